@@ -1,0 +1,84 @@
+package jsonrpc
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"strings"
+	"testing"
+	"testing/iotest"
+)
+
+func addSeeds(f *testing.F) {
+	for _, seed := range []string{
+		`{"jsonrpc":"2.0","id":1,"method":"m","params":{"a":[1,-0.5e+3,true,null,{}],"b":"\u00e9\"\\"}}`,
+		`{"result":{"text":"0123456789é0123456789"} , "jsonrpc":"2.0","\u0069d":"x"}`,
+		"[boot] ready\r\n{}\n\n{\"a\":[[],[1 ,2 ] ]}", `{"a":01}`, `{"a":1,}`, `{"a":[1}`, `{"a":-e1}`,
+		`{"a":` + strings.Repeat("[", MaxDepth-1) + strings.Repeat("]", MaxDepth-1) + `}`,
+		`{"a":` + strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth) + `}`,
+	} {
+		f.Add([]byte(seed))
+	}
+}
+
+// FuzzScan holds the scanner to encoding/json, and the outline to the scanner.
+func FuzzScan(f *testing.F) {
+	addSeeds(f)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var want map[string]json.RawMessage
+		valid := json.Unmarshal(text, &want) == nil && want != nil
+		got := map[string]json.RawMessage{}
+		err := scanObject(text, func(key, value []byte) {
+			var name string
+			json.Unmarshal(key, &name)
+			got[name] = value
+		})
+		if valid != (err == nil) {
+			t.Fatalf("scan: %v, though valid is %v", err, valid)
+		}
+		m := open(text)
+		if !valid {
+			return
+		}
+		if !maps.EqualFunc(got, want, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
+			t.Fatalf("members = %s, want %s", got, want)
+		}
+		var o outliner
+		for i := range text {
+			o.write(text[i : i+1])
+		}
+		if len(text) < maxOutlineString && !bytes.ContainsAny(m.id, "[{") && !bytes.Equal(salvage(o.outline(), nil).id, m.id) {
+			t.Fatalf("the outline %s lost the id %s", o.outline(), m.id)
+		}
+	})
+}
+
+// FuzzFraming checks that any input is cut at its line ends and nowhere else,
+// and that any JSON value crosses as one line with its meaning intact.
+func FuzzFraming(f *testing.F) {
+	addSeeds(f)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		lines := NewLineReader(iotest.DataErrReader(iotest.HalfReader(bytes.NewReader(text))))
+		for want := range bytes.Lines(text) {
+			want = bytes.TrimSuffix(bytes.TrimSuffix(want, []byte("\n")), []byte("\r"))
+			if got, err := lines.Next(); err != nil || !bytes.Equal(got, want) {
+				t.Fatalf("read %q, %v; want %q", got, err, want)
+			}
+		}
+		if _, err := lines.Next(); !errors.Is(err, io.EOF) {
+			t.Fatalf("ended with %v", err)
+		}
+		var want, got bytes.Buffer
+		if json.Compact(&want, text) != nil {
+			return
+		}
+		line := Message{ID: []byte("1"), Body: text}.Append(nil)
+		m := open(line)
+		json.Compact(&got, m.result)
+		if bytes.ContainsAny(line, "\r\n") || got.String() != want.String() && !errors.Is(m.fault, ErrTooDeep) {
+			t.Fatalf("%q crossed as %q", text, line)
+		}
+	})
+}

@@ -1,0 +1,102 @@
+package jsonrpc
+
+import (
+	"bytes"
+	"io"
+)
+
+const (
+	firstBuffer = 4 << 10
+	// keptBuffer is the largest buffer that is used again. A larger one is
+	// given away with its line, so one huge line does not cost memory for good.
+	keptBuffer = 2 << 20
+	// maxLine leaves room for an envelope around a body of the largest size.
+	maxLine = MaxMessage + 4<<10
+)
+
+// A TooLongError reports a line that was skipped for its length.
+type TooLongError struct {
+	// Outline is the line's top level, if it was a JSON object, with nested
+	// values and long strings left empty.
+	Outline []byte
+}
+
+func (*TooLongError) Error() string { return ErrTooLarge.Error() }
+func (*TooLongError) Unwrap() error { return ErrTooLarge }
+
+// A LineReader reads lines of JSON in bounded memory. Only \n ends a line.
+type LineReader struct {
+	r      io.Reader
+	buffer []byte
+	start  int // of the unread part of buffer
+	err    error
+}
+
+// NewLineReader returns a reader of the lines of r.
+func NewLineReader(r io.Reader) *LineReader { return &LineReader{r: r} }
+
+// Next returns the next line without its \n or \r\n, in memory that the caller
+// then owns. For a line beyond [MaxMessage] it returns a [*TooLongError], and
+// can be called again. At the end of input it returns [io.EOF].
+func (l *LineReader) Next() ([]byte, error) {
+	for searched := 0; ; l.fill() {
+		unread := l.buffer[l.start:]
+		if i := bytes.IndexByte(unread[searched:], '\n'); i >= 0 {
+			return l.take(searched + i + 1), nil
+		}
+		switch searched = len(unread); {
+		case searched >= maxLine:
+			return nil, l.skip()
+		case l.err != nil && searched > 0:
+			return l.take(searched), nil
+		case l.err != nil:
+			return nil, l.err
+		}
+	}
+}
+
+func (l *LineReader) take(n int) []byte {
+	line := l.buffer[l.start : l.start+n : l.start+n]
+	l.start += n
+	if n > keptBuffer {
+		l.buffer, l.start = bytes.Clone(l.buffer[l.start:]), 0
+	} else {
+		line = bytes.Clone(line)
+	}
+	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+}
+
+func (l *LineReader) fill() {
+	unread := l.buffer[l.start:]
+	switch {
+	case len(unread) == cap(l.buffer):
+		l.buffer = append(make([]byte, 0, grown(len(unread))), unread...)
+	case l.start > 0:
+		l.buffer = append(l.buffer[:0], unread...)
+	}
+	l.start = 0
+	n, err := l.r.Read(l.buffer[len(l.buffer):cap(l.buffer)])
+	l.buffer, l.err = l.buffer[:len(l.buffer)+n], err
+}
+
+// grown quadruples, which keeps what is copied and left behind to a third.
+func grown(size int) int {
+	if size >= MaxMessage/4 {
+		return maxLine
+	}
+	return max(4*size, firstBuffer)
+}
+
+// skip reads on to the end of a line that is too long.
+func (l *LineReader) skip() error {
+	var o outliner
+	for ; ; l.fill() {
+		part, rest, ended := bytes.Cut(l.buffer[l.start:], []byte("\n"))
+		o.write(part)
+		if ended || l.err != nil {
+			l.buffer, l.start = bytes.Clone(rest), 0
+			return &TooLongError{Outline: o.outline()}
+		}
+		l.start = len(l.buffer)
+	}
+}

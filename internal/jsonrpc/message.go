@@ -1,0 +1,147 @@
+package jsonrpc
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+
+	"github.com/tidwall/gjson"
+)
+
+// The limits on one message.
+const (
+	MaxMessage = 64 << 20 // bytes
+	MaxDepth   = 10000    // levels of objects and arrays, as in encoding/json
+)
+
+// The faults of one message.
+var (
+	ErrTooLarge  = errors.New("the message is larger than 64 MiB")
+	ErrTooDeep   = errors.New("the message is nested deeper than 10,000 levels")
+	ErrMalformed = errors.New("the message is not valid JSON")
+)
+
+// A Message is a call, a notification or an answer on its way to a [Transport].
+type Message struct {
+	ID     json.RawMessage // nil in a notification
+	Method string          // empty in an answer
+	Body   json.RawMessage // the params, the result or the error
+	Failed bool            // whether Body is an error
+}
+
+// Append appends the message to dst as JSON on one line, with no line ending.
+func (m Message) Append(dst []byte) []byte {
+	return append(append(m.appendHead(dst), oneLine(m.Body)...), '}')
+}
+
+// appendHead appends all that comes before the body.
+func (m Message) appendHead(dst []byte) []byte {
+	dst = append(dst, `{"jsonrpc":"2.0"`...)
+	if m.ID != nil {
+		dst = append(append(dst, `,"id":`...), m.ID...)
+	}
+	switch {
+	case m.Method != "":
+		dst = gjson.AppendJSONString(append(dst, `,"method":`...), m.Method)
+		if len(m.Body) == 0 {
+			return dst
+		}
+		return append(dst, `,"params":`...)
+	case m.Failed:
+		return append(dst, `,"error":`...)
+	case len(m.Body) == 0:
+		return append(dst, `,"result":null`...)
+	}
+	return append(dst, `,"result":`...)
+}
+
+// oneLine turns line breaks into spaces. JSON has them only between tokens.
+func oneLine(raw []byte) []byte {
+	for _, lineBreak := range []byte("\n\r") {
+		if bytes.IndexByte(raw, lineBreak) >= 0 {
+			raw = bytes.ReplaceAll(raw, []byte{lineBreak}, []byte(" "))
+		}
+	}
+	return raw
+}
+
+// An envelope is a received message, split into slices of its text. The zero
+// value stands for text that is not JSON-RPC.
+type envelope struct {
+	method                      string
+	id, params, result, failure []byte
+	fault                       error // why the params or result cannot be had
+}
+
+func (m *envelope) isCall() bool         { return m.method != "" && m.id != nil }
+func (m *envelope) isNotification() bool { return m.method != "" && m.id == nil }
+func (m *envelope) isAnswer() bool       { return m.method == "" && m.id != nil }
+
+func (m *envelope) answer() answer {
+	switch {
+	case m.fault != nil:
+		return answer{err: m.fault}
+	case m.failure != nil:
+		return answer{err: decodeError(m.failure)}
+	case m.result == nil:
+		return answer{result: []byte("null")}
+	}
+	return answer{result: m.result}
+}
+
+// open splits a message. Of a damaged one it recovers enough to fail its call.
+func open(text []byte) envelope {
+	text = bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
+	m, err := split(text)
+	if err != nil {
+		var o outliner
+		o.write(text)
+		return salvage(o.outline(), err)
+	}
+	return m
+}
+
+func salvage(outline []byte, fault error) envelope {
+	m, _ := split(outline)
+	m.fault = fault
+	return m
+}
+
+// split takes the last of two equal keys, as JavaScript does. With an error it
+// returns the members that came before it.
+func split(text []byte) (envelope, error) {
+	var m envelope
+	var isJSONRPC bool
+	err := scanObject(text, func(key, value []byte) {
+		if bytes.IndexByte(key, '\\') >= 0 {
+			key = []byte(`"` + unquote(key) + `"`)
+		}
+		switch string(key) {
+		case `"jsonrpc"`:
+			isJSONRPC = string(value) == `"2.0"`
+		case `"method"`:
+			m.method = unquote(value)
+		case `"id"`:
+			m.id = unlessNull(value)
+		case `"params"`:
+			m.params = unlessNull(value)
+		case `"result"`:
+			m.result = value
+		case `"error"`:
+			m.failure = unlessNull(value)
+		}
+	})
+	if !isJSONRPC {
+		return envelope{}, err
+	}
+	return m, err
+}
+
+func unquote(value []byte) string { return gjson.ParseBytes(value).Str }
+
+func unlessNull(value []byte) []byte {
+	if string(value) == "null" {
+		return nil
+	}
+	return value
+}

@@ -1,0 +1,102 @@
+package jsonrpc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/tidwall/gjson"
+)
+
+// A Handler answers a call. A nil result is sent as null. An error that holds
+// an [*Error] is sent as that one; any other as [CodeInternal] with its text.
+type Handler func(ctx context.Context, request *Request) (json.RawMessage, error)
+
+// A Listener receives a notification's params, which may be nil.
+type Listener func(params json.RawMessage)
+
+// A Request is a call from the peer.
+type Request struct {
+	Method string
+	Params json.RawMessage // nil if there are none
+
+	id     json.RawMessage
+	cancel context.CancelCauseFunc
+	then   func()
+}
+
+// Then has f run after the answer is sent, for a notification that must follow it.
+func (r *Request) Then(f func()) { r.then = f }
+
+// errWithdrawn is the cause of a handler's context when the peer cancels.
+var errWithdrawn = withdrawn{}
+
+type withdrawn struct{}
+
+func (withdrawn) Error() string { return "the caller cancelled" }
+func (withdrawn) Unwrap() error { return context.Canceled }
+
+// admit registers a call before the next message, which may cancel it, is
+// read. The request is nil if the connection has ended.
+func (c *Conn) admit(m envelope) (context.Context, *Request) {
+	c.slots <- struct{}{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.input.Err() != nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithCancelCause(c.serving)
+	request := &Request{Method: m.method, Params: m.params, id: m.id, cancel: cancel}
+	c.incoming[string(m.id)] = request
+	c.handlers.Add(1)
+	return ctx, request
+}
+
+func (c *Conn) release(request *Request) {
+	request.cancel(nil)
+	c.mu.Lock()
+	if c.incoming[string(request.id)] == request {
+		delete(c.incoming, string(request.id))
+	}
+	c.mu.Unlock()
+	<-c.slots
+	c.handlers.Done()
+}
+
+func (c *Conn) serve(ctx context.Context, request *Request, fault error) {
+	defer c.release(request)
+	result, err := c.handle(ctx, request, fault)
+	if len(result) > MaxMessage {
+		err = ErrTooLarge
+	}
+	reply := Message{ID: request.id, Body: result}
+	if err != nil {
+		reply.Body, reply.Failed = encodeError(err), true
+	}
+	if errors.Is(context.Cause(ctx), errWithdrawn) {
+		return
+	}
+	if c.send(c.serving, reply) == nil && request.then != nil {
+		request.then()
+	}
+}
+
+func (c *Conn) handle(ctx context.Context, request *Request, fault error) (json.RawMessage, error) {
+	if fault != nil {
+		return nil, Errorf(CodeInvalidRequest, "%v", fault)
+	}
+	handler := c.options.Calls[request.Method]
+	if handler == nil {
+		return nil, Errorf(CodeMethodNotFound, "unknown method %.100q", request.Method)
+	}
+	return handler(ctx, request)
+}
+
+func (c *Conn) cancelIncoming(params json.RawMessage) {
+	id := gjson.GetBytes(params, "requestId").Raw
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if request := c.incoming[id]; request != nil {
+		request.cancel(errWithdrawn)
+	}
+}
