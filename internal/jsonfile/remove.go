@@ -1,0 +1,71 @@
+package jsonfile
+
+import (
+	"slices"
+	"strings"
+)
+
+// Delete removes the key at path, however often it is repeated, and reports
+// whether it was there. Comments around it stay, and so does its object.
+func (d *Document) Delete(path ...string) bool {
+	parent, key := path[:len(path)-1], path[len(path)-1]
+	object := d.Get(parent...)
+	return object.IsObject() && d.RemoveFunc(object, func(member Value) bool { return member.Key == key })
+}
+
+// RemoveFunc removes each member of an object, or item of an array, for which
+// unwanted is true, and reports whether there was any.
+func (d *Document) RemoveFunc(container Value, unwanted func(Value) bool) bool {
+	children := append(container.Items(), slices.Collect(container.Written())...)
+	closing := container.end() - 1
+	var cuts []splice
+	kept, lastKeptComma, lastComma := 0, -1, -1
+	for i, child := range children {
+		next := closing
+		if i+1 < len(children) {
+			next = children[i+1].start
+		}
+		lastComma = d.commaBetween(child.end(), next)
+		if unwanted(child) {
+			cuts = append(cuts, d.cut(child, lastComma, kept == 0)...)
+		} else {
+			kept, lastKeptComma = kept+1, lastComma
+		}
+	}
+	if len(cuts) == 0 {
+		return false
+	}
+	if lastComma < 0 && lastKeptComma >= 0 {
+		cuts = append(cuts, splice{start: lastKeptComma, end: lastKeptComma + 1})
+	}
+	if inside := container.Index + 1; kept == 0 && d.text.Content[inside:closing] == d.strict[inside:closing] {
+		cuts = []splice{{start: inside, end: closing}}
+	}
+	d.apply(cuts)
+	return true
+}
+
+// cut returns the splices that remove a child, its comma if it has one, and
+// the space that set it apart: its whole line, if nothing else is on it.
+func (d *Document) cut(child Value, comma int, leading bool) []splice {
+	content := d.text.Content
+	var cuts []splice
+	start, end := child.start, child.end()
+	if comma >= 0 && strings.Trim(content[end:comma], " \t") == "" {
+		end = comma + 1
+	} else if comma >= 0 {
+		cuts = append(cuts, splice{start: comma, end: comma + 1})
+	}
+	before := strings.TrimRight(content[:start], " \t")
+	after := strings.TrimLeft(content[end:], " \t")
+	startsLine := strings.HasSuffix(before, "\n")
+	switch rest, endsLine := strings.CutPrefix(strings.TrimPrefix(after, "\r"), "\n"); {
+	case startsLine && endsLine:
+		start, end = len(before), len(content)-len(rest)
+	case startsLine || leading:
+		end = len(content) - len(after)
+	default:
+		start = len(before)
+	}
+	return append(cuts, splice{start: start, end: end})
+}

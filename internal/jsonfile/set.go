@@ -1,0 +1,161 @@
+package jsonfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+)
+
+// An Assignment puts the strict JSON in Raw at a path of literal keys.
+type Assignment struct {
+	Path []string
+	Raw  string
+}
+
+// Set puts the strict JSON in raw at path. A new key goes last in its object,
+// laid out like its neighbours, and missing objects on the way are made. Any
+// other value on the way, but null, is in the way: that is a problem.
+func (d *Document) Set(raw string, path ...string) error {
+	return d.SetAll([]Assignment{{Path: path, Raw: raw}})
+}
+
+// SetAll is like [Document.Set] for each assignment in turn, in one pass over
+// the text. No path may lead through another's end. On an error nothing changes.
+func (d *Document) SetAll(assignments []Assignment) error {
+	if len(assignments) == 0 {
+		return nil
+	}
+	for _, a := range assignments {
+		if err := d.check(a); err != nil {
+			return err
+		}
+	}
+	edited := *d
+	edited.ensureRoot()
+	splices, err := edited.assign(edited.Root(), assignments)
+	if err != nil {
+		return err
+	}
+	edited.apply(splices)
+	*d = edited
+	return nil
+}
+
+func (d *Document) check(a Assignment) error {
+	if len(a.Path) == 0 || !Valid(a.Raw) || !utf8.ValidString(strings.Join(a.Path, " ")+" "+a.Raw) {
+		return fmt.Errorf("cannot set %q in %s: a key or the value is not valid JSON in UTF-8", a.Path, d.Path())
+	}
+	return nil
+}
+
+// ensureRoot gives a blank document its object, after any comments.
+func (d *Document) ensureRoot() {
+	if d.Root().Exists() {
+		return
+	}
+	newline := d.newline()
+	comments := strings.TrimRight(d.text.Content, whitespace)
+	if comments != "" {
+		comments += newline
+	}
+	d.setContent(comments + "{}" + newline)
+}
+
+// A branch is the assignments that begin with one key, less that key.
+type branch struct {
+	key    string
+	raw    string       // the value, if the last assignment ends here
+	below  []Assignment // otherwise those that go on
+	member Value        // the member that the key already names
+}
+
+func branches(assignments []Assignment) (inOrder []*branch, byKey map[string]*branch) {
+	byKey = map[string]*branch{}
+	for _, a := range assignments {
+		b := byKey[a.Path[0]]
+		if b == nil {
+			b = &branch{key: a.Path[0]}
+			byKey[b.key], inOrder = b, append(inOrder, b)
+		}
+		if len(a.Path) == 1 {
+			b.raw, b.below = strings.Trim(a.Raw, whitespace), nil
+		} else {
+			b.raw, b.below = "", append(b.below, Assignment{Path: a.Path[1:], Raw: a.Raw})
+		}
+	}
+	return inOrder, byKey
+}
+
+// assign finds members by their offsets. sjson would take the first of two
+// equal keys, and keys inside comments, so it only writes what is new.
+func (d *Document) assign(object Value, assignments []Assignment) ([]splice, error) {
+	inOrder, byKey := branches(assignments)
+	var last Value
+	for member := range object.Written() {
+		if b := byKey[member.Key]; b != nil {
+			b.member = member
+		}
+		last = member
+	}
+	var splices []splice
+	var added []string
+	style := d.layoutOf(object, last)
+	for _, b := range inOrder {
+		if b.below != nil && b.member.IsObject() {
+			inner, err := d.assign(b.member, b.below)
+			if err != nil {
+				return nil, err
+			}
+			splices = append(splices, inner...)
+			continue
+		}
+		if b.below != nil && b.member.Type != gjson.Null {
+			return nil, b.member.Problem(Quote(b.key)+" holds "+b.member.Kind()+", not an object", "make it an object or remove it")
+		}
+		raw, err := b.value()
+		switch {
+		case err != nil:
+			return nil, err
+		case !b.member.Exists():
+			added = append(added, Quote(b.key)+style.colon+style.format(raw))
+		case !sameValue(b.member, raw):
+			splices = append(splices, splice{b.member.Index, b.member.end(), style.format(raw)})
+		}
+	}
+	return slices.Concat(splices, d.appendTo(object, last, style, added)), nil
+}
+
+// value returns the JSON that the branch makes where there is nothing yet.
+func (b *branch) value() (string, error) {
+	if b.below == nil {
+		return b.raw, nil
+	}
+	inOrder, _ := branches(b.below)
+	members := make([]string, len(inOrder))
+	for i, inner := range inOrder {
+		raw, err := inner.value()
+		if err != nil {
+			return "", err
+		}
+		// Without the colon, sjson makes an array of a key that is a number.
+		object, err := sjson.SetRaw("{}", ":"+gjson.Escape(inner.key), raw)
+		if err != nil {
+			return "", err
+		}
+		members[i] = object[1 : len(object)-1]
+	}
+	return "{" + strings.Join(members, ",") + "}", nil
+}
+
+// sameValue overlooks how a string is escaped and how a list is laid out.
+func sameValue(v Value, raw string) bool {
+	if v.IsString() {
+		other := gjson.Parse(raw)
+		return other.Type == gjson.String && other.Str == v.Str
+	}
+	return compact(v.Raw) == compact(raw)
+}

@@ -1,0 +1,55 @@
+package textfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// maxLinks is how many dangling links resolve follows, as Linux does.
+const maxLinks = 40
+
+// target returns the path that holds, or will hold, the file's bytes.
+func (f File) target() (string, error) {
+	target, err := resolve(f.Path, maxLinks)
+	if err != nil {
+		return "", f.failed("cannot be reached", err)
+	}
+	if f.Project == "" || filepath.Base(target) == filepath.Base(f.Path) {
+		return target, nil
+	}
+	root, err := resolve(f.Project, maxLinks)
+	if err != nil {
+		return "", f.failed("cannot be reached", err)
+	}
+	if inside, err := filepath.Rel(root, target); err != nil || !filepath.IsLocal(inside) {
+		return "", f.problem("is a link that leaves the project for a file of another name, "+target, "remove the link")
+	}
+	return target, nil
+}
+
+// resolve is filepath.EvalSymlinks for a path whose end may not exist yet.
+func resolve(path string, linksLeft int) (string, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
+		return resolved, err
+	}
+	folder, err := resolve(filepath.Dir(path), linksLeft)
+	if err != nil {
+		return "", err
+	}
+	path = filepath.Join(folder, filepath.Base(path))
+	link, err := os.Readlink(path)
+	if err != nil {
+		return path, nil //nolint:nilerr // What is no link is the missing end itself.
+	}
+	if linksLeft == 0 {
+		return "", syscall.ELOOP
+	}
+	if !filepath.IsAbs(link) {
+		link = filepath.Join(folder, link)
+	}
+	return resolve(link, linksLeft-1)
+}

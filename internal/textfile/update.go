@@ -1,0 +1,102 @@
+package textfile
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// patience bounds an update's wait for the lock, and for a file that another
+// program keeps rewriting.
+const patience = 30 * time.Second
+
+// errStartOver says that an attempt worked on content that no longer holds.
+var errStartOver = errors.New("start over")
+
+// Update replaces the file's text with what edit returns for its parsed form.
+// It saves UTF-8 with no byte-order mark, keeps links and the mode, and
+// returns when the text is on disk. Unchanged text touches nothing, and a file
+// that parse rejects is never overwritten.
+//
+// Both functions run under a lock on the file's folder, so they must not
+// update another file there. They run again if a program that ignores the lock
+// changes the file meanwhile, and for a file whose folder does not exist yet.
+func Update[T any](f File, parse func(Text) (T, error), edit func(T) (string, error)) error {
+	u := update[T]{File: f, parse: parse, edit: edit}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	for ctx.Err() == nil {
+		if err := u.attempt(ctx); !errors.Is(err, errStartOver) {
+			return err
+		}
+	}
+	return f.problem("is kept busy by another program", "try again when that one has finished")
+}
+
+// Write replaces the file's text, whatever it was, in the manner of [Update].
+func (f File) Write(content string) error {
+	return Update(f, func(t Text) (Text, error) { return t, nil }, func(Text) (string, error) { return content, nil })
+}
+
+type update[T any] struct {
+	File
+	parse func(Text) (T, error)
+	edit  func(T) (string, error)
+}
+
+func (u update[T]) attempt(ctx context.Context) error {
+	target, err := u.target()
+	if err != nil {
+		return err
+	}
+	lock := folderLock(filepath.Dir(target))
+	_, lockErr := lock.TryLockContext(ctx, pollInterval)
+	defer lock.Close()
+	switch {
+	case ctx.Err() != nil:
+		return errStartOver
+	case lockErr != nil && !errors.Is(lockErr, fs.ErrNotExist):
+		return u.failed("cannot be locked", lockErr)
+	}
+
+	before := u.snapshot()
+	content, changed, err := u.editText(before)
+	if err != nil || !changed {
+		return err
+	}
+	if !before.stamp.exists {
+		if err := os.MkdirAll(filepath.Dir(target), u.mode(0o777)); err != nil {
+			return u.failed("cannot be written", err)
+		}
+	}
+	if lockErr != nil {
+		return errStartOver // Only now is there a folder to lock.
+	}
+	return u.replace(target, content, before)
+}
+
+func (u update[T]) editText(before snapshot) (content string, changed bool, err error) {
+	var parsed T
+	text, err := before.text()
+	if err == nil {
+		parsed, err = u.parse(text)
+	}
+	unfinished := err != nil || text.Exists && strings.TrimSpace(text.Content) == ""
+	if unfinished && before.err == nil && !before.staysStill() {
+		return "", false, errStartOver
+	}
+	if err != nil {
+		return "", false, err
+	}
+	if content, err = u.edit(parsed); err != nil {
+		return "", false, err
+	}
+	if len(content) > MaxSize {
+		return "", false, u.problem("would grow past the limit of 64 MiB", "store less in it")
+	}
+	return content, content != text.Content, nil
+}
