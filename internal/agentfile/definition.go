@@ -1,0 +1,64 @@
+package agentfile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
+)
+
+// maxFrontMatter is the size in bytes of the largest front matter that is parsed.
+const maxFrontMatter = 1 << 20
+
+// A Definition is a parsed NAME.md.
+type Definition struct {
+	Path string
+	// Front is the front matter: a map, or missing if there is none.
+	Front Value
+	// Body is the rest of the file, trimmed, with "\n" between its lines.
+	Body string
+}
+
+// Parse splits text at the "---" lines around its front matter, and parses that.
+func Parse(text textfile.Text) (Definition, error) {
+	definition := Definition{Path: text.Path}
+	content := strings.ReplaceAll(strings.ReplaceAll(text.Content, "\r\n", "\n"), "\r", "\n")
+	front, body, err := split(text.Path, content)
+	if err != nil {
+		return definition, err
+	}
+	if definition.Front, err = parseFrontMatter(text.Path, front); err != nil {
+		return definition, err
+	}
+	definition.Body = strings.TrimSpace(body)
+	return definition, nil
+}
+
+// split returns the front matter with the lines above it blanked, so that its
+// line numbers are the file's.
+func split(path, content string) (front, body string, err error) {
+	// Blank lines above the fence would otherwise turn every restriction into prose.
+	fenced := strings.TrimLeft(content, " \t\n")
+	opening, rest, _ := strings.Cut(fenced, "\n")
+	if !isFence(opening) {
+		return "", content, nil
+	}
+	openingLine := 1 + strings.Count(content[:len(content)-len(fenced)], "\n")
+	size := 0
+	for line := range strings.Lines(rest) {
+		if isFence(line) {
+			return strings.Repeat("\n", openingLine) + rest[:size], rest[size+len(line):], nil
+		}
+		if size += len(line); size > maxFrontMatter {
+			return "", "", problem.Problem{File: path, Line: openingLine, Message: "the front matter is larger than the limit of 1 MiB", Next: `end it with a line "---"`}
+		}
+	}
+	return "", "", problem.Problem{File: path, Line: openingLine, Message: "the front matter never ends", Next: `end it with a line "---"`}
+}
+
+// isFence accepts more than three dashes, and a comment or "yaml" after them.
+func isFence(line string) bool {
+	after := strings.TrimSpace(strings.TrimLeft(line, "-"))
+	return strings.HasPrefix(line, "---") && (slices.Contains([]string{"", "yaml"}, after) || after[0] == '#')
+}

@@ -1,0 +1,99 @@
+package agentfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// starredKey finds a line such as `*: deny`. To YAML that is a broken alias,
+// but pi-permission-system reads it as a pattern, so people write it.
+var starredKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^( +)(\*[^\s'"]*):( |$)`)
+})
+
+func parseFrontMatter(file, front string) (Value, error) {
+	root, err := decode(front)
+	if err != nil {
+		root, err = decode(starredKey().ReplaceAllString(front, "$1'$2':$3"))
+	}
+	if err != nil {
+		return Value{}, syntaxProblem(file, err)
+	}
+	if root == nil {
+		return Value{file: file}, nil
+	}
+	value := newValue(file, root, root)
+	if value.Kind != Map {
+		return Value{}, value.Problem("the front matter is "+value.Kind.String()+", not a map", `write each field as "key: value"`)
+	}
+	if err := checkKeys(file, root); err != nil {
+		return Value{}, err
+	}
+	return value, nil
+}
+
+// decode returns the only document in front, or nil if it is blank.
+func decode(front string) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(strings.NewReader(front))
+	var document, second yaml.Node
+	switch err := decoder.Decode(&document); {
+	case errors.Is(err, io.EOF):
+		return nil, nil //nolint:nilnil // Blank front matter is no fault.
+	case err != nil:
+		return nil, err
+	}
+	switch err := decoder.Decode(&second); {
+	case err == nil:
+		return nil, fmt.Errorf("line %d: a second document starts here", second.Line)
+	case !errors.Is(err, io.EOF):
+		return nil, err
+	}
+	return document.Content[0], nil
+}
+
+// syntaxProblem takes the line out of the library's message, the only place that has it.
+func syntaxProblem(file string, err error) problem.Problem {
+	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 0
+	if _, err := fmt.Sscanf(message, "line %d:", &line); err == nil {
+		_, message, _ = strings.Cut(message, ": ")
+	}
+	for _, construct := range []string{"key", "','", "'-'", "node content"} {
+		if strings.HasPrefix(message, "did not find expected "+construct) {
+			// These name the line on which the construct starts, counted from 0.
+			message, line = message+" in what starts here", line+1
+		}
+	}
+	return problem.Problem{
+		File: file, Line: line, Message: "the front matter is not valid YAML: " + message,
+		Next: `indent with spaces, close each bracket, and quote a value that holds ": "`,
+	}
+}
+
+// checkKeys refuses the keys by which a map could say more than its members show.
+func checkKeys(file string, node *yaml.Node) error {
+	seen := map[string]bool{}
+	for _, member := range (Value{Kind: kindOf(node), file: file, node: node}).Members() {
+		switch {
+		case member.Key == "<<":
+			return member.Problem("merge keys are not supported", "write the members out")
+		case seen[member.Key]:
+			return member.Problem("the key "+strconv.Quote(member.Key)+" is repeated", "keep one")
+		}
+		seen[member.Key] = true
+	}
+	for _, child := range node.Content {
+		if err := checkKeys(file, child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
