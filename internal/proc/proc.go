@@ -1,0 +1,152 @@
+// Package proc runs child processes that cannot outlive this one.
+//
+// When a child is stopped, or exits, or this process dies in any way, SIGKILL
+// included, the child's whole family is ended: its process group and all its
+// descendants, or its job object on Windows. Only a Unix daemon survives: a
+// process that has left the group and lost its parent, as tmux and gpg-agent
+// do on purpose.
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+)
+
+// How long a family gets to exit after each request.
+const (
+	afterEndOfInput = 500 * time.Millisecond
+	afterTerminate  = 2 * time.Second
+	// afterKill is for a daemon that holds the child's output open.
+	afterKill = 100 * time.Millisecond
+)
+
+// A Command says what to run.
+type Command struct {
+	Name string   // a path, or a name to find in the PATH of Env
+	Args []string // without the name
+	Env  []string // the whole environment; nil for our own
+	Dir  string   // empty for our own
+}
+
+// A Process is a running child. It is safe for concurrent use.
+type Process struct {
+	// Stdin is closed by Stop.
+	Stdin io.Writer
+	// Stdout must be read to its end, which comes no later than just after Done.
+	Stdout io.Reader
+
+	cmd    *exec.Cmd
+	pipes  pipes
+	family *family
+	stderr tail
+
+	stop   func()
+	exited chan struct{} // the child itself has
+	silent chan struct{} // nobody holds its stderr any more
+	done   chan struct{}
+	err    error
+}
+
+// Start starts a child.
+func Start(c Command) (*Process, error) {
+	path, err := c.find()
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{exited: make(chan struct{}), silent: make(chan struct{}), done: make(chan struct{})}
+	p.cmd = &exec.Cmd{Path: path, Args: append([]string{c.Name}, c.Args...), Env: c.Env, Dir: c.Dir}
+	if err := p.start(); err != nil {
+		if pathErr, ok := errors.AsType[*os.PathError](err); ok && pathErr.Path == path {
+			err = pathErr.Err
+		}
+		return nil, fmt.Errorf("cannot run %s: %w", c.Name, err)
+	}
+	stopping := make(chan struct{})
+	p.stop = sync.OnceFunc(func() { close(stopping) })
+	p.Stdin, p.Stdout = p.pipes.stdin, &output{p.pipes.stdout}
+	go func() {
+		p.err = p.cmd.Wait()
+		close(p.exited)
+	}()
+	go func() {
+		p.stderr.readFrom(p.pipes.stderr)
+		close(p.silent)
+	}()
+	go p.supervise(stopping)
+	return p, nil
+}
+
+func (p *Process) start() error {
+	theirs, err := p.pipes.open()
+	defer theirs.close()
+	if err == nil {
+		p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirs.stdin, theirs.stdout, theirs.stderr
+		p.family, err = startFamily(p.cmd, p.pipes.stdin)
+	}
+	if err != nil {
+		p.pipes.close()
+	}
+	return err
+}
+
+// PID returns the child's process id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Done is closed once the child has exited and its family has been ended.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Wait waits for [Process.Done] and returns how the child exited, as
+// [exec.Cmd.Wait] does.
+func (p *Process) Wait() error {
+	<-p.done
+	return p.err
+}
+
+// Stop closes the child's input, then sends SIGTERM, then SIGKILL, going on to
+// each step only as needed. It returns at [Process.Done], within 3 seconds.
+func (p *Process) Stop() {
+	p.stop()
+	<-p.done
+}
+
+// Stderr returns the last lines that the family has written to stderr, 4 KiB at most.
+func (p *Process) Stderr() string { return p.stderr.String() }
+
+func (p *Process) supervise(stopping <-chan struct{}) {
+	patience := afterEndOfInput
+	select {
+	case <-stopping:
+	case <-p.exited:
+		patience = 0
+	}
+	p.family.endInput()
+	_ = p.pipes.stdin.Close()
+	p.awaitExit(patience)
+	p.family.terminate()
+	p.awaitExit(afterTerminate)
+	p.family.kill()
+	<-p.exited
+	p.awaitExit(afterKill)
+
+	_ = p.pipes.stderr.Close()
+	_ = p.pipes.stdout.SetReadDeadline(time.Now().Add(afterKill))
+	close(p.done)
+}
+
+// awaitExit waits for the child, and for those that share its stderr: behind a
+// wrapper such as npx, they are the ones that need the time.
+func (p *Process) awaitExit(patience time.Duration) {
+	timeout := time.After(patience)
+	for _, event := range []chan struct{}{p.exited, p.silent} {
+		select {
+		case <-event:
+		case <-timeout:
+			return
+		}
+	}
+}
