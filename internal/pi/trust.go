@@ -20,6 +20,17 @@ const (
 	NotApproved
 )
 
+// FlagApproval returns what --approve and --no-approve ask for.
+func FlagApproval(approve, noApprove bool) Approval {
+	switch {
+	case noApprove:
+		return NotApproved
+	case approve:
+		return Approved
+	}
+	return AsSaved
+}
+
 // SessionApproval turns what a running Pi says into an approval. Pi also calls
 // a project trusted when it found nothing there to ask about, such as one with
 // only .pi/agents or .mcp.json. Then nobody has decided, unless in trust.json.

@@ -1,0 +1,62 @@
+// Extension-settings manages the settings, MCP servers, MCP permissions and
+// subagents of the Pi coding agent, from the shell and inside Pi.
+//
+// This package turns flags into calls and results into text. It decides nothing.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// The exit statuses.
+const (
+	statusDone   = 0
+	statusNo     = 1 // not set, not allowed, problems found, the tool failed
+	statusFailed = 2
+)
+
+func main() {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	os.Exit(a.run(os.Args[1:]))
+}
+
+func (a *app) run(args []string) int {
+	root := a.rootCommand()
+	root.SetArgs(args)
+	err := root.Execute()
+	if err == nil {
+		return statusDone
+	}
+	if !errors.Is(err, errNo) {
+		a.warn(err)
+		return statusFailed
+	}
+	if refused, ok := errors.AsType[refusal](err); ok {
+		a.warn(refused.reason)
+	}
+	return statusNo
+}
+
+// errNo ends a command whose answer is no, and which has said all there is to say.
+var errNo = errors.New("no")
+
+// no is errNo with a reason for stderr.
+func no(format string, args ...any) error {
+	return refusal{fmt.Errorf(format, args...)}
+}
+
+type refusal struct{ reason error }
+
+func (r refusal) Error() string { return r.reason.Error() }
+func (r refusal) Unwrap() error { return errNo }
+
+// interruptible returns a context that ends when the process is told to. Only
+// commands with something to clean up use it: it costs a thread.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}

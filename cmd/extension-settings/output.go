@@ -1,0 +1,89 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// Results go to stdout and everything else to stderr. Users' text passes
+// through package printable on its way to a person.
+
+// say prints one line of a result.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stdout, printable.Line(fmt.Sprintf(format, args...)))
+}
+
+// note prints a remark that is not part of the result.
+func (a *app) note(format string, args ...any) {
+	fmt.Fprintln(a.stderr, programName+": "+printable.Block(strings.TrimSpace(fmt.Sprintf(format, args...))))
+}
+
+// warn prints an error.
+func (a *app) warn(err error) { a.note("%v", err) }
+
+// warnAll prints problems, one a line.
+func (a *app) warnAll(problems []problem.Problem) {
+	for _, p := range problems {
+		a.note("%s", printable.Line(p.Error()))
+	}
+}
+
+// printText prints a user's or a server's text and ends the line. A pipe gets
+// the exact bytes; a terminal gets them with control characters shown.
+func (a *app) printText(text string) error {
+	if isTerminal(a.stdout) {
+		text = printable.Block(text)
+	}
+	_, err := fmt.Fprintln(a.stdout, text)
+	return err
+}
+
+// printJSON prints value as indented JSON.
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// widestColumn keeps one long cell from padding every other row.
+const widestColumn = 48
+
+// printTable prints rows in columns that line up, wide characters included.
+func (a *app) printTable(rows [][]string) error {
+	var widths []int
+	for _, row := range rows {
+		widths = append(widths, make([]int, max(0, len(row)-len(widths)))...)
+		for i, cell := range row {
+			if width := ansi.StringWidth(printable.Line(cell)); width <= widestColumn {
+				widths[i] = max(widths[i], width)
+			}
+		}
+	}
+	var table strings.Builder
+	for _, row := range rows {
+		line := ""
+		for i, cell := range row {
+			cell = printable.Line(cell)
+			line += cell + strings.Repeat(" ", 2+max(0, widths[i]-ansi.StringWidth(cell)))
+		}
+		table.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	_, err := io.WriteString(a.stdout, table.String())
+	return err
+}
+
+// isTerminal reports whether one of the app's streams is a terminal.
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
