@@ -1,0 +1,80 @@
+package mcpconfig
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
+)
+
+// codexAsJSON rewrites the servers of Codex's config.toml as an mcpServers
+// object, each on the line where it starts in the TOML. One reader then serves
+// both, and its problems point to the right line.
+func codexAsJSON(text textfile.Text, err error) (*jsonfile.Document, error) {
+	if err != nil {
+		return nil, err
+	}
+	var config struct {
+		Servers map[string]any `toml:"mcp_servers"`
+	}
+	if err := toml.Unmarshal([]byte(text.Content), &config); err != nil {
+		return nil, tomlProblem(text, err)
+	}
+	lines := serverLines(text)
+	names := slices.SortedFunc(maps.Keys(config.Servers), func(a, b string) int { return cmp.Compare(lines[a], lines[b]) })
+	entries := make([]string, len(names))
+	line := 1
+	for i, name := range names {
+		entry, err := json.Marshal(config.Servers[name])
+		if err != nil {
+			entry = []byte("false") // it holds inf or nan, and is skipped as no object
+		}
+		gap := max(lines[name]-line, 0)
+		line += gap
+		entries[i] = strings.Repeat("\n", gap) + jsonfile.Quote(name) + ":" + string(entry)
+	}
+	return jsonfile.Parse(text.Path, []byte(`{"mcpServers":{`+strings.Join(entries, ",")+"}}"))
+}
+
+// tomlProblem gives the position alone: the parser's words may quote a secret.
+func tomlProblem(text textfile.Text, err error) problem.Problem {
+	p := problem.Problem{File: text.Path, Message: "the TOML cannot be understood", Next: "mend it in an editor"}
+	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+		p.Line, p.Column = at.Position()
+	}
+	return p
+}
+
+// serverLines returns the first line that names each server.
+func serverLines(text textfile.Text) map[string]int {
+	lines := map[string]int{}
+	var parser unstable.Parser
+	var table []string
+	for parser.Reset([]byte(text.Content)); parser.NextExpression(); {
+		expression := parser.Expression()
+		var path []string
+		if expression.Kind == unstable.KeyValue {
+			path = slices.Clone(table)
+		}
+		offset := 0
+		for keys := expression.Key(); keys.Next(); {
+			path, offset = append(path, string(keys.Node().Data)), int(keys.Node().Raw.Offset)
+		}
+		if expression.Kind != unstable.KeyValue {
+			table = path
+		}
+		if len(path) > 1 && path[0] == "mcp_servers" && lines[path[1]] == 0 {
+			lines[path[1]] = text.Line(offset)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,94 @@
+// Package mcpconfig reads mcp.json and the files that it imports, and merges
+// them into one list of servers in which no trace of a file's dialect is left.
+//
+// Loading runs nothing and expands nothing: that waits for [Server.Resolve].
+// It never fails either. What cannot be used is skipped and becomes a problem,
+// and no problem quotes a value that could be a secret. A project's files
+// count only if the project is approved.
+package mcpconfig
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// Options say which files to read.
+type Options struct {
+	Dirs pi.Dirs
+	// File is the absolute path of a file that stands in for the agent directory's mcp.json.
+	File string
+	// Approved lets the project's files count.
+	Approved bool
+	// Registered are the servers of other Pi extensions. Any file overrides them.
+	Registered []Registration
+}
+
+// OptionsFor returns the options for a workspace, with its approval as it is now.
+func OptionsFor(w pi.Workspace) Options {
+	return Options{Dirs: w.Dirs, File: w.MCPConfig, Approved: pi.NewTrust(w.Dirs, w.Approval).Approved()}
+}
+
+// A Registration is a server that a Pi extension added for one session.
+type Registration struct {
+	Name   string          `json:"name"`
+	Source string          `json:"source"` // the extension
+	Entry  json.RawMessage `json:"entry"`  // as in mcpServers
+}
+
+// A Config is the files as they were at one moment. It never changes, so any
+// number of goroutines may read it.
+type Config struct {
+	// Servers are in the order of their names, and include those that are off.
+	Servers  []*Server
+	Settings Settings
+	// Problems are what was skipped. Whoever uses the servers should see them.
+	Problems []problem.Problem
+	// Incomplete says that an mcp.json which counts could not be read.
+	Incomplete bool
+
+	options Options
+	skipped map[string]problem.Problem // by the server's name
+	notes   []problem.Problem          // what is merely without effect
+	imports []string
+}
+
+// Load reads the files once.
+func Load(options Options) *Config { return NewLoader(options).Load() }
+
+// Names returns the names of the servers, in order.
+func (c *Config) Names() []string {
+	names := make([]string, len(c.Servers))
+	for i, s := range c.Servers {
+		names[i] = s.Name
+	}
+	return names
+}
+
+// Server returns the server of that name, on or off. Otherwise the error is a
+// problem.Problem that says why there is none.
+func (c *Config) Server(name string) (*Server, error) {
+	if s := c.find(name); s != nil {
+		return s, nil
+	}
+	if why, ok := c.skipped[name]; ok {
+		return nil, why
+	}
+	next := "add it to " + c.options.userFile().Path
+	if len(c.Servers) > 0 {
+		next = "the servers are " + strings.Join(c.Names(), ", ")
+	}
+	return nil, problem.Problem{Message: fmt.Sprintf("there is no server %q", name), Next: next}
+}
+
+func (c *Config) find(name string) *Server {
+	i, found := slices.BinarySearchFunc(c.Servers, name, func(s *Server, name string) int { return strings.Compare(s.Name, name) })
+	if !found {
+		return nil
+	}
+	return c.Servers[i]
+}

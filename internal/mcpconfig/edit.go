@@ -1,0 +1,121 @@
+package mcpconfig
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
+	"github.com/extensionsettings/extension-settings/internal/toolname"
+)
+
+// SetEnabled switches a server on or off, and returns the file that says so:
+// the mcp.json that has the last word on it. Another program's file is never
+// written. The Config itself stays as it is; load it again.
+func (c *Config) SetEnabled(name string, on bool) (path string, err error) {
+	s, err := c.Server(name)
+	if err != nil {
+		return "", err
+	}
+	return setEnabled(c.fileFor(s), name, on)
+}
+
+// SetEnabledInProject is like [Config.SetEnabled] for this project alone.
+func (c *Config) SetEnabledInProject(name string, on bool) (path string, err error) {
+	if _, err := c.Server(name); err != nil {
+		return "", err
+	}
+	if !c.options.Approved {
+		return "", problem.Problem{Message: "this project is not approved, so its mcp.json would not count", Next: pi.HowToApprove}
+	}
+	return setEnabled(c.options.projectFile(), name, on)
+}
+
+func setEnabled(f textfile.File, name string, on bool) (string, error) {
+	return f.Path, jsonfile.Update(f, func(d *jsonfile.Document) error {
+		var edits []jsonfile.Assignment
+		for _, key := range switchKeys(d, name) {
+			edits = append(edits, jsonfile.Assignment{Path: []string{"mcpServers", name, key}, Raw: strconv.FormatBool(on == (key == "enabled"))})
+		}
+		return d.SetAll(edits)
+	})
+}
+
+// switchKeys returns the keys that switch an entry: those that it has, or else
+// that of the file's dialect, so that the program it was written for agrees.
+func switchKeys(d *jsonfile.Document, name string) []string {
+	servers := d.Get("mcpServers")
+	own := servers.Get(name)
+	keys := slices.DeleteFunc([]string{"enabled", "disabled"}, func(key string) bool { return !own.Get(key).Exists() })
+	if len(keys) > 0 {
+		return keys
+	}
+	for _, e := range append([]jsonfile.Value{own}, servers.Members()...) {
+		for v := range e.Written() {
+			switch v.Key {
+			case "enabled", "exposure", "toolExposure", "timeout":
+				return []string{"enabled"}
+			case "disabled", "directTools", "includeTools", "excludeTools", "approveTools", "lifecycle", "idleTimeout",
+				"requestTimeoutMs", "startupTimeoutMs", "toolPrefix", "exposeResources", "bearerToken", "bearerTokenEnv":
+				return []string{"disabled"}
+			}
+		}
+	}
+	if d.Get("settings").Exists() || d.Get("imports").Exists() {
+		return []string{"disabled"}
+	}
+	return []string{"enabled"}
+}
+
+// fileFor returns the mcp.json in which a change to the server takes effect.
+func (c *Config) fileFor(s *Server) textfile.File {
+	if s.Origin.Project || slices.ContainsFunc(s.AdjustedBy, func(o Origin) bool { return o.Project }) {
+		return c.options.projectFile()
+	}
+	return c.options.userFile()
+}
+
+// MakeDirect adds tools to a server's directTools, in the file that
+// [Config.SetEnabled] would write. It returns that file and the tools that it
+// added, which are those that were merely not direct: what the user hid, or
+// deferred as an exception, stays so.
+func (c *Config) MakeDirect(name string, tools []string) (path string, added []string, err error) {
+	s, err := c.Server(name)
+	if err != nil {
+		return "", nil, err
+	}
+	added = slices.DeleteFunc(slices.Clone(tools), func(tool string) bool { return !s.CanMakeDirect(tool) })
+	if len(added) == 0 {
+		return "", nil, nil
+	}
+	f := c.fileFor(s)
+	return f.Path, added, jsonfile.Update(f, func(d *jsonfile.Document) error {
+		return addDirectTools(d, s, added)
+	})
+}
+
+// CanMakeDirect reports whether [Config.MakeDirect] would add the tool. A name
+// with a wildcard in it would stand for other tools as well.
+func (s *Server) CanMakeDirect(tool string) bool {
+	return s.Exposure(tool) == Deferred && s.tools.fallback() != Direct && !toolname.HasWildcard(tool)
+}
+
+func addDirectTools(d *jsonfile.Document, s *Server, tools []string) error {
+	path := []string{"mcpServers", s.Name, "directTools"}
+	if !d.Get(path...).IsArray() {
+		// A new list replaces the one that the entry inherits.
+		list, _ := json.Marshal(slices.Concat(s.tools.direct, tools)) // strings cannot fail
+		return d.Set(string(list), path...)
+	}
+	for _, tool := range tools {
+		if !slices.ContainsFunc(d.Get(path...).Items(), func(v jsonfile.Value) bool { return v.Str == tool }) {
+			if err := d.Append(jsonfile.Quote(tool), path...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

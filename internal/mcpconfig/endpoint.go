@@ -1,0 +1,86 @@
+package mcpconfig
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"net/http"
+)
+
+// An Endpoint is all that it takes to connect, secrets included. It is for
+// one connection: never print it or keep it.
+type Endpoint struct {
+	// For [Stdio].
+	Command string
+	Args    []string
+	Env     []string // the whole environment; of two equal names the last counts
+	Dir     string
+
+	// For the other transports.
+	URL    string
+	Header http.Header // with the bearer token, if there is one
+	OAuth  *OAuth      // nil means never to try
+
+	secrets secrets
+}
+
+// OAuth says how to sign in. Its zero value means to discover everything.
+type OAuth struct {
+	ClientID          string
+	ClientSecret      string
+	ClientName        string // to register under
+	ClientMetadataURL string // of a client ID metadata document
+	Scope             string // apart by spaces
+	RedirectURL       string
+	CallbackPort      int
+	MetadataURL       string // the authorization server's, instead of discovery
+	// ClientCredentials selects the grant that needs no person.
+	ClientCredentials bool
+	// Params are added to the authorization URL.
+	Params map[string]string
+}
+
+// Redact returns text, such as a server's stderr, without the endpoint's secrets.
+func (e Endpoint) Redact(text string) string { return e.secrets.redact(text) }
+
+// Resolve expands the server's variables and runs its secret commands. Its
+// error is a problem.Problem, or the cause of ctx.
+func (s *Server) Resolve(ctx context.Context) (Endpoint, error) {
+	r := resolver{server: s, run: func(command string) (string, error) {
+		return runSecret(ctx, command, s.connection.project)
+	}}
+	endpoint := r.endpoint()
+	switch {
+	case ctx.Err() != nil:
+		return Endpoint{}, context.Cause(ctx)
+	case len(r.errors) > 0:
+		return Endpoint{}, r.errors[0]
+	}
+	return endpoint, nil
+}
+
+// URL returns a remote server's URL with its variables expanded. It runs nothing.
+func (s *Server) URL() (string, error) {
+	r := resolver{server: s}
+	if address := r.url(); len(r.errors) == 0 {
+		return address, nil
+	}
+	return "", r.errors[0]
+}
+
+// Hash identifies what decides the server's tools: how it is reached and, for
+// a program, the folder that it runs in. The variables in "env" and "headers"
+// count by name, so that a new token keeps the cache. It runs nothing.
+func (s *Server) Hash() string {
+	r, c := resolver{server: s}, s.connection
+	if s.Transport == Stdio {
+		c.Command, c.Args = r.commandLine()
+		c.Dir = r.dir()
+	} else {
+		c.URL = r.url()
+	}
+	definition, _ := json.Marshal([]any{s.Transport, s.Stateless, s.ExposeResources, c}) // strings and numbers cannot fail
+	sum := sha256.Sum256(definition)
+	return hex.EncodeToString(sum[:16])
+}

@@ -1,0 +1,84 @@
+package mcpconfig
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// Ineffective returns the keys that were read past. Unlike Problems they cost
+// no server, so they are for those who ask.
+func (c *Config) Ineffective() []problem.Problem {
+	found := slices.Clone(c.notes)
+	for _, name := range c.Settings.toonServers {
+		if _, err := c.Server(name); err != nil && c.skipped[name].Message == "" {
+			found = append(found, problem.Problem{Message: fmt.Sprintf(`"toonEncode" names %q, which is no server`, name), Next: problem.From(err).Next})
+		}
+	}
+	return found
+}
+
+// Unimported names the servers in other programs' files that are not
+// configured and that no import brings in, a file at a time.
+func (c *Config) Unimported() []problem.Problem {
+	imported := c.options.distinctSources(c.imports)
+	all := c.options.distinctSources(slices.Concat(c.imports, strings.Fields(importNames)))
+	var found []problem.Problem
+	for _, s := range all[len(imported):] {
+		names := s.newCache(c.options.Dirs.Project).Get().names()
+		names = slices.DeleteFunc(names, func(name string) bool { return c.find(name) != nil })
+		if len(names) == 0 {
+			continue
+		}
+		slices.Sort(names)
+		found = append(found, problem.Problem{
+			File:    s.Path,
+			Message: "no import brings in " + strings.Join(slices.Compact(names), ", "),
+			Next:    fmt.Sprintf(`to use them, add %q to "imports" in %s`, s.importName, c.options.userFile().Path),
+		})
+	}
+	return found
+}
+
+// Examine returns what would keep the server from connecting in this
+// environment, and what merely looks wrong. It runs nothing.
+func (s *Server) Examine() (problems, doubts []problem.Problem) {
+	r := resolver{server: s}
+	if endpoint := r.endpoint(); len(r.errors) == 0 && s.Transport == Stdio {
+		r.checkProgram(endpoint)
+	}
+	for _, name := range r.emptied {
+		doubts = append(doubts, s.problem(fmt.Sprintf(`the variable %s is not set, so it is empty in "env"`, name), "export it, if the server needs it"))
+	}
+	for _, p := range slices.Concat(s.connection.Env, s.connection.Headers) {
+		if name, bare := strings.CutPrefix(strings.TrimPrefix(p.Value, "Bearer "), "$"); bare && isVariableName(name) {
+			doubts = append(doubts, s.problem(fmt.Sprintf("%q is sent as written, since a bare $VARIABLE does not expand", p.Name), "write ${VARIABLE}"))
+		}
+	}
+	return r.errors, doubts
+}
+
+func (r *resolver) checkProgram(e Endpoint) {
+	if info, err := os.Stat(e.Dir); err != nil || !info.IsDir() {
+		r.fail(fmt.Sprintf(`its "cwd", %s, is no folder`, e.Dir), "correct it")
+		return
+	}
+	program := e.Command
+	if filepath.Base(program) != program {
+		program = fromFolder(e.Dir, program)
+	} else if slices.ContainsFunc(r.server.connection.Env, func(p pair) bool { return strings.EqualFold(p.Name, "PATH") }) {
+		return // it is looked up in a PATH of its own
+	}
+	switch _, err := exec.LookPath(program); {
+	case err == nil:
+	case strings.Contains(e.Command, " "):
+		r.fail(`its "command" is no program`, `give the program alone there, and its arguments in "args"`)
+	default:
+		r.fail(fmt.Sprintf("the program %q is not found", r.server.Target()), "install it, or give its full path")
+	}
+}

@@ -1,0 +1,168 @@
+package mcpconfig
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/toolname"
+)
+
+// An Exposure says how a tool reaches the model.
+type Exposure string
+
+// The exposures.
+const (
+	Direct   Exposure = "direct"   // active from the start
+	Deferred Exposure = "deferred" // found by search
+	Hidden   Exposure = "hidden"   // not listed, not found, not callable
+)
+
+// codemode is Pi's word for a deferred tool that is meant for scripts.
+const codemode Exposure = "codemode"
+
+// toolRules hold what both dialects say about a server's tools.
+type toolRules struct {
+	// In Pi's dialect. A pattern matches a tool's own name.
+	exposure  Exposure
+	overrides []override
+
+	// In the adapter's. A pattern also matches after any of prefixes.
+	allDirect bool
+	direct    []string
+	include   []string // nil includes everything
+	exclude   []string
+	approve   []string
+	prefixes  []string
+}
+
+type override struct {
+	pattern  string
+	exposure Exposure
+}
+
+// Exposure returns the exposure of the tool that the server calls by that name.
+func (s *Server) Exposure(tool string) Exposure {
+	r := &s.tools
+	override := r.override(tool)
+	switch {
+	case override == Hidden, r.lists(r.exclude, tool), r.include != nil && !r.lists(r.include, tool):
+		return Hidden
+	case override == Direct, r.lists(r.direct, tool):
+		return Direct
+	case override != "":
+		return Deferred
+	}
+	return r.fallback()
+}
+
+// AlwaysAsk reports whether approveTools names the tool.
+func (s *Server) AlwaysAsk(tool string) bool { return s.tools.lists(s.tools.approve, tool) }
+
+// HasDirectTools reports whether any tool could be direct.
+func (s *Server) HasDirectTools() bool {
+	r := &s.tools
+	return !s.AllHidden() && (r.fallback() == Direct || len(r.direct) > 0 || r.names(Direct))
+}
+
+// AllHidden reports whether no tool can be reached, whatever the server offers.
+func (s *Server) AllHidden() bool {
+	r := &s.tools
+	if r.include != nil && len(r.include) == 0 || slices.Contains(r.exclude, "*") {
+		return true
+	}
+	return r.fallback() == Hidden && len(r.direct) == 0 && !r.names(Direct) && !r.names(Deferred) && !r.names(codemode)
+}
+
+// WantsCodemode reports whether the entry asks for Pi's codemode tool.
+func (s *Server) WantsCodemode() bool { return s.tools.names(codemode) }
+
+// WantsToolSearch reports whether the entry asks for Pi's tool_search tool.
+func (s *Server) WantsToolSearch() bool { return s.tools.names(Deferred) }
+
+// names reports whether exposure or toolExposure uses a word.
+func (r *toolRules) names(word Exposure) bool {
+	return r.exposure == word || slices.ContainsFunc(r.overrides, func(o override) bool { return o.exposure == word })
+}
+
+func (r *toolRules) fallback() Exposure {
+	switch {
+	case r.exposure == Hidden:
+		return Hidden
+	case r.exposure == Direct, r.allDirect:
+		return Direct
+	}
+	return Deferred
+}
+
+// override returns what toolExposure says for the exact name, or else for the
+// first pattern that matches.
+func (r *toolRules) override(tool string) (first Exposure) {
+	for _, o := range r.overrides {
+		if o.pattern == tool {
+			return o.exposure
+		}
+		if first == "" && toolname.Match(o.pattern, tool) {
+			first = o.exposure
+		}
+	}
+	return first
+}
+
+// lists reports whether one of the adapter's lists names the tool.
+func (r *toolRules) lists(patterns []string, tool string) bool {
+	if len(patterns) == 0 {
+		return false
+	}
+	own := slices.Compact([]string{tool, strings.ReplaceAll(tool, ".", "_"), toolname.Sanitize(tool)})
+	names := append(make([]string, 0, len(own)*(1+len(r.prefixes))), own...)
+	for _, prefix := range r.prefixes {
+		for _, name := range own {
+			names = append(names, prefix+name)
+		}
+	}
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return toolname.Match(pattern, name) })
+	})
+}
+
+// A prefixMode is a value of toolPrefix.
+type prefixMode string
+
+const (
+	prefixServer prefixMode = "server"
+	prefixShort  prefixMode = "short"
+	prefixNone   prefixMode = "none"
+	prefixMCP    prefixMode = "mcp" // as Pi names its own MCP tools
+)
+
+func (m prefixMode) of(server string) string {
+	switch m {
+	case prefixNone:
+		return ""
+	case prefixShort:
+		return toolname.Sanitize(shortName(server))
+	case prefixMCP:
+		return "mcp__" + toolname.Sanitize(server)
+	default:
+		return toolname.Sanitize(server)
+	}
+}
+
+func shortName(server string) string {
+	if cut := len(server) - len("-mcp"); cut > 0 && strings.EqualFold(server[cut:], "-mcp") {
+		return server[:cut]
+	}
+	return server
+}
+
+// everyPrefix returns what may stand before a tool's own name in a list. It
+// does not depend on toolPrefix, so that changing that unhides nothing.
+func everyPrefix(server string) []string {
+	bases := []string{server, shortName(server), prefixServer.of(server), prefixShort.of(server), prefixMCP.of(server)}
+	slices.Sort(bases)
+	var prefixes []string
+	for _, base := range slices.Compact(bases) {
+		prefixes = append(prefixes, base+"_", base+"__")
+	}
+	return prefixes
+}

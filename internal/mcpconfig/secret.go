@@ -1,0 +1,51 @@
+package mcpconfig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/proc"
+)
+
+const (
+	// secretPatience leaves a person time to unlock a password manager.
+	secretPatience = time.Minute
+	maxSecret      = 1 << 20
+)
+
+// runSecret returns what a shell command prints. Its error completes "the
+// command …", and quotes neither the command nor its output.
+func runSecret(ctx context.Context, command, dir string) (string, error) {
+	shell := proc.Command{Name: "/bin/sh", Args: []string{"-c", "exec </dev/null\n" + command}, Dir: dir}
+	if runtime.GOOS == "windows" {
+		shell = proc.Command{Name: "cmd", Args: []string{"/d", "/s", "/c", command}, Dir: dir}
+	}
+	process, err := proc.Start(shell)
+	if err != nil {
+		return "", fmt.Errorf("did not start: %w", err)
+	}
+	defer process.Stop()
+	ctx, cancel := context.WithTimeout(ctx, secretPatience)
+	defer cancel()
+	context.AfterFunc(ctx, process.Stop)
+
+	output, _ := io.ReadAll(io.LimitReader(process.Stdout, maxSecret+1)) // how it ended says more
+	if len(output) > maxSecret {
+		return "", errors.New("printed more than 1 MiB")
+	}
+	switch err := process.Wait(); {
+	case ctx.Err() != nil:
+		return "", errors.New("did not finish within a minute")
+	case err != nil:
+		return "", fmt.Errorf("failed with %w", err)
+	}
+	if secret := strings.TrimSpace(string(output)); secret != "" {
+		return secret, nil
+	}
+	return "", errors.New("printed nothing")
+}

@@ -1,0 +1,81 @@
+package mcpconfig
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// settle makes a server of the entries of one name. The first good definition
+// counts; the entries before it that define nothing adjust it.
+func (c *Config) settle(entries []entry, offInClaude []string) *Server {
+	var adjustments []entry
+	for i, e := range entries {
+		if e.IsObject() && !defines(e.Value) {
+			adjustments = append(adjustments, e)
+			continue
+		}
+		d := readDefinition(e, c.options.Dirs.Project)
+		if len(d.errors) > 0 {
+			c.skip(e, d.errors[0])
+			continue
+		}
+		if e.file.importName == "claude-code" && slices.Contains(offInClaude, e.Key) {
+			d.Enabled = false
+		}
+		c.takeNotes(d, e)
+		c.adjust(d, adjustments)
+		for _, hidden := range entries[i+1:] {
+			d.Hides = append(d.Hides, hidden.origin())
+		}
+		return d.finish(&c.Settings)
+	}
+	if len(adjustments) == len(entries) {
+		for _, e := range adjustments {
+			c.skip(e, e.Problem(`it has no "command" or "url", and no other file defines it`, "add one, or remove the entry"))
+		}
+	}
+	return nil
+}
+
+// adjust applies the adjustments, the one that wins last. One that is bad may
+// have been meant to hide something, so it leaves the server off.
+func (c *Config) adjust(d *draft, adjustments []entry) {
+	broken := false
+	for _, e := range slices.Backward(adjustments) {
+		for _, v := range d.adjust(e) {
+			c.Problems = append(c.Problems, e.about("", v.Problem(
+				fmt.Sprintf(`%q is ignored in an entry with no "command" or "url"`, v.Key),
+				"define the whole server here, or set it in "+d.Origin.File)))
+		}
+		if len(d.errors) > 0 {
+			c.Problems = append(c.Problems, e.about(" is off", d.errors[0]))
+			broken, d.errors = true, nil
+		}
+	}
+	d.Enabled = d.Enabled && !broken
+}
+
+func (c *Config) takeNotes(d *draft, e entry) {
+	for _, note := range d.notes {
+		c.notes = append(c.notes, e.about("", note))
+	}
+}
+
+func (c *Config) skip(e entry, why problem.Problem) {
+	why = e.about(" is skipped", why)
+	c.Problems = append(c.Problems, why)
+	if _, known := c.skipped[e.Key]; !known {
+		c.skipped[e.Key] = why
+	}
+}
+
+// about names the server in a problem with its entry.
+func (e entry) about(outcome string, p problem.Problem) problem.Problem {
+	p.Message = fmt.Sprintf("server %q%s: %s", e.Key, outcome, p.Message)
+	if e.file.dialect.layout == codexTOML {
+		p.Column = 0 // it is that of the JSON
+	}
+	return p
+}
