@@ -48,14 +48,15 @@ func isWordCharacter(r rune) bool {
 // S__T and mcp__S__T, with the server as given and, where that differs,
 // sanitized.
 func Spellings(server, tool string) []string {
-	spellings := appendSpellings(make([]string, 0, 8), server, tool)
+	spellings := AppendSpellings(make([]string, 0, 8), server, tool)
 	if sanitized := Sanitize(server); sanitized != server {
-		spellings = appendSpellings(spellings, sanitized, tool)
+		spellings = AppendSpellings(spellings, sanitized, tool)
 	}
 	return spellings
 }
 
-func appendSpellings(spellings []string, server, tool string) []string {
+// AppendSpellings appends the four spellings with the server only as given.
+func AppendSpellings(spellings []string, server, tool string) []string {
 	inPi := PiPrefix + server + "__" + tool
 	return append(spellings, server+":"+tool, server+"_"+tool, inPi[len(PiPrefix):], inPi)
 }

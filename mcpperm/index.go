@@ -1,0 +1,91 @@
+package mcpperm
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/toolname"
+)
+
+// An index finds the rules that match without trying each. A name that matches
+// a pattern holds every run of its literal text, so each rule is filed under
+// the run of three bytes that the fewest others have.
+type index struct {
+	matchers  []matcher
+	byTrigram map[trigram][]int32
+	// unfiled are the rules that have no such run, like "*" and "db".
+	unfiled []int32
+}
+
+type trigram uint32
+
+func newIndex(rules []Rule, sanitized bool) *index {
+	x := &index{matchers: make([]matcher, len(rules)), byTrigram: map[trigram][]int32{}}
+	frequency := map[trigram]int{}
+	for i := range rules {
+		pattern := rules[i].Pattern
+		if sanitized {
+			pattern = toolname.SanitizePattern(pattern)
+		}
+		x.matchers[i] = newMatcher(&rules[i], pattern)
+		for t := range literalTrigrams(pattern) {
+			frequency[t]++
+		}
+	}
+	for i, m := range x.matchers {
+		trigrams := slices.Collect(literalTrigrams(m.pattern))
+		if len(trigrams) == 0 {
+			x.unfiled = append(x.unfiled, int32(i))
+			continue
+		}
+		rarest := slices.MinFunc(trigrams, func(a, b trigram) int { return frequency[a] - frequency[b] })
+		x.byTrigram[rarest] = append(x.byTrigram[rarest], int32(i))
+	}
+	return x
+}
+
+func literalTrigrams(pattern string) iter.Seq[trigram] {
+	return func(yield func(trigram) bool) {
+		for i := 0; i+3 <= len(pattern); i++ {
+			if !strings.ContainsAny(pattern[i:i+3], toolname.Wildcards) && !yield(trigramAt(pattern, i)) {
+				return
+			}
+		}
+	}
+}
+
+func trigramAt(text string, i int) trigram {
+	return trigram(text[i])<<16 | trigram(text[i+1])<<8 | trigram(text[i+2])
+}
+
+// matching yields the rules that match, in the order written.
+func (x *index) matching(n *names) iter.Seq[*matcher] {
+	return func(yield func(*matcher) bool) {
+		candidates := append(make([]int32, 0, 64), x.unfiled...)
+		for _, t := range x.trigramsInUse(n, make([]trigram, 0, 32)) {
+			candidates = append(candidates, x.byTrigram[t]...)
+		}
+		slices.Sort(candidates)
+		for _, i := range candidates {
+			if m := &x.matchers[i]; n.matchedBy(m) && !yield(m) {
+				return
+			}
+		}
+	}
+}
+
+// trigramsInUse appends, once each, the trigrams of the names that have rules under them.
+func (x *index) trigramsInUse(n *names, found []trigram) []trigram {
+	for _, list := range [][]string{n.targets, n.spellings} {
+		for _, name := range list {
+			for i := 0; i+3 <= len(name); i++ {
+				if t := trigramAt(name, i); x.byTrigram[t] != nil {
+					found = append(found, t)
+				}
+			}
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}

@@ -1,0 +1,164 @@
+package mcpperm
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/extensionsettings/extension-settings/internal/agentfile"
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
+)
+
+// configName is the policy's path in the agent directory and in a project's .pi.
+const configName = "extensions/pi-permission-system/config.json"
+
+// An Approval says how to tell whether the project is approved.
+type Approval = pi.Approval
+
+// The ways to tell whether the project is approved.
+const (
+	AsSaved     = pi.AsSaved // by Pi's trust.json
+	Approved    = pi.Approved
+	NotApproved = pi.NotApproved
+)
+
+// Options say where a [Manager] finds its files. The zero value finds them as Pi does.
+type Options struct {
+	AgentDir   string // by default $PI_CODING_AGENT_DIR, else ~/.pi/agent
+	ProjectDir string // by default the working directory
+	Approval   Approval
+
+	// MCPConfig takes the place of mcp.json in the agent directory.
+	MCPConfig string
+	// Servers, unless nil, are the servers' names, and no mcp.json is read.
+	Servers []string
+}
+
+// A Manager decides for one session: it follows the files, and remembers what
+// the person has approved. It is safe for concurrent use.
+type Manager struct {
+	dirs            pi.Dirs
+	trust           *pi.Trust
+	global, project *textfile.Cache[*layer]
+	agents          sync.Map // by agentKey, a *textfile.Cache[*layer]
+
+	servers                       []string
+	globalServers, projectServers *textfile.Cache[serverFile]
+	lastServers                   atomic.Pointer[serverList]
+
+	session *session
+}
+
+// New returns a manager. It reads nothing yet, and fails only if a directory
+// cannot be worked out.
+func New(options Options) (*Manager, error) {
+	dirs, err := pi.Locate(options.AgentDir, options.ProjectDir)
+	if err != nil {
+		return nil, err
+	}
+	mcpConfig := dirs.Global("mcp.json")
+	if options.MCPConfig != "" {
+		if mcpConfig.Path, err = pi.Abs(options.MCPConfig); err != nil {
+			return nil, err
+		}
+	}
+	return &Manager{
+		dirs:           dirs,
+		trust:          pi.NewTrust(dirs, options.Approval),
+		global:         newConfigCache(Global, dirs.Global(configName)),
+		project:        newConfigCache(Project, dirs.Local(configName)),
+		servers:        slices.Clone(options.Servers),
+		globalServers:  jsonfile.NewCache(mcpConfig, parseServerFile),
+		projectServers: jsonfile.NewCache(dirs.Local("mcp.json"), parseServerFile),
+		session:        newSession(),
+	}, nil
+}
+
+func newConfigCache(scope Scope, file textfile.File) *textfile.Cache[*layer] {
+	return jsonfile.NewCache(file, func(document *jsonfile.Document, err error) *layer {
+		return configLayer(scope, document, err)
+	})
+}
+
+// A Caller says who calls, and what it knows that the files do not. The zero
+// value is the user's own session.
+type Caller struct {
+	// Agent is the name, in any case, of the agent whose rules count too.
+	Agent string
+	// Servers, unless nil, take the place of the manager's.
+	Servers []string
+	// AlwaysAsk, if set, turns an allow for a tool into ask, as approveTools in
+	// mcp.json does. Only a person's approval lifts that.
+	AlwaysAsk func(server, tool string) bool
+}
+
+// Decide answers for subject, by the files as they are now, with no agent.
+func (m *Manager) Decide(subject Subject) Decision {
+	return m.Policy(Caller{}).Decide(subject)
+}
+
+// Policy returns the rules in force for caller now. It costs one stat a file,
+// and for an agent a listing of its two folders.
+func (m *Manager) Policy(caller Caller) *Policy {
+	p := &Policy{alwaysAsk: caller.AlwaysAsk, session: m.session}
+	p.layers = append(make([]*layer, 0, 4), m.global.Get(), m.project.Get())
+	if caller.Agent != "" {
+		p.layers = append(p.layers,
+			m.agentLayer(Agent, agentfile.Global(m.dirs), caller.Agent),
+			m.agentLayer(ProjectAgent, agentfile.Project(m.dirs), caller.Agent))
+	}
+	p.layers = slices.DeleteFunc(p.layers, func(l *layer) bool { return !l.present })
+	if slices.ContainsFunc(p.layers, func(l *layer) bool { return l.scope.inProject() }) && !m.trust.Approved() {
+		p.distrustProject()
+	}
+	servers := m.serverNames(caller)
+	p.servers, p.unreadableServers = m.serverList(servers.names), servers.broken
+	return p
+}
+
+type agentKey struct {
+	scope Scope
+	file  textfile.File
+}
+
+func (m *Manager) agentLayer(scope Scope, folder agentfile.Folder, name string) *layer {
+	file, found, err := folder.Find(name)
+	if !found || err != nil {
+		return agentLayer(scope, agentfile.Definition{Path: file.Path}, err)
+	}
+	cache, _ := m.agents.LoadOrStore(agentKey{scope, file}, textfile.NewCache(file, func(text textfile.Text, err error) *layer {
+		definition := agentfile.Definition{Path: file.Path}
+		if err == nil {
+			definition, err = agentfile.Parse(text)
+		}
+		return agentLayer(scope, definition, err)
+	}))
+	return cache.(*textfile.Cache[*layer]).Get()
+}
+
+func (m *Manager) serverNames(caller Caller) serverFile {
+	switch {
+	case caller.Servers != nil:
+		return serverFile{names: caller.Servers}
+	case m.servers != nil:
+		return serverFile{names: m.servers}
+	}
+	global, project := m.globalServers.Get(), m.projectServers.Get()
+	if project.names == nil && project.broken == nil || !m.trust.Approved() {
+		return global
+	}
+	return serverFile{names: slices.Concat(global.names, project.names), broken: cmp.Or(global.broken, project.broken)}
+}
+
+// serverList saves sorting and sanitizing names that are the same as last time.
+func (m *Manager) serverList(names []string) *serverList {
+	list := m.lastServers.Load()
+	if list == nil || !slices.Equal(list.given, names) {
+		list = newServerList(names)
+		m.lastServers.Store(list)
+	}
+	return list
+}

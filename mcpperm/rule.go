@@ -1,0 +1,80 @@
+package mcpperm
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/toolname"
+)
+
+// A Problem says where a file is wrong, why, and what to do about it.
+type Problem = problem.Problem
+
+// A Scope is one of the four places that hold rules.
+type Scope string
+
+// The scopes, lowest first. Each one's rules come after those of the one before.
+const (
+	Global       Scope = "global"
+	Project      Scope = "project"
+	Agent        Scope = "agent"
+	ProjectAgent Scope = "project agent"
+)
+
+func (s Scope) inProject() bool { return s == Project || s == ProjectAgent }
+
+// A Rule gives an action to the calls that its pattern matches.
+type Rule struct {
+	Pattern string `json:"pattern"`
+	Action  Action `json:"action"`
+	// Reason is what the model is told of a deny.
+	Reason string `json:"reason,omitempty"`
+	// ToolRule marks a key beside "mcp", which matches only the spellings of a tool.
+	ToolRule bool `json:"toolRule,omitempty"`
+
+	Scope Scope  `json:"scope"`
+	File  string `json:"file"`
+	Line  int    `json:"line"`
+}
+
+// String returns the rule and its place, as in "db": deny (config.json:4).
+func (r Rule) String() string {
+	return strconv.Quote(r.Pattern) + ": " + r.Action.String() + " (" + r.File + ":" + strconv.Itoa(r.Line) + ")"
+}
+
+func (r Rule) problem(message, next string) Problem {
+	return Problem{File: r.File, Line: r.Line, Message: message, Next: next}
+}
+
+// A matcher is a rule, ready to be compared with names.
+type matcher struct {
+	*Rule
+	// pattern is the rule's, sanitized if the names are, with no two "*" in a row.
+	pattern  string
+	wildcard bool
+	catchAll bool
+}
+
+func newMatcher(rule *Rule, pattern string) matcher {
+	for strings.Contains(pattern, "**") {
+		pattern = strings.ReplaceAll(pattern, "**", "*")
+	}
+	m := matcher{Rule: rule, pattern: pattern, wildcard: toolname.HasWildcard(pattern)}
+	m.catchAll = m.matchesTarget(everyCall) || m.wildcard && m.matchesAny(madeUpSpellings())
+	return m
+}
+
+// matchesTarget is false for a tool rule, which sees only spellings.
+func (m *matcher) matchesTarget(targets ...string) bool {
+	return !m.ToolRule && m.matchesAny(targets)
+}
+
+func (m *matcher) matchesAny(names []string) bool {
+	for _, name := range names {
+		if name != "" && (name == m.pattern || m.wildcard && toolname.Match(m.pattern, name)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,106 @@
+package mcpperm
+
+import (
+	"cmp"
+	"iter"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/toolname"
+)
+
+// Questions about every call, such as whether a rule can ever decide, are
+// answered by deciding a few typical ones: those that a rule matches and that
+// have nothing else in particular about them.
+
+// anyName stands for the part of a name that a "*" leaves open.
+const anyName = "\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01"
+
+func fillWildcards(pattern string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(pattern, "*", anyName), "?", anyName[:1])
+}
+
+// matchers yields every rule of the stack, in order.
+func (s stack) matchers() iter.Seq[*matcher] {
+	return func(yield func(*matcher) bool) {
+		for _, l := range s.layers {
+			for i := range l.plain().matchers {
+				if !yield(&l.plain().matchers[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// typicalTools returns a tool of server for each way in which the rule can name one.
+func typicalTools(m *matcher, server string) []string {
+	var tools TargetList
+	for _, prefix := range toolname.Spellings(server, "") {
+		// No longer head fits the prefix, even with a "*" around each character.
+		for end := 1; end <= min(len(m.pattern), 2*len(prefix)+1); end++ {
+			if head := m.pattern[:end]; toolname.Match(head, prefix) {
+				tools.Add(fillWildcards(m.pattern[len(strings.TrimSuffix(head, "*")):]))
+			}
+		}
+	}
+	if len(tools.targets) == 0 && !m.ToolRule && namedServer(m.pattern) == "" && !isDiscoveryTarget(m.pattern) {
+		tools.Add(fillWildcards(m.pattern))
+	}
+	return tools.targets
+}
+
+// namedServer returns the part of pattern that can only be a server's name, if it has one.
+func namedServer(pattern string) string {
+	if server, _, ok := cutNames(pattern, ":"); ok {
+		return server
+	}
+	if rest, ok := strings.CutPrefix(pattern, toolname.PiPrefix); ok {
+		server, _, _ := strings.Cut(rest, "__")
+		return server
+	}
+	for _, prefix := range []string{connectPrefix, serverPrefix} {
+		if server, ok := strings.CutPrefix(pattern, prefix); ok {
+			return server
+		}
+	}
+	return ""
+}
+
+// typicalServers returns the servers on which the rule is worth trying.
+func (s stack) typicalServers(m *matcher) []string {
+	if owner := s.servers.owner(m.pattern); owner != "" && !toolname.HasWildcard(namedServer(m.pattern)) {
+		return []string{owner}
+	}
+	named := namedServer(m.pattern)
+	if named != "" && !toolname.HasWildcard(named) {
+		return []string{named}
+	}
+	return append([]string{fillWildcards(cmp.Or(named, "*"))}, s.servers.names()...)
+}
+
+// typicalOperations yields operations on the servers that the rule matches.
+func typicalOperations(m *matcher, servers []string) iter.Seq[operation] {
+	return func(yield func(operation) bool) {
+		for _, server := range servers {
+			for _, op := range operationsToTry(m, server) {
+				if n := newNames(op); n.matchedBy(m) && !yield(op) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func operationsToTry(m *matcher, server string) []operation {
+	var ops []operation
+	for _, tool := range append(typicalTools(m, server), anyName) {
+		ops = append(ops, operation{mode: modeTool, server: server, tool: tool})
+	}
+	return append(ops,
+		operation{mode: modeConnect, server: server},
+		operation{mode: modeList, server: server},
+		operation{mode: modeDescribe, server: server, tool: anyName},
+		operation{mode: modeSearch, query: anyName},
+		operation{mode: modeStatus},
+	)
+}
