@@ -1,7 +1,100 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+)
 
 func (a *app) serverCommands() []*cobra.Command {
-	return nil
+	return []*cobra.Command{a.mcpListCommand(), a.mcpStatsCommand()}
+}
+
+// loadServers returns the configuration that the flags select, and says what it skipped.
+func (a *app) loadServers() (*mcpconfig.Config, error) {
+	workspace, err := a.workspace()
+	if err != nil {
+		return nil, err
+	}
+	config := mcpconfig.Load(mcpconfig.OptionsFor(workspace))
+	a.warnAll(config.Problems)
+	return config, nil
+}
+
+func (a *app) mcpListCommand() *cobra.Command {
+	return a.withJSON(a.withWorkspace(&cobra.Command{
+		Use:   "list",
+		Short: "List the servers, and the file that defines each, without connecting",
+		Long: `List the servers, and the file that defines each, without connecting.
+
+Under a server are the entries that adjust it, and the other definitions of its name, which it hides.
+What was skipped goes to stderr. The exit status is 2 if an mcp.json cannot be read.`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			config, err := a.loadServers()
+			if err != nil {
+				return err
+			}
+			if a.json {
+				err = a.printJSON(listedServers(config.Servers))
+			} else {
+				err = a.printServers(config)
+			}
+			if err == nil && config.Incomplete {
+				return errors.New("the list is incomplete")
+			}
+			return err
+		},
+	}))
+}
+
+type listedServer struct {
+	Name        string              `json:"name"`
+	Transport   mcpconfig.Transport `json:"transport"`
+	Source      string              `json:"source"`
+	Enabled     bool                `json:"enabled"`
+	Line        int                 `json:"line"`
+	Import      string              `json:"import,omitempty"`
+	Target      string              `json:"target"`
+	Lifecycle   mcpconfig.Lifecycle `json:"lifecycle"`
+	Description string              `json:"description,omitempty"`
+	AdjustedBy  []mcpconfig.Origin  `json:"adjustedBy,omitempty"`
+	Hides       []mcpconfig.Origin  `json:"hides,omitempty"`
+}
+
+func listedServers(servers []*mcpconfig.Server) []listedServer {
+	listed := make([]listedServer, len(servers))
+	for i, s := range servers {
+		listed[i] = listedServer{
+			Name: s.Name, Transport: s.Transport, Source: s.Origin.File, Enabled: s.Enabled, Line: s.Origin.Line, Import: s.Origin.Import,
+			Target: s.Target(), Lifecycle: s.Lifecycle, Description: s.Description, AdjustedBy: s.AdjustedBy, Hides: s.Hides,
+		}
+	}
+	return listed
+}
+
+func (a *app) printServers(config *mcpconfig.Config) error {
+	if len(config.Servers) == 0 {
+		a.note("there are no servers")
+		a.warnAll(config.Unimported())
+		return nil
+	}
+	rows := [][]string{{"SERVER", "STARTS", "TRANSPORT", "TARGET", "DEFINED IN"}}
+	for _, s := range config.Servers {
+		starts := string(s.Lifecycle)
+		if !s.Enabled {
+			starts = "off"
+		}
+		rows = append(rows, []string{s.Name, starts, string(s.Transport), cmp.Or(s.Target(), "-"), s.Origin.String()})
+		for _, origin := range s.AdjustedBy {
+			rows = append(rows, []string{"", "", "", "", "  adjusted by " + origin.String()})
+		}
+		for _, origin := range s.Hides {
+			rows = append(rows, []string{"", "", "", "", "  hides " + origin.String()})
+		}
+	}
+	return a.printTable(rows)
 }

@@ -48,6 +48,9 @@ type Config struct {
 	Settings Settings
 	// Problems are what was skipped. Whoever uses the servers should see them.
 	Problems []problem.Problem
+	// Unapproved is the one among them that lists what the project would add
+	// if it were approved, or the zero value.
+	Unapproved problem.Problem
 	// Incomplete says that an mcp.json which counts could not be read.
 	Incomplete bool
 

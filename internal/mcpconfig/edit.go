@@ -78,29 +78,22 @@ func (c *Config) fileFor(s *Server) textfile.File {
 	return c.options.userFile()
 }
 
-// MakeDirect adds tools to a server's directTools, in the file that
-// [Config.SetEnabled] would write. It returns that file and the tools that it
-// added, which are those that were merely not direct: what the user hid, or
-// deferred as an exception, stays so.
-func (c *Config) MakeDirect(name string, tools []string) (path string, added []string, err error) {
-	s, err := c.Server(name)
-	if err != nil {
-		return "", nil, err
-	}
-	added = slices.DeleteFunc(slices.Clone(tools), func(tool string) bool { return !s.CanMakeDirect(tool) })
-	if len(added) == 0 {
-		return "", nil, nil
-	}
-	f := c.fileFor(s)
-	return f.Path, added, jsonfile.Update(f, func(d *jsonfile.Document) error {
-		return addDirectTools(d, s, added)
-	})
-}
-
-// CanMakeDirect reports whether [Config.MakeDirect] would add the tool. A name
-// with a wildcard in it would stand for other tools as well.
+// CanMakeDirect reports whether directTools is all that a tool lacks. What the
+// user hid, or deferred as an exception, is meant to stay so; and a name with a
+// wildcard in it would stand for other tools as well.
 func (s *Server) CanMakeDirect(tool string) bool {
 	return s.Exposure(tool) == Deferred && s.tools.fallback() != Direct && !toolname.HasWildcard(tool)
+}
+
+// MakeDirect adds tools for which [Server.CanMakeDirect] holds to a server's
+// directTools, in the file that [Config.SetEnabled] would write, and returns that file.
+func (c *Config) MakeDirect(name string, tools []string) (path string, err error) {
+	s, err := c.Server(name)
+	if err != nil {
+		return "", err
+	}
+	f := c.fileFor(s)
+	return f.Path, jsonfile.Update(f, func(d *jsonfile.Document) error { return addDirectTools(d, s, tools) })
 }
 
 func addDirectTools(d *jsonfile.Document, s *Server, tools []string) error {

@@ -12,10 +12,10 @@ import (
 type Loader struct {
 	options Options
 
-	mu      sync.Mutex
-	caches  map[source]*textfile.Cache[*file]
-	files   []*file // that latest was made of
-	latest  *Config
+	mu     sync.Mutex
+	caches map[source]*textfile.Cache[*file]
+	files  []*file // that latest was made of
+	latest *Config
 }
 
 // NewLoader returns a loader. It reads nothing yet.

@@ -98,10 +98,10 @@ func (c *Config) reportUnapproved(files []*file) {
 	if len(skipped) == 0 {
 		return
 	}
-	p := problem.Problem{Message: "this project is not approved, so these are skipped: " + strings.Join(skipped, ", "), Next: pi.HowToApprove}
-	c.Problems = append(c.Problems, p)
+	c.Unapproved = problem.Problem{Message: "this project is not approved, so these are skipped: " + strings.Join(skipped, ", "), Next: pi.HowToApprove}
+	c.Problems = append(c.Problems, c.Unapproved)
 	for _, name := range servers {
-		c.skipped[name] = p
+		c.skipped[name] = c.Unapproved
 	}
 }
 

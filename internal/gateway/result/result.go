@@ -1,0 +1,113 @@
+// Package result works on the result of a tool call as the raw JSON that the
+// server sent.
+//
+// A function that has nothing to change returns its argument itself. One that
+// has replaces those bytes and no others, so big integers, the order of keys
+// and unknown fields survive. What is returned may share memory with the
+// argument, which must be valid JSON and must not be changed afterwards.
+package result
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/toon"
+)
+
+// FromText returns a result that is one text.
+func FromText(text string) []byte {
+	return []byte(`{"content":[` + textBlock(text) + `]}`)
+}
+
+// Error returns a result that reports a failure.
+func Error(text string) []byte {
+	return []byte(`{"content":[` + textBlock(text) + `],"isError":true}`)
+}
+
+func textBlock(text string) string { return `{"type":"text","text":` + jsonfile.Quote(text) + `}` }
+
+// IsError reports whether a result reports a failure.
+func IsError(raw []byte) bool {
+	// A search for the word is many times quicker than a walk through the JSON.
+	return bytes.Contains(raw, []byte("isError")) && read(raw).isError
+}
+
+// TOON returns the result with each text that is a JSON object or array
+// encoded as TOON, where that is shorter. A failure stays as it is.
+func TOON(raw []byte) []byte {
+	r := read(raw)
+	if r.isError {
+		return raw
+	}
+	var edits []edit
+	for _, b := range r.blocks() {
+		text := strings.TrimSpace(b.text.Str)
+		if b.kind != "text" || !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
+			continue
+		}
+		// An empty object is empty in TOON, which would read as no answer.
+		if short, ok := toon.Shorten(bytesOf(b.text.Str)); ok && len(short) > 0 {
+			edits = append(edits, replace(b.text, jsonfile.Quote(stringOf(short))))
+		}
+	}
+	return apply(raw, edits)
+}
+
+// A result has the members of a raw result that matter here. Of two equal keys
+// the last counts, as it does for whoever reads the result next.
+type result struct {
+	content, structured gjson.Result
+	isError             bool
+}
+
+func read(raw []byte) result {
+	var r result
+	for key, value := range gjson.Parse(stringOf(raw)).ForEach {
+		switch key.Str {
+		case "content":
+			r.content = value
+		case "structuredContent":
+			r.structured = value
+		case "isError":
+			r.isError = value.Type == gjson.True
+		}
+	}
+	return r
+}
+
+// An edit replaces the bytes from start to end.
+type edit struct {
+	start, end int
+	with       string
+}
+
+func replace(value gjson.Result, with string) edit {
+	return edit{value.Index, endOf(value), with}
+}
+
+func endOf(value gjson.Result) int { return value.Index + len(value.Raw) }
+
+// apply makes edits, which are in order and do not overlap.
+func apply(raw []byte, edits []edit) []byte {
+	if len(edits) == 0 {
+		return raw
+	}
+	var parts [][]byte
+	done := 0
+	for _, e := range edits {
+		parts = append(parts, raw[done:e.start], bytesOf(e.with))
+		done = e.end
+	}
+	return slices.Concat(append(parts, raw[done:])...)
+}
+
+// A result may be 64 MiB, and gjson reads only strings, so these two convert
+// without a copy. Nothing in this package writes to what they are given or return.
+
+func stringOf(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) } //nolint:gosec // See above.
+func bytesOf(s string) []byte  { return unsafe.Slice(unsafe.StringData(s), len(s)) } //nolint:gosec // See above.
