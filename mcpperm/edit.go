@@ -24,12 +24,8 @@ func (m *Manager) AddRule(rule Rule) (Rule, error) {
 	if err := checkRule(rule); err != nil {
 		return Rule{}, err
 	}
-	file := m.dirs.Global(configName)
-	if rule.Scope == Project {
-		file = m.dirs.Local(configName)
-	}
 	var added Rule
-	err := jsonfile.Update(file, func(document *jsonfile.Document) (err error) {
+	err := jsonfile.Update(configFile(m.dirs, rule.Scope), func(document *jsonfile.Document) (err error) {
 		added, err = addRule(document, rule)
 		return err
 	})

@@ -38,7 +38,9 @@ func configLayer(scope Scope, document *jsonfile.Document, err error) *layer {
 	if err != nil {
 		l.broken = new(problem.From(err))
 	}
+	l.checkRepeated(document.Root(), "permission")
 	if permission := document.Get("permission"); permission.Exists() {
+		l.checkRepeated(permission, "mcp")
 		l.readPermission(jsonNode(permission, policyDepth))
 	}
 	if yolo := document.Get("yoloMode"); yolo.Exists() {
@@ -48,6 +50,16 @@ func configLayer(scope Scope, document *jsonfile.Document, err error) *layer {
 		}
 	}
 	return l.finish()
+}
+
+// checkRepeated reports the blocks of rules that a later one of the same key hides.
+func (l *layer) checkRepeated(object jsonfile.Value, key string) {
+	last := object.Get(key)
+	for member := range object.Written() {
+		if member.Key == key && member.Index != last.Index {
+			l.mistakes = append(l.mistakes, member.Problem(strconv.Quote(key)+" is repeated, and only the last counts", "merge them"))
+		}
+	}
 }
 
 func agentLayer(scope Scope, definition agentfile.Definition, err error) *layer {
@@ -127,6 +139,13 @@ func (l *layer) finish() *layer {
 	l.plain = sync.OnceValue(func() *index { return newIndex(l.rules, false) })
 	l.sanitized = sync.OnceValue(func() *index { return newIndex(l.rules, true) })
 	return l
+}
+
+func (l *layer) problems() []Problem {
+	if l.broken == nil {
+		return l.mistakes
+	}
+	return append([]Problem{*l.broken}, l.mistakes...)
 }
 
 func (l *layer) index(sanitized bool) *index {

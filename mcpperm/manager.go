@@ -12,9 +12,6 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
-// configName is the policy's path in the agent directory and in a project's .pi.
-const configName = "extensions/pi-permission-system/config.json"
-
 // An Approval says how to tell whether the project is approved.
 type Approval = pi.Approval
 
@@ -68,8 +65,8 @@ func New(options Options) (*Manager, error) {
 	return &Manager{
 		dirs:           dirs,
 		trust:          pi.NewTrust(dirs, options.Approval),
-		global:         newConfigCache(Global, dirs.Global(configName)),
-		project:        newConfigCache(Project, dirs.Local(configName)),
+		global:         newConfigCache(dirs, Global),
+		project:        newConfigCache(dirs, Project),
 		servers:        slices.Clone(options.Servers),
 		globalServers:  jsonfile.NewCache(mcpConfig, parseServerFile),
 		projectServers: jsonfile.NewCache(dirs.Local("mcp.json"), parseServerFile),
@@ -77,8 +74,16 @@ func New(options Options) (*Manager, error) {
 	}, nil
 }
 
-func newConfigCache(scope Scope, file textfile.File) *textfile.Cache[*layer] {
-	return jsonfile.NewCache(file, func(document *jsonfile.Document, err error) *layer {
+func configFile(dirs pi.Dirs, scope Scope) textfile.File {
+	const name = "extensions/pi-permission-system/config.json"
+	if scope == Project {
+		return dirs.Local(name)
+	}
+	return dirs.Global(name)
+}
+
+func newConfigCache(dirs pi.Dirs, scope Scope) *textfile.Cache[*layer] {
+	return jsonfile.NewCache(configFile(dirs, scope), func(document *jsonfile.Document, err error) *layer {
 		return configLayer(scope, document, err)
 	})
 }
@@ -90,6 +95,8 @@ type Caller struct {
 	Agent string
 	// Servers, unless nil, take the place of the manager's.
 	Servers []string
+	// MoreServers count beside the others, as those of an import do.
+	MoreServers []string
 	// AlwaysAsk, if set, turns an allow for a tool into ask, as approveTools in
 	// mcp.json does. Only a person's approval lifts that.
 	AlwaysAsk func(server, tool string) bool
@@ -115,6 +122,9 @@ func (m *Manager) Policy(caller Caller) *Policy {
 		p.distrustProject()
 	}
 	servers := m.serverNames(caller)
+	if len(caller.MoreServers) > 0 {
+		servers.names = slices.Concat(servers.names, caller.MoreServers)
+	}
 	p.servers, p.unreadableServers = m.serverList(servers.names), servers.broken
 	return p
 }

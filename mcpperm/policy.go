@@ -115,6 +115,9 @@ func (p *Policy) Fallback() Rule {
 	return *o.rule
 }
 
+// Servers returns the names of the configured servers, the longest first.
+func (p *Policy) Servers() []string { return p.servers.names() }
+
 // Yolo reports whether yoloMode turns ask into allow.
 func (p *Policy) Yolo() bool {
 	return p.yolo() && (p.withoutProject == nil || p.withoutProject.yolo())
@@ -124,10 +127,7 @@ func (p *Policy) Yolo() bool {
 func (p *Policy) Problems() []Problem {
 	var problems []Problem
 	for _, l := range p.layers {
-		if l.broken != nil {
-			problems = append(problems, *l.broken)
-		}
-		problems = append(problems, l.mistakes...)
+		problems = append(problems, l.problems()...)
 	}
 	if p.unreadableServers != nil {
 		problems = append(problems, *p.unreadableServers)

@@ -1,0 +1,147 @@
+package mcpperm
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/agentfile"
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/toolname"
+)
+
+// A Review is what is worth telling the author of the policies.
+type Review struct {
+	// Problems do not work as they were written: files that cannot be
+	// understood, mistyped actions, and rules that can never decide.
+	Problems []Problem
+	// UnknownServers are rules that name no configured server.
+	UnknownServers []Problem
+	// Incompatible is what makes pi-permission-system ignore a whole file.
+	Incompatible []Problem
+}
+
+// Review examines the policies of both scopes, and of every agent.
+func (m *Manager) Review(caller Caller) Review {
+	var review Review
+	policies, err := m.everyPolicy(caller)
+	if err != nil {
+		review.Problems = append(review.Problems, problem.From(err))
+	}
+	seen := map[*layer]bool{}
+	for _, p := range policies {
+		for i, l := range p.layers {
+			if !seen[l] {
+				seen[l] = true
+				review.addLayer(stack{p.layers[:i+1], p.servers})
+			}
+		}
+	}
+	for _, scope := range []Scope{Global, Project} {
+		if document, err := jsonfile.Read(configFile(m.dirs, scope)); err == nil {
+			review.Incompatible = append(review.Incompatible, incompatibilities(document)...)
+		}
+	}
+	return review
+}
+
+// everyPolicy returns the policy with no agent, and then each agent's.
+func (m *Manager) everyPolicy(caller Caller) ([]*Policy, error) {
+	global, globalErr := agentfile.Global(m.dirs).IDs()
+	project, projectErr := agentfile.Project(m.dirs).IDs()
+	agents := slices.Concat([]string{""}, global, project)
+	slices.Sort(agents)
+	var policies []*Policy
+	for _, caller.Agent = range slices.Compact(agents) {
+		policies = append(policies, m.Policy(caller))
+	}
+	return policies, cmp.Or(globalErr, projectErr)
+}
+
+// addLayer reviews the top layer of s. Those above it are left out, since
+// overriding a lower scope is what they are for.
+func (r *Review) addLayer(s stack) {
+	top := s.layers[len(s.layers)-1]
+	r.Problems = append(r.Problems, top.problems()...)
+	for i := range top.plain().matchers {
+		m := &top.plain().matchers[i]
+		if winner := s.alwaysBeatenBy(m); winner != nil {
+			r.Problems = append(r.Problems, m.problem(
+				"the rule "+strconv.Quote(m.Pattern)+" can never decide: "+winner.String()+" overrides it",
+				"put broad rules first and their exceptions after them, or remove one of the two"))
+		}
+		if p, found := s.servers.unknownServerIn(m.Rule); found {
+			r.UnknownServers = append(r.UnknownServers, p)
+		}
+	}
+}
+
+// alwaysBeatenBy returns a rule that beats m, unless m ever has its way.
+func (s stack) alwaysBeatenBy(m *matcher) (winner *Rule) {
+	for op := range typicalOperations(m, s.typicalServers(m)) {
+		if o := s.weigh(op); o.action == m.Action {
+			return nil
+		} else if winner == nil && slices.Contains(o.matched, m.Rule) {
+			winner = o.rule
+		}
+	}
+	return winner
+}
+
+func (l *serverList) unknownServerIn(rule *Rule) (p Problem, found bool) {
+	name, next := namedServer(rule.Pattern), "correct the name, or remove the rule if the server is gone"
+	if name == "" && !rule.ToolRule && rule.Pattern != everyCall && !strings.ContainsAny(rule.Pattern, "_"+toolname.Wildcards) {
+		name, next = rule.Pattern, "correct the name; if it is a tool's, "+strconv.Quote("*:"+rule.Pattern)+" says so"
+	}
+	known := func(s serverName) bool {
+		return toolname.Match(name, s.configured) || toolname.Match(name, s.sanitized) ||
+			!strings.Contains(rule.Pattern, ":") && l.owner(rule.Pattern) == s.configured
+	}
+	if name == "" || name == "*" || slices.ContainsFunc(l.servers, known) {
+		return Problem{}, false
+	}
+	return rule.problem("the rule "+strconv.Quote(rule.Pattern)+" names no configured server", next), true
+}
+
+// Overriding returns the rules that give another action to some of the calls
+// that rule matches, those of agents included.
+func (m *Manager) Overriding(rule Rule, caller Caller) []Rule {
+	var overriding []Rule
+	seen := map[*Rule]bool{}
+	policies, _ := m.everyPolicy(caller) // Review reports a folder that cannot be listed.
+	for _, p := range policies {
+		for o := range p.outcomesWithin(new(newMatcher(&rule, rule.Pattern))) {
+			if o.basis == byRule && o.rule.Action != rule.Action && !o.projectIgnored && !seen[o.rule] {
+				seen[o.rule] = true
+				overriding = append(overriding, *o.rule)
+			}
+		}
+	}
+	return overriding
+}
+
+// outcomesWithin yields the outcomes of calls that area covers: its own
+// typical ones, and those of each rule with another action.
+func (p *Policy) outcomesWithin(area *matcher) iter.Seq[outcome] {
+	return func(yield func(outcome) bool) {
+		for _, m := range append([]*matcher{area}, slices.Collect(p.matchers())...) {
+			if m != area && m.Action == area.Action {
+				continue
+			}
+			for op := range typicalOperations(m, p.commonServers(area, m)) {
+				n := newNames(op)
+				if n.matchedBy(area) && !p.servers.namesAnother(area.Pattern, op.server) && !yield(p.outcome(op)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// commonServers returns the typical servers of the rule that has fewer.
+func (s stack) commonServers(a, b *matcher) []string {
+	return slices.MinFunc([][]string{s.typicalServers(a), s.typicalServers(b)}, func(x, y []string) int { return len(x) - len(y) })
+}
