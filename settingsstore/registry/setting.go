@@ -1,0 +1,117 @@
+package registry
+
+import (
+	"github.com/extensionsettings/extension-settings/settingsstore"
+)
+
+// A Setting is a key with its definition and every value that bears on it.
+type Setting struct {
+	settingsstore.Key
+	// Definition is nil if nobody registered the setting.
+	Definition *Definition
+	// Values are those that count, the strongest first and any default last.
+	Values []settingsstore.Value
+	// Ignored are the stored values that the extension passes over.
+	Ignored []Ignored
+}
+
+// An Ignored value is stored but does not count.
+type Ignored struct {
+	settingsstore.Value
+	// Reason is [ErrBlank], [ErrGlobalOnly], or what [Definition.Check] said.
+	Reason error `json:"-"`
+}
+
+// InForce returns the value that the extension acts on.
+func (s Setting) InForce() (settingsstore.Value, bool) {
+	if len(s.Values) == 0 {
+		return settingsstore.Value{}, false
+	}
+	return s.Values[0], true
+}
+
+// Hides returns the values that would count but for the one in force.
+func (s Setting) Hides() []settingsstore.Value { return s.Values[min(1, len(s.Values)):] }
+
+// In returns the text that one scope holds, whether it counts or not.
+func (s Setting) In(scope settingsstore.Scope) (string, bool) {
+	for _, value := range s.Values {
+		if value.Origin == scope {
+			return value.Text, true
+		}
+	}
+	for _, ignored := range s.Ignored {
+		if ignored.Origin == scope {
+			return ignored.Text, true
+		}
+	}
+	return "", false
+}
+
+// Check returns why text should not be written to a scope, or nil.
+func (s Setting) Check(scope settingsstore.Scope, text string) error {
+	switch {
+	case s.Definition == nil:
+		return nil
+	case s.Definition.GlobalOnly && scope == settingsstore.Project:
+		return ErrGlobalOnly
+	}
+	return s.Definition.Check(text)
+}
+
+// Scopes are the two files of a store at one moment.
+type Scopes struct {
+	Project, Global *settingsstore.Layer
+}
+
+// ReadScopes returns both scopes as they are now. The result stays equal until
+// one of them changes.
+func ReadScopes(store *settingsstore.Store) Scopes {
+	return Scopes{Project: store.Read(settingsstore.Project), Global: store.Read(settingsstore.Global)}
+}
+
+// Layer returns the project's layer, or else the global one.
+func (s Scopes) Layer(scope settingsstore.Scope) *settingsstore.Layer {
+	if scope == settingsstore.Project {
+		return s.Project
+	}
+	return s.Global
+}
+
+// Resolve ranks a key's values under a definition, which may be nil. The menu,
+// the command line and package adapter all go by it, and so always agree.
+func (s Scopes) Resolve(key settingsstore.Key, definition *Definition) Setting {
+	setting := Setting{Key: key, Definition: definition}
+	for _, scope := range [...]settingsstore.Scope{settingsstore.Project, settingsstore.Global} {
+		text, ok := s.Layer(scope).Get(key.Extension, key.ID)
+		if !ok {
+			continue
+		}
+		value := settingsstore.Value{Text: text, Origin: scope}
+		if reason := definition.ignores(value); reason != nil {
+			setting.Ignored = append(setting.Ignored, Ignored{value, reason})
+		} else {
+			setting.Values = append(setting.Values, value)
+		}
+	}
+	if definition != nil {
+		setting.Values = append(setting.Values, settingsstore.Value{Text: definition.Default, Origin: settingsstore.Default})
+	}
+	return setting
+}
+
+func (d *Definition) ignores(value settingsstore.Value) error {
+	switch {
+	case d == nil:
+		return nil
+	case d.GlobalOnly && value.Origin == settingsstore.Project:
+		return ErrGlobalOnly
+	case d.ReadAs == "":
+		return nil
+	case d.blank(value.Text):
+		return ErrBlank
+	case d.ReadAs == Entries:
+		return d.checkForm(value.Text) // A bad entry leaves the others standing.
+	}
+	return d.Check(value.Text)
+}

@@ -1,0 +1,95 @@
+package registry
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/settingsstore"
+)
+
+// A Snapshot is the definitions and both scopes at one moment. Two snapshots
+// of one registry are equal if no file changed between them.
+type Snapshot struct {
+	Scopes
+	registry *Registry
+	saved    *saved
+}
+
+// Read returns the definitions and the values as they are now.
+func (r *Registry) Read() Snapshot {
+	return Snapshot{Scopes: ReadScopes(r.store), registry: r, saved: r.saved.Get()}
+}
+
+// Definitions returns an extension's definitions, which must not be changed.
+func (s Snapshot) Definitions(extension string) []Definition {
+	for _, c := range [...]catalogue{s.registry.builtin, s.saved.catalogue} {
+		if definitions, ok := c[extension]; ok {
+			return definitions()
+		}
+	}
+	return nil
+}
+
+// Extensions returns every name that is registered or has a section, sorted.
+func (s Snapshot) Extensions() []string {
+	names := slices.Concat(s.Project.Extensions(), s.Global.Extensions())
+	names = slices.AppendSeq(names, maps.Keys(s.registry.builtin))
+	names = slices.AppendSeq(names, maps.Keys(s.saved.catalogue))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Setting returns one setting, which need be neither registered nor stored.
+func (s Snapshot) Setting(key settingsstore.Key) Setting {
+	definitions := s.Definitions(key.Extension)
+	if i := slices.IndexFunc(definitions, func(d Definition) bool { return d.ID == key.ID }); i >= 0 {
+		return s.Resolve(key, &definitions[i])
+	}
+	return s.Resolve(key, nil)
+}
+
+// Settings returns each extension's registered settings, in the order of
+// their definitions, and then its other stored ones, by id.
+func (s Snapshot) Settings(extensions ...string) []Setting {
+	var settings []Setting
+	for _, extension := range extensions {
+		definitions := s.Definitions(extension)
+		listed := make(map[string]bool, len(definitions))
+		for i, d := range definitions {
+			listed[d.ID] = true
+			settings = append(settings, s.Resolve(settingsstore.Key{Extension: extension, ID: d.ID}, &definitions[i]))
+		}
+		stored := append(s.Project.IDs(extension), s.Global.IDs(extension)...)
+		slices.Sort(stored)
+		for _, id := range slices.Compact(stored) {
+			if !listed[id] {
+				settings = append(settings, s.Resolve(settingsstore.Key{Extension: extension, ID: id}, nil))
+			}
+		}
+	}
+	return settings
+}
+
+// Malformed returns the problem of each file that reads as empty for one.
+func (s Snapshot) Malformed() []Problem {
+	var problems []Problem
+	for _, err := range [...]error{s.Global.Err(), s.Project.Err(), s.saved.err} {
+		if err != nil {
+			problems = append(problems, problem.From(err))
+		}
+	}
+	return problems
+}
+
+// Problems returns all that is wrong with the files and the values in them.
+func (s Snapshot) Problems() []Problem {
+	problems := slices.Concat(s.Global.Problems(), s.Project.Problems())
+	if s.saved.err != nil {
+		problems = append(problems, problem.From(s.saved.err))
+	}
+	for _, setting := range s.Settings(s.Extensions()...) {
+		problems = append(problems, s.Rejections(setting)...)
+	}
+	return problems
+}

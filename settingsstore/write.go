@@ -1,0 +1,98 @@
+package settingsstore
+
+import (
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+)
+
+// A Change gives a setting a text, or removes its key.
+type Change struct {
+	Key
+	Text string
+	// Unset removes the key. That is for a person to ask: a program that has
+	// no more use for a value writes an empty one.
+	Unset bool
+}
+
+// Set writes one setting.
+func (s *Store) Set(scope Scope, extension, id, text string) error {
+	return s.Apply(scope, Change{Key: Key{extension, id}, Text: text})
+}
+
+// Unset removes a key from one scope's file, if it is there.
+func (s *Store) Unset(scope Scope, extension, id string) error {
+	return s.Apply(scope, Change{Key: Key{extension, id}, Unset: true})
+}
+
+// Apply makes all the changes in one write, or none of them. Of two changes
+// to one key the last counts.
+func (s *Store) Apply(scope Scope, changes ...Change) error {
+	return s.Update(scope, func(*Layer) ([]Change, error) { return changes, nil })
+}
+
+// Update is like [Store.Apply] for changes that depend on what the file holds.
+// It calls decide under the lock, perhaps more than once. decide must not
+// write to the store.
+func (s *Store) Update(scope Scope, decide func(current *Layer) ([]Change, error)) error {
+	if scope != Project && scope != Global {
+		return fmt.Errorf("the scope %q has no file to write", scope)
+	}
+	return jsonfile.Update(s.file(scope), func(document *jsonfile.Document) error {
+		before := *document
+		current := newLayer(&before, nil)
+		changes, err := decide(current)
+		if err != nil {
+			return err
+		}
+		return edit(document, current, changes)
+	})
+}
+
+func edit(document *jsonfile.Document, current *Layer, changes []Change) error {
+	var assignments []jsonfile.Assignment
+	removals := map[string]map[string]bool{}
+	for _, change := range lastForEachKey(changes) {
+		switch {
+		case change.Unset && removals[change.Extension] == nil:
+			removals[change.Extension] = map[string]bool{change.ID: true}
+		case change.Unset:
+			removals[change.Extension][change.ID] = true
+		case !utf8.ValidString(change.Text):
+			return fmt.Errorf("the value for %s is not UTF-8 text", change.Key)
+		case !current.holdsUnquoted(change):
+			assignments = append(assignments, jsonfile.Assignment{Path: []string{change.Extension, change.ID}, Raw: jsonfile.Quote(change.Text)})
+		}
+	}
+	for extension, ids := range removals {
+		if section := document.Get(extension); section.IsObject() {
+			document.RemoveFunc(section, func(member jsonfile.Value) bool { return ids[member.Key] })
+		}
+	}
+	return document.SetAll(assignments)
+}
+
+func lastForEachKey(changes []Change) []Change {
+	var kept []Change
+	places := map[Key]int{}
+	for _, change := range changes {
+		if place, repeated := places[change.Key]; repeated {
+			kept[place] = change
+			continue
+		}
+		places[change.Key] = len(kept)
+		kept = append(kept, change)
+	}
+	return kept
+}
+
+// holdsUnquoted reports whether the change's text is there already as a bare
+// number or boolean, which to the document is another value than the string.
+func (l *Layer) holdsUnquoted(change Change) bool {
+	if !jsonfile.Valid(change.Text) {
+		return false
+	}
+	text, ok := l.Get(change.Extension, change.ID)
+	return ok && text == change.Text
+}
