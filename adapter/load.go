@@ -1,0 +1,99 @@
+package adapter
+
+import (
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/settingsstore"
+	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+)
+
+// Loaded is an extension's settings at one moment. Callers share it, so
+// nothing in it may be changed.
+type Loaded[T any] struct {
+	Values T
+	// Problems has each malformed file, and each value or entry that was dropped.
+	Problems []Problem
+
+	table        table
+	scopes       registry.Scopes
+	values       map[string]any
+	origins      map[string]Scope
+	entryOrigins map[string]Scope
+}
+
+// Load returns the settings as they are now. While neither file changes it
+// returns the same pointer, at the cost of a look at each.
+func (a *Adapter[T]) Load() *Loaded[T] {
+	scopes := registry.ReadScopes(a.store)
+	if latest := a.latest.Load(); latest != nil && latest.scopes == scopes {
+		return latest
+	}
+	l := &Loaded[T]{scopes: scopes, values: map[string]any{}, origins: map[string]Scope{}, entryOrigins: map[string]Scope{}}
+	l.table = newTable(a.table.name, a.declare(&l.Values))
+	for _, layer := range l.layers() {
+		if err := layer.Err(); err != nil {
+			l.Problems = append(l.Problems, problem.From(err))
+		}
+	}
+	for _, f := range l.table.fields {
+		l.load(f)
+	}
+	a.latest.Store(l)
+	return l
+}
+
+func (l *Loaded[T]) layers() []*settingsstore.Layer {
+	return []*settingsstore.Layer{l.scopes.Global, l.scopes.Project}
+}
+
+func (l *Loaded[T]) load(f field) {
+	setting := l.scopes.Resolve(l.table.key(f.ID), &f.Definition)
+	loaded := f.load(setting.Values)
+	l.values[f.ID], l.origins[f.ID] = loaded.value, loaded.origin
+	for name, origin := range loaded.entryOrigins {
+		l.entryOrigins[f.ID+"."+name] = origin
+	}
+	for _, layer := range l.layers() {
+		if p, found := layer.NoValue(setting.Key); found {
+			l.Problems = append(l.Problems, p)
+		}
+	}
+	l.Problems = append(l.Problems, l.scopes.Rejections(setting)...)
+}
+
+// Origin returns where a setting's value came from, or one entry's. For a map
+// merged per entry it is the strongest scope that gave an entry. What no scope
+// declares comes from [Default].
+func (l *Loaded[T]) Origin(id string) Scope {
+	for _, origins := range []map[string]Scope{l.origins, l.entryOrigins} {
+		if origin, ok := origins[id]; ok {
+			return origin
+		}
+	}
+	return Default
+}
+
+// Undeclared returns a problem at each place where a file still has an id that
+// the table has dropped. The caller may reword them.
+func (l *Loaded[T]) Undeclared(id string) []Problem {
+	var problems []Problem
+	key := l.table.key(id)
+	for _, layer := range l.layers() {
+		if _, declared := l.origins[id]; !declared && layer.Has(key.Extension, id) {
+			problems = append(problems, layer.ProblemAt(key, key.String()+" is not read", "unset it"))
+		}
+	}
+	return problems
+}
+
+// MarshalJSON returns {"settings", "origins", "entryOrigins", "problems"},
+// with the typed values and the origins by id.
+func (l *Loaded[T]) MarshalJSON() ([]byte, error) {
+	text, err := jsonfile.Marshal(struct {
+		Settings     map[string]any   `json:"settings"`
+		Origins      map[string]Scope `json:"origins"`
+		EntryOrigins map[string]Scope `json:"entryOrigins"`
+		Problems     []Problem        `json:"problems"`
+	}{l.values, l.origins, l.entryOrigins, emptyForNil(l.Problems)})
+	return []byte(text), err
+}
