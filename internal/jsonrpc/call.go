@@ -1,7 +1,6 @@
 package jsonrpc
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"strconv"
@@ -70,8 +69,7 @@ func (c *Conn) forget(n uint64) chan<- answer {
 }
 
 func (c *Conn) settle(m envelope) {
-	// Some peers send a number back as a string.
-	n, _ := strconv.ParseUint(string(bytes.Trim(m.id, `"`)), 10, 64)
+	n, _ := strconv.ParseUint(string(m.answerID()), 10, 64)
 	if answered := c.forget(n); answered != nil {
 		answered <- m.answer()
 	}

@@ -73,7 +73,7 @@ type Conn struct {
 // New returns a connection that exchanges one message a line over r and w.
 // Nothing is read before [Conn.Run], and closing r and w is left to the caller.
 func New(r io.Reader, w io.Writer, options Options) *Conn {
-	return Over(newStream(r, w), options)
+	return Over(Stream(r, w), options)
 }
 
 // Over is like [New] for any transport.

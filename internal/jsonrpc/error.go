@@ -40,8 +40,9 @@ func encodeError(err error) json.RawMessage {
 	return raw
 }
 
-// decodeError also makes sense of an error that is a bare string or has no message.
-func decodeError(raw []byte) *Error {
+// ParseError reads the "error" member of an answer, even one that is a bare
+// string or has no message.
+func ParseError(raw []byte) *Error {
 	value := gjson.ParseBytes(raw)
 	e := &Error{Code: value.Get("code").Int(), Message: value.Get("message").String()}
 	if data := value.Get("data"); data.Exists() {

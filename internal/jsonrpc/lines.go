@@ -100,3 +100,12 @@ func (l *LineReader) skip() error {
 		l.start = len(l.buffer)
 	}
 }
+
+// ReadMessage reads all of r as one message, or stops with [ErrTooLarge].
+func ReadMessage(r io.Reader) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(r, maxLine))
+	if len(text) == maxLine {
+		return nil, ErrTooLarge
+	}
+	return text, err
+}

@@ -34,6 +34,15 @@ func (m Message) Append(dst []byte) []byte {
 	return append(append(m.appendHead(dst), oneLine(m.Body)...), '}')
 }
 
+// IsCall reports whether the message expects an answer.
+func (m Message) IsCall() bool { return m.Method != "" && m.ID != nil }
+
+// AnsweredBy reports whether text, once received, settles this call.
+func (m Message) AnsweredBy(text []byte) bool {
+	received := open(text)
+	return received.isAnswer() && bytes.Equal(received.answerID(), m.ID)
+}
+
 // appendHead appends all that comes before the body.
 func (m Message) appendHead(dst []byte) []byte {
 	dst = append(dst, `{"jsonrpc":"2.0"`...)
@@ -77,12 +86,15 @@ func (m *envelope) isCall() bool         { return m.method != "" && m.id != nil 
 func (m *envelope) isNotification() bool { return m.method != "" && m.id == nil }
 func (m *envelope) isAnswer() bool       { return m.method == "" && m.id != nil }
 
+// answerID allows for peers that send our number back as a string.
+func (m *envelope) answerID() []byte { return bytes.Trim(m.id, `"`) }
+
 func (m *envelope) answer() answer {
 	switch {
 	case m.fault != nil:
 		return answer{err: m.fault}
 	case m.failure != nil:
-		return answer{err: decodeError(m.failure)}
+		return answer{err: ParseError(m.failure)}
 	case m.result == nil:
 		return answer{result: []byte("null")}
 	}

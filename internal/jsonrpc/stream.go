@@ -9,7 +9,6 @@ import (
 // maxCopied is the largest body that is copied so as to go out in one write.
 const maxCopied = 32 << 10
 
-// A stream is the transport of one message a line.
 type stream struct {
 	lines *LineReader
 
@@ -18,7 +17,8 @@ type stream struct {
 	buffer []byte
 }
 
-func newStream(r io.Reader, w io.Writer) *stream {
+// Stream returns the transport of one message a line.
+func Stream(r io.Reader, w io.Writer) Transport {
 	return &stream{lines: NewLineReader(r), w: w, turn: make(chan struct{}, 1)}
 }
 
