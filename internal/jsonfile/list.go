@@ -42,3 +42,12 @@ func (d *Document) addItem(raw string, path []string, beside func(list Value, it
 	}
 	return nil
 }
+
+// ReplaceItem puts the strict JSON in raw, as it is laid out, in an item's place.
+func (d *Document) ReplaceItem(item Value, raw string) error {
+	if err := d.check(Assignment{Path: []string{item.Raw}, Raw: raw}); err != nil {
+		return err
+	}
+	d.apply([]splice{{item.Index, item.end(), raw}})
+	return nil
+}

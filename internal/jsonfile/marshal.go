@@ -13,3 +13,9 @@ func Marshal(value any) (string, error) {
 	err := encoder.Encode(value)
 	return strings.TrimSuffix(text.String(), "\n"), err
 }
+
+// Quote is [Marshal] for text, which cannot fail.
+func Quote(text string) string {
+	quoted, _ := Marshal(text)
+	return quoted
+}

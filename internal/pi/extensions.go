@@ -1,0 +1,116 @@
+package pi
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
+)
+
+// SettingsFile is the name of Pi's own settings, in both scopes.
+const SettingsFile = "settings.json"
+
+// An Origin says how an extension comes to be loaded.
+type Origin int
+
+// The origins.
+const (
+	FromPackages Origin = iota // an entry of "packages" in settings.json
+	FromPath                   // an entry of "extensions", or a child of that folder
+	FromFlag                   // -e
+)
+
+// An Extension is one that Pi is configured to load.
+type Extension struct {
+	// Name has no scope, version, folder or file ending: "pi-mcp-adapter".
+	Name string
+	// Source is as the user wrote it, or a path from the settings' folder.
+	Source    string
+	Origin    Origin
+	InProject bool
+}
+
+// Extensions returns what a Pi with these arguments would load, less its own.
+// The project's count unless approval was declined, because Pi may ask its user
+// only after it has loaded the others.
+func (w Workspace) Extensions(args Args) []Extension {
+	var extensions []Extension
+	for _, source := range args.Extensions {
+		extensions = append(extensions, Extension{Name: ExtensionName(source), Source: source, Origin: FromFlag})
+	}
+	if args.NoExtensions {
+		return extensions
+	}
+	extensions = append(extensions, configuredBy(w.Global(SettingsFile))...)
+	if w.Approval != NotApproved {
+		extensions = append(extensions, configuredBy(w.Local(SettingsFile))...)
+	}
+	return extensions
+}
+
+func configuredBy(file textfile.File) []Extension {
+	settings, _ := jsonfile.Read(file) // Pi reports a malformed file, and takes nothing from it either.
+	var extensions []Extension
+	add := func(source string, origin Origin) {
+		extensions = append(extensions, Extension{ExtensionName(source), source, origin, file.Project != ""})
+	}
+	for _, entry := range settings.Get("packages").Items() {
+		if filter := entry.Get("extensions"); !filter.IsArray() || slices.ContainsFunc(filter.Items(), includes) {
+			add(PackageSource(entry), FromPackages)
+		}
+	}
+	var paths, excluded []string
+	for _, entry := range settings.Get("extensions").Items() {
+		if includes(entry) {
+			paths = append(paths, strings.TrimPrefix(entry.Str, "+"))
+		} else {
+			excluded = append(excluded, ExtensionName(entry.Str[1:]))
+		}
+	}
+	children, _ := os.ReadDir(filepath.Join(filepath.Dir(file.Path), "extensions")) // It need not exist.
+	for _, child := range children {
+		paths = append(paths, "extensions/"+child.Name())
+	}
+	for _, source := range paths {
+		if !slices.Contains(excluded, ExtensionName(source)) {
+			add(source, FromPath)
+		}
+	}
+	return extensions
+}
+
+func includes(pattern jsonfile.Value) bool {
+	return !strings.HasPrefix(pattern.Str, "-") && !strings.HasPrefix(pattern.Str, "!")
+}
+
+// PackageSource returns the source of an entry of "packages", in either form.
+func PackageSource(entry jsonfile.Value) string {
+	if entry.IsObject() {
+		return entry.Get("source").Str
+	}
+	return entry.Str
+}
+
+// ExtensionName returns the name in a package source or an extension's path.
+func ExtensionName(source string) string {
+	source = filepath.ToSlash(source)
+	for {
+		source = strings.TrimRight(source, "/")
+		folder, name := path.Split(source)
+		name = strings.TrimPrefix(name, "npm:")
+		if version := strings.IndexAny(name, "@#"); version > 0 {
+			name = name[:version]
+		}
+		for _, ending := range []string{".ts", ".js", ".git"} {
+			name = strings.TrimSuffix(name, ending)
+		}
+		if folder == "" || !slices.Contains([]string{"index", "src", "dist", "**"}, name) {
+			return name
+		}
+		source = folder
+	}
+}

@@ -1,0 +1,122 @@
+package pi_test
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"testing"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+)
+
+func newDirs(t *testing.T) pi.Dirs {
+	t.Helper()
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	dirs := pi.Dirs{Agent: filepath.Join(root, "agent"), Project: filepath.Join(root, "code", "project")}
+	must(t, os.MkdirAll(dirs.Project, 0o755))
+	return dirs
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestTheAgentDirectoryIsFoundAsPiFindsIt(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	for _, c := range []struct{ flag, variable, want string }{
+		{"", "", ".pi/agent"},
+		{"", "~/moved", "moved"},
+		{"~/flag", "~/moved", "flag"},
+	} {
+		t.Setenv(pi.AgentDirVariable, c.variable)
+		if dirs, err := pi.Locate(c.flag, ""); err != nil || dirs.Agent != filepath.Join(home, c.want) {
+			t.Errorf("%+v: got %s, %v", c, dirs.Agent, err)
+		}
+	}
+}
+
+func TestTheClosestSavedDecisionCounts(t *testing.T) {
+	dirs := newDirs(t)
+	project, parent := jsonfile.Quote(dirs.Project), jsonfile.Quote(filepath.Dir(dirs.Project))
+	link := filepath.Join(t.TempDir(), "link")
+	must(t, os.Symlink(dirs.Project, link))
+	dirs.Project = link
+	trust := pi.NewTrust(dirs, pi.AsSaved)
+	for saved, want := range map[string]bool{
+		`{}`:                      false,
+		`{` + project + `: true}`: true,
+		`{` + parent + `: true}`:  true,
+		`{` + parent + `: true, ` + project + `: false}`: false,
+		`{` + parent + `: true, ` + project + `: null}`:  true,
+		`{` + project + `: "true"}`:                      false,
+		`{` + project + `: true`:                         false,
+	} {
+		must(t, dirs.Global("trust.json").Write(saved))
+		if got := trust.Verdict(); got.Approved != want || got.Reason == "" {
+			t.Errorf("%s: got %+v", saved, got)
+		}
+		if !pi.NewTrust(dirs, pi.Approved).Approved() || pi.NewTrust(dirs, pi.FlagApproval(true, true)).Approved() {
+			t.Errorf("%s overrode a flag", saved)
+		}
+	}
+}
+
+func TestTrustThatPiNeverAskedAboutIsNoApproval(t *testing.T) {
+	got := []pi.Approval{pi.SessionApproval(true, true), pi.SessionApproval(true, false), pi.SessionApproval(false, true)}
+	if want := []pi.Approval{pi.Approved, pi.AsSaved, pi.NotApproved}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestParseArgs(t *testing.T) {
+	got := pi.ParseArgs([]string{"-p", "-e", "-a", "--mcp-config=x.json", "-na", "--no-mcp", "--", "--approve"})
+	want := pi.Args{Approval: pi.NotApproved, MCPConfig: "x.json", NoMCP: true, Extensions: []string{"-a"}}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestExtensionName(t *testing.T) {
+	for _, source := range []string{
+		"npm:tool", "npm:tool@2.1.0", "npm:@scope/tool@^1", "git:example.com/user/tool@v1", "git@example.com:user/tool.git",
+		"https://example.com/user/tool/", "./tool.ts", "~/code/tool/src/index.ts", "extensions/tool/**",
+	} {
+		if got := pi.ExtensionName(source); got != "tool" {
+			t.Errorf("%s: got %q", source, got)
+		}
+	}
+}
+
+func TestExtensionsAreThoseThatPiWouldLoad(t *testing.T) {
+	dirs := newDirs(t)
+	must(t, dirs.Global("settings.json").Write(`{
+		"packages": ["npm:plain", {"source": "npm:object"}, {"source": "npm:none", "extensions": []},
+			{"source": "npm:unticked", "extensions": ["-index.ts"]}],
+		"extensions": ["~/listed.ts", "-extensions/excluded.ts"]}`))
+	must(t, dirs.Global("extensions/excluded.ts").Write("//"))
+	must(t, dirs.Global("extensions/loose/index.ts").Write("//"))
+	must(t, dirs.Local("settings.json").Write(`{"packages": ["npm:local"]}`))
+	for _, c := range []struct {
+		args []string
+		want []string
+	}{
+		{nil, []string{"plain", "object", "listed", "loose", "local"}},
+		{[]string{"-na"}, []string{"plain", "object", "listed", "loose"}},
+		{[]string{"-ne", "-e", "flag.ts"}, []string{"flag"}},
+	} {
+		args := pi.ParseArgs(c.args)
+		var got []string
+		for _, extension := range (pi.Workspace{Dirs: dirs, Approval: args.Approval}).Extensions(args) {
+			got = append(got, extension.Name)
+		}
+		if !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%q: got %v, want %v", c.args, got, c.want)
+		}
+	}
+}
