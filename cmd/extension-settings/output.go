@@ -71,12 +71,12 @@ func (a *app) printTable(rows [][]string) error {
 	}
 	var table strings.Builder
 	for _, row := range rows {
-		line := ""
+		var line strings.Builder
 		for i, cell := range row {
 			cell = printable.Line(cell)
-			line += cell + strings.Repeat(" ", 2+max(0, widths[i]-ansi.StringWidth(cell)))
+			line.WriteString(cell + strings.Repeat(" ", 2+max(0, widths[i]-ansi.StringWidth(cell))))
 		}
-		table.WriteString(strings.TrimRight(line, " ") + "\n")
+		table.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
 	_, err := io.WriteString(a.stdout, table.String())
 	return err

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extensionsettings/extension-settings/internal/host"
+	"github.com/extensionsettings/extension-settings/internal/proc"
+)
+
+// hostCommand is for the bridge alone. An installed bridge of any release runs
+// "host --plan --agent-dir DIR" to be upgraded, so that much must never change.
+func (a *app) hostCommand() *cobra.Command {
+	var plan bool
+	cmd := &cobra.Command{
+		Use:    "host",
+		Short:  "Serve the bridge inside Pi",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if plan {
+				return a.printPlan(cmd)
+			}
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			ctx, release := proc.WhileParentLives(ctx)
+			defer release()
+			return host.Serve(ctx, a.agentDir, a.stdin, a.stdout)
+		},
+	}
+	cmd.Flags().BoolVar(&plan, "plan", false, "read Pi's arguments as JSON, and print what to attach")
+	return cmd
+}
+
+func (a *app) printPlan(cmd *cobra.Command) error {
+	workspace, err := a.workspace()
+	if err != nil {
+		return err
+	}
+	var piArgs []string
+	if err := json.NewDecoder(a.stdin).Decode(&piArgs); err != nil {
+		return fmt.Errorf("reading Pi's arguments: %w", err)
+	}
+	plan, err := host.MakePlan(cmd.Context(), workspace.Dirs, piArgs)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(a.stdout).Encode(plan)
+}

@@ -1,0 +1,30 @@
+// Pi's entry into extension-settings.
+//
+// Asking the binary for its plan also brings the other files here up to date
+// with it. So they are imported only afterwards, and this file, which may be of
+// an older release, knows nothing of what a plan holds.
+
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
+
+const installedBinary = "{{binary}}";
+
+export default async function (pi: ExtensionAPI): Promise<void> {
+	const binary = existsSync(installedBinary) ? installedBinary : "extension-settings";
+	const plan = await askForPlan(binary);
+	const { attach } = await import("./parts.ts");
+	attach(pi, binary, plan);
+}
+
+/** Resolves to the plan as JSON, or to why there is none. */
+function askForPlan(binary: string): Promise<string | Error> {
+	return new Promise((resolve) => {
+		const options = { maxBuffer: Number.POSITIVE_INFINITY, timeout: 10_000, windowsHide: true };
+		const child = execFile(binary, ["host", "--plan", "--agent-dir", getAgentDir()], options, (error, stdout, stderr) =>
+			resolve(error ? new Error(stderr.trim() || error.message) : stdout),
+		);
+		// Pi's arguments can hold a key, which other users could read on a command line.
+		child.stdin?.on("error", () => {}).end(JSON.stringify(process.argv.slice(2)));
+	});
+}

@@ -1,0 +1,117 @@
+package bridge
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+)
+
+// InstallOptions say which parts to install, and at whose expense.
+type InstallOptions struct {
+	// Only, if not empty, switches these parts on and the others off.
+	Only []Part
+	// Replace switches off the user's extensions that do a part's job.
+	Replace bool
+}
+
+// Installed says what [Install] did.
+type Installed struct {
+	Entry string
+	Parts []State
+	// Replaced are the sources of the extensions that it switched off.
+	Replaced []string
+}
+
+// Install writes the bridge into the agent directory and lists it in Pi's settings.
+func Install(dirs pi.Dirs, options InstallOptions) (Installed, error) {
+	// Nothing is written unless Pi's settings can be.
+	if _, err := jsonfile.Read(dirs.Global(pi.SettingsFile)); err != nil {
+		return Installed{}, err
+	}
+	if err := switchOnOnly(dirs, options.Only); err != nil {
+		return Installed{}, err
+	}
+	var done Installed
+	var err error
+	if done.Entry, err = Write(dirs.Global(folder).Path); err != nil {
+		return Installed{}, err
+	}
+	if err := editPiSettings(dirs, piSettings.listFirst); err != nil {
+		return Installed{}, err
+	}
+	if options.Replace {
+		if done.Replaced, err = switchOffRivals(dirs); err != nil {
+			return Installed{}, err
+		}
+	}
+	if _, err := followGateway(dirs); err != nil {
+		return Installed{}, err
+	}
+	done.Parts, err = Survey(pi.Workspace{Dirs: dirs}, pi.Args{})
+	return done, err
+}
+
+// surveyEverywhere is [Survey] for what holds in any project.
+func surveyEverywhere(dirs pi.Dirs) ([]State, error) {
+	return Survey(pi.Workspace{Dirs: dirs, Approval: pi.NotApproved}, pi.Args{})
+}
+
+func switchOffRivals(dirs pi.Dirs) (sources []string, err error) {
+	states, err := surveyEverywhere(dirs)
+	if err != nil {
+		return nil, err
+	}
+	var rivals []pi.Extension
+	for _, state := range states {
+		if state.StandsDown() {
+			rivals = append(rivals, state.Rivals...)
+		}
+	}
+	for _, rival := range rivals {
+		if err := editPiSettings(dirs, func(s piSettings) error { return s.switchOff(rival) }); err != nil {
+			return nil, err
+		}
+		sources = append(sources, rival.Source)
+	}
+	return sources, nil
+}
+
+// followGateway keeps Pi's own MCP off exactly while the gateway runs, and
+// reports whether it has just given it back.
+func followGateway(dirs pi.Dirs) (gaveBack bool, err error) {
+	states, err := surveyEverywhere(dirs)
+	if err != nil {
+		return false, err
+	}
+	runs := slices.ContainsFunc(states, func(s State) bool { return s.Part == Gateway && s.Runs() })
+	r, err := readRecord(dirs)
+	if err != nil || runs == slices.Contains(r.Entries, withoutPiMCP) {
+		return false, err
+	}
+	return !runs, editPiSettings(dirs, func(s piSettings) error { return s.switchPiMCP(!runs) })
+}
+
+// IsInstalled reports whether the agent directory has the bridge.
+func IsInstalled(dirs pi.Dirs) bool {
+	files, _ := installedFiles(dirs.Global(folder).Path) // Another extension's files are not the bridge.
+	return files[entryName] != ""
+}
+
+// Refresh brings an installed bridge up to date with this binary and with the
+// gateway's switch. It returns anything that the user should hear of that.
+func Refresh(dirs pi.Dirs) (notices []string, err error) {
+	if _, err := os.Stat(Entry(dirs)); err != nil {
+		return nil, nil //nolint:nilerr // A bridge given with -e has nothing to refresh.
+	}
+	if _, err := Write(filepath.Dir(Entry(dirs))); err != nil {
+		return nil, err
+	}
+	gaveBack, err := followGateway(dirs)
+	if gaveBack && err == nil {
+		notices = append(notices, "The MCP gateway is not running, so Pi's own MCP is back on from the next start or /reload.")
+	}
+	return notices, err
+}

@@ -1,0 +1,19 @@
+// Package builtin adds the product's own settings to those that extensions
+// register, so that every interface knows them before Pi has ever run.
+package builtin
+
+import (
+	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/settingsstore"
+	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+)
+
+// Registry returns the settings in dirs, with every definition.
+func Registry(dirs pi.Dirs) (*registry.Registry, error) {
+	store, err := settingsstore.Open(settingsstore.Options{AgentDir: dirs.Agent, ProjectDir: dirs.Project})
+	if err != nil {
+		return nil, err
+	}
+	return registry.New(store, bridge.Switches()), nil
+}

@@ -1,0 +1,85 @@
+// Package host is what the bridge talks to: one process for each Pi session,
+// which does the work that the bridge only relays.
+//
+// While Pi loads, a short run of the binary makes a [Plan]. Once the session
+// has started, [Serve] reads one line of greeting and then speaks JSON-RPC. The
+// protocol is private, since the two ends ship together.
+package host
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+)
+
+// A Host holds what the sessions of one Pi and its subagents share.
+type Host struct {
+	workspace pi.Workspace
+	// running are the parts that the user's Pi has attached.
+	running []bridge.Part
+	// user is the session of the user's own Pi. It is nil while planning.
+	user *session
+
+	settings    settingsPart
+	permissions permissionsPart
+	gateway     gatewayPart
+	subagents   subagentsPart
+}
+
+// A part is the Go side of a [bridge.Part]. It does nothing until it is used.
+type part interface {
+	// plan returns what the bridge must know while Pi loads. It is quick,
+	// starts nothing and cannot fail: Pi always starts.
+	plan(ctx context.Context) any
+	// attach adds the part's methods to a session that is about to be served.
+	attach(s *session)
+	// close ends what the part has started.
+	close()
+}
+
+func newHost(workspace pi.Workspace, running []bridge.Part) *Host {
+	h := &Host{workspace: workspace, running: running}
+	h.settings.host, h.permissions.host, h.gateway.host, h.subagents.host = h, h, h, h
+	return h
+}
+
+func (h *Host) part(name bridge.Part) part {
+	switch name {
+	case bridge.Settings:
+		return &h.settings
+	case bridge.Permissions:
+		return &h.permissions
+	case bridge.Gateway:
+		return &h.gateway
+	default:
+		return &h.subagents
+	}
+}
+
+func (h *Host) runs(name bridge.Part) bool { return slices.Contains(h.running, name) }
+
+// close goes backwards, so that subagents end before the gateway that they use.
+func (h *Host) close() {
+	for _, name := range slices.Backward(bridge.Parts()) {
+		h.part(name).close()
+	}
+}
+
+// Serve is the host of the Pi at the other end of in and out, until in or ctx ends.
+func Serve(ctx context.Context, agentDir string, in io.Reader, out io.Writer) error {
+	s, err := accept(in, out)
+	if err != nil {
+		return err
+	}
+	workspace, err := s.hello.workspace(agentDir)
+	if err != nil {
+		return err
+	}
+	h := newHost(workspace, s.hello.Parts)
+	h.user = s
+	defer h.close()
+	return h.serve(ctx, s)
+}

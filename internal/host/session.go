@@ -1,0 +1,108 @@
+package host
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// A hello is the first line from a bridge.
+type hello struct {
+	Revision string        `json:"revision"`
+	Parts    []bridge.Part `json:"parts"`
+	// Command and Args are how this Pi was started.
+	Command []string `json:"command"`
+	Args    []string `json:"args"`
+
+	Project       string `json:"project"`
+	Trusted       bool   `json:"trusted"`
+	PiHadToDecide bool   `json:"piHadToDecide"`
+	Mode          string `json:"mode"` // tui, rpc, json or print
+	HasUI         bool   `json:"hasUI"`
+}
+
+func (h hello) workspace(agentDir string) (pi.Workspace, error) {
+	dirs, err := pi.Locate(agentDir, h.Project)
+	if err != nil {
+		return pi.Workspace{}, err
+	}
+	args := pi.ParseArgs(h.Args)
+	approval := pi.SessionApproval(h.Trusted, h.PiHadToDecide || args.Approval == pi.Approved)
+	return pi.NewWorkspace(dirs, approval, args.MCPConfig)
+}
+
+// A session is the connection to one bridge: the user's Pi, or a subagent's.
+type session struct {
+	hello hello
+	// agent is a subagent's id, and empty in the user's own session.
+	agent string
+
+	conn *jsonrpc.Conn
+	// ctx ends with the session.
+	ctx context.Context
+	// Parts add their methods to these two in attach.
+	calls         map[string]jsonrpc.Handler
+	notifications map[string]jsonrpc.Listener
+}
+
+var errOtherRevision = errors.New("it was upgraded while Pi was running; run /reload")
+
+// accept reads a bridge's hello.
+func accept(in io.Reader, out io.Writer) (*session, error) {
+	s := &session{calls: map[string]jsonrpc.Handler{}, notifications: map[string]jsonrpc.Listener{}}
+	buffered := bufio.NewReader(in)
+	line, err := buffered.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &s.hello)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("no greeting from Pi's bridge: %w", err)
+	}
+	if s.hello.Revision != bridge.Revision() {
+		return nil, errOtherRevision
+	}
+	s.conn = jsonrpc.New(buffered, out, jsonrpc.Options{Calls: s.calls, Notifications: s.notifications})
+	return s, nil
+}
+
+// serve answers a session until it or ctx ends.
+func (h *Host) serve(ctx context.Context, s *session) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s.ctx = ctx
+	s.notifications["announced"] = jsonrpc.Listen(func(notices []string) {
+		_ = bridge.Announce(h.workspace.Dirs, notices) // At worst they are shown again.
+	})
+	for _, name := range s.hello.Parts {
+		h.part(name).attach(s)
+	}
+	return s.conn.Run(ctx)
+}
+
+// The levels of a notice.
+const (
+	levelInfo    = "info"
+	levelWarning = "warning"
+)
+
+// tell shows text to the person at this Pi, and not to its model.
+func (s *session) tell(level, text string) {
+	notice := map[string]string{"level": level, "text": printable.Block(text)}
+	_ = jsonrpc.Notify(s.ctx, s.conn, "notice", notice) // It fails only when nobody is left to tell.
+}
+
+// warn shows each problem.
+func (s *session) warn(problems ...problem.Problem) {
+	for _, p := range problems {
+		s.tell(levelWarning, p.Error())
+	}
+}
