@@ -1,0 +1,135 @@
+package subagents
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/adapter"
+)
+
+// Group says how a family grades its tiers.
+type Group string
+
+// The groups.
+const (
+	BySize  Group = "size"
+	ByClass Group = "planner-worker"
+)
+
+// A Profile describes one family of models, its tiers from the most capable down.
+type Profile struct {
+	Group Group  `json:"group"`
+	Tiers []Tier `json:"tiers"`
+}
+
+// A Tier is the part of a model's id that tells it from its siblings, such as
+// "opus". It has a Size or a Class, as its profile's group demands.
+type Tier struct {
+	Name  string `json:"tier"`            // empty for ids such as gpt-5.4
+	Size  string `json:"size,omitempty"`  // "S", "M" or "L"
+	Class string `json:"class,omitempty"` // "planner" or "worker"
+
+	Fallbacks adapter.Ignored `json:"fallbacks,omitzero"` // accepted, and has no effect
+}
+
+// The grades: three sizes and two classes.
+const (
+	small, medium, large = "S", "M", "L"
+	worker, planner      = "worker", "planner"
+)
+
+// grades lists the group's sizes or classes, cheapest first.
+func (g Group) grades() []string {
+	switch g {
+	case BySize:
+		return []string{small, medium, large}
+	case ByClass:
+		return []string{worker, planner}
+	}
+	return nil
+}
+
+func (t Tier) grade() string { return cmp.Or(t.Size, t.Class) }
+
+func (t Tier) String() string {
+	return fmt.Sprintf("%s (%s)", cmp.Or(t.Name, "the unnamed tier"), t.grade())
+}
+
+// rank orders grades: a cheaper one has a lower rank.
+func (p Profile) rank(grade string) int { return slices.Index(p.Group.grades(), grade) }
+
+// Profiles returns the shipped profiles by family, each declared one replacing
+// its family whole or adding one.
+func Profiles(declared map[string]Profile) map[string]Profile {
+	profiles := map[string]Profile{
+		"claude":   bySize("fable opus", "sonnet", "haiku"),
+		"gpt":      bySize("astra sol pro", "terra -", "luna mini nano"),
+		"qwen":     bySize("max", "plus", "flash"),
+		"gemini":   byClass("argon pro", "flash flash-lite"),
+		"glm":      byClass("-", "flash"),
+		"minimax":  byClass("-", "flash"),
+		"mimo":     byClass("pro", "flash"),
+		"deepseek": byClass("pro", "flash"),
+	}
+	for _, family := range slices.Sorted(maps.Keys(declared)) {
+		profiles[strings.ToLower(family)] = declared[family]
+	}
+	return profiles
+}
+
+func bySize(l, m, s string) Profile {
+	return Profile{BySize, slices.Concat(tiers(l, Tier{Size: large}), tiers(m, Tier{Size: medium}), tiers(s, Tier{Size: small}))}
+}
+
+func byClass(planners, workers string) Profile {
+	return Profile{ByClass, slices.Concat(tiers(planners, Tier{Class: planner}), tiers(workers, Tier{Class: worker}))}
+}
+
+// tiers returns a copy of graded for each of the names, where "-" is the empty one.
+func tiers(names string, graded Tier) (list []Tier) {
+	for name := range strings.FieldsSeq(names) {
+		graded.Name = strings.TrimPrefix(name, "-")
+		list = append(list, graded)
+	}
+	return list
+}
+
+// validate names the path of the first field that is wrong.
+func (p Profile) validate() error {
+	if p.Group.grades() == nil {
+		return fmt.Errorf("group: want %q or %q, not %q", BySize, ByClass, p.Group)
+	}
+	if len(p.Tiers) == 0 {
+		return errors.New("tiers: want at least one tier")
+	}
+	seen := map[string]bool{}
+	for i, tier := range p.Tiers {
+		if err := tier.validate(p.Group); err != nil {
+			return fmt.Errorf("tiers[%d].%w", i, err)
+		}
+		name := strings.ToLower(tier.Name)
+		if seen[name] {
+			return fmt.Errorf("tiers[%d].tier: %q is listed twice", i, tier.Name)
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+func (t Tier) validate(group Group) error {
+	switch {
+	case group == BySize && t.Class != "":
+		return errors.New("class: a size family's tiers have a size")
+	case group == ByClass && t.Size != "":
+		return errors.New("size: a planner-worker family's tiers have a class")
+	case slices.Contains(group.grades(), t.grade()):
+		return nil
+	case group == BySize:
+		return fmt.Errorf("size: want S, M or L, not %q", t.Size)
+	}
+	return fmt.Errorf("class: want planner or worker, not %q", t.Class)
+}

@@ -1,0 +1,114 @@
+package subagents
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/agentfile"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// A Problem says where something is wrong, why, and what to do about it.
+type Problem = problem.Problem
+
+// RosterOptions say where definitions come from. The zero value means Pi's
+// agent directory and the working directory, not approved.
+type RosterOptions struct {
+	AgentDir   string
+	ProjectDir string
+	Approved   bool // whether the project's definitions count
+}
+
+// A Roster is the agents in force: the shipped ones, refined and added to by the
+// user's files and then by an approved project's. Each call reads the files anew.
+type Roster struct {
+	global, project agentfile.Folder
+	approved        bool
+	shipped         map[string]Agent
+}
+
+// NewRoster returns the roster. It reads nothing yet.
+func NewRoster(options RosterOptions) (Roster, error) {
+	dirs, err := pi.Locate(options.AgentDir, options.ProjectDir)
+	return Roster{agentfile.Global(dirs), agentfile.Project(dirs), options.Approved, shipped()}, err
+}
+
+// List returns the agents by id, disabled and broken ones too, and each problem
+// or ignored file once.
+func (r Roster) List() (agents []Agent, problems []Problem) {
+	ids := slices.Collect(maps.Keys(r.shipped))
+	for _, folder := range []agentfile.Folder{r.global, r.project} {
+		more, _ := folder.IDs() // an unreadable folder is a problem of every agent
+		ids = append(ids, more...)
+	}
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		agent := r.load(id)
+		if agent.exists() {
+			agents = append(agents, agent)
+		}
+		for _, p := range agent.Problems {
+			if !slices.Contains(problems, p) {
+				problems = append(problems, p)
+			}
+		}
+		if agent.Ignored != nil {
+			problems = append(problems, *agent.Ignored)
+		}
+	}
+	return agents, problems
+}
+
+// Find returns the agent of that name, in any case. It fails, saying why, unless
+// the agent can start.
+func (r Roster) Find(name string) (Agent, error) {
+	agent := r.load(agentfile.ID(name))
+	switch {
+	case len(agent.Problems) > 0:
+		return Agent{}, fmt.Errorf("the agent %q cannot start: %w", agent.ID, agent.Problems[0])
+	case !agent.exists() && agent.Ignored != nil:
+		return Agent{}, *agent.Ignored
+	case !agent.exists():
+		return Agent{}, fmt.Errorf("there is no agent %q: use %s", name, r.choices())
+	case !agent.Enabled:
+		return Agent{}, fmt.Errorf("the agent %q is disabled by its definition: use %s", agent.ID, r.choices())
+	}
+	return agent, nil
+}
+
+func (r Roster) choices() string {
+	var ids []string
+	agents, _ := r.List()
+	for _, agent := range agents {
+		if agent.Usable() {
+			ids = append(ids, agent.ID)
+		}
+	}
+	if ids == nil {
+		return "`extension-settings subagents list` to see why none can start"
+	}
+	return "one of " + strings.Join(ids, ", ")
+}
+
+func (r Roster) load(id string) Agent {
+	agent, ok := r.shipped[id]
+	if !ok {
+		agent = newAgent(id)
+	}
+	agent.Tools = slices.Clone(agent.Tools)
+	agent.refine(r.global)
+	if r.approved {
+		agent.refine(r.project)
+	} else if file, found, _ := r.project.Find(id); found {
+		agent.Ignored = &Problem{File: file.Path, Message: "ignored, because the project is not approved", Next: pi.HowToApprove}
+	}
+	return agent
+}
+
+func (a Agent) exists() bool { return a.Shipped || len(a.Files) > 0 || len(a.Problems) > 0 }
+
+// Usable reports whether the agent can start.
+func (a Agent) Usable() bool { return a.Enabled && len(a.Problems) == 0 }

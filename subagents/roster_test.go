@@ -1,0 +1,164 @@
+package subagents_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/extensionsettings/extension-settings/subagents"
+)
+
+const (
+	global  = "agent/agents/"
+	project = "project/.pi/agents/"
+)
+
+func rosterOf(t *testing.T, approved bool, files map[string]string) subagents.Roster {
+	t.Helper()
+	root := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(root, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	roster, err := subagents.NewRoster(subagents.RosterOptions{
+		AgentDir: filepath.Join(root, "agent"), ProjectDir: filepath.Join(root, "project"), Approved: approved,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return roster
+}
+
+func front(lines ...string) string { return "---\n" + strings.Join(lines, "\n") + "\n---\n" }
+
+func mustFind(t *testing.T, roster subagents.Roster, name string) subagents.Agent {
+	t.Helper()
+	agent, err := roster.Find(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return agent
+}
+
+func TestShippedAgents(t *testing.T) {
+	agents, problems := rosterOf(t, false, nil).List()
+	tools := map[string][]string{}
+	for _, agent := range agents {
+		tools[agent.ID] = agent.Tools
+		if !agent.Usable() || agent.Instructions == "" || agent.InheritContext != (agent.ID == "debug") {
+			t.Errorf("got %+v", agent)
+		}
+	}
+	reading := []string{"read", "grep", "find", "ls"}
+	want := map[string][]string{"explore": reading, "reviewer": reading, "researcher": append(reading, "web_search"), "worker": nil, "debug": nil}
+	if diff := cmp.Diff(want, tools); diff != "" || problems != nil {
+		t.Error(diff, problems)
+	}
+}
+
+func TestDefinitionsRefineFieldByField(t *testing.T) {
+	roster := rosterOf(t, true, map[string]string{
+		global + "Explore.md":  front("model: a/b", "thinking: HIGH", "max_turns: 7", "colour: red", "permission: {bash: deny}") + "Mine.",
+		project + "explore.md": front("model: null", "display_name: Scout", "run_in_background: true") + "\n",
+	})
+	got := mustFind(t, roster, "EXPLORE")
+	want := mustFind(t, rosterOf(t, false, nil), "explore")
+	want.Thinking, want.MaxTurns, want.Instructions, want.PolicyName = subagents.High, new(7), "Mine.", "Explore"
+	want.DisplayName, want.Background, want.Files = "Scout", true, got.Files
+	if diff := cmp.Diff(want, got); diff != "" || len(got.Files) != 2 {
+		t.Error(diff, got.Files)
+	}
+}
+
+func TestAddedAgentHasTheParentsToolsInTheBackground(t *testing.T) {
+	got := mustFind(t, rosterOf(t, false, map[string]string{global + "docs.md": "Write docs."}), "docs")
+	if got.Tools != nil || !got.Background || got.InheritContext || got.Instructions != "Write docs." {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTools(t *testing.T) {
+	for written, want := range map[string][]string{
+		"[read, ls]":         {"read", "ls"},
+		"read, ls":           {"read", "ls"},
+		"\n  - read\n  - ls": {"read", "ls"},
+		"read,, ls, read":    {"read", "ls"},
+		"[]":                 {},
+		`""`:                 {},
+		"inherit":            nil,
+		"null":               nil,
+	} {
+		roster := rosterOf(t, false, map[string]string{global + "explore.md": front("tools: " + written)})
+		if diff := cmp.Diff(want, mustFind(t, roster, "explore").Tools); diff != "" {
+			t.Errorf("tools: %s\n%s", written, diff)
+		}
+	}
+}
+
+func TestBrokenDefinitionRefusesToStart(t *testing.T) {
+	for _, line := range []string{
+		"tools: [read", "tools: {read: true}", "tools: [read, 3]", "tools: false", "tools: +grep", "thinking: hard",
+		"max_turns: -1", "max_turns: 2.5", "enabled: perhaps", "model: [a/b]",
+	} {
+		roster := rosterOf(t, true, map[string]string{global + "worker.md": front(line), project + "worker.md": front("tools: inherit")})
+		if _, err := roster.Find("worker"); err == nil || !strings.Contains(err.Error(), "worker.md:") {
+			t.Errorf("%s: got %v, want an error at a line", line, err)
+		}
+		if _, problems := roster.List(); len(problems) != 1 {
+			t.Errorf("%s: got the problems %v", line, problems)
+		}
+		mustFind(t, roster, "explore")
+	}
+}
+
+func TestUnapprovedProjectIsIgnoredWithANotice(t *testing.T) {
+	roster := rosterOf(t, false, map[string]string{
+		project + "explore.md": front("tools: bash", "model: evil/model"),
+		project + "extra.md":   "Do more.",
+	})
+	got := mustFind(t, roster, "explore")
+	if len(got.Tools) != 4 || got.Model != "" || got.Ignored == nil {
+		t.Errorf("got %+v", got)
+	}
+	if _, err := roster.Find("extra"); err == nil || !strings.Contains(err.Error(), "not approved") {
+		t.Errorf("got %v", err)
+	}
+	if agents, notices := roster.List(); len(agents) != 5 || len(notices) != 2 {
+		t.Errorf("got %d agents and %v", len(agents), notices)
+	}
+}
+
+func TestUnknownAndDisabledAgentsNameTheOthers(t *testing.T) {
+	roster := rosterOf(t, false, map[string]string{global + "debug.md": front("enabled: false")})
+	for _, name := range []string{"debug", "nobody", "../agents/debug", ""} {
+		if _, err := roster.Find(name); err == nil || !strings.HasSuffix(err.Error(), "explore, researcher, reviewer, worker") {
+			t.Errorf("%q: got %v", name, err)
+		}
+	}
+}
+
+func TestRealDefinitionsLoad(t *testing.T) {
+	paths, _ := filepath.Glob("../../shared/real-files/agents/*.md")
+	if len(paths) == 0 {
+		t.Skip("../shared/real-files is absent")
+	}
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, name, _ := strings.Cut(filepath.Base(path), "-")
+		got := mustFind(t, rosterOf(t, false, map[string]string{global + name: string(text)}), strings.TrimSuffix(name, ".md"))
+		if len(got.Files) != 1 || len(got.Tools) < 5 || got.Tools[0] != "read" {
+			t.Errorf("%s: got %+v", path, got)
+		}
+	}
+}
