@@ -1,0 +1,109 @@
+package runner
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// A child's conversation is a session file of Pi's. The runner writes its
+// beginning, and each of the child's processes appends to it.
+
+const sessionFormat = 3
+
+func (c *child) conversationPath() string { return filepath.Join(c.dir, "conversation.jsonl") }
+
+// createConversation starts the file with the messages that the child inherits.
+func (c *child) createConversation(folder string, inherited []json.RawMessage) error {
+	var file bytes.Buffer
+	lines, now := json.NewEncoder(&file), time.Now().UTC()
+	err := lines.Encode(map[string]any{"type": "session", "version": sessionFormat, "id": rand.Text(), "timestamp": now, "cwd": folder})
+	var previous any
+	for i, message := range inherited {
+		id := fmt.Sprintf("%08x", i)
+		err = errors.Join(err, lines.Encode(map[string]any{"type": "message", "id": id, "parentId": previous, "timestamp": now, "message": message}))
+		previous = id
+	}
+	c.Inherited = int64(file.Len())
+	if err = errors.Join(err, os.MkdirAll(c.dir, 0o700)); err == nil {
+		err = os.WriteFile(c.conversationPath(), file.Bytes(), 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot keep the subagent's conversation: %w", err)
+	}
+	return nil
+}
+
+// conversationKept guards a resume: given no file, Pi would start afresh.
+func (c *child) conversationKept() error {
+	if _, err := os.Stat(c.conversationPath()); err != nil {
+		return fmt.Errorf("the conversation of subagent %s is gone: start a new one", c.ID)
+	}
+	return nil
+}
+
+// A Passage is one step of a transcript.
+type Passage struct {
+	Kind string `json:"kind"` // told, said, call, result or error
+	Text string `json:"text"`
+}
+
+// Transcript returns the child's own conversation from an offset, and the offset
+// at which to go on. Tools' results are cut short.
+func (r *Runner) Transcript(id string, offset int64) (passages []Passage, next int64, err error) {
+	r.mu.Lock()
+	c, err := r.find(id)
+	r.mu.Unlock()
+	if err != nil {
+		return nil, 0, err
+	}
+	file, err := os.Open(c.conversationPath())
+	if err != nil {
+		return nil, 0, err
+	}
+	defer file.Close()
+	next = max(offset, c.Inherited)
+	lines := bufio.NewReader(io.NewSectionReader(file, next, 1<<62))
+	for {
+		line, err := lines.ReadString('\n')
+		if err != nil { // the end, or a line that is still being written
+			return passages, next, nil
+		}
+		passages, next = append(passages, passagesOf(gjson.Parse(line))...), next+int64(len(line))
+	}
+}
+
+func passagesOf(entry gjson.Result) (passages []Passage) {
+	const longestResult = 600
+	add := func(kind, text string) {
+		if text != "" {
+			passages = append(passages, Passage{kind, text})
+		}
+	}
+	switch message := entry.Get("message"); {
+	case entry.Get("type").Str == "custom_message":
+		add("told", textOf(entry))
+	case message.Get("role").Str == "user":
+		add("told", textOf(message))
+	case message.Get("role").Str == "assistant":
+		add("said", textOf(message))
+		for _, call := range message.Get(`content.#(type=="toolCall")#`).Array() {
+			add("call", describeCall(call.Get("name").Str, call.Get("arguments")))
+		}
+		add("error", message.Get("errorMessage").Str)
+	case message.Get("isError").Bool():
+		add("error", clip(textOf(message), longestResult))
+	case message.Get("role").Str == "toolResult":
+		add("result", clip(textOf(message), longestResult))
+	}
+	return passages
+}

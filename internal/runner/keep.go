@@ -1,0 +1,116 @@
+package runner
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
+	"github.com/extensionsettings/extension-settings/subagents"
+)
+
+const recordVersion = 1
+
+// A record is what is kept of a child, beside its conversation, in a folder
+// that only the user can read.
+type record struct {
+	Version int    `json:"version"`
+	Session string `json:"session"`
+	Result  `json:"result"`
+
+	Runs      int       `json:"runs"`
+	Updates   int       `json:"updates"`
+	Inherited int64     `json:"inherited"` // bytes of the conversation that came from the parent
+	Letters   []Letter  `json:"letters,omitempty"`
+	Collected time.Time `json:"collected,omitzero"`
+	// Expires is for other sessions' runners, whose settings may differ.
+	Expires time.Time `json:"expires"`
+}
+
+func (r *Runner) childrenDir() string { return r.options.Dirs.Own("subagents").Path }
+
+func (r *Runner) newChild(id string) *child {
+	return &child{dir: filepath.Join(r.childrenDir(), id), record: record{Version: recordVersion, Session: r.options.Session}}
+}
+
+func (c *child) id() string { return filepath.Base(c.dir) }
+
+func (c *child) recordFile() textfile.File {
+	return textfile.File{Path: filepath.Join(c.dir, "record.json"), Private: true}
+}
+
+// save can fail without harm to this runner, which has the child in memory.
+func (r *Runner) save(c *child) {
+	if c.Session == "" {
+		return
+	}
+	c.Expires = c.expiry(r.settings.InForce())
+	if data, err := jsonrpc.Marshal(c.record); err == nil {
+		_ = c.recordFile().Write(string(data))
+	}
+}
+
+func (c *child) remove() { _ = os.RemoveAll(c.dir) } // the next runner tries again
+
+// expiry is when the child's retention runs out.
+func (c *child) expiry(settings subagents.Settings) time.Time {
+	switch {
+	case c.State.Active():
+		return time.Now().Add(subagents.LongestRetention)
+	case c.Collected.IsZero():
+		return c.Ended.Add(settings.Retention(false))
+	}
+	return c.Collected.Add(settings.Retention(true))
+}
+
+func (c *child) expired(settings subagents.Settings) bool {
+	return !time.Now().Before(c.expiry(settings))
+}
+
+func (r *Runner) forgetExpired() {
+	settings := r.settings.InForce()
+	r.forget(func(c *child) bool { return c.expired(settings) })
+}
+
+func (r *Runner) forget(chosen func(*child) bool) {
+	for id, c := range r.children {
+		if chosen(c) {
+			delete(r.children, id)
+			c.remove()
+		}
+	}
+}
+
+// restore takes this session's children back, and removes others' that have expired.
+func (r *Runner) restore() {
+	entries, _ := os.ReadDir(r.childrenDir()) // missing until the first launch
+	for _, entry := range entries {
+		c := r.newChild(entry.Name())
+		c.Session = ""
+		if info, err := entry.Info(); err == nil {
+			c.Expires = info.ModTime().Add(subagents.LongestRetention) // unless a record says otherwise
+		}
+		document, _ := jsonfile.Read(c.recordFile()) // a damaged record counts as none
+		switch {
+		case document.CheckVersion(recordVersion) != nil:
+		case document.Root().Decode(&c.record) == nil && c.Session != "" && c.Session == r.options.Session:
+			r.adopt(c)
+		case time.Now().After(c.Expires):
+			c.remove()
+		}
+	}
+	r.forgetExpired()
+}
+
+func (r *Runner) adopt(c *child) {
+	r.children[c.id()] = c
+	if c.State.Active() {
+		c.run = &run{done: make(chan struct{})}
+		r.finish(c, Failed, "the parent's host ended while it ran")
+	}
+	for i := range c.Letters {
+		c.Letters[i].Wake = false // opening a session must not start a turn
+	}
+}
