@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
 )
 
 func (a *app) installCommand() *cobra.Command {
@@ -57,6 +58,7 @@ func (a *app) install(options bridge.InstallOptions) error {
 	for _, state := range done.Parts {
 		a.say("  %-11s  %s", state.Part, state.Describe())
 	}
+	a.warnAll(mcpconfig.Load(mcpconfig.OptionsFor(workspace)).Unimported())
 	a.say("Start Pi, or run /reload in it.")
 	return nil
 }

@@ -94,12 +94,6 @@ func followGateway(dirs pi.Dirs) (gaveBack bool, err error) {
 	return !runs, editPiSettings(dirs, func(s piSettings) error { return s.switchPiMCP(!runs) })
 }
 
-// IsInstalled reports whether the agent directory has the bridge.
-func IsInstalled(dirs pi.Dirs) bool {
-	files, _ := installedFiles(dirs.Global(folder).Path) // Another extension's files are not the bridge.
-	return files[entryName] != ""
-}
-
 // Refresh brings an installed bridge up to date with this binary and with the
 // gateway's switch. It returns anything that the user should hear of that.
 func Refresh(dirs pi.Dirs) (notices []string, err error) {

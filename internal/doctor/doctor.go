@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
@@ -27,6 +28,7 @@ type Finding struct {
 func Examine(workspace pi.Workspace) []Finding {
 	e := &examination{Workspace: workspace, findings: []Finding{}, seen: map[problem.Problem]bool{}}
 	e.checkTrust()
+	e.checkBridge()
 	e.checkSettings()
 	e.checkPolicies()
 	e.checkServers()
@@ -54,4 +56,10 @@ func (e *examination) checkTrust() {
 	if p := pi.NewTrust(e.Dirs, pi.AsSaved).Verdict().Problem; p != nil {
 		e.report(Problem, *p)
 	}
+}
+
+func (e *examination) checkBridge() {
+	problems, notes := bridge.Examine(e.Workspace)
+	e.report(Problem, problems...)
+	e.report(Note, notes...)
 }

@@ -1,0 +1,75 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/extensionsettings/extension-settings/internal/testbed"
+)
+
+var (
+	fencedBlock = regexp.MustCompile("(?ms)^```(\\w+)(?: title=\"~/([^\"]+)\")?\n(.*?)^```$")
+	prompt      = regexp.MustCompile(`(?m)^\$ `)
+)
+
+// TestTheManualsExamples follows each page as a new user in ~/project would. It
+// saves each block that has a title, and runs each console block.
+func TestTheManualsExamples(t *testing.T) {
+	for _, page := range manual(t) {
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			t.Parallel()
+			home := testbed.NewHome(t)
+			home.Env = append(home.Env, "GORACE="+os.Getenv("GORACE"))
+			for _, block := range fencedBlock.FindAllStringSubmatch(home.Read(page), -1) {
+				if language, file, text := block[1], block[2], block[3]; file != "" {
+					home.Write(file, text)
+				} else if language == "console" {
+					replay(t, home, text)
+				}
+			}
+		})
+	}
+}
+
+func replay(t *testing.T, home *testbed.Home, session string) {
+	t.Helper()
+	for _, step := range prompt.Split(session, -1)[1:] {
+		command, want, _ := strings.Cut(step, "\n")
+		got := home.Try(home.Command("sh", "-c", "exec 2>&1; "+command)).Stdout
+		if diff := cmp.Diff(want, strings.ReplaceAll(got, home.Dir, "~")); diff != "" {
+			t.Errorf("$ %s (-page +actual):\n%s", command, diff)
+		}
+	}
+}
+
+var link = regexp.MustCompile(`\]\(([^):#]+)[#)]`)
+
+func TestTheManualsLinks(t *testing.T) {
+	for _, page := range manual(t) {
+		text, _ := os.ReadFile(page)
+		for _, match := range link.FindAllSubmatch(fencedBlock.ReplaceAll(text, nil), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), string(match[1]))); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+}
+
+func manual(t *testing.T) (pages []string) {
+	t.Helper()
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
+		found, err := filepath.Glob(filepath.Join(testbed.Root(), pattern))
+		if err != nil || len(found) == 0 {
+			t.Fatalf("no page matches %s: %v", pattern, err)
+		}
+		pages = append(pages, found...)
+	}
+	return pages
+}

@@ -1,0 +1,48 @@
+package bridge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// Examine returns what keeps an installed bridge from working, and a note for
+// each part that stands down. It has nothing to say where none is installed.
+func Examine(workspace pi.Workspace) (problems, notes []problem.Problem) {
+	const reinstall = "run extension-settings install"
+	settings, err := jsonfile.Read(workspace.Global(pi.SettingsFile))
+	if err != nil {
+		return []problem.Problem{problem.From(err)}, nil
+	}
+	list := settings.Get("extensions")
+	place := slices.IndexFunc(list.Items(), func(item jsonfile.Value) bool { return item.Str == entry })
+	switch installed := isInstalled(workspace.Dirs); {
+	case !installed && place < 0:
+		return nil, nil
+	case !installed:
+		return []problem.Problem{list.Items()[place].Problem("the bridge is listed, but its files are gone", reinstall)}, nil
+	case place != 0:
+		problems = append(problems, list.Problem("the bridge is not first in \"extensions\", so it misses what earlier ones register", reinstall))
+	}
+	if _, err := readRecord(workspace.Dirs); err != nil {
+		problems = append(problems, problem.From(err))
+	}
+	states, err := Survey(workspace, pi.Args{})
+	if err != nil {
+		problems = append(problems, problem.From(err))
+	}
+	for _, state := range states {
+		if state.StandsDown() {
+			notes = append(notes, problem.Problem{Message: fmt.Sprintf("the %s part %s", state.Part, state.Describe())})
+		}
+	}
+	return problems, notes
+}
+
+func isInstalled(dirs pi.Dirs) bool {
+	files, _ := installedFiles(dirs.Global(folder).Path) // Another extension's files are not the bridge.
+	return files[entryName] != ""
+}
