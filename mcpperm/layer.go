@@ -141,6 +141,12 @@ func (l *layer) finish() *layer {
 	return l
 }
 
+func (l *layer) inProject() bool { return l.scope == Project || l.scope == ProjectAgent }
+
+func (l *layer) mayDeny() bool {
+	return l.strictest == Deny || l.fallback != nil && l.fallback.Action == Deny
+}
+
 func (l *layer) problems() []Problem {
 	if l.broken == nil {
 		return l.mistakes

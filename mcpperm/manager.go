@@ -93,6 +93,9 @@ func newConfigCache(dirs pi.Dirs, scope Scope) *textfile.Cache[*layer] {
 type Caller struct {
 	// Agent is the name, in any case, of the agent whose rules count too.
 	Agent string
+	// ClaimedAgents are agents that the caller may be, on the word of text that
+	// a project could have written, such as a prompt. Their rules only tighten.
+	ClaimedAgents []string
 	// Servers, unless nil, take the place of the manager's.
 	Servers []string
 	// MoreServers count beside the others, as those of an import do.
@@ -110,23 +113,28 @@ func (m *Manager) Decide(subject Subject) Decision {
 // Policy returns the rules in force for caller now. It costs one stat a file,
 // and for an agent a listing of its two folders.
 func (m *Manager) Policy(caller Caller) *Policy {
-	p := &Policy{alwaysAsk: caller.AlwaysAsk, session: m.session}
-	p.layers = append(make([]*layer, 0, 4), m.global.Get(), m.project.Get())
-	if caller.Agent != "" {
-		p.layers = append(p.layers,
-			m.agentLayer(Agent, agentfile.Global(m.dirs), caller.Agent),
-			m.agentLayer(ProjectAgent, agentfile.Project(m.dirs), caller.Agent))
-	}
-	p.layers = slices.DeleteFunc(p.layers, func(l *layer) bool { return !l.present })
-	if slices.ContainsFunc(p.layers, func(l *layer) bool { return l.scope.inProject() }) && !m.trust.Approved() {
-		p.distrustProject()
-	}
 	servers := m.serverNames(caller)
-	if len(caller.MoreServers) > 0 {
-		servers.names = slices.Concat(servers.names, caller.MoreServers)
+	p := &Policy{
+		servers:           m.serverList(servers.names, caller.MoreServers),
+		unreadableServers: servers.broken,
+		alwaysAsk:         caller.AlwaysAsk,
+		session:           m.session,
 	}
-	p.servers, p.unreadableServers = m.serverList(servers.names), servers.broken
+	global, project := m.global.Get(), m.project.Get()
+	for _, agent := range append([]string{caller.Agent}, caller.ClaimedAgents...) {
+		p.addStack(append([]*layer{global, project}, m.agentLayers(agent)...), m.trust.Approved)
+	}
 	return p
+}
+
+func (m *Manager) agentLayers(name string) []*layer {
+	if name == "" {
+		return nil
+	}
+	return []*layer{
+		m.agentLayer(Agent, agentfile.Global(m.dirs), name),
+		m.agentLayer(ProjectAgent, agentfile.Project(m.dirs), name),
+	}
 }
 
 type agentKey struct {
@@ -164,7 +172,10 @@ func (m *Manager) serverNames(caller Caller) serverFile {
 }
 
 // serverList saves sorting and sanitizing names that are the same as last time.
-func (m *Manager) serverList(names []string) *serverList {
+func (m *Manager) serverList(names, more []string) *serverList {
+	if len(more) > 0 {
+		names = slices.Concat(names, more)
+	}
 	list := m.lastServers.Load()
 	if list == nil || !slices.Equal(list.given, names) {
 		list = newServerList(names)

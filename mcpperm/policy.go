@@ -1,19 +1,34 @@
 package mcpperm
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A Policy is the rules in force at one moment. It reads no file, so it suits
 // many decisions in a row, and is safe for concurrent use. Approvals for the
 // session count even if they come later.
 type Policy struct {
-	stack
-	// withoutProject is set where an unapproved project has a say.
-	withoutProject *stack
+	// stacks are the readings of the files, of which the strictest decides. The
+	// first has every scope. Others follow if a scope may only tighten.
+	stacks  []stack
+	servers *serverList
 	// unreadableServers says why the list of servers may be incomplete.
 	unreadableServers *Problem
 
 	alwaysAsk func(server, tool string) bool
 	session   *session
+}
+
+// addStack adds a reading of layers, and for an unapproved project one without it.
+func (p *Policy) addStack(layers []*layer, approved func() bool) {
+	s := stack{layers: slices.DeleteFunc(layers, func(l *layer) bool { return !l.present }), servers: p.servers}
+	p.stacks = append(p.stacks, s)
+	if slices.ContainsFunc(s.layers, (*layer).inProject) && !approved() {
+		s = s.where(func(l *layer) bool { return !l.inProject() })
+		s.projectIgnored = true
+		p.stacks = append(p.stacks, s)
+	}
 }
 
 // Decide answers for subject.
@@ -40,27 +55,45 @@ func (p *Policy) decide(op operation) Decision {
 	return d
 }
 
-// outcome lets an unapproved project tighten, and nothing else.
 func (p *Policy) outcome(op operation) outcome {
-	o := p.judge(op)
-	if p.withoutProject == nil || o.action == Deny {
-		return o
+	return p.strictest(func(s stack) outcome { return s.judge(op) })
+}
+
+func (p *Policy) strictest(judge func(stack) outcome) outcome {
+	o := judge(p.stacks[0])
+	for _, s := range p.stacks[1:] {
+		other := judge(s)
+		other.projectIgnored = s.projectIgnored
+		o = stricter(o, other)
 	}
-	without := p.withoutProject.judge(op)
-	without.projectIgnored = true
-	return stricter(o, without)
+	return o
+}
+
+// findLayer returns the first layer of any stack that wanted is true for, or nil.
+func (p *Policy) findLayer(wanted func(*layer) bool) *layer {
+	for _, s := range p.stacks {
+		if i := slices.IndexFunc(s.layers, wanted); i >= 0 {
+			return s.layers[i]
+		}
+	}
+	return nil
+}
+
+// layers returns each layer of the stacks once.
+func (p *Policy) layers() []*layer {
+	var layers []*layer
+	for _, s := range p.stacks {
+		layers = append(layers, s.where(func(l *layer) bool { return !slices.Contains(layers, l) }).layers...)
+	}
+	return layers
 }
 
 func (p *Policy) broken(op operation) *Problem {
-	restricts := false
-	for _, l := range p.layers {
-		if l.broken != nil {
-			return l.broken
-		}
-		restricts = restricts || l.strictest != Allow
+	if l := p.findLayer(func(l *layer) bool { return l.broken != nil }); l != nil {
+		return l.broken
 	}
 	// With names missing, a tool could slip past a rule for its server.
-	if restricts && op.tool != "" && op.server == "" {
+	if op.tool != "" && op.server == "" && p.findLayer(func(l *layer) bool { return l.strictest != Allow }) != nil {
 		return p.unreadableServers
 	}
 	return nil
@@ -68,10 +101,7 @@ func (p *Policy) broken(op operation) *Problem {
 
 // Denies reports whether [Policy.Decide] would deny the tool, at less cost.
 func (p *Policy) Denies(server, tool string) bool {
-	mayDeny := slices.ContainsFunc(p.layers, func(l *layer) bool {
-		return l.strictest == Deny || l.fallback != nil && l.fallback.Action == Deny
-	})
-	return mayDeny && p.outcome(operation{mode: modeTool, server: server, tool: tool}).action == Deny
+	return p.findLayer((*layer).mayDeny) != nil && p.outcome(Tool{server, tool}.resolve(p)).action == Deny
 }
 
 // DeniesServer reports whether the server is denied as a whole, with no rule
@@ -96,19 +126,21 @@ func (p *Policy) DeniesServer(server string) bool {
 // Rules returns the rules in the order in which they count.
 func (p *Policy) Rules() []Rule {
 	rules := []Rule{}
-	for _, l := range p.layers {
+	for _, l := range p.layers() {
 		rules = append(rules, l.rules...)
 	}
 	return rules
 }
 
+// HasAgentRules reports whether an agent's definition has a say.
+func (p *Policy) HasAgentRules() bool {
+	return p.findLayer(func(l *layer) bool { return l.scope == Agent || l.scope == ProjectAgent }) != nil
+}
+
 // Fallback returns the "*" that decides where no rule matches. Its File is
 // empty if no scope sets one.
 func (p *Policy) Fallback() Rule {
-	o := p.withoutRule(modeTool)
-	if p.withoutProject != nil {
-		o = stricter(o, p.withoutProject.withoutRule(modeTool))
-	}
+	o := p.strictest(func(s stack) outcome { return s.withoutRule(modeTool) })
 	if o.rule == nil {
 		return Rule{Pattern: "*", Action: o.action}
 	}
@@ -120,13 +152,13 @@ func (p *Policy) Servers() []string { return p.servers.names() }
 
 // Yolo reports whether yoloMode turns ask into allow.
 func (p *Policy) Yolo() bool {
-	return p.yolo() && (p.withoutProject == nil || p.withoutProject.yolo())
+	return !slices.ContainsFunc(p.stacks, func(s stack) bool { return !s.yolo() })
 }
 
 // Problems returns what is wrong in the files themselves. [Manager.Review] looks further.
 func (p *Policy) Problems() []Problem {
 	var problems []Problem
-	for _, l := range p.layers {
+	for _, l := range p.layers() {
 		problems = append(problems, l.problems()...)
 	}
 	if p.unreadableServers != nil {
@@ -137,18 +169,13 @@ func (p *Policy) Problems() []Problem {
 
 // withGlobal returns the policy as it would be with rule as the last global mcp rule.
 func (p *Policy) withGlobal(rule Rule) *Policy {
-	global, others := &layer{scope: Global}, p.layers
-	if len(others) > 0 && others[0].scope == Global {
-		global, others = others[0], others[1:]
-	}
+	global := cmp.Or(p.findLayer(func(l *layer) bool { return l.scope == Global }), &layer{scope: Global}).withLast(rule)
 	changed := *p
-	changed.layers = append([]*layer{global.withLast(rule)}, others...)
-	if p.withoutProject != nil {
-		changed.distrustProject()
+	changed.stacks = nil
+	for _, s := range p.stacks {
+		s = s.where(func(l *layer) bool { return l.scope != Global })
+		s.layers = slices.Insert(s.layers, 0, global)
+		changed.stacks = append(changed.stacks, s)
 	}
 	return &changed
-}
-
-func (p *Policy) distrustProject() {
-	p.withoutProject = new(p.where(func(l *layer) bool { return !l.scope.inProject() }))
 }

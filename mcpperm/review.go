@@ -33,10 +33,11 @@ func (m *Manager) Review(caller Caller) Review {
 	}
 	seen := map[*layer]bool{}
 	for _, p := range policies {
-		for i, l := range p.layers {
+		layers := p.layers()
+		for i, l := range layers {
 			if !seen[l] {
 				seen[l] = true
-				review.addLayer(stack{p.layers[:i+1], p.servers})
+				review.addLayer(stack{layers: layers[:i+1], servers: p.servers})
 			}
 		}
 	}
@@ -81,7 +82,7 @@ func (r *Review) addLayer(s stack) {
 
 // alwaysBeatenBy returns a rule that beats m, unless m ever has its way.
 func (s stack) alwaysBeatenBy(m *matcher) (winner *Rule) {
-	for op := range typicalOperations(m, s.typicalServers(m)) {
+	for op := range typicalOperations(m, s.servers.typicalServers(m)) {
 		if o := s.weigh(op); o.action == m.Action {
 			return nil
 		} else if winner == nil && slices.Contains(o.matched, m.Rule) {
@@ -131,7 +132,7 @@ func (p *Policy) outcomesWithin(area *matcher) iter.Seq[outcome] {
 			if m != area && m.Action == area.Action {
 				continue
 			}
-			for op := range typicalOperations(m, p.commonServers(area, m)) {
+			for op := range typicalOperations(m, p.servers.commonServers(area, m)) {
 				n := newNames(op)
 				if n.matchedBy(area) && !p.servers.namesAnother(area.Pattern, op.server) && !yield(p.outcome(op)) {
 					return
@@ -142,6 +143,6 @@ func (p *Policy) outcomesWithin(area *matcher) iter.Seq[outcome] {
 }
 
 // commonServers returns the typical servers of the rule that has fewer.
-func (s stack) commonServers(a, b *matcher) []string {
-	return slices.MinFunc([][]string{s.typicalServers(a), s.typicalServers(b)}, func(x, y []string) int { return len(x) - len(y) })
+func (l *serverList) commonServers(a, b *matcher) []string {
+	return slices.MinFunc([][]string{l.typicalServers(a), l.typicalServers(b)}, func(x, y []string) int { return len(x) - len(y) })
 }

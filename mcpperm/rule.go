@@ -22,8 +22,6 @@ const (
 	ProjectAgent Scope = "project agent"
 )
 
-func (s Scope) inProject() bool { return s == Project || s == ProjectAgent }
-
 // A Rule gives an action to the calls that its pattern matches.
 type Rule struct {
 	Pattern string `json:"pattern"`

@@ -19,10 +19,10 @@ func fillWildcards(pattern string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(pattern, "*", anyName), "?", anyName[:1])
 }
 
-// matchers yields every rule of the stack, in order.
-func (s stack) matchers() iter.Seq[*matcher] {
+// matchers yields every rule, in order.
+func (p *Policy) matchers() iter.Seq[*matcher] {
 	return func(yield func(*matcher) bool) {
-		for _, l := range s.layers {
+		for _, l := range p.layers() {
 			for i := range l.plain().matchers {
 				if !yield(&l.plain().matchers[i]) {
 					return
@@ -67,15 +67,15 @@ func namedServer(pattern string) string {
 }
 
 // typicalServers returns the servers on which the rule is worth trying.
-func (s stack) typicalServers(m *matcher) []string {
-	if owner := s.servers.owner(m.pattern); owner != "" && !toolname.HasWildcard(namedServer(m.pattern)) {
+func (l *serverList) typicalServers(m *matcher) []string {
+	if owner := l.owner(m.pattern); owner != "" && !toolname.HasWildcard(namedServer(m.pattern)) {
 		return []string{owner}
 	}
 	named := namedServer(m.pattern)
 	if named != "" && !toolname.HasWildcard(named) {
 		return []string{named}
 	}
-	return append([]string{fillWildcards(cmp.Or(named, "*"))}, s.servers.names()...)
+	return append([]string{fillWildcards(cmp.Or(named, "*"))}, l.names()...)
 }
 
 // typicalOperations yields operations on the servers that the rule matches.

@@ -6,6 +6,8 @@ import "slices"
 type stack struct {
 	layers  []*layer
 	servers *serverList
+	// projectIgnored marks the stack that leaves out an unapproved project.
+	projectIgnored bool
 }
 
 // An outcome is a decision before it is put into words.
@@ -60,7 +62,10 @@ func (s stack) judgeLookalike(op operation, tool string) outcome {
 	if o.basis != byRule {
 		return outcome{action: Allow}
 	}
-	o.action, o.basis = max(o.action, Ask), byLookalike
+	if len(op.reference) == maxPiName {
+		// The end of the name is a guess, which is no ground for a deny.
+		o.action, o.basis = max(o.action, Ask), byLookalike
+	}
 	return o
 }
 

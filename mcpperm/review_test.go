@@ -1,0 +1,82 @@
+package mcpperm_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/extensionsettings/extension-settings/mcpperm"
+)
+
+// firstQuoted returns what each problem quotes first, which is a rule's pattern.
+func firstQuoted(problems []mcpperm.Problem) string {
+	var quoted []string
+	for _, p := range problems {
+		quoted = append(quoted, strings.Split(p.Message, `"`)[1])
+	}
+	return strings.Join(quoted, " ")
+}
+
+func TestRulesThatCanNeverDecide(t *testing.T) {
+	for mcp, want := range map[string]string{
+		`{"db:read":"allow","db:*":"ask"}`:            "db:read",
+		`{"db:*":"ask","db:read":"allow"}`:            "",
+		`{"db":"deny","*":"allow"}`:                   "",
+		`{"db":"allow","*:read_*":"allow","*":"ask"}`: "db *:read_*",
+		`{"db:wipe":"deny","db_wipe":"allow"}`:        "db:wipe",
+		`{"db:read":"allow","db":"allow"}`:            "",
+		`{"read":"allow","db":"deny"}`:                "",
+		`{"db:r*":"allow","db:read":"deny"}`:          "",
+		`{"mcp_status":"allow","mcp_*":"deny"}`:       "mcp_status",
+		`{"gone:x":"allow","gone":"deny"}`:            "gone:x",
+	} {
+		if got := firstQuoted(withGlobal(t, `{"mcp":`+mcp+`}`).Review(mcpperm.Caller{}).Problems); got != want {
+			t.Errorf("%s: got %q, want %q", mcp, got, want)
+		}
+	}
+}
+
+func TestReviewCoversEachScopeOnce(t *testing.T) {
+	h := newHome(t).permit(globalFile, `{"mcp":{},"mcp":{"db":"allow","typo":"alow"}}`).permit(projectFile, `{"mcp":{"db":"deny"}}`).
+		permit(agentFile, `{"mcp":{"docs:x":"allow","docs":"ask"}}`).permit("agent/agents/other.md", `"deny"`)
+	if got, want := firstQuoted(h.manager().Review(mcpperm.Caller{}).Problems), "mcp typo permission docs:x"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestRulesThatNameNoServer(t *testing.T) {
+	known := strings.Fields("* mcp db db:x db_* d*:x *:x mcp__* mcp__my_db__x my-db mcp_server_db mcp_status read_file read*")
+	unknown := strings.Fields("dbb dbb:x db_x:y x*:y mcp__gone__* mcp_connect_gone")
+	h := newHome(t).permit(globalFile, `{"read":"ask","mcp":{"`+strings.Join(slices.Concat(known, unknown), `":"ask","`)+`":"ask"}}`)
+	review := h.open(mcpperm.Options{Servers: []string{"db", "my-db"}}).Review(mcpperm.Caller{})
+	if got, want := firstQuoted(review.UnknownServers), strings.Join(unknown, " "); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestOverriding(t *testing.T) {
+	for _, tt := range []struct {
+		global, project, agent string
+		action                 mcpperm.Action
+		pattern, want          string
+	}{
+		{global: `{"mcp":{"*":"ask","db":"deny"}}`, action: mcpperm.Allow, pattern: "db:read"},
+		{global: `{"mcp":{"db:wipe":"deny","docs":"deny"}}`, action: mcpperm.Allow, pattern: "db", want: "db:wipe"},
+		{global: `{"mcp":{"db":"deny"}}`, action: mcpperm.Allow, pattern: "*:read", want: "db"},
+		{global: `{"mcp__db__*":"allow"}`, action: mcpperm.Deny, pattern: "db", want: "mcp__db__*"},
+		{project: `{"mcp":"ask"}`, action: mcpperm.Allow, pattern: "db:read", want: "*"},
+		{project: `{"mcp":{"db":"allow"}}`, action: mcpperm.Deny, pattern: "db"},
+		{agent: `{"mcp":{"db:read":"allow"}}`, action: mcpperm.Deny, pattern: "db", want: "db:read"},
+	} {
+		manager := newHome(t).permit(globalFile, tt.global).permit(projectFile, tt.project).permit(agentFile, tt.agent).manager()
+		rule, err := manager.AddRule(mcpperm.Rule{Pattern: tt.pattern, Action: tt.action, Scope: mcpperm.Global})
+		must(t, err)
+		var got []string
+		for _, other := range manager.Overriding(rule, mcpperm.Caller{}) {
+			got = append(got, other.Pattern)
+		}
+		if strings.Join(got, " ") != tt.want {
+			t.Errorf("%+v: got %q", tt, got)
+		}
+	}
+}
