@@ -53,11 +53,7 @@ func (l *Loaded[T]) load(f field) {
 	for name, origin := range loaded.entryOrigins {
 		l.entryOrigins[f.ID+"."+name] = origin
 	}
-	for _, layer := range l.layers() {
-		if p, found := layer.NoValue(setting.Key); found {
-			l.Problems = append(l.Problems, p)
-		}
-	}
+	l.Problems = append(l.Problems, l.scopes.NoValues(setting.Key)...)
 	l.Problems = append(l.Problems, l.scopes.Rejections(setting)...)
 }
 

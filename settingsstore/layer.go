@@ -77,6 +77,9 @@ func (l *Layer) IDs(extension string) []string {
 	return ids
 }
 
+// Path returns the name of the layer's file.
+func (l *Layer) Path() string { return l.document.Path() }
+
 // Err returns the [Problem] for which the file reads as empty, or nil.
 func (l *Layer) Err() error { return l.err }
 

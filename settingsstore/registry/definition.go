@@ -63,8 +63,7 @@ const (
 	Entries Type = "entries"
 )
 
-// ErrBlank is why a typed setting's empty text is ignored. It is no problem.
-var ErrBlank = errors.New("it is empty")
+var errBlank = errors.New("it is empty")
 
 // ErrGlobalOnly is why a project's value is ignored for a setting that is
 // [Definition.GlobalOnly].
@@ -93,6 +92,15 @@ func (d *Definition) Check(text string) error {
 	return d.Validate(text)
 }
 
+// Spelling returns text as the definition's Values would spell it, which for a
+// boolean is without spaces and in lower case.
+func (d *Definition) Spelling(text string) string {
+	if d.ReadAs == Boolean {
+		return strings.ToLower(strings.TrimSpace(text))
+	}
+	return text
+}
+
 func (d *Definition) blank(text string) bool {
 	return d.ReadAs != "" && d.ReadAs != String && strings.TrimSpace(text) == ""
 }
@@ -109,7 +117,7 @@ func (d *Definition) checkForm(text string) error {
 			return errors.New("the text is not " + d.Accepts())
 		}
 	case d.ReadAs == Boolean:
-		accepted = slices.Contains([]string{"true", "false"}, strings.ToLower(trimmed))
+		accepted = slices.Contains([]string{"true", "false"}, d.Spelling(text))
 	case len(d.Values) > 0:
 		accepted = slices.Contains(d.Values, text)
 	case len(d.Options) > 0:

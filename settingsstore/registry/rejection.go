@@ -36,6 +36,18 @@ func Explain(key settingsstore.Key, err error) []string {
 	return reasons
 }
 
+// NoValues returns a problem for each scope in which a key holds null, a list
+// or an object.
+func (s Scopes) NoValues(key settingsstore.Key) []Problem {
+	var problems []Problem
+	for _, layer := range [...]*settingsstore.Layer{s.Global, s.Project} {
+		if p, found := layer.NoValue(key); found {
+			problems = append(problems, p)
+		}
+	}
+	return problems
+}
+
 // Rejections returns a problem for each stored value of a setting, or entry
 // in one, that its definition excludes.
 func (s Scopes) Rejections(setting Setting) []Problem {

@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"errors"
+
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
 
@@ -18,9 +20,12 @@ type Setting struct {
 // An Ignored value is stored but does not count.
 type Ignored struct {
 	settingsstore.Value
-	// Reason is [ErrBlank], [ErrGlobalOnly], or what [Definition.Check] said.
-	Reason error `json:"-"`
+	Reason error
 }
+
+// Cleared reports whether the text is only blank, which is how a typed setting
+// is cleared, and no mistake.
+func (i Ignored) Cleared() bool { return errors.Is(i.Reason, errBlank) }
 
 // InForce returns the value that the extension acts on.
 func (s Setting) InForce() (settingsstore.Value, bool) {
@@ -109,7 +114,7 @@ func (d *Definition) ignores(value settingsstore.Value) error {
 	case d.ReadAs == "":
 		return nil
 	case d.blank(value.Text):
-		return ErrBlank
+		return errBlank
 	case d.ReadAs == Entries:
 		return d.checkForm(value.Text) // A bad entry leaves the others standing.
 	}
