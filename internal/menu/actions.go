@@ -1,0 +1,174 @@
+package menu
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/settingsstore"
+	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+)
+
+// A step is one saved change, and the change that takes it back.
+type step struct {
+	scope        settingsstore.Scope
+	label        string
+	made, revert settingsstore.Change
+}
+
+// quotedWidth is how much of a value a status quotes.
+const quotedWidth = 24
+
+func (m *model) say(format string, args ...any) {
+	m.status = status{text: fmt.Sprintf(format, args...)}
+}
+
+func (m *model) fail(format string, args ...any) {
+	m.status = status{text: fmt.Sprintf(format, args...), failed: true}
+}
+
+// editable refuses at once what a save would refuse after the typing.
+func (m *model) editable(r row) bool {
+	layer := m.snapshot.Layer(m.scope)
+	noValue, holdsNoValue := layer.NoValue(r.Key)
+	switch {
+	case layer.Err() != nil:
+		m.fail("The %s file cannot be edited until it is mended.", m.scope)
+	case r.definition().GlobalOnly && m.scope == settingsstore.Project:
+		m.fail("Only the global value counts: tab edits it.")
+	case holdsNoValue:
+		m.fail("Line %d: %s; ^r removes it for good.", noValue.Line, noValue.Message)
+	default:
+		return true
+	}
+	return false
+}
+
+func (m *model) startEditing(r row) {
+	if len(r.definition().Values) == 2 {
+		m.cycle(r, 1)
+	} else if m.editable(r) {
+		m.editor, m.edited = newEditor(r.definition(), r.startingText(m.scope)), r
+	}
+}
+
+// finishEditing stays in the editor if the value cannot be saved.
+func (m *model) finishEditing() {
+	text := m.editor.text()
+	if _, typed := m.editor.(*textEditor); typed {
+		if err := m.edited.Check(m.scope, text); err != nil {
+			m.fail("Not saved: %v.", err)
+			return
+		}
+	}
+	if m.save(m.edited, settingsstore.Change{Key: m.edited.Key, Text: text}) {
+		m.editor = nil
+	}
+}
+
+// cycle saves the next or the previous value of a choice.
+func (m *model) cycle(r row, by int) {
+	values := r.definition().Values
+	if len(values) == 0 || !m.editable(r) {
+		return
+	}
+	next := 0
+	if place := slices.Index(values, r.definition().Spelling(r.startingText(m.scope))); place >= 0 {
+		next = (place + by + len(values)) % len(values)
+	}
+	m.save(r, settingsstore.Change{Key: r.Key, Text: values[next]})
+}
+
+func (m *model) reset(r row) {
+	if layer := m.snapshot.Layer(m.scope); layer.Err() == nil && !layer.Has(r.Extension, r.ID) {
+		m.say("%s has no %s value to reset.", r.label(), m.scope)
+		return
+	}
+	m.save(r, settingsstore.Change{Key: r.Key, Unset: true})
+}
+
+func (m *model) save(r row, change settingsstore.Change) bool {
+	done := step{scope: m.scope, label: r.label(), made: change}
+	saved := m.write(m.scope, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
+		done.revert = stateOf(current, r.Key)
+		return []settingsstore.Change{change}, nil
+	})
+	if !saved {
+		return false
+	}
+	if done.revert != done.made {
+		m.history = append(m.history, done)
+	}
+	m.say("%s", outcome(m.snapshot.Setting(r.Key), done))
+	return true
+}
+
+// stateOf returns the change that would give a key what it has in the layer.
+func stateOf(layer *settingsstore.Layer, key settingsstore.Key) settingsstore.Change {
+	text, ok := layer.Get(key.Extension, key.ID)
+	return settingsstore.Change{Key: key, Text: text, Unset: !ok}
+}
+
+func outcome(setting registry.Setting, done step) string {
+	said := fmt.Sprintf("Saved to the %s file", done.scope)
+	if done.made.Unset {
+		said = fmt.Sprintf("Removed from the %s file", done.scope)
+	}
+	inForce, ok := setting.InForce()
+	switch {
+	case !ok, inForce.Origin == done.scope:
+		return said + "."
+	case inForce.Origin == settingsstore.Project && !done.made.Unset:
+		return fmt.Sprintf("%s, but the project's %s hides it.", said, showValue(inForce.Text, quotedWidth))
+	}
+	return fmt.Sprintf("%s; the %s value %s applies.", said, inForce.Origin, showValue(inForce.Text, quotedWidth))
+}
+
+// undo never takes back what another program wrote.
+func (m *model) undo() {
+	if len(m.history) == 0 {
+		m.say("Nothing to undo.")
+		return
+	}
+	last, overtaken := m.history[len(m.history)-1], false
+	if !m.write(last.scope, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
+		if overtaken = stateOf(current, last.made.Key) != last.made; overtaken {
+			return nil, nil
+		}
+		return []settingsstore.Change{last.revert}, nil
+	}) {
+		return
+	}
+	m.history = m.history[:len(m.history)-1]
+	m.list.goTo(last.made.Key)
+	if overtaken {
+		m.fail("Not undone: %s has been changed elsewhere since.", last.label)
+	} else {
+		m.say("Undid the change to %s in the %s file.", last.label, last.scope)
+	}
+}
+
+func (m *model) write(scope settingsstore.Scope, decide func(*settingsstore.Layer) ([]settingsstore.Change, error)) bool {
+	err := m.registry.Store().Update(scope, decide)
+	m.show(m.registry.Read())
+	if err != nil {
+		m.fail("Not saved. %s", m.describe(problem.From(err)))
+	}
+	return err == nil
+}
+
+// describe names a scope's file by its scope: the path would fill the line.
+func (m *model) describe(p registry.Problem) string {
+	for _, scope := range []settingsstore.Scope{settingsstore.Global, settingsstore.Project} {
+		if p.File != m.registry.Store().Path(scope) {
+			continue
+		}
+		place := fmt.Sprintf("The %s file ", scope)
+		if p.Line > 0 {
+			place = fmt.Sprintf("The %s file, line %d, column %d: ", scope, p.Line, p.Column)
+		}
+		p.File = ""
+		return place + p.Error()
+	}
+	return p.Error()
+}

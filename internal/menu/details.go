@@ -1,0 +1,52 @@
+package menu
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/settingsstore"
+)
+
+// valuesLine shows what each scope holds, the one in force in bold.
+func (r *row) valuesLine(width int) string {
+	scopes := r.scopesWithValues()
+	inForce, _ := r.InForce()
+	var parts []string
+	for i, scope := range scopes {
+		text, _ := r.In(scope)
+		// Each gets an equal share of what those before it have left.
+		value := showValue(text, max(width/(len(scopes)-i)-len(scope)-1, 1))
+		if scope == inForce.Origin {
+			value = bold.on(value)
+		}
+		part := scopeStyle(scope).on(string(scope)) + " " + value
+		parts, width = append(parts, part), width-widthOf(part+gap)
+	}
+	return strings.Join(parts, gap)
+}
+
+func (r *row) scopesWithValues() []settingsstore.Scope {
+	var scopes []settingsstore.Scope
+	for _, scope := range []settingsstore.Scope{settingsstore.Project, settingsstore.Global, settingsstore.Default} {
+		if _, ok := r.In(scope); ok {
+			scopes = append(scopes, scope)
+		}
+	}
+	return scopes
+}
+
+// explanation says why a value is ignored, or else what the setting is for.
+func (r *row) explanation(width int) string {
+	for _, ignored := range r.Ignored {
+		if !ignored.Cleared() {
+			return fmt.Sprintf("The %s value is ignored: %v.", ignored.Origin, ignored.Reason)
+		}
+	}
+	definition := r.definition()
+	text := cmp.Or(definition.Description, "Takes "+definition.Accepts()+".")
+	if widthOf(head(r.label(), width)) > newColumns(width, width).label {
+		return r.label() + ": " + text // The list has cut it short.
+	}
+	return text
+}

@@ -1,0 +1,168 @@
+// Package menu is the terminal menu for the settings.
+//
+// Each row shows the value in force, where it comes from and what it hides.
+// Typing only searches; each change is saved at once and can be undone; a
+// malformed file is never written; and no text from a file or a definition
+// reaches the terminal with its control characters.
+package menu
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/extensionsettings/extension-settings/settingsstore"
+	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+	"github.com/extensionsettings/extension-settings/settingsstore/watch"
+)
+
+// Run shows the menu on a terminal, editing the given scope first, until the
+// user leaves it or ctx ends.
+func Run(ctx context.Context, settings *registry.Registry, scope settingsstore.Scope, input io.Reader, output io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	program := tea.NewProgram(newModel(settings, scope), tea.WithInput(input), tea.WithOutput(output), tea.WithoutSignalHandler())
+	go func() {
+		for snapshot, err := range watch.Snapshots(ctx, settings) {
+			program.Send(watched{snapshot, err})
+		}
+	}()
+	// Unlike tea.WithContext, this lets the program restore the terminal in order.
+	defer context.AfterFunc(ctx, program.Quit)()
+	if _, err := program.Run(); !errors.Is(err, tea.ErrInterrupted) {
+		return err
+	}
+	return nil
+}
+
+// watched is what the watcher saw.
+type watched struct {
+	snapshot registry.Snapshot
+	err      error
+}
+
+type model struct {
+	registry *registry.Registry
+	snapshot registry.Snapshot
+	// scope is the one that edits go to.
+	scope  settingsstore.Scope
+	list   list
+	search input
+	// editor is nil unless a value is being edited, and then edited is its row.
+	editor  editor
+	edited  row
+	history []step
+	status  status
+
+	width, height int
+}
+
+// A status is the answer to the last key.
+type status struct {
+	text   string
+	failed bool
+}
+
+func newModel(settings *registry.Registry, scope settingsstore.Scope) *model {
+	m := &model{registry: settings, scope: scope}
+	m.show(settings.Read())
+	return m
+}
+
+func (m *model) show(snapshot registry.Snapshot) {
+	if snapshot != m.snapshot {
+		m.snapshot = snapshot
+		m.list.load(snapshot)
+	}
+}
+
+func (m *model) Init() tea.Cmd { return nil }
+
+func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
+	switch message := message.(type) {
+	case tea.WindowSizeMsg:
+		m.width, m.height = message.Width, message.Height
+	case watched:
+		m.follow(message)
+	case tea.KeyPressMsg:
+		return m, m.press(keystroke{name: message.String(), text: message.Text})
+	case tea.PasteMsg:
+		return m, m.press(pasted(message.Content))
+	}
+	return m, nil
+}
+
+func (m *model) follow(seen watched) {
+	switch {
+	case seen.err != nil:
+		m.fail("Changes made elsewhere will not appear: %v", seen.err)
+	case seen.snapshot == m.registry.Read(): // If not, a newer one is on its way.
+		m.show(seen.snapshot)
+	}
+}
+
+func (m *model) press(key keystroke) tea.Cmd {
+	m.status = status{}
+	switch {
+	case key.name == "ctrl+c", key.name == "esc" && m.editor == nil && m.search.text() == "":
+		return tea.Quit
+	case m.editor != nil:
+		m.pressInEditor(key)
+	default:
+		m.pressInList(key)
+	}
+	return nil
+}
+
+func (m *model) pressInEditor(key keystroke) {
+	switch key.name {
+	case "esc":
+		m.editor = nil
+	case "enter":
+		m.finishEditing()
+	default:
+		m.editor.press(key)
+	}
+}
+
+func (m *model) pressInList(key keystroke) {
+	if cursor, ok := key.navigate(m.list.cursor, len(m.list.found), m.list.page); ok {
+		m.list.cursor = cursor
+		return
+	}
+	switch key.name {
+	case "tab", "shift+tab":
+		m.switchScope()
+	case "enter":
+		m.onRow(m.startEditing)
+	case "right":
+		m.onRow(func(r row) { m.cycle(r, 1) })
+	case "left":
+		m.onRow(func(r row) { m.cycle(r, -1) })
+	case "ctrl+r":
+		m.onRow(m.reset)
+	case "ctrl+z":
+		m.undo()
+	case "esc":
+		m.search = input{}
+	default:
+		m.search.press(key)
+	}
+	m.list.search(m.search.text())
+}
+
+func (m *model) switchScope() {
+	if m.scope == settingsstore.Global {
+		m.scope = settingsstore.Project
+	} else {
+		m.scope = settingsstore.Global
+	}
+}
+
+func (m *model) onRow(act func(row)) {
+	if selected, ok := m.list.selected(); ok {
+		act(selected)
+	}
+}

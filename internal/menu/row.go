@@ -1,0 +1,91 @@
+package menu
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/settingsstore"
+	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+)
+
+// A row is one setting of the list.
+type row struct {
+	registry.Setting
+	// names is what a search looks in first, in lower case.
+	names string
+}
+
+func newRow(setting registry.Setting) row {
+	r := row{Setting: setting}
+	r.names = strings.ToLower(r.Extension + " " + r.ID + " " + r.label())
+	return r
+}
+
+// definition returns that of free text for a setting that nobody registered.
+func (r *row) definition() *registry.Definition {
+	if r.Definition == nil {
+		return &registry.Definition{Description: "No extension has registered this setting."}
+	}
+	return r.Definition
+}
+
+func (r *row) label() string { return cmp.Or(r.definition().Label, r.ID, `""`) }
+
+// startingText returns what an edit of a scope starts from: the value that is
+// in force there, even where the project's hides it.
+func (r *row) startingText(scope settingsstore.Scope) string {
+	for _, value := range r.Values {
+		if scope == settingsstore.Project || value.Origin != settingsstore.Project {
+			return value.Text
+		}
+	}
+	return ""
+}
+
+// remark says what the value in force hides, or what was passed over for it.
+func (r *row) remark(width int) string {
+	for _, ignored := range r.Ignored {
+		if !ignored.Cleared() {
+			return alarm.on(cut("ignores "+string(ignored.Origin)+" "+showValue(ignored.Text, width), width))
+		}
+	}
+	if hidden := r.Hides(); len(hidden) > 0 {
+		return faint.on(cut("hides "+string(hidden[0].Origin)+" "+showValue(hidden[0].Text, width), width))
+	}
+	return ""
+}
+
+// narrowBelow is the width under which the screen is laid out for few columns.
+const narrowBelow = 64
+
+// The columns of the list. In a narrow one, remarks get lines of their own.
+type columns struct {
+	label, value, remark int
+	narrow               bool
+}
+
+func newColumns(width, widestLabel int) columns {
+	const origin = len("project")
+	room := width - len("  ") - 2*len(gap) - origin
+	if width < narrowBelow {
+		label := min(widestLabel, room*3/5)
+		return columns{label: label, value: room - label, remark: width - 4, narrow: true}
+	}
+	label := min(widestLabel, room*2/5)
+	value := (room - label - len(gap)) * 9 / 20
+	return columns{label: label, value: value, remark: room - label - value - len(gap)}
+}
+
+func (r *row) lines(c columns, selected bool) []string {
+	inForce, _ := r.InForce()
+	label, value := pad(showText(r.label(), c.label), c.label), showValue(inForce.Text, c.value)
+	if selected {
+		label, value = bold.on(label), reversed.on(value)
+	}
+	line := pointer(selected) + label + gap + pad(value, c.value) + gap + scopeStyle(inForce.Origin).on(pad(string(inForce.Origin), len("project")))
+	remark := r.remark(c.remark)
+	if c.narrow && remark != "" {
+		return []string{line, "    " + remark}
+	}
+	return []string{line + gap + remark}
+}
