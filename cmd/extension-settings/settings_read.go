@@ -1,0 +1,190 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/settingsstore"
+	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+	"github.com/extensionsettings/extension-settings/settingsstore/watch"
+)
+
+// A listedSetting is one item of list --json, and all of get --json.
+type listedSetting struct {
+	settingsstore.Key
+	settingsstore.Value
+	Hides   []settingsstore.Value `json:"hides,omitempty"`
+	Ignores []settingsstore.Value `json:"ignores,omitempty"`
+}
+
+// describeSetting gives the value in force, or that of the scope in the flags.
+func describeSetting(setting registry.Setting, flags scopeFlags) (listed listedSetting, found bool) {
+	listed.Key = setting.Key
+	if flags.given() {
+		listed.Origin = flags.scope()
+		listed.Text, found = setting.In(flags.scope())
+		return listed, found
+	}
+	listed.Value, found = setting.InForce()
+	listed.Hides = setting.Hides()
+	for _, ignored := range setting.Ignored {
+		if !ignored.Cleared() {
+			listed.Ignores = append(listed.Ignores, ignored.Value)
+		}
+	}
+	return listed, found
+}
+
+// bearingOn keeps the problems of the scope in the flags, or all without one.
+func bearingOn(snapshot registry.Snapshot, flags scopeFlags, problems []problem.Problem) []problem.Problem {
+	return slices.DeleteFunc(problems, func(p problem.Problem) bool {
+		return flags.given() && p.File != snapshot.Layer(flags.scope()).Path()
+	})
+}
+
+func (a *app) getCommand() *cobra.Command {
+	var flags scopeFlags
+	return withDashedArguments(a.withJSON(flags.addForReading(&cobra.Command{
+		Use:   "get EXTENSION ID",
+		Short: "Print the value of a setting",
+		Long: `Print the value in force: the project's, else the global one, else the registered default.
+
+The exit status is 1 if there is none.`,
+		Example:           "  extension-settings get powerbar separator",
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: a.completeSetting,
+		RunE: a.withSettings(func(settings *registry.Registry, args []string) error {
+			return a.getSetting(settings.Read(), flags, keyOf(args))
+		}),
+	})))
+}
+
+func keyOf(args []string) settingsstore.Key {
+	return settingsstore.Key{Extension: args[0], ID: args[1]}
+}
+
+func (a *app) getSetting(snapshot registry.Snapshot, flags scopeFlags, key settingsstore.Key) error {
+	setting := snapshot.Setting(key)
+	listed, found := describeSetting(setting, flags)
+	problems := append(snapshot.Malformed(), snapshot.NoValues(key)...)
+	if len(listed.Ignores) > 0 {
+		problems = append(problems, snapshot.Rejections(setting)...)
+	}
+	problems = bearingOn(snapshot, flags, problems)
+	a.warnAll(problems)
+	switch {
+	case found && a.json:
+		return a.printJSON(listed)
+	case found:
+		return a.printText(listed.Text)
+	case len(problems) > 0:
+		return errNo
+	case flags.given():
+		return no("%s is not set in the %s file", key, flags.scope())
+	}
+	return no("%s is not set", key)
+}
+
+func (a *app) listCommand() *cobra.Command {
+	var flags scopeFlags
+	return a.withJSON(flags.addForReading(&cobra.Command{
+		Use:               "list [EXTENSION]",
+		Short:             "List the stored and registered settings, with what each hides",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeExtension,
+		RunE: a.withSettings(func(settings *registry.Registry, args []string) error {
+			return a.listSettings(settings.Read(), flags, args)
+		}),
+	}))
+}
+
+func (a *app) listSettings(snapshot registry.Snapshot, flags scopeFlags, extensions []string) error {
+	a.warnAll(bearingOn(snapshot, flags, snapshot.Malformed()))
+	if len(extensions) == 0 {
+		extensions = snapshot.Extensions()
+	}
+	list := []listedSetting{}
+	for _, setting := range snapshot.Settings(extensions...) {
+		listed, found := describeSetting(setting, flags)
+		// Structured data that is kept out of the menu is listed once it is stored.
+		if found && (listed.Origin != settingsstore.Default || listed.Ignores != nil || !setting.Definition.Hidden) {
+			list = append(list, listed)
+		}
+	}
+	switch {
+	case a.json:
+		return a.printJSON(list)
+	case len(list) == 0:
+		a.note("no settings")
+		return nil
+	}
+	rows := [][]string{{"EXTENSION", "ID", "VALUE", "ORIGIN", "HIDES"}}
+	for _, s := range list {
+		rows = append(rows, []string{printable.Value(s.Extension), printable.Value(s.ID), printable.Value(s.Text), string(s.Origin), s.hidden()})
+	}
+	return a.printTable(rows)
+}
+
+func (s listedSetting) hidden() string {
+	var parts []string
+	for _, value := range s.Hides {
+		parts = append(parts, fmt.Sprintf("%s %s", value.Origin, printable.Value(value.Text)))
+	}
+	for _, value := range s.Ignores {
+		parts = append(parts, fmt.Sprintf("%s %s (ignored)", value.Origin, printable.Value(value.Text)))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (a *app) watchCommand() *cobra.Command {
+	cmd := a.withJSON(&cobra.Command{
+		Use:   "watch",
+		Short: "Print a line of JSON for each change of a value in force",
+		Long: `Print a line of JSON for each change of a value in force, whoever makes it, until interrupted:
+
+  {"extension":"powerbar","id":"bar-width","value":"12","origin":"global","previous":"6"}
+
+"value" is null when a setting no longer has one. A line on stderr says that watching has begun.`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	})
+	cmd.RunE = a.withSettings(func(settings *registry.Registry, _ []string) error {
+		ctx, stop := interruptible(cmd.Context())
+		defer stop()
+		var before registry.Snapshot
+		for after, err := range watch.Snapshots(ctx, settings) {
+			if err == nil {
+				err = a.printChanges(before, after)
+			}
+			if err != nil {
+				return err
+			}
+			before = after
+		}
+		return nil
+	})
+	return cmd
+}
+
+func (a *app) printChanges(before, after registry.Snapshot) error {
+	if before == (registry.Snapshot{}) {
+		a.warnAll(after.Malformed())
+		a.note("watching %s and %s", after.Global.Path(), after.Project.Path())
+		return nil
+	}
+	a.warnAll(slices.DeleteFunc(after.Malformed(), func(p problem.Problem) bool { return slices.Contains(before.Malformed(), p) }))
+	lines := json.NewEncoder(a.stdout)
+	lines.SetEscapeHTML(false)
+	for _, change := range watch.Changes(before, after) {
+		if err := lines.Encode(change); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
+	"github.com/extensionsettings/extension-settings/settingsstore"
+	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+)
+
+func (a *app) setCommand() *cobra.Command {
+	var flags scopeFlags
+	var force bool
+	cmd := flags.addForWriting(&cobra.Command{
+		Use:   "set EXTENSION ID VALUE",
+		Short: "Change a setting",
+		Long: `Change a setting, and no other byte of its file.
+
+A value that the setting's definition excludes is refused. Put -- before a value that looks like a flag.`,
+		Example: `  extension-settings set powerbar separator ' | '
+  extension-settings set pi-tiered-subagents maxConcurrent 8 --project`,
+		Args:              cobra.ExactArgs(3),
+		ValidArgsFunction: a.completeSettingAndValue,
+		RunE: a.withSettings(func(settings *registry.Registry, args []string) error {
+			key, text := keyOf(args), args[2]
+			if err := settings.Read().Setting(key).Check(flags.scope(), text); err != nil && !force {
+				return fmt.Errorf("%s; --force writes it anyway", strings.Join(registry.Explain(key, err), "; "))
+			}
+			if err := settings.Store().Set(flags.scope(), key.Extension, key.ID, text); err != nil {
+				return err
+			}
+			a.explainSet(settings.Read(), key, flags.scope())
+			return nil
+		}),
+	})
+	cmd.Flags().BoolVar(&force, "force", false, "write a value that the definition excludes")
+	return withDashedArguments(cmd)
+}
+
+// explainSet says why a value that was written may have no effect.
+func (a *app) explainSet(snapshot registry.Snapshot, key settingsstore.Key, scope settingsstore.Scope) {
+	setting := snapshot.Setting(key)
+	if setting.Definition == nil && len(snapshot.Definitions(key.Extension)) > 0 {
+		a.note("saved, though %s has registered no setting %q", key.Extension, key.ID)
+	}
+	if inForce, _ := setting.InForce(); scope == settingsstore.Global && inForce.Origin == settingsstore.Project {
+		a.note("saved, but the project's value %s hides it here (%s)", printable.Value(inForce.Text), snapshot.Project.Path())
+	}
+}
+
+func (a *app) unsetCommand() *cobra.Command {
+	var flags scopeFlags
+	return withDashedArguments(flags.addForWriting(&cobra.Command{
+		Use:               "unset EXTENSION ID",
+		Short:             "Remove a setting from one file, so that the value below it applies",
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: a.completeSetting,
+		RunE: a.withSettings(func(settings *registry.Registry, args []string) error {
+			key, before := keyOf(args), settings.Read()
+			if err := settings.Store().Unset(flags.scope(), key.Extension, key.ID); err != nil {
+				return err
+			}
+			if !before.Layer(flags.scope()).Has(key.Extension, key.ID) {
+				a.note("%s was not set in the %s file", key, flags.scope())
+			}
+			if inForce, _ := settings.Read().Setting(key).InForce(); inForce.Origin == settingsstore.Project {
+				a.note("the project's value %s still applies here; --project removes that one", printable.Value(inForce.Text))
+			}
+			return nil
+		}),
+	}))
+}
+
+func (a *app) registerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "register [FILE]",
+		Short: "Replace an extension's definitions with those in a file or on stdin",
+		Long: `Replace an extension's definitions with those in a file or on stdin. It holds the payload of
+Pi's event pi-extension-settings:register:
+
+  {"name": "powerbar", "settings": [{"id": "separator", "label": "Separator", "defaultValue": " | "}]}
+
+A bad definition is reported and left out, and the exit status is then 1. No value is written.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: a.withSettings(a.registerExtension),
+	}
+}
+
+func (a *app) registerExtension(settings *registry.Registry, args []string) error {
+	source, payload, err := a.readPayload(args)
+	if err != nil {
+		return err
+	}
+	extension, problems, err := registry.Parse(source, payload)
+	if err != nil {
+		return err
+	}
+	if settings.Builtin(extension.Name) {
+		return fmt.Errorf("%s is built in, and its definitions cannot be replaced", extension.Name)
+	}
+	if err := settings.Register(extension); err != nil || len(problems) == 0 {
+		return err
+	}
+	a.warnAll(problems)
+	return errNo
+}
+
+// readPayload takes a pipe for a file too, as in register <(…).
+func (a *app) readPayload(args []string) (source string, payload []byte, err error) {
+	source, from := "stdin", a.stdin
+	if len(args) > 0 && args[0] != "-" {
+		file, err := os.Open(args[0])
+		if err != nil {
+			return "", nil, err
+		}
+		defer file.Close()
+		source, from = args[0], file
+	}
+	if payload, err = io.ReadAll(io.LimitReader(from, textfile.MaxSize+1)); len(payload) > textfile.MaxSize {
+		err = fmt.Errorf("%s is larger than the limit of 64 MiB", source)
+	}
+	return source, payload, err
+}
+
+func (a *app) unregisterCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "unregister EXTENSION",
+		Short:             "Forget an extension's definitions, and keep its values",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeExtension,
+		RunE: a.withSettings(func(settings *registry.Registry, args []string) error {
+			found, err := settings.Unregister(args[0])
+			if err == nil && !found {
+				a.note("%s was not registered", args[0])
+			}
+			return err
+		}),
+	}
+}
