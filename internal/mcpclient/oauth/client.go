@@ -77,12 +77,22 @@ func (a *Account) chooseClient(ctx context.Context, found discovery, redirectURL
 		Scope:                   scope,
 	}, a.http)
 	if err != nil {
-		// The SDK quotes the answer, which may hold a secret or be a whole web page.
-		cause := err.Error()
-		cause = cause[:strings.IndexAny(cause+"\n", "{<\n")]
-		return client{}, fmt.Errorf("cannot register a client: %.200s; %s", strings.TrimRight(cause, " :("), next)
+		return client{}, fmt.Errorf("cannot register a client: %.300s; %s", registrationFault(err), next)
 	}
 	return found.client(registered.ClientID, registered.ClientSecret, cmp.Or(registered.TokenEndpointAuthMethod, method)), nil
+}
+
+// registrationFault leaves out the answer that the SDK quotes after a colon,
+// which may hold a secret or be a whole web page.
+func registrationFault(err error) string {
+	if refused, ok := errors.AsType[*oauthex.ClientRegistrationError](err); ok {
+		return describeError(refused.ErrorCode, refused.ErrorDescription)
+	}
+	if unreachable, ok := errors.AsType[*url.Error](err); ok {
+		return unreachable.Err.Error()
+	}
+	summary, _, _ := strings.Cut(err.Error(), ":")
+	return summary
 }
 
 // grant asks for tokens. The form names the grant, or else it is
