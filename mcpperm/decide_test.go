@@ -17,8 +17,9 @@ func expect(t *testing.T, d mcpperm.Decision, action mcpperm.Action, reason stri
 	}
 }
 
-// hashed returns a tool as Pi names it when the plain name is too long or taken.
-func hashed(server, tool string) mcpperm.PiTool {
+// hashed returns a tool of db as Pi names it when the plain name is too long or taken.
+func hashed(tool string) mcpperm.PiTool {
+	const server = "db"
 	name := toolname.Sanitize("mcp__" + server + "__" + tool)
 	sum := sha256.Sum256([]byte(server + "\x00" + tool))
 	return mcpperm.PiTool{Server: server, Name: fmt.Sprintf("%.55s_%x", name, sum[:4])}
@@ -51,16 +52,16 @@ func TestDecisions(t *testing.T) {
 		"a denied server is not searched":       {`{"mcp":{"docs":"allow","db":"deny"}}`, mcpperm.Call{Search: "x", Server: "db"}, mcpperm.Deny},
 
 		"Pi's tool on its true server":     {`{"*":"allow","mcp":{"db":"deny"}}`, mcpperm.PiTool{Server: "db", Name: "mcp__db__x__y"}, mcpperm.Deny},
-		"a hash gives the true name":       {`{"*":"allow","mcp":{"db:a-b":"deny"}}`, hashed("db", "a-b"), mcpperm.Deny},
-		"and spares the look-alike":        {`{"*":"allow","mcp":{"db:a-b":"deny"}}`, hashed("db", "a_b"), mcpperm.Allow},
-		"an allow spares it too":           {`{"mcp":{"db:a-*":"allow"}}`, hashed("db", "a.b"), mcpperm.Ask},
-		"a rule on the hashed name":        {`{"*":"allow","` + hashed("db", "a-b").Name + `":"deny"}`, hashed("db", "a-b"), mcpperm.Deny},
-		"an unusual name behind a hash":    {`{"*":"allow","mcp":{"db:a?b":"deny"}}`, hashed("db", "a+b"), mcpperm.Deny},
-		"a cut name that a rule spells":    {`{"*":"allow","mcp":{"db:` + long + `":"deny"}}`, hashed("db", long), mcpperm.Deny},
-		"a cut name whose start is denied": {`{"*":"allow","mcp":{"db:export_*":"deny"}}`, hashed("db", long), mcpperm.Deny},
-		"a cut name that may be denied":    {`{"*":"allow","mcp":{"*:*_delete":"deny"}}`, hashed("db", long), mcpperm.Ask},
-		"a cut name that cannot be":        {`{"*":"allow","mcp":{"db:drop_*":"deny","docs:*x":"deny"}}`, hashed("db", long), mcpperm.Allow},
-		"a cut name that is let out":       {`{"mcp":{"db":"deny","db:` + long + `":"allow"}}`, hashed("db", long), mcpperm.Allow},
+		"a hash gives the true name":       {`{"*":"allow","mcp":{"db:a-b":"deny"}}`, hashed("a-b"), mcpperm.Deny},
+		"and spares the look-alike":        {`{"*":"allow","mcp":{"db:a-b":"deny"}}`, hashed("a_b"), mcpperm.Allow},
+		"an allow spares it too":           {`{"mcp":{"db:a-*":"allow"}}`, hashed("a.b"), mcpperm.Ask},
+		"a rule on the hashed name":        {`{"*":"allow","` + hashed("a-b").Name + `":"deny"}`, hashed("a-b"), mcpperm.Deny},
+		"an unusual name behind a hash":    {`{"*":"allow","mcp":{"db:a?b":"deny"}}`, hashed("a+b"), mcpperm.Deny},
+		"a cut name that a rule spells":    {`{"*":"allow","mcp":{"db:` + long + `":"deny"}}`, hashed(long), mcpperm.Deny},
+		"a cut name whose start is denied": {`{"*":"allow","mcp":{"db:export_*":"deny"}}`, hashed(long), mcpperm.Deny},
+		"a cut name that may be denied":    {`{"*":"allow","mcp":{"*:*_delete":"deny"}}`, hashed(long), mcpperm.Ask},
+		"a cut name that cannot be":        {`{"*":"allow","mcp":{"db:drop_*":"deny","docs:*x":"deny"}}`, hashed(long), mcpperm.Allow},
+		"a cut name that is let out":       {`{"mcp":{"db":"deny","db:` + long + `":"allow"}}`, hashed(long), mcpperm.Allow},
 		"a name that only looks hashed":    {`{"mcp":{"db":"deny","db:get_deadbeef":"allow"}}`, mcpperm.PiTool{Server: "db", Name: "mcp__db__get_deadbeef"}, mcpperm.Allow},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -53,7 +53,7 @@ func TestAddRuleRefuses(t *testing.T) {
 func TestParallelRulesAreAllKept(t *testing.T) {
 	h := newHome(t)
 	var writers sync.WaitGroup
-	for _, pattern := range strings.Fields("a b c d e f g h") {
+	for pattern := range strings.FieldsSeq("a b c d e f g h") {
 		writers.Go(func() {
 			if _, err := h.manager().AddRule(mcpperm.Rule{Pattern: pattern, Scope: mcpperm.Project}); err != nil {
 				t.Error(err)

@@ -22,8 +22,15 @@ var (
 		server, tool := rapid.SampledFrom(someServers).Draw(t, "server"), rapid.SampledFrom(someTools).Draw(t, "tool")
 		name := spelled([]string{server}, []string{tool}).Draw(t, "name")
 		return rapid.SampledFrom([]Subject{
-			Tool{server, tool}, Call{Tool: name}, Call{Tool: tool}, Call{Describe: name}, Call{Connect: server},
-			Call{Search: tool}, Call{Server: server}, Call{}, PiTool{"db", "mcp__db__read_0123abcd"},
+			Tool{server, tool},
+			Call{Tool: name},
+			Call{Tool: tool},
+			Call{Describe: name},
+			Call{Connect: server},
+			Call{Search: tool},
+			Call{Server: server},
+			Call{},
+			PiTool{"db", "mcp__db__read_0123abcd"},
 		}).Draw(t, "subject")
 	})
 )

@@ -1,6 +1,190 @@
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+// The gate: holds back each call to Pi's own MCP tools and to pi-mcp-adapter's
+// until the host has allowed it. The gateway's tools are gated in the host.
+
+import type {
+	ExtensionAPI,
+	ExtensionContext,
+	ToolCallEvent,
+	ToolCallEventResult,
+	ToolInfo,
+	ToolResultEvent,
+	ToolResultEventResult,
+} from "@earendil-works/pi-coding-agent";
+import { type Circumstances, type Consent, consentOf } from "./consent.ts";
 import type { Host } from "./host.ts";
+import { describe } from "./rpc.ts";
 
 export type PermissionsPlan = object;
 
-export function attachPermissions(_pi: ExtensionAPI, _host: Host, _plan: PermissionsPlan): void {}
+/** How a tool reaches a server. The host knows what each route means. */
+interface Route {
+	route: "piTool" | "piResource" | "adapter" | "proxy" | "name";
+	server?: string | undefined;
+	reported?: boolean;
+}
+
+interface GatedCall extends Route, Circumstances {
+	tool: string;
+	arguments: unknown;
+	servers?: string[];
+	deferrable?: boolean;
+}
+
+interface Verdict {
+	refusal?: string;
+	asked?: boolean;
+	deferred?: boolean;
+}
+
+/** What the adapter emits just before it sends any call to a server. */
+interface ApprovalRequest {
+	serverName: string;
+	originalToolName: string;
+	prefixedToolName: string;
+	args: unknown;
+	origin: string;
+	signal?: AbortSignal;
+	claim(handler: () => Promise<"allow_once" | "deny" | "abstain">): boolean;
+}
+
+const resourceTools = ["read_mcp_resource", "list_mcp_resources", "list_mcp_resource_templates"];
+
+export function attachPermissions(pi: ExtensionAPI, host: Host, _plan: PermissionsPlan): void {
+	const gate = new Gate(pi, host, consentOf(pi, host));
+	pi.on("tool_call", (event, ctx) => gate.beforeCall(event, ctx));
+	pi.on("tool_result", (event, ctx) => gate.beforeResult(event, ctx));
+	pi.on("tool_execution_end", ({ toolCallId }) => gate.forget(toolCallId));
+	pi.events.on("pi-mcp-adapter:tool-approval-request", (data) => gate.claim(data as ApprovalRequest));
+}
+
+class Gate {
+	/** By tool name, since listing Pi's tools takes time with thousands of them. */
+	private readonly routes = new Map<string, Route | undefined>();
+	/** The tool calls under way that no approval request has been matched with. */
+	private readonly running = new Map<string, ToolCallEvent>();
+	/** The calls whose question waits for their result. */
+	private readonly deferred = new Map<string, GatedCall>();
+	/** Why the adapter's calls were refused, which it has no way to pass on. */
+	private refusals: { server: string; tool: string; origin: string; text: string }[] = [];
+
+	constructor(
+		private readonly pi: ExtensionAPI,
+		private readonly host: Host,
+		private readonly consent: Consent,
+	) {}
+
+	async beforeCall(event: ToolCallEvent, ctx: ExtensionContext): Promise<ToolCallEventResult | undefined> {
+		const { toolCallId, toolName, input } = event;
+		this.running.set(toolCallId, event);
+		if (!this.routes.has(toolName)) this.routes.set(toolName, routeOf(toolName, this.pi.getAllTools()));
+		const route = this.routes.get(toolName);
+		if (!route) return undefined;
+
+		const isProxy = route.route === "proxy";
+		const circumstances = this.consent[isProxy ? "after" : "before"](ctx, toolCallId, toolName);
+		const call: GatedCall = { ...route, ...circumstances, tool: toolName, arguments: input };
+		if (isProxy) call.deferrable = this.consent.mayAsk(ctx);
+		if (route.route === "piResource") call.servers = serversOf(this.pi);
+		const verdict = await this.authorize(call, ctx.signal);
+		if (verdict.deferred) this.deferred.set(toolCallId, call);
+		return verdict.refusal ? { block: true, reason: verdict.refusal } : undefined;
+	}
+
+	async beforeResult(event: ToolResultEvent, ctx: ExtensionContext): Promise<ToolResultEventResult | undefined> {
+		const call = this.deferred.get(event.toolCallId);
+		if (!call) return this.explainRefusals(event);
+		const circumstances = this.consent.after(ctx, event.toolCallId, event.toolName);
+		const { refusal } = await this.authorize({ ...call, ...circumstances, deferrable: false }, ctx.signal);
+		return refusal ? { content: [{ type: "text", text: refusal }], details: {}, isError: true } : undefined;
+	}
+
+	forget(toolCallId: string): void {
+		this.running.delete(toolCallId);
+		this.deferred.delete(toolCallId);
+	}
+
+	claim(request: ApprovalRequest): void {
+		request.claim(async () => {
+			const { serverName: server, originalToolName: tool, origin } = request;
+			const call: GatedCall = { route: "adapter", server, tool, arguments: request.args, ...this.around(request) };
+			const { refusal, asked } = await this.authorize(call, request.signal);
+			if (refusal && origin !== "iframe") this.refusals.push({ server, tool, origin, text: refusal });
+			if (refusal) return "deny";
+			// Abstaining leaves the adapter its own approveTools.
+			return asked ? "allow_once" : "abstain";
+		});
+	}
+
+	private async authorize(call: GatedCall, signal: AbortSignal | undefined): Promise<Verdict> {
+		try {
+			return await this.host.request<Verdict>("permissions/authorize", call, signal);
+		} catch (error) {
+			return { refusal: `The MCP call was refused because its permission cannot be checked: ${describe(error)}` };
+		}
+	}
+
+	/** An approval request has no call id, so its call is found by the tool that it names. */
+	private around(request: ApprovalRequest): Circumstances {
+		const ctx = this.host.context;
+		if (!ctx) return { agents: [], confirmed: false };
+		const event = [...this.running.values()].find((event) => names(event, request));
+		if (!event) return { agents: this.consent.agents(ctx), confirmed: false };
+		this.running.delete(event.toolCallId);
+		return this.consent.after(ctx, event.toolCallId, event.toolName);
+	}
+
+	/** The adapter tells the model that the user declined, whoever refused and why. */
+	private explainRefusals(event: ToolResultEvent): ToolResultEventResult | undefined {
+		if (this.refusals.length === 0) return undefined;
+		if (event.toolName === "mcpScript") {
+			const texts = new Set(this.refusals.filter(({ origin }) => origin === "script").map(({ text }) => text));
+			this.refusals = this.refusals.filter(({ origin }) => origin !== "script");
+			return { content: [...event.content, ...Array.from(texts, (text) => ({ type: "text" as const, text }))] };
+		}
+		const details = event.details as { error?: string; server?: string; tool?: string } | undefined;
+		if (details?.error !== "approval_denied") return undefined;
+		const index = this.refusals.findIndex(({ server, tool }) => server === details.server && tool === details.tool);
+		const [refusal] = index < 0 ? [] : this.refusals.splice(index, 1);
+		return refusal && { content: [{ type: "text", text: refusal.text }], isError: true };
+	}
+}
+
+function names({ toolName, input }: ToolCallEvent, request: ApprovalRequest): boolean {
+	if (request.origin === "script" || request.origin === "iframe") return false;
+	const { tool, server = request.serverName } = input as { tool?: unknown; server?: unknown };
+	const proxied = /^mcp(__|$)/.test(toolName) && server === request.serverName;
+	const named = tool === request.prefixedToolName || tool === request.originalToolName;
+	return toolName === request.prefixedToolName || (proxied && named);
+}
+
+/** Returns undefined for a tool that reaches no server, or that is gated further on. */
+function routeOf(name: string, tools: ToolInfo[]): Route | undefined {
+	const tool = tools.find((candidate) => candidate.name === name);
+	if (tool && isPiOwn(tool)) {
+		if (resourceTools.includes(name)) return { route: "piResource" };
+		return tool.namespace?.aliases?.[0] ? { route: "piTool", server: tool.namespace.aliases[0] } : { route: "name" };
+	}
+	const proxy = tools.find((candidate) => candidate.name === "mcp" && hasParameter(candidate, "tool"));
+	// The adapter reports every call since 2.33, the release that also brought "url".
+	const reported = !proxy || hasParameter(proxy, "url");
+	if (tool && tool === proxy) return { route: "proxy", reported };
+	const source = tool?.sourceInfo.path ?? "";
+	if (source === proxy?.sourceInfo.path || source.includes("pi-mcp-adapter")) {
+		return reported ? undefined : { route: "name" };
+	}
+	return /^mcp__.+__./.test(name) ? { route: "name" } : undefined;
+}
+
+function isPiOwn(tool: ToolInfo): boolean {
+	return tool.sourceInfo.path === "builtin:mcp";
+}
+
+function hasParameter(tool: ToolInfo, name: string): boolean {
+	return name in ((tool.parameters as { properties?: object }).properties ?? {});
+}
+
+/** The servers that Pi's own MCP has, or is about to, beside those in the files. */
+function serversOf(pi: ExtensionAPI): string[] {
+	const connected = pi.getAllTools().flatMap((tool) => (isPiOwn(tool) && tool.namespace?.aliases) || []);
+	return [...new Set([...connected, ...pi.getMcpServers().map(({ name }) => name)])];
+}
