@@ -21,21 +21,21 @@ func wire(t *testing.T, options Options) (*Conn, *io.PipeReader, *io.PipeWriter)
 	in, toConn := io.Pipe()
 	fromConn, out := io.Pipe()
 	c := New(in, out, options)
-	go c.Run(t.Context())
+	go func() { _ = c.Run(t.Context()) }()
 	t.Cleanup(func() { toConn.Close(); fromConn.Close(); out.Close() })
 	return c, fromConn, toConn
 }
 
 // pair returns a client connected to a server.
-func pair(t *testing.T, client, server Options) (*Conn, *Conn) {
-	s, r, w := wire(t, server)
-	c := New(r, w, client)
-	go c.Run(t.Context())
-	return c, s
+func pair(t *testing.T, server Options) *Conn {
+	_, r, w := wire(t, server)
+	c := New(r, w, Options{})
+	go func() { _ = c.Run(t.Context()) }()
+	return c
 }
 
 func TestValuesPassByteForByte(t *testing.T) {
-	c, _ := pair(t, Options{}, Options{Calls: map[string]Handler{"echo": echo}})
+	c := pair(t, Options{Calls: map[string]Handler{"echo": echo}})
 	big := strings.Repeat("x", 3<<20)
 	for in, want := range map[string]string{
 		`{"z":9007199254740993, "a":1.0,"a":"<\u00e9>"}`: `{"z":9007199254740993, "a":1.0,"a":"<\u00e9>"}`,
@@ -55,7 +55,7 @@ func TestCallsRunInParallelAndAreAnsweredOutOfOrder(t *testing.T) {
 			time.Sleep(s[0])
 			return s[0], nil
 		})
-		c, _ := pair(t, Options{}, Options{Calls: map[string]Handler{"sleep": sleep}})
+		c := pair(t, Options{Calls: map[string]Handler{"sleep": sleep}})
 		start := time.Now()
 		var calls sync.WaitGroup
 		for d := 64 * time.Second; d > 0; d -= time.Second {
@@ -72,7 +72,7 @@ func TestCallsRunInParallelAndAreAnsweredOutOfOrder(t *testing.T) {
 
 func TestNotificationsAreHandledBeforeLaterMessages(t *testing.T) {
 	var seen []int
-	c, _ := pair(t, Options{}, Options{
+	c := pair(t, Options{
 		Notifications: map[string]Listener{"add": Listen(func(n []int) { seen = append(seen, n...) })},
 		Calls:         map[string]Handler{"seen": Handle(func(context.Context, any) ([]int, error) { return seen, nil })},
 	})
@@ -91,7 +91,7 @@ func TestNotificationsAreHandledBeforeLaterMessages(t *testing.T) {
 func TestCancellationReachesTheHandler(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cause := make(chan error, 1)
-		c, _ := pair(t, Options{}, Options{Calls: map[string]Handler{
+		c := pair(t, Options{Calls: map[string]Handler{
 			"hang": func(ctx context.Context, _ *Request) (json.RawMessage, error) {
 				<-ctx.Done()
 				cause <- context.Cause(ctx)
@@ -151,8 +151,8 @@ func TestAnswers(t *testing.T) {
 			go func() {
 				calls := NewLineReader(r)
 				for _, reply := range []string{test.lines, `{"jsonrpc":"2.0","id":2,"result":"next"}`} {
-					calls.Next()
-					io.WriteString(w, reply+"\n")
+					_, _ = calls.Next()
+					_, _ = io.WriteString(w, reply+"\n")
 				}
 			}()
 			got, err := c.Call(t.Context(), "m", nil)
@@ -190,7 +190,7 @@ func TestCallsThatCannotBeServed(t *testing.T) {
 
 func TestTheEndOfInputFailsCalls(t *testing.T) {
 	c, r, w := wire(t, Options{})
-	go func() { NewLineReader(r).Next(); w.Close() }()
+	go func() { _, _ = func() { NewLineReader(r).Next(); w.Close() }() }()
 	for range 2 {
 		if _, err := c.Call(t.Context(), "m", nil); !errors.Is(err, ErrClosed) {
 			t.Errorf("the call ended with %v", err)
@@ -206,7 +206,7 @@ func TestHandlersLingerAfterTheEndOfInput(t *testing.T) {
 		c = New(strings.NewReader(in), &out, Options{Linger: time.Minute, Calls: map[string]Handler{
 			"slow": func(ctx context.Context, r *Request) (json.RawMessage, error) {
 				time.Sleep(time.Second)
-				r.Then(func() { c.Notify(ctx, "after", nil) })
+				r.Then(func() { _ = c.Notify(ctx, "after", nil) })
 				return nil, ctx.Err()
 			},
 			"hang": func(ctx context.Context, _ *Request) (json.RawMessage, error) { <-ctx.Done(); return nil, nil },

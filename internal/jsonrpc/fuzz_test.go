@@ -32,7 +32,7 @@ func FuzzScan(f *testing.F) {
 		got := map[string]json.RawMessage{}
 		err := scanObject(text, func(key, value []byte) {
 			var name string
-			json.Unmarshal(key, &name)
+			_ = json.Unmarshal(key, &name)
 			got[name] = value
 		})
 		if valid != (err == nil) {
@@ -76,7 +76,7 @@ func FuzzFraming(f *testing.F) {
 		}
 		line := Message{ID: []byte("1"), Body: text}.Append(nil)
 		m := open(line)
-		json.Compact(&got, m.result)
+		_ = json.Compact(&got, m.result)
 		if bytes.ContainsAny(line, "\r\n") || got.String() != want.String() && !errors.Is(m.fault, ErrTooDeep) {
 			t.Fatalf("%q crossed as %q", text, line)
 		}

@@ -81,15 +81,14 @@ func wantError(t *testing.T, err error, parts ...string) {
 	}
 }
 
-func awaitEvent(t *testing.T, log, prefix string) string {
+func awaitEvent(t *testing.T, log, prefix string) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		if events := mcptest.Events(log, prefix); events != nil {
-			return events[0]
+		if mcptest.Events(log, prefix) != nil {
+			return
 		}
 	}
 	t.Errorf("no %q in %q", prefix, mcptest.Events(log, ""))
-	return ""
 }
 
 func TestResultsAndArgumentsPassByteForByte(t *testing.T) {

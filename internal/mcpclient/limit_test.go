@@ -34,7 +34,7 @@ func scripted(t *testing.T, method string, answer script) *Client {
 			return []byte(answer(ctx, server, gjson.ParseBytes(r.Params))), nil
 		},
 	}})
-	go server.Run(t.Context())
+	go func() { _ = server.Run(t.Context()) }()
 	c, err := newDialer(Server{RequestTimeout: time.Minute}, Options{}).open(t.Context(), pipeLink{jsonrpc.Stream(ours, ours), ours})
 	if err != nil {
 		t.Fatal(err)
@@ -53,11 +53,11 @@ func TestTheTimeLimitCountsFromTheLastSignOfLife(t *testing.T) {
 		6 * time.Minute: func(ctx context.Context, server *jsonrpc.Conn, params gjson.Result) {
 			for range 10 {
 				time.Sleep(30 * time.Second)
-				server.Notify(ctx, "notifications/progress", []byte(params.Get("_meta").Raw))
+				_ = server.Notify(ctx, "notifications/progress", []byte(params.Get("_meta").Raw))
 			}
 		},
 		time.Hour + time.Minute: func(ctx context.Context, server *jsonrpc.Conn, _ gjson.Result) {
-			server.Call(ctx, "elicitation/create", nil)
+			_, _ = server.Call(ctx, "elicitation/create", nil)
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -76,12 +76,12 @@ func TestTheTimeLimitCountsFromTheLastSignOfLife(t *testing.T) {
 
 func TestAQuestionIsWithdrawnWithItsCall(t *testing.T) {
 	c := scripted(t, "tools/call", func(ctx context.Context, server *jsonrpc.Conn, _ gjson.Result) string {
-		server.Call(context.WithoutCancel(ctx), "elicitation/create", nil)
+		_, _ = server.Call(context.WithoutCancel(ctx), "elicitation/create", nil)
 		return ""
 	})
 	ctx, cancel := context.WithCancel(t.Context())
 	withdrawn := make(chan bool)
-	c.CallTool(ctx, "t", nil, Caller{Elicit: func(ctx context.Context, _ json.RawMessage) (json.RawMessage, error) {
+	_, _ = c.CallTool(ctx, "t", nil, Caller{Elicit: func(ctx context.Context, _ json.RawMessage) (json.RawMessage, error) {
 		cancel()
 		<-ctx.Done()
 		close(withdrawn)

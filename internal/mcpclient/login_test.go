@@ -35,9 +35,17 @@ func guard(t *testing.T, flags ...string) *guarded {
 	return g
 }
 
+func browser(t *testing.T) Prompt {
+	return Prompt{Show: func(page string) {
+		if err := mcptest.Browse(page); err != nil {
+			t.Error(err)
+		}
+	}}
+}
+
 func (g *guarded) login(t *testing.T) {
 	t.Helper()
-	if err := Login(t.Context(), g.server, g.options, Prompt{Show: func(page string) { mcptest.Browse(page) }}); err != nil {
+	if err := Login(t.Context(), g.server, g.options, browser(t)); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -125,7 +133,7 @@ func TestATokenThatIsDueIsRefreshedBeforeUse(t *testing.T) {
 	g := guard(t)
 	g.login(t)
 	path, content := g.tokenFile(t)
-	os.WriteFile(path, regexp.MustCompile(`("refreshAt": ")\d+`).ReplaceAll([]byte(content), []byte("${1}2000")), 0o600)
+	_ = os.WriteFile(path, regexp.MustCompile(`("refreshAt": ")\d+`).ReplaceAll([]byte(content), []byte("${1}2000")), 0o600)
 	connect(t, g.server, g.options)
 	if got := mcptest.Events(g.log, "token refresh_token"); len(got) != 1 {
 		t.Errorf("refreshed %d times", len(got))
@@ -166,13 +174,13 @@ func TestADamagedTokenFileIsMendedAndANewerOneKept(t *testing.T) {
 	g := guard(t)
 	g.login(t)
 	path, content := g.tokenFile(t)
-	os.WriteFile(path, []byte(content[:len(content)/2]), 0o600)
+	_ = os.WriteFile(path, []byte(content[:len(content)/2]), 0o600)
 	g.wantSignedOut(t, g.server)
 	g.login(t)
 
 	const newer = `{"version":2,"client":7}`
-	os.WriteFile(path, []byte(newer), 0o600)
-	wantError(t, Login(t.Context(), g.server, g.options, Prompt{Show: func(page string) { mcptest.Browse(page) }}), "newer version")
+	_ = os.WriteFile(path, []byte(newer), 0o600)
+	wantError(t, Login(t.Context(), g.server, g.options, browser(t)), "newer version")
 	_, err := Logout(g.server, g.options)
 	wantError(t, err, "newer version")
 	if _, content = g.tokenFile(t); content != newer {

@@ -26,11 +26,11 @@ func TestMain(m *testing.M) {
 		if err != nil {
 			panic(err)
 		}
-		go io.Copy(os.Stdout, p.Stdout)
+		go func() { _, _ = io.Copy(os.Stdout, p.Stdout) }()
 		<-ctx.Done()
 		stop()
 	case "detached":
-		syscall.Setsid()
+		_, _ = syscall.Setsid()
 		fmt.Println(os.Getpid())
 		time.Sleep(time.Minute)
 	default:
@@ -102,7 +102,7 @@ func TestStopIsGraceful(t *testing.T) {
 	} {
 		p := start(t, shell(script))
 		out := bufio.NewReader(p.Stdout)
-		out.ReadString('\n')
+		_, _ = out.ReadString('\n')
 		p.Stop()
 		if got, _ := io.ReadAll(out); string(got) != want {
 			t.Errorf("%s printed %q", script, got)
@@ -120,8 +120,8 @@ func TestTheFamilyEndsWhenItsOwnerOrTheOwnersParentIsKilled(t *testing.T) {
 				t.Fatal(err)
 			}
 			pids := readPIDs(t, out, 3)
-			victim.Process.Kill()
-			victim.Wait()
+			_ = victim.Process.Kill()
+			_ = victim.Wait()
 			awaitGone(t, pids...)
 		})
 	}
@@ -139,7 +139,7 @@ func TestADaemonDoesNotHoldTheOutputOpen(t *testing.T) {
 	t.Parallel()
 	p := start(t, shell(`("$0" detached 2>/dev/null &); echo 0; cat; :`))
 	pids := readPIDs(t, p.Stdout, 2)
-	defer syscall.Kill(max(pids[0], pids[1]), syscall.SIGKILL)
+	defer func() { _ = syscall.Kill(max(pids[0], pids[1]), syscall.SIGKILL) }()
 	p.Stop()
 	if rest, err := io.ReadAll(p.Stdout); len(rest) > 0 || err != nil {
 		t.Errorf("read %q, %v", rest, err)
@@ -149,14 +149,14 @@ func TestADaemonDoesNotHoldTheOutputOpen(t *testing.T) {
 func TestStopWorksWithoutTheWatchdog(t *testing.T) {
 	t.Parallel()
 	p := start(t, shell(`exec sleep 60`))
-	p.family.watchdog.Process.Kill()
+	_ = p.family.watchdog.Process.Kill()
 	p.Stop()
 	awaitGone(t, p.PID())
 }
 
 func TestStderrKeepsWholeLinesFromTheEnd(t *testing.T) {
 	p := start(t, shell(`yes 'a line of noise' | head -n 100000 >&2; echo last >&2`))
-	p.Wait()
+	_ = p.Wait()
 	if got := p.Stderr(); len(got) > tailSize || !strings.HasPrefix(got, "a line") || !strings.HasSuffix(got, "noise\nlast") {
 		t.Errorf("kept %q", got)
 	}
@@ -196,12 +196,12 @@ func BenchmarkStartAndStop(b *testing.B) {
 				b.Fatal(err)
 			}
 			p.Stop()
-			io.Copy(io.Discard, p.Stdout)
+			_, _ = io.Copy(io.Discard, p.Stdout)
 		}
 	})
 	b.Run("exec", func(b *testing.B) {
 		for b.Loop() {
-			exec.Command("cat").Run()
+			_ = exec.Command("cat").Run()
 		}
 	})
 }

@@ -36,7 +36,7 @@ func newSite(t *testing.T, settings Settings, documents map[string]string) *site
 		"/t":       `{"access_token":"granted","refresh_token":"again"}`,
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ParseForm(); r.URL.Path == "/t" {
+		if _ = r.ParseForm(); r.URL.Path == "/t" {
 			id, secret, _ := r.BasicAuth()
 			s.tokenRequest = r.PostForm
 			s.tokenRequest.Set("basic", id+":"+secret)
@@ -46,7 +46,7 @@ func newSite(t *testing.T, settings Settings, documents map[string]string) *site
 		if document == "" {
 			w.WriteHeader(http.StatusNotFound)
 		}
-		io.WriteString(w, strings.ReplaceAll(document, "ORIGIN", "http://"+r.Host))
+		_, _ = io.WriteString(w, strings.ReplaceAll(document, "ORIGIN", "http://"+r.Host))
 	}))
 	t.Cleanup(server.Close)
 	address, _ := url.Parse(server.URL + "/mcp?key=hidden")
@@ -138,14 +138,14 @@ func TestPlainHTTPIsOnlyBetweenLocalPrograms(t *testing.T) {
 
 func TestAWantedScopeIsAddedAtTheNextSignIn(t *testing.T) {
 	s := newSite(t, Settings{}, nil)
-	s.login(t.Context(), Challenge{Scope: "read"}, "code=c")
+	_ = s.login(t.Context(), Challenge{Scope: "read"}, "code=c")
 	if _, err := s.Renew(t.Context(), "granted", Challenge{NeedsScope: true, Scope: "write"}); !errors.Is(err, ErrSignIn) {
 		t.Errorf("the error is %v", err)
 	}
 	if token, _ := s.Token(t.Context()); token != "granted" {
 		t.Errorf("the token is now %q", token)
 	}
-	if s.login(t.Context(), Challenge{}, "code=c"); s.page.Get("scope") != "read write" {
+	if _ = s.login(t.Context(), Challenge{}, "code=c"); s.page.Get("scope") != "read write" {
 		t.Errorf("asked for %q", s.page.Get("scope"))
 	}
 }

@@ -50,7 +50,7 @@ type received struct {
 }
 
 func newLink(endpoint Endpoint) *link {
-	transport := http.DefaultTransport.(*http.Transport).Clone() //nolint:errcheck,forcetypeassert // It is one.
+	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
 	l := &link{Endpoint: endpoint, inbox: make(chan received)}
 	l.client = &http.Client{Transport: transport, CheckRedirect: l.checkRedirect}

@@ -7,12 +7,12 @@ import (
 	"testing/iotest"
 )
 
-func readEvents(stream string) (data []string, at position) {
-	events := newEventReader(iotest.HalfReader(strings.NewReader(stream)), &at)
+func readEvents(stream string) (data []string) {
+	events := newEventReader(iotest.HalfReader(strings.NewReader(stream)), &position{})
 	for {
 		text, err := events.next()
 		if err != nil {
-			return data, at
+			return data
 		}
 		data = append(data, events.name+"="+strings.Join(strings.Fields(string(text)), " "))
 	}
@@ -27,7 +27,7 @@ func TestEvents(t *testing.T) {
 		"data: the last blank line is missing\n":                 {"=the last blank line is missing"},
 		"data: whole\n\ndata: " + long + long + " and cut short": {"=whole"},
 	} {
-		if got, _ := readEvents(stream); !slices.Equal(got, want) {
+		if got := readEvents(stream); !slices.Equal(got, want) {
 			t.Errorf("%.60q gave %.60q", stream, got)
 		}
 	}
@@ -48,7 +48,7 @@ func FuzzEvents(f *testing.F) {
 				want, data = append(want, "="+strings.Join(strings.Fields(strings.Join(data, "")), " ")), nil
 			}
 		}
-		if got, _ := readEvents(stream); !slices.EqualFunc(got, want, strings.HasSuffix) {
+		if got := readEvents(stream); !slices.EqualFunc(got, want, strings.HasSuffix) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})

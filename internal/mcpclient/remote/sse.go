@@ -79,7 +79,7 @@ func (s *SSE) Send(ctx context.Context, m jsonrpc.Message) error {
 	defer context.AfterFunc(s.life, cancel)()
 	response, err := s.do(ctx, request{http.MethodPost, s.postURL, http.Header{"Content-Type": {typeJSON}}, m.Append(nil)})
 	if err == nil {
-		discard(response.Body)
+		discard(response)
 	}
 	return err
 }
@@ -88,7 +88,7 @@ func (s *SSE) Send(ctx context.Context, m jsonrpc.Message) error {
 func (s *SSE) Close() { s.close() }
 
 // discard reads a short body to its end, so that its connection is used again.
-func discard(body io.ReadCloser) {
-	_, _ = io.CopyN(io.Discard, body, 4<<10)
-	_ = body.Close()
+func discard(response *http.Response) {
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, 4<<10)
 }

@@ -86,7 +86,7 @@ func (s *Streamable) Send(ctx context.Context, m jsonrpc.Message) error {
 	go func() {
 		defer cancel()
 		defer time.AfterFunc(farewell, cancel).Stop()
-		discard(response.Body)
+		discard(response)
 	}()
 	return err
 }
@@ -160,7 +160,7 @@ func (s *Streamable) Close() {
 		ctx, cancel := context.WithTimeout(context.Background(), farewell)
 		defer cancel()
 		if response, err := s.do(ctx, request{method: http.MethodDelete, url: s.URL, header: header}); err == nil {
-			discard(response.Body)
+			discard(response)
 		}
 	}
 }
