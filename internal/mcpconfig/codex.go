@@ -6,43 +6,33 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
-// codexAsJSON rewrites the servers of Codex's config.toml as an mcpServers
-// object, each on the line where it starts in the TOML. One reader then serves
-// both, and its problems point to the right line.
-func codexAsJSON(text textfile.Text, err error) (*jsonfile.Document, error) {
-	if err != nil {
-		return nil, err
-	}
+// excerptCodex returns the servers of Codex's config.toml as "mcpServers".
+func excerptCodex(text textfile.Text) (string, error) {
 	var config struct {
 		Servers map[string]any `toml:"mcp_servers"`
 	}
 	if err := toml.Unmarshal([]byte(text.Content), &config); err != nil {
-		return nil, tomlProblem(text, err)
+		return "", tomlProblem(text, err)
 	}
 	lines := serverLines(text)
 	names := slices.SortedFunc(maps.Keys(config.Servers), func(a, b string) int { return cmp.Compare(lines[a], lines[b]) })
-	entries := make([]string, len(names))
-	line := 1
-	for i, name := range names {
+	var e excerpt
+	for _, name := range names {
 		entry, err := json.Marshal(config.Servers[name])
 		if err != nil {
 			entry = []byte("false") // it holds inf or nan, and is skipped as no object
 		}
-		gap := max(lines[name]-line, 0)
-		line += gap
-		entries[i] = strings.Repeat("\n", gap) + jsonfile.Quote(name) + ":" + string(entry)
+		e.add(lines[name], name, string(entry))
 	}
-	return jsonfile.Parse(text.Path, []byte(`{"mcpServers":{`+strings.Join(entries, ",")+"}}"))
+	return `{"mcpServers":` + e.String() + "}", nil
 }
 
 // tomlProblem gives the position alone: the parser's words may quote a secret.

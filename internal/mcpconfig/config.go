@@ -48,16 +48,16 @@ type Config struct {
 	Settings Settings
 	// Problems are what was skipped. Whoever uses the servers should see them.
 	Problems []problem.Problem
-	// Unapproved is the one among them that lists what the project would add
-	// if it were approved, or the zero value.
-	Unapproved problem.Problem
 	// Incomplete says that an mcp.json which counts could not be read.
 	Incomplete bool
 
 	options Options
 	skipped map[string]problem.Problem // by the server's name
-	notes   []problem.Problem          // what is merely without effect
+	notes   []problem.Problem          // keys without effect
+	doubts  []problem.Problem          // what may well be intended
 	imports []string
+	// unapproved is the one of Problems that lists what the project would add.
+	unapproved problem.Problem
 }
 
 // Load reads the files once.

@@ -45,7 +45,7 @@ func (d *draft) adjust(e entry) (ignored []jsonfile.Value) {
 	d.forgetReplaced(e.Value)
 	for _, v := range d.object(e.Value) {
 		switch fromProject := e.file.Project != ""; {
-		case d.readExposure(v):
+		case isRemark(v.Key), d.readExposure(v):
 		case fromProject && v.Key == "approveTools":
 			d.alsoApprove = append(d.alsoApprove, d.patterns(v)...)
 		case fromProject || !d.readBehaviour(v, e.file.dialect):

@@ -56,11 +56,8 @@ func (d *draft) readRemote(v jsonfile.Value) bool {
 	case "auth":
 		d.readAuth(v)
 	case "oauth":
-		if d.on(v) {
-			d.readOAuth(v)
-		} else if c.Auth == "" || c.Auth == authOAuth {
-			c.Auth = authBearer
-		}
+		c.NoOAuth = !d.on(v)
+		d.readOAuth(v)
 	default:
 		return false
 	}

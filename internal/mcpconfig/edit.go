@@ -98,7 +98,9 @@ func (c *Config) MakeDirect(name string, tools []string) (path string, err error
 
 func addDirectTools(d *jsonfile.Document, s *Server, tools []string) error {
 	path := []string{"mcpServers", s.Name, "directTools"}
-	if !d.Get(path...).IsArray() {
+	if written := d.Get(path...); written.Raw == "true" {
+		return nil // since the configuration was loaded
+	} else if !written.IsArray() {
 		// A new list replaces the one that the entry inherits.
 		list, _ := json.Marshal(slices.Concat(s.tools.direct, tools)) // strings cannot fail
 		return d.Set(string(list), path...)

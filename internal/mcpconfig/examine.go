@@ -11,16 +11,26 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
 
-// Ineffective returns the keys that were read past. Unlike Problems they cost
-// no server, so they are for those who ask.
-func (c *Config) Ineffective() []problem.Problem {
-	found := slices.Clone(c.notes)
+// Examine returns everything that does not work as it was written, and what
+// merely looks wrong. It goes further than Problems, and still runs nothing.
+func (c *Config) Examine() (problems, doubts []problem.Problem) {
+	problems = slices.DeleteFunc(slices.Concat(c.Problems, c.notes), func(p problem.Problem) bool { return p == c.unapproved })
+	if c.unapproved.Message != "" {
+		doubts = append(doubts, c.unapproved)
+	}
+	doubts = append(doubts, c.doubts...)
 	for _, name := range c.Settings.toonServers {
-		if _, err := c.Server(name); err != nil && c.skipped[name].Message == "" {
-			found = append(found, problem.Problem{Message: fmt.Sprintf(`"toonEncode" names %q, which is no server`, name), Next: problem.From(err).Next})
+		if _, skipped := c.skipped[name]; !skipped && c.find(name) == nil {
+			doubts = append(doubts, problem.Problem{Message: fmt.Sprintf(`"toonEncode" names %q, which is no server here`, name), Next: "check its spelling"})
 		}
 	}
-	return found
+	for _, s := range c.Servers {
+		if s.Enabled {
+			more, moreDoubts := s.examine()
+			problems, doubts = append(problems, more...), append(doubts, moreDoubts...)
+		}
+	}
+	return problems, append(doubts, c.Unimported()...)
 }
 
 // Unimported names the servers in other programs' files that are not
@@ -45,9 +55,8 @@ func (c *Config) Unimported() []problem.Problem {
 	return found
 }
 
-// Examine returns what would keep the server from connecting in this
-// environment, and what merely looks wrong. It runs nothing.
-func (s *Server) Examine() (problems, doubts []problem.Problem) {
+// examine finds what would keep the server from connecting in this environment.
+func (s *Server) examine() (problems, doubts []problem.Problem) {
 	r := resolver{server: s}
 	if endpoint := r.endpoint(); len(r.errors) == 0 && s.Transport == Stdio {
 		r.checkProgram(endpoint)
@@ -58,6 +67,10 @@ func (s *Server) Examine() (problems, doubts []problem.Problem) {
 	for _, p := range slices.Concat(s.connection.Env, s.connection.Headers) {
 		if name, bare := strings.CutPrefix(strings.TrimPrefix(p.Value, "Bearer "), "$"); bare && isVariableName(name) {
 			doubts = append(doubts, s.problem(fmt.Sprintf("%q is sent as written, since a bare $VARIABLE does not expand", p.Name), "write ${VARIABLE}"))
+		}
+		if strings.HasPrefix(p.Value, "!") && !s.connection.dialect.ours && s.Origin.Import == "pi-mcp-adapter" {
+			doubts = append(doubts, s.problem(fmt.Sprintf("%q is sent as written, since ! starts no command in a file that other programs share", p.Name),
+				"if it is a command, move the entry to Pi's mcp.json"))
 		}
 	}
 	return r.errors, doubts

@@ -1,8 +1,8 @@
 package mcpconfig
 
 import (
-	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/problem"
@@ -33,18 +33,26 @@ func (e entry) origin() Origin {
 }
 
 func (s source) newCache(project string) *textfile.Cache[*file] {
-	if s.dialect.layout == codexTOML {
-		return textfile.NewCache(s.File, func(text textfile.Text, err error) *file {
-			document, err := codexAsJSON(text, err)
-			return s.read(document, err, project)
-		})
+	if !s.dialect.excerpted() {
+		return jsonfile.NewCache(s.File, s.read)
 	}
-	return jsonfile.NewCache(s.File, func(document *jsonfile.Document, err error) *file {
-		return s.read(document, err, project)
+	return textfile.NewCache(s.File, func(text textfile.Text, err error) *file {
+		var excerpt string
+		switch {
+		case err != nil:
+		case s.dialect.layout == codexTOML:
+			excerpt, err = excerptCodex(text)
+		default:
+			excerpt, err = excerptClaude(text, project)
+		}
+		if err != nil {
+			return s.read(nil, err)
+		}
+		return s.read(jsonfile.Parse(s.Path, []byte(excerpt)))
 	})
 }
 
-func (s source) read(document *jsonfile.Document, err error, project string) *file {
+func (s source) read(document *jsonfile.Document, err error) *file {
 	if err != nil {
 		return &file{source: s, exists: true, problems: []problem.Problem{problem.From(err)}}
 	}
@@ -56,7 +64,8 @@ func (s source) read(document *jsonfile.Document, err error, project string) *fi
 	case underMCP:
 		f.entries = r.object(opencodeServers(f.root.Get("mcp")))
 	case claudeState:
-		f.readClaudeState(&r, project)
+		f.entries = r.object(f.root.Get("mcpServers"))
+		f.readClaudeProject(&r)
 	default:
 		f.entries = r.object(f.root.Get("mcpServers"))
 	}
@@ -66,40 +75,14 @@ func (s source) read(document *jsonfile.Document, err error, project string) *fi
 
 // opencodeServers tells the newer mcp.servers from a server called "servers".
 func opencodeServers(mcp jsonfile.Value) jsonfile.Value {
-	if servers := mcp.Get("servers"); servers.IsObject() && !defines(servers) {
+	if servers := mcp.Get("servers"); servers.IsObject() && !slices.ContainsFunc(members(servers), isKeyOfEntry) {
 		return servers
 	}
 	return mcp
 }
 
-// readClaudeState passes over the file once, since it also holds the history
-// of every project and can be many megabytes.
-func (f *file) readClaudeState(r *reader, project string) {
-	resolved, _ := filepath.EvalSymlinks(project)
-	keys := []string{project, resolved, filepath.ToSlash(project)}
-	for top := range f.root.Written() {
-		switch top.Key {
-		case "mcpServers":
-			f.entries = r.object(top)
-		case "projects":
-			for state := range top.Written() {
-				if state.Key != "" && slices.Contains(keys, state.Key) {
-					f.readClaudeProject(r, state)
-				}
-			}
-		}
-	}
-}
-
-func (f *file) readClaudeProject(r *reader, state jsonfile.Value) {
-	for _, v := range members(state) {
-		switch v.Key {
-		case "mcpServers":
-			f.local = append(f.local, r.object(v)...)
-		case "disabledMcpServers", "disabledMcpjsonServers":
-			f.off = append(f.off, r.words(v)...)
-		}
-	}
+func isKeyOfEntry(v jsonfile.Value) bool {
+	return !v.IsObject() && slices.Contains(strings.Fields(serverKeys), v.Key)
 }
 
 func (f *file) names() []string {
@@ -113,6 +96,5 @@ func (f *file) names() []string {
 // file presents a registration as a file with one entry.
 func (r Registration) file() *file {
 	s := source{File: textfile.File{Path: r.Source}, dialect: dialect{ours: true}, importName: "extension"}
-	document, err := jsonfile.Parse(r.Source, []byte(`{"mcpServers":{`+jsonfile.Quote(r.Name)+":"+string(r.Entry)+"}}"))
-	return s.read(document, err, "")
+	return s.read(jsonfile.Parse(r.Source, []byte(`{"mcpServers":{`+jsonfile.Quote(r.Name)+":"+string(r.Entry)+"}}")))
 }

@@ -45,6 +45,9 @@ const (
 	codexTOML
 )
 
+// excerpted reports whether a file is read by way of an [excerpt].
+func (d dialect) excerpted() bool { return d.layout == claudeState || d.layout == codexTOML }
+
 func (o Options) userFile() textfile.File {
 	if o.File == "" {
 		return o.Dirs.Global("mcp.json")

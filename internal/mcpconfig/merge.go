@@ -98,10 +98,10 @@ func (c *Config) reportUnapproved(files []*file) {
 	if len(skipped) == 0 {
 		return
 	}
-	c.Unapproved = problem.Problem{Message: "this project is not approved, so these are skipped: " + strings.Join(skipped, ", "), Next: pi.HowToApprove}
-	c.Problems = append(c.Problems, c.Unapproved)
+	c.unapproved = problem.Problem{Message: "this project is not approved, so these are skipped: " + strings.Join(skipped, ", "), Next: pi.HowToApprove}
+	c.Problems = append(c.Problems, c.unapproved)
 	for _, name := range servers {
-		c.skipped[name] = c.Unapproved
+		c.skipped[name] = c.unapproved
 	}
 }
 

@@ -211,7 +211,7 @@ func isVariableName(text string) bool {
 
 func (r *resolver) oauth(header http.Header) *OAuth {
 	c := &r.server.connection
-	if c.Auth != authOAuth && (c.Auth != "" || header.Get("Authorization") != "") {
+	if c.NoOAuth || c.Auth != authOAuth && (c.Auth != "" || header.Get("Authorization") != "") {
 		return nil
 	}
 	o := c.OAuth

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"strings"
 	"time"
 
@@ -21,11 +20,7 @@ const (
 // runSecret returns what a shell command prints. Its error completes "the
 // command …", and quotes neither the command nor its output.
 func runSecret(ctx context.Context, command, dir string) (string, error) {
-	shell := proc.Command{Name: "/bin/sh", Args: []string{"-c", "exec </dev/null\n" + command}, Dir: dir}
-	if runtime.GOOS == "windows" {
-		shell = proc.Command{Name: "cmd", Args: []string{"/d", "/s", "/c", command}, Dir: dir}
-	}
-	process, err := proc.Start(shell)
+	process, err := proc.Start(inShell(command, dir))
 	if err != nil {
 		return "", fmt.Errorf("did not start: %w", err)
 	}

@@ -98,6 +98,7 @@ type connection struct {
 	BearerToken string
 	BearerEnv   string
 	OAuth       OAuth
+	NoOAuth     bool
 
 	project string
 	dialect dialect
@@ -117,7 +118,7 @@ const (
 // arguments and the rest of the URL, where people keep secrets.
 func (s *Server) Target() string {
 	if s.Transport == Stdio {
-		program, _, _ := strings.Cut(s.connection.Command, " ")
+		program := splitCommand(s.connection.Command, s.connection.project)[0]
 		if strings.Contains(program, "=") {
 			return ""
 		}

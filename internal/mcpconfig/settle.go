@@ -9,6 +9,9 @@ import (
 
 // settle makes a server of the entries of one name. The first good definition
 // counts; the entries before it that define nothing adjust it.
+//
+// A bad definition that was written for Pi keeps its name all the same: a slip
+// in a project's "db" must not put the user's production "db" in its place.
 func (c *Config) settle(entries []entry, offInClaude []string) *Server {
 	var adjustments []entry
 	for i, e := range entries {
@@ -19,6 +22,9 @@ func (c *Config) settle(entries []entry, offInClaude []string) *Server {
 		d := readDefinition(e, c.options.Dirs.Project)
 		if len(d.errors) > 0 {
 			c.skip(e, d.errors[0])
+			if e.file.dialect.ours {
+				return nil
+			}
 			continue
 		}
 		if e.file.importName == "claude-code" && slices.Contains(offInClaude, e.Key) {
@@ -33,7 +39,7 @@ func (c *Config) settle(entries []entry, offInClaude []string) *Server {
 	}
 	if len(adjustments) == len(entries) {
 		for _, e := range adjustments {
-			c.skip(e, e.Problem(`it has no "command" or "url", and no other file defines it`, "add one, or remove the entry"))
+			c.skipAdjustment(e)
 		}
 	}
 	return nil
@@ -57,6 +63,17 @@ func (c *Config) adjust(d *draft, adjustments []entry) {
 	d.Enabled = d.Enabled && !broken
 }
 
+// skipAdjustment reports an entry that has nothing to adjust. The user's own
+// switch for an imported server is no fault where that server does not exist.
+func (c *Config) skipAdjustment(e entry) {
+	var trial draft
+	if len(trial.adjust(e)) == 0 && len(members(e.Value)) > 0 && len(c.imports) > 0 && e.file.Path == c.options.userFile().Path {
+		c.doubts = append(c.doubts, e.about("", e.Problem("no file defines it in this project, so this entry adjusts nothing", "remove it, unless another project has that server")))
+		return
+	}
+	c.skip(e, e.Problem(`it has no "command" or "url", and no other file defines it`, "add one, or remove the entry"))
+}
+
 func (c *Config) takeNotes(d *draft, e entry) {
 	for _, note := range d.notes {
 		c.notes = append(c.notes, e.about("", note))
@@ -74,8 +91,8 @@ func (c *Config) skip(e entry, why problem.Problem) {
 // about names the server in a problem with its entry.
 func (e entry) about(outcome string, p problem.Problem) problem.Problem {
 	p.Message = fmt.Sprintf("server %q%s: %s", e.Key, outcome, p.Message)
-	if e.file.dialect.layout == codexTOML {
-		p.Column = 0 // it is that of the JSON
+	if e.file.dialect.excerpted() {
+		p.Column = 0
 	}
 	return p
 }

@@ -18,9 +18,12 @@ const (
 		"authServerMetadataUrl grantType authorizationParams"
 )
 
-// unknown notes a key that has no effect, unless it is plainly a remark.
+// isRemark reports whether a key is for people or editors: "$schema", "_comment", "//".
+func isRemark(key string) bool { return key == "comment" || strings.IndexAny(key, "$_/#") == 0 }
+
+// unknown notes a key that has no effect.
 func (r *reader) unknown(v jsonfile.Value, known string) {
-	if v.Key == "comment" || strings.IndexAny(v.Key, "$_/#") == 0 {
+	if isRemark(v.Key) {
 		return
 	}
 	next := "remove it, unless another program reads it"

@@ -33,8 +33,8 @@ func textBlock(text string) string { return `{"type":"text","text":` + jsonfile.
 
 // IsError reports whether a result reports a failure.
 func IsError(raw []byte) bool {
-	// A search for the word is many times quicker than a walk through the JSON.
-	return bytes.Contains(raw, []byte("isError")) && read(raw).isError
+	// A search for the rare end of the key is many times quicker than a walk through the JSON.
+	return bytes.Contains(raw, []byte(`Error"`)) && read(raw).isError
 }
 
 // TOON returns the result with each text that is a JSON object or array
