@@ -190,7 +190,7 @@ func TestCallsThatCannotBeServed(t *testing.T) {
 
 func TestTheEndOfInputFailsCalls(t *testing.T) {
 	c, r, w := wire(t, Options{})
-	go func() { _, _ = func() { NewLineReader(r).Next(); w.Close() }() }()
+	go func() { _, _ = NewLineReader(r).Next(); w.Close() }()
 	for range 2 {
 		if _, err := c.Call(t.Context(), "m", nil); !errors.Is(err, ErrClosed) {
 			t.Errorf("the call ended with %v", err)
