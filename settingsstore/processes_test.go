@@ -1,0 +1,119 @@
+package settingsstore_test
+
+import (
+	"bufio"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/extensionsettings/extension-settings/settingsstore"
+)
+
+// writerVariable makes the test binary a writer. It holds "EXTENSION COUNT".
+const writerVariable = "SETTINGSSTORE_TEST_WRITER"
+
+func TestMain(m *testing.M) {
+	var extension string
+	var count int
+	if _, err := fmt.Sscan(os.Getenv(writerVariable), &extension, &count); err != nil {
+		m.Run()
+		return
+	}
+	store, err := settingsstore.Open(settingsstore.Options{})
+	for i := 0; i < count && err == nil; i++ {
+		err = store.Set(global, extension, strconv.Itoa(i), "set")
+		fmt.Println(i)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// writer returns a process that sets the keys 0 to count-1, and prints each.
+func (f fixture) writer(t *testing.T, extension string, count int) *exec.Cmd {
+	t.Helper()
+	self, err := os.Executable()
+	must(t, err)
+	cmd := f.home.Command(self)
+	cmd.Env = append(cmd.Environ(), fmt.Sprint(writerVariable, "=", extension, " ", count), "GORACE=atexit_sleep_ms=0")
+	cmd.Stderr = os.Stderr
+	return cmd
+}
+
+func TestConcurrentProcessesLoseNothing(t *testing.T) {
+	for _, c := range []struct{ processes, keys int }{{8, 100}, {20, 1}} {
+		f := newFixture(t)
+		must(t, os.Remove(f.home.Agent)) // They race to make the folder too.
+		var writers []*exec.Cmd
+		for i := range c.processes {
+			writers = append(writers, f.writer(t, fmt.Sprint("writer", i), c.keys))
+			must(t, writers[i].Start())
+		}
+		for _, writer := range writers {
+			must(t, writer.Wait())
+		}
+		equal(t, len(strictValues(t, f.text(global))), c.processes*c.keys)
+		entries, err := os.ReadDir(f.home.Agent)
+		must(t, err)
+		equal(t, len(entries), 1)
+	}
+}
+
+func TestAStoreThatHasReadKeepsAnotherProcessesWrite(t *testing.T) {
+	f := newFixture(t)
+	equal(t, f.values(global), values{})
+	must(t, f.writer(t, "x", 1).Run())
+	must(t, f.Set(global, "y", "0", "set"))
+	equal(t, f.values(global), values{key("x", "0"): "set", key("y", "0"): "set"})
+}
+
+func TestAKilledWriterLeavesAWholeFile(t *testing.T) {
+	f := newFixture(t)
+	padding := strings.Repeat("x", 100_000)
+	must(t, f.Set(global, "kept", "k", padding))
+	for round := range 20 {
+		extension := fmt.Sprint("round", round)
+		writer := f.writer(t, extension, 1_000_000)
+		finished, err := writer.StdoutPipe()
+		must(t, err)
+		must(t, writer.Start())
+		_, err = bufio.NewReader(finished).ReadString('\n')
+		must(t, err)
+		time.Sleep(time.Duration(round) * 150 * time.Microsecond) // Another point of the write each time.
+		must(t, writer.Process.Kill())
+		_ = writer.Wait()
+
+		all := strictValues(t, f.text(global))
+		equal(t, all[key("kept", "k")], padding)
+		equal(t, all[key(extension, "0")], "set")
+	}
+}
+
+func TestAWriteWaitsForAProgramThatTruncates(t *testing.T) {
+	const whole = `{"theirs":{"k":"1"}}`
+	for _, written := range []int{0, 10} {
+		f := newFixture(t)
+		theirs, err := os.Create(f.Path(global))
+		must(t, err)
+		truncated := time.Now()
+		_, err = theirs.WriteString(whole[:written])
+		must(t, err)
+		done := make(chan error)
+		go func() { done <- f.Set(global, "ours", "k", "2") }()
+		time.Sleep(20 * time.Millisecond)
+		_, err = theirs.WriteString(whole[written:])
+		must(t, err)
+		must(t, theirs.Close())
+		paused := time.Since(truncated)
+		if err = <-done; paused > 200*time.Millisecond {
+			t.Skip("the machine stalled for longer than a write waits")
+		}
+		must(t, err)
+		equal(t, f.values(global), values{key("theirs", "k"): "1", key("ours", "k"): "2"})
+	}
+}
