@@ -7,71 +7,67 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 )
 
-// incompatibilities returns what lies outside the schema of
+const ignoresFile = "pi-permission-system 20.7 ignores this whole file because of "
+
+// checkSchema reports what lies outside the schema of
 // pi-permission-system 20.7, which then ignores the file, bash rules and all.
-func incompatibilities(document *jsonfile.Document) []Problem {
-	var c compatibility
+func (r *Review) checkSchema(document *jsonfile.Document) {
 	if document.Marked() {
-		c.reject(document.Root(), "a byte-order mark", "save the file as UTF-8 without one")
+		r.reject(document.Root(), "a byte-order mark", "save the file as UTF-8 without one")
 	}
 	if comma, found := document.TrailingComma(); found {
-		c.reject(comma, "a trailing comma", "remove it")
+		r.reject(comma, "a trailing comma", "remove it")
 	}
 	for _, member := range document.Root().Members() {
-		c.checkSetting(member)
+		r.checkSetting(member)
 	}
-	return c.problems
 }
 
-type compatibility struct {
-	problems []Problem
+func (r *Review) reject(at jsonfile.Value, what, next string) {
+	r.Incompatible = append(r.Incompatible, at.Problem(ignoresFile+what, next))
 }
 
-func (c *compatibility) reject(at jsonfile.Value, what, next string) {
-	c.problems = append(c.problems, at.Problem("pi-permission-system 20.7 ignores this whole file because of "+what, next))
-}
-
-func (c *compatibility) expect(v jsonfile.Value, ok bool, wanted string) {
+func (r *Review) expect(v jsonfile.Value, ok bool, wanted string) {
 	if !ok {
-		c.reject(v, "the value of "+jsonfile.Quote(v.Key), "make it "+wanted)
+		r.reject(v, "the value of "+jsonfile.Quote(v.Key), "make it "+wanted)
 	}
 }
 
-func (c *compatibility) checkSetting(v jsonfile.Value) {
+func (r *Review) checkSetting(v jsonfile.Value) {
 	switch v.Key {
 	case "$schema":
-		c.expect(v, v.IsString(), "a string")
+		r.expect(v, v.IsString(), "a string")
 	case "debugLog", "permissionReviewLog", "yoloMode", "doublePressToConfirm":
-		c.expect(v, v.IsBool(), "true or false")
+		r.expect(v, v.IsBool(), "true or false")
 	case "toolInputPreviewMaxLength", "toolTextSummaryMaxLength":
-		c.expect(v, v.IsNumber() && v.Num >= 1 && v.Num == math.Trunc(v.Num), "a whole number above 0")
+		r.expect(v, v.IsNumber() && v.Num >= 1 && v.Num == math.Trunc(v.Num), "a whole number above 0")
 	case "piInfrastructureReadPaths":
-		c.expect(v, v.IsArray() && every(v.Items(), isName), "a list of paths")
+		r.expect(v, v.IsArray() && every(v.Items(), isName), "a list of paths")
 	case "shellTools":
-		c.expect(v, v.IsObject() && every(v.Members(), isShellTool), `a map from tools to {"commandArgument": name}`)
+		r.expect(v, v.IsObject() && every(v.Members(), isShellTool), `a map from tools to {"commandArgument": name}`)
 	case "permission":
-		c.expect(v, v.IsObject(), "a map")
+		r.expect(v, v.IsObject(), "a map")
 		for _, surface := range v.Members() {
-			c.checkSurface(surface)
+			r.checkSurface(surface)
 		}
 	default:
-		c.reject(v, "the key "+jsonfile.Quote(v.Key), "remove it, unless your version knows it")
+		r.UnknownKeys = append(r.UnknownKeys, v.Problem(ignoresFile+"the key "+jsonfile.Quote(v.Key), "remove it, unless your version knows it"))
 	}
 }
 
-func (c *compatibility) checkSurface(surface jsonfile.Value) {
-	c.checkName(surface)
-	c.expect(surface, surface.IsObject() || isPlainAction(surface), "allow, ask or deny, in lower case")
+func (r *Review) checkSurface(surface jsonfile.Value) {
+	r.checkName(surface)
+	r.expect(surface, surface.IsObject() || isPlainAction(surface), "allow, ask or deny, in lower case")
 	for _, rule := range surface.Members() {
-		c.checkName(rule)
-		c.expect(rule, isPlainAction(rule) || isDenyWithReason(rule),
+		r.checkName(rule)
+		r.expect(rule, isPlainAction(rule) || isDenyWithReason(rule),
 			`allow, ask or deny, in lower case, or {"action": "deny", "reason": at most 500 characters}`)
 	}
 }
 
-func (c *compatibility) checkName(v jsonfile.Value) {
+func (r *Review) checkName(v jsonfile.Value) {
 	if v.Key == "" {
-		c.reject(v, "an empty key", "remove it")
+		r.reject(v, "an empty key", "remove it")
 	}
 }
 

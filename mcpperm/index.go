@@ -14,11 +14,20 @@ import (
 type index struct {
 	matchers  []matcher
 	byTrigram map[trigram][]int32
+	// sieve has a bit for each trigram in the map. It turns most others away in
+	// a fraction of the time of a lookup, which is a third of a decision.
+	sieve [64]uint64
 	// unfiled are the rules that have no such run, like "*" and "db".
 	unfiled []int32
 }
 
 type trigram uint32
+
+// inSieve returns the trigram's place by Fibonacci hashing.
+func (t trigram) inSieve() (word int, bit uint64) {
+	hash := t * 2654435769 >> 20
+	return int(hash / 64), 1 << (hash % 64)
+}
 
 func newIndex(rules []Rule, sanitized bool) *index {
 	x := &index{matchers: make([]matcher, len(rules)), byTrigram: map[trigram][]int32{}}
@@ -41,6 +50,8 @@ func newIndex(rules []Rule, sanitized bool) *index {
 		}
 		rarest := slices.MinFunc(trigrams, func(a, b trigram) int { return frequency[a] - frequency[b] })
 		x.byTrigram[rarest] = append(x.byTrigram[rarest], int32(i))
+		word, bit := rarest.inSieve()
+		x.sieve[word] |= bit
 	}
 	return x
 }
@@ -75,12 +86,13 @@ func (x *index) matching(n *names) iter.Seq[*matcher] {
 	}
 }
 
-// trigramsInUse appends, once each, the trigrams of the names that have rules under them.
+// trigramsInUse appends, once each, the trigrams of the names that may have rules under them.
 func (x *index) trigramsInUse(n *names, found []trigram) []trigram {
 	for _, list := range [][]string{n.targets, n.spellings} {
 		for _, name := range list {
 			for i := 0; i+3 <= len(name); i++ {
-				if t := trigramAt(name, i); x.byTrigram[t] != nil {
+				t := trigramAt(name, i)
+				if word, bit := t.inSieve(); x.sieve[word]&bit != 0 {
 					found = append(found, t)
 				}
 			}

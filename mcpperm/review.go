@@ -22,6 +22,8 @@ type Review struct {
 	UnknownServers []Problem
 	// Incompatible is what makes pi-permission-system ignore a whole file.
 	Incompatible []Problem
+	// UnknownKeys do the same in its version 20.7, but a later one may know them.
+	UnknownKeys []Problem
 }
 
 // Review examines the policies of both scopes, and of every agent.
@@ -43,7 +45,7 @@ func (m *Manager) Review(caller Caller) Review {
 	}
 	for _, scope := range []Scope{Global, Project} {
 		if document, err := jsonfile.Read(configFile(m.dirs, scope)); err == nil {
-			review.Incompatible = append(review.Incompatible, incompatibilities(document)...)
+			review.checkSchema(document)
 		}
 	}
 	return review
@@ -132,7 +134,7 @@ func (p *Policy) outcomesWithin(area *matcher) iter.Seq[outcome] {
 			if m != area && m.Action == area.Action {
 				continue
 			}
-			for op := range typicalOperations(m, p.servers.commonServers(area, m)) {
+			for op := range typicalOperations(m, p.servers.typicalServers(area, m)) {
 				n := newNames(op)
 				if n.matchedBy(area) && !p.servers.namesAnother(area.Pattern, op.server) && !yield(p.outcome(op)) {
 					return
@@ -140,9 +142,4 @@ func (p *Policy) outcomesWithin(area *matcher) iter.Seq[outcome] {
 			}
 		}
 	}
-}
-
-// commonServers returns the typical servers of the rule that has fewer.
-func (l *serverList) commonServers(a, b *matcher) []string {
-	return slices.MinFunc([][]string{l.typicalServers(a), l.typicalServers(b)}, func(x, y []string) int { return len(x) - len(y) })
 }

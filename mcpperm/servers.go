@@ -93,6 +93,14 @@ func (l *serverList) owner(pattern string) string {
 	return owner
 }
 
+// find returns the server that name spells, or "" if there is none.
+func (l *serverList) find(name string) string {
+	if owner := l.owner(name); toolname.Sanitize(owner) == toolname.Sanitize(name) {
+		return owner
+	}
+	return ""
+}
+
 func startsWithName(pattern, server string) bool {
 	rest, ok := strings.CutPrefix(pattern, server)
 	return ok && (rest == "" || rest[0] == '_' || rest[0] == ':')

@@ -3,6 +3,7 @@ package mcpperm
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/toolname"
@@ -66,16 +67,28 @@ func namedServer(pattern string) string {
 	return ""
 }
 
-// typicalServers returns the servers on which the rule is worth trying.
-func (l *serverList) typicalServers(m *matcher) []string {
-	if owner := l.owner(m.pattern); owner != "" && !toolname.HasWildcard(namedServer(m.pattern)) {
-		return []string{owner}
-	}
+// boundServer returns the one server that the rule is about, if there is one.
+func (l *serverList) boundServer(m *matcher) string {
 	named := namedServer(m.pattern)
-	if named != "" && !toolname.HasWildcard(named) {
-		return []string{named}
+	if toolname.HasWildcard(named) {
+		return ""
 	}
-	return append([]string{fillWildcards(cmp.Or(named, "*"))}, l.names()...)
+	if strings.Contains(m.pattern, ":") {
+		return cmp.Or(l.find(named), named)
+	}
+	return cmp.Or(l.owner(m.pattern), named)
+}
+
+// typicalServers returns the servers on which the rules are worth trying together.
+func (l *serverList) typicalServers(rules ...*matcher) []string {
+	var madeToFit []string
+	for _, m := range rules {
+		if server := l.boundServer(m); server != "" {
+			return []string{server}
+		}
+		madeToFit = append(madeToFit, fillWildcards(cmp.Or(namedServer(m.pattern), m.pattern)))
+	}
+	return slices.Concat([]string{anyName}, madeToFit, l.names())
 }
 
 // typicalOperations yields operations on the servers that the rule matches.

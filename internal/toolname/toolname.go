@@ -23,14 +23,18 @@ func Sanitize(name string) string { return sanitize(name, "") }
 func SanitizePattern(pattern string) string { return sanitize(pattern, "*?:") }
 
 func sanitize(text, keep string) string {
-	replaced := func(r rune) bool { return !isWordCharacter(r) && !strings.ContainsRune(keep, r) }
-	if !strings.ContainsFunc(text, replaced) {
+	clean := 0
+	for clean < len(text) && isWordCharacter(rune(text[clean])) {
+		clean++
+	}
+	if clean == len(text) {
 		return text
 	}
 	var out strings.Builder
 	out.Grow(len(text))
-	for _, r := range text {
-		if replaced(r) {
+	out.WriteString(text[:clean])
+	for _, r := range text[clean:] {
+		if !isWordCharacter(r) && !strings.ContainsRune(keep, r) {
 			// JavaScript replaces UTF-16 units, so an emoji becomes two.
 			out.WriteString("__"[:utf16.RuneLen(r)])
 		} else {
