@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -35,9 +36,10 @@ func excerptCodex(text textfile.Text) (string, error) {
 	return `{"mcpServers":` + e.String() + "}", nil
 }
 
-// tomlProblem gives the position alone: the parser's words may quote a secret.
+// tomlProblem keeps the parser's first clause. A later one may quote a secret.
 func tomlProblem(text textfile.Text, err error) problem.Problem {
-	p := problem.Problem{File: text.Path, Message: "the TOML cannot be understood", Next: "mend it in an editor"}
+	cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), ": ")
+	p := problem.Problem{File: text.Path, Message: cause, Next: "mend it in an editor"}
 	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 		p.Line, p.Column = at.Position()
 	}

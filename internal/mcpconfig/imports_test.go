@@ -79,7 +79,8 @@ func TestClaudeCodesFileWithALongHistory(t *testing.T) {
 	lines := strings.Count(history, "\n")
 	equal(t, "lines", []int{u.server("local").Origin.Line - lines, u.server("user").Origin.Line - lines}, []int{2, 4})
 
-	u.Write(".claude.json", text[:strings.Index(text, "PROJECT")])
+	cutShort, _, _ := strings.Cut(text, "PROJECT")
+	u.Write(".claude.json", cutShort)
 	reported(t, u.load().Problems, "the JSON ends before it is complete")
 }
 
@@ -111,8 +112,13 @@ off.enabled = false
 	equal(t, "on", u.server("off").Enabled, false)
 	reported(t, u.load().Problems, `config.toml:15: server "bad" is skipped`)
 
-	u.Write(".codex/config.toml", "[mcp_servers.a]\nbearer_token = hunter2\n")
-	reported(t, u.load().Problems, "config.toml:2:16: the TOML cannot be understood; mend")
+	for _, secret := range []string{"hunter2", "99999999999999999999", "1e99999", "\"hunter2", "2999-99-99"} {
+		u.Write(".codex/config.toml", "[mcp_servers.a]\nbearer_token = "+secret+"\n")
+		problems := u.load().Problems
+		if reported(t, problems, "config.toml:2:"); strings.Contains(problems[0].Message, secret[1:]) {
+			t.Error(problems[0])
+		}
+	}
 }
 
 func TestOtherProgramsSpellings(t *testing.T) {

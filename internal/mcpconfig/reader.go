@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
@@ -102,11 +104,16 @@ func (r *reader) pairs(v jsonfile.Value) []pair {
 // and small enough for an int and a Duration.
 const largest = 1<<31 - 1
 
+// number reads a number, which people also write in quotes.
 func (r *reader) number(v jsonfile.Value) float64 {
-	if r.expect(v, v.IsNumber(), "a number") && v.Num < 0 {
+	n := v.Result
+	if v.IsString() && jsonfile.Valid(v.Str) {
+		n = gjson.Parse(v.Str)
+	}
+	if r.expect(v, n.Type == gjson.Number, "a number") && n.Num < 0 {
 		r.fail(v, fmt.Sprintf("%q is negative", v.Key), "make it zero or more")
 	}
-	return min(max(v.Num, 0), largest)
+	return min(max(n.Num, 0), largest)
 }
 
 func (r *reader) duration(v jsonfile.Value, unit time.Duration) time.Duration {

@@ -41,7 +41,7 @@ func TestLifecyclesAndTimeLimits(t *testing.T) {
 		{``, `"lifecycle": "lazy-keep-alive"`, times{Lazy, 0, m, m}},
 		{``, `"startupTimeoutMs": 5`, times{Lazy, 10 * m, m, m}},
 		{`"requestTimeoutMs": 2000`, ``, times{Lazy, 10 * m, m, 2 * s}},
-		{`"requestTimeoutMs": 2000`, `"timeout": 30`, times{Lazy, 10 * m, m, 30 * s}},
+		{`"requestTimeoutMs": 2000`, `"timeout": "30"`, times{Lazy, 10 * m, m, 30 * s}},
 		{``, `"requestTimeoutMs": 240000`, times{Lazy, 10 * m, 4 * m, 4 * m}},
 		{`"idleTimeout": 1e300`, ``, times{Lazy, largest * time.Millisecond, m, m}},
 	} {

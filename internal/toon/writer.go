@@ -25,11 +25,10 @@ func (w *writer) stopped() bool {
 func (w *writer) put(s string) { w.out = append(w.out, s...) }
 
 func (w *writer) newLine(depth int) {
-	out := append(w.out, '\n')
+	w.put("\n")
 	for range depth {
-		out = append(out, ' ', ' ')
+		w.put("  ")
 	}
-	w.out = out
 }
 
 func (w *writer) root() {

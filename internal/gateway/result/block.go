@@ -3,6 +3,7 @@ package result
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -74,15 +75,9 @@ func (b block) describe() string {
 	if b.data.Str != "" {
 		facts = append(facts, fmt.Sprintf("%d bytes", len(strings.TrimRight(b.data.Str, "="))*3/4))
 	}
-	description := cmp.Or(strings.ReplaceAll(b.kind, "_", " "), "unknown content")
-	separator := ": "
-	for _, fact := range facts {
-		if fact != "" {
-			description += separator + fact
-			separator = ", "
-		}
-	}
-	return description
+	kind := cmp.Or(strings.ReplaceAll(b.kind, "_", " "), "unknown content")
+	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
+	return strings.TrimSuffix(kind+": "+strings.Join(facts, ", "), ": ")
 }
 
 // Text returns a whole result for a person to read: its texts, a line for each

@@ -7,6 +7,7 @@
 package stats
 
 import (
+	"cmp"
 	"encoding/json"
 	"path/filepath"
 	"strings"
@@ -111,8 +112,11 @@ func decode(d *jsonfile.Document) (Totals, error) {
 	if !d.Exists() || strings.TrimSpace(d.Content()) == "" && filepath.Ext(d.Path()) == ".json" {
 		return totals, nil
 	}
-	if err := d.CheckVersion(version); err != nil && d.Get("projectRoot").Exists() {
-		return totals, err
+	if d.Get("version").IsNumber() && d.Get("servers").IsObject() {
+		// It looks like ours, so say what is wrong with it and where.
+		if err := cmp.Or(d.CheckVersion(version), d.Root().Decode(new(Totals))); err != nil {
+			return totals, err
+		}
 	}
 	decoder := json.NewDecoder(strings.NewReader(d.Root().Raw))
 	decoder.DisallowUnknownFields()
