@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, bench, stress]
+  build-tags: [e2e, bench, stress, release]
 
 linters:
   default: standard

@@ -40,16 +40,17 @@ func TestTheMenuInPi(t *testing.T) {
 	terminal.Type("/extension-settings", testbed.Enter)
 	terminal.Await("Placement", "below")
 
-	terminal.Type("/placem")
+	terminal.Type("placem")
 	terminal.AwaitGone("MCP gateway")
-	terminal.Type(testbed.Enter, testbed.Enter)
+	terminal.Type(testbed.Enter)
 	testbed.Eventually(t, "the edit is saved", func() bool {
 		return home.Read(".pi/agent/settings-extensions.json") == "{\n\t\"powerbar\": {\n\t\t\"placement\": \"above\"\n\t}\n}\n"
 	})
 
+	drawn := len(terminal.Output())
 	terminal.Type(testbed.CtrlC)
+	testbed.Eventually(t, "Pi draws its footer again", func() bool { return strings.Contains(terminal.Output()[drawn:], "128k") })
 	terminal.AwaitGone("Placement", "settings-extensions.json")
-	terminal.Await("~/project")
 	terminal.Type("/placement", testbed.Enter)
 	terminal.Await("powerbar sits above")
 }
