@@ -38,6 +38,29 @@ func newAgent(id string) Agent {
 	return Agent{ID: id, DisplayName: id, PolicyName: id, Background: true, Enabled: true, Files: []string{}}
 }
 
+// Traits says in a few words what the agent can use and how it runs.
+func (a Agent) Traits() string {
+	traits := a.ToolList()
+	if a.InheritContext {
+		traits += "; starts from the parent's conversation"
+	}
+	if a.Background {
+		traits += "; in the background"
+	}
+	return traits
+}
+
+// ToolList words the agent's tools.
+func (a Agent) ToolList() string {
+	switch {
+	case a.Tools == nil:
+		return "the parent's tools"
+	case len(a.Tools) == 0:
+		return "no tools"
+	}
+	return strings.Join(a.Tools, ", ")
+}
+
 // The shipped agents, which routing knows by name.
 const (
 	exploreID    = "explore"

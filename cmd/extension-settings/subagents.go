@@ -1,7 +1,82 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/subagents"
+)
 
 func (a *app) subagentCommands() []*cobra.Command {
-	return nil
+	return []*cobra.Command{
+		a.subagentsShowCommand(), withDashedArguments(a.subagentsSetCommand()), a.subagentsClearCommand(),
+		a.subagentsListCommand(), a.subagentsRouteCommand(), withDashedArguments(a.subagentsRunCommand()),
+	}
+}
+
+func (a *app) subagentsListCommand() *cobra.Command {
+	return a.withJSON(a.withWorkspace(&cobra.Command{
+		Use:   "list",
+		Short: "List the agents in force, and the file behind each",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, roster, err := a.roster()
+			if err != nil {
+				return err
+			}
+			agents, problems := roster.List()
+			a.warnAll(problems)
+			if a.json {
+				return a.printJSON(agents)
+			}
+			rows := [][]string{{"AGENT", "STATE", "MODEL", "TOOLS", "FROM"}}
+			for _, agent := range agents {
+				rows = append(rows, agentRow(agent))
+			}
+			return a.printTable(rows)
+		},
+	}))
+}
+
+func agentRow(agent subagents.Agent) []string {
+	state, from := "foreground", agent.Files
+	switch {
+	case len(agent.Problems) > 0:
+		state = "broken"
+	case !agent.Enabled:
+		state = "disabled"
+	case agent.Background:
+		state = "background"
+	}
+	if agent.Shipped {
+		from = append([]string{"shipped"}, from...)
+	}
+	return []string{agent.ID, state, cmp.Or(agent.Model, "routed"), agent.ToolList(), strings.Join(from, " + ")}
+}
+
+func (a *app) roster() (pi.Workspace, subagents.Roster, error) {
+	workspace, err := a.workspace()
+	if err != nil {
+		return workspace, subagents.Roster{}, err
+	}
+	roster, err := subagents.NewRoster(subagents.RosterOptions{
+		AgentDir: workspace.Agent, ProjectDir: workspace.Project, Approved: pi.NewTrust(workspace.Dirs, workspace.Approval).Approved(),
+	})
+	return workspace, roster, err
+}
+
+func (a *app) completeAgent(_ *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+	if _, roster, err := a.roster(); err == nil && len(args) == 0 {
+		agents, _ := roster.List()
+		for _, agent := range agents {
+			if agent.Usable() {
+				ids = append(ids, cobra.CompletionWithDesc(printable.Line(agent.ID), printable.Line(agent.Description)))
+			}
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+	"github.com/extensionsettings/extension-settings/subagents"
 )
 
 // Registry returns the settings in dirs, with every definition.
@@ -15,5 +16,5 @@ func Registry(dirs pi.Dirs) (*registry.Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return registry.New(store, bridge.Switches()), nil
+	return registry.New(store, bridge.Switches(), subagents.Menu()), nil
 }

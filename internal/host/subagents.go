@@ -1,11 +1,212 @@
 package host
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
 
-type subagentsPart struct{ host *Host }
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/runner"
+)
 
-func (p *subagentsPart) plan(context.Context) any { return struct{}{} }
+type subagentsPart struct {
+	host *Host
 
-func (p *subagentsPart) attach(*session) {}
+	mu     sync.Mutex
+	runner *runner.Runner // nil until the user's bridge opens it
+}
 
-func (p *subagentsPart) close() {}
+func (p *subagentsPart) plan(context.Context) any {
+	return map[string]bool{"isChild": os.Getenv(parentVariable) != ""}
+}
+
+// attach serves the user's Pi. A child gets its own methods when it is admitted.
+func (p *subagentsPart) attach(s *session) {
+	if s != p.host.user {
+		return
+	}
+	s.calls["subagents/open"] = jsonrpc.Handle(p.open)
+	s.calls["subagents/roster"] = withRunner(p, describeRoster)
+	s.calls["subagents/launch"] = withRunner(p, p.launch)
+	s.calls["subagents/wait"] = withRunner(p, waitForChild)
+	s.calls["subagents/collect"] = withRunner(p, collectChild)
+	s.calls["subagents/steer"] = withRunner(p, steerChild)
+	s.calls["subagents/stop"] = withRunner(p, stopChild)
+	s.calls["subagents/interrupt"] = withRunner(p, simply((*runner.Runner).Interrupt))
+	s.calls["subagents/close"] = withRunner(p, simply((*runner.Runner).Close))
+	s.calls["subagents/mail"] = withRunner(p, readMail)
+	s.calls["subagents/list"] = withRunner(p, listChildren)
+	s.calls["subagents/transcript"] = withRunner(p, readTranscript)
+	s.notifications["subagents/delivered"] = jsonrpc.Listen(func(letter string) {
+		if r := p.opened(); r != nil {
+			r.Delivered(letter)
+		}
+	})
+}
+
+func (p *subagentsPart) close() {
+	if r := p.opened(); r != nil {
+		r.Close()
+	}
+}
+
+func (p *subagentsPart) opened() *runner.Runner {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.runner
+}
+
+func withRunner[P, R any](p *subagentsPart, f func(context.Context, *runner.Runner, P) (R, error)) jsonrpc.Handler {
+	return jsonrpc.Handle(func(ctx context.Context, params P) (none R, _ error) {
+		if r := p.opened(); r != nil {
+			return f(ctx, r, params)
+		}
+		return none, errors.New("the subagents' host was started again: try once more")
+	})
+}
+
+func simply(f func(*runner.Runner)) func(context.Context, *runner.Runner, any) (any, error) {
+	return func(_ context.Context, r *runner.Runner, _ any) (any, error) {
+		f(r)
+		return struct{}{}, nil
+	}
+}
+
+// open makes the runner of the user's Pi session, whose id is empty if Pi does not save it.
+func (p *subagentsPart) open(_ context.Context, sessionID string) (any, error) {
+	user := p.host.user
+	options := runner.Options{
+		Session: sessionID,
+		Describe: func(ctx context.Context, needs runner.Needs) (runner.Parent, error) {
+			return p.describe(ctx, user, needs)
+		},
+		Charge: func(charge runner.Charge) {
+			_ = jsonrpc.Notify(user.ctx, user.conn, "subagents/charge", charge) // It fails only when Pi is gone.
+		},
+	}
+	if user.hello.HasUI {
+		options.Ask = func(ctx context.Context, dialog runner.Dialog) (runner.Answer, error) {
+			return jsonrpc.Call[runner.Answer](ctx, user.conn, "subagents/dialog", dialog)
+		}
+	}
+	r, err := p.startRunner(options)
+	if err == nil {
+		go watchChildren(user.ctx, r, func() { publishChildren(user, r) })
+	}
+	return struct{}{}, err
+}
+
+// startRunner adds what is the same inside Pi and in the shell.
+func (p *subagentsPart) startRunner(options runner.Options) (*runner.Runner, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.runner != nil {
+		return nil, errors.New("the subagents are open already")
+	}
+	workspace, hasUI := p.host.workspace, options.Ask != nil
+	options.Dirs, options.Approved = workspace.Dirs, pi.NewTrust(workspace.Dirs, workspace.Approval).Approved
+	options.Admit = func(id, agent string) ([]string, func(), error) {
+		return p.admit(agent, hasUI, func(s *session) { attachChild(s, p.opened(), id) })
+	}
+	var err error
+	p.runner, err = runner.New(options)
+	return p.runner, err
+}
+
+// describe asks a Pi how things stand in it.
+func (p *subagentsPart) describe(ctx context.Context, s *session, needs runner.Needs) (runner.Parent, error) {
+	parent, err := jsonrpc.Call[runner.Parent](ctx, s.conn, "subagents/describe", needs)
+	if err != nil {
+		return parent, err
+	}
+	parent.Command = s.hello.Command
+	parent.Bridge, err = bridgeEntry(p.host.workspace.Dirs)
+	return parent, err
+}
+
+// describeRoster words the agents for the parent's system prompt.
+func describeRoster(_ context.Context, r *runner.Runner, _ any) (string, error) {
+	roster, err := r.Roster()
+	if err != nil {
+		return "", err
+	}
+	agents, _ := roster.List() // A launch reports its agent's problems.
+	lines := []string{"The agents that the subagent tool can start:"}
+	for _, agent := range agents {
+		if agent.Usable() {
+			lines = append(lines, fmt.Sprintf("- %s (%s): %s", agent.ID, agent.Traits(), strings.Join(strings.Fields(agent.Description), " ")))
+		}
+	}
+	return strings.Join(lines, "\n"), nil
+}
+
+// A toolAnswer is what one of the parent's tools returns to the model.
+type toolAnswer struct {
+	Text    string        `json:"text"`
+	IsError bool          `json:"isError"`
+	Status  runner.Status `json:"status"`
+}
+
+func answerWith(result runner.Result) toolAnswer {
+	return toolAnswer{result.Report(), result.State == runner.Failed || result.State == runner.Stopped, result.Status}
+}
+
+func (p *subagentsPart) launch(ctx context.Context, r *runner.Runner, request runner.Request) (toolAnswer, error) {
+	launched, err := r.Launch(ctx, request)
+	for _, note := range launched.Notes {
+		p.host.user.tell(levelWarning, note)
+	}
+	return answerWith(launched), err
+}
+
+// childParams has the arguments of every call about one child.
+type childParams struct {
+	ID      string `json:"agent_id"`
+	Verbose bool   `json:"verbose"`
+	Message string `json:"message"`
+	Offset  int64  `json:"offset"`
+}
+
+func waitForChild(ctx context.Context, r *runner.Runner, params childParams) (any, error) {
+	r.Wait(ctx, params.ID)
+	return struct{}{}, nil
+}
+
+func collectChild(_ context.Context, r *runner.Runner, params childParams) (toolAnswer, error) {
+	result, err := r.Collect(params.ID)
+	answer := answerWith(result)
+	if err == nil && params.Verbose {
+		answer.Text += "\n\n" + r.Account(result.Status)
+	}
+	return answer, err
+}
+
+func steerChild(_ context.Context, r *runner.Runner, params childParams) (toolAnswer, error) {
+	return toolAnswer{Text: "The subagent gets the message before its next turn."}, r.Steer(params.ID, params.Message)
+}
+
+func stopChild(_ context.Context, r *runner.Runner, params childParams) (any, error) {
+	r.Stop(params.ID)
+	return struct{}{}, nil
+}
+
+// A mailRequest names the moment at which the bridge can add to the conversation.
+type mailRequest string
+
+const (
+	betweenTurns mailRequest = "turn"
+	beforeExit   mailRequest = "exit" // Pi is in print mode, and would not wait for the children
+)
+
+// readMail holds results back while the parent is at work, as Pi does with a follow-up.
+func readMail(ctx context.Context, r *runner.Runner, moment mailRequest) ([]runner.Letter, error) {
+	if moment == beforeExit {
+		r.AwaitMail(ctx)
+	}
+	return slices.DeleteFunc(r.Mail(), func(l runner.Letter) bool { return moment == betweenTurns && !l.Update }), nil
+}

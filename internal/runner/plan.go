@@ -127,7 +127,6 @@ func (q Request) task() string {
 
 // A Brief is what a child's bridge needs to know.
 type Brief struct {
-	Agent string `json:"agent"`
 	// PolicyName is the name by which pi-permission-system finds the agent's rules.
 	PolicyName   string `json:"policyName"`
 	Instructions string `json:"instructions"`
@@ -144,7 +143,7 @@ const childRole = `You are a subagent, working in %s. Another agent, the parent,
 func newBrief(agent subagents.Agent, settings subagents.Settings, route subagents.Route, folder string) Brief {
 	parts := []string{fmt.Sprintf("<active_agent name=%q/>", agent.ID), fmt.Sprintf(childRole, folder), agent.Instructions}
 	return Brief{
-		Agent: agent.ID, PolicyName: agent.PolicyName,
+		PolicyName:   agent.PolicyName,
 		Instructions: strings.TrimSpace(strings.Join(parts, "\n\n")),
 		Portable:     settings.PromptInheritance[route.Model.Provider] == subagents.Portable,
 		CanNotify:    agent.Background && settings.MidRunUpdates,

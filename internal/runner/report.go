@@ -54,16 +54,36 @@ func (s Status) Summary() string {
 	if s.Detail != "" {
 		verb += ": " + s.Detail
 	}
-	return fmt.Sprintf("%s %s [%s]", s.title(), verb, s.Meter())
+	return fmt.Sprintf("%s %s [%s, %s, %s, $%.3f]", s.title(), verb, s.Model, s.TurnCount(), count(s.Tokens, "token"), s.Cost)
 }
 
-// Meter gives the run's model, turns and cost.
-func (s Status) Meter() string {
-	turns := count(int64(s.Turns), "turn")
+// TurnCount gives the turns taken, and the limit if there is one.
+func (s Status) TurnCount() string {
 	if s.TurnLimit > 0 {
-		turns = fmt.Sprintf("%d/%d turns", s.Turns, s.TurnLimit)
+		return fmt.Sprintf("%d/%d turns", s.Turns, s.TurnLimit)
 	}
-	return fmt.Sprintf("%s, %s, %s, $%.3f", s.Model, turns, count(s.Tokens, "token"), s.Cost)
+	return count(int64(s.Turns), "turn")
+}
+
+// Choice names the run's model, and says why it has it.
+func (s Status) Choice() string { return s.Model + ": " + s.Routing }
+
+// Account words a child's routing and transcript for the parent's model. Of a
+// long transcript it gives the end.
+func (r *Runner) Account(s Status) string {
+	passages, _, err := r.Transcript(s.ID, 0)
+	if err != nil {
+		return err.Error()
+	}
+	var lines strings.Builder
+	for _, passage := range passages {
+		fmt.Fprintf(&lines, "\n[%s] %s", passage.Kind, passage.Text)
+	}
+	transcript := lines.String()
+	if over := len(transcript) - longestText; over > 0 {
+		transcript = "\n…" + strings.ToValidUTF8(transcript[over:], "")
+	}
+	return "Model " + s.Choice() + "\n\nTranscript:" + transcript
 }
 
 func (s Status) title() string {

@@ -109,7 +109,7 @@ func (x *exchange) talk(ctx context.Context) error {
 // checkStart guards against --model, which settles for the nearest match, and
 // against a child whose bridge failed, which would run with no rules and no limit.
 func (x *exchange) checkStart(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, fmt.Errorf("Pi did not start within %s", startPatience))
+	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, fmt.Errorf("its Pi did not start within %s", startPatience))
 	defer cancel()
 	x.send(map[string]any{"type": "get_state"})
 	state, err := x.until(ctx, func(event gjson.Result) (bool, error) { return event.Get("command").Str == "get_state", nil })

@@ -97,7 +97,7 @@ func TestQuestionAndResume(t *testing.T) {
 		equal(t, w.launch(Request{Resume: id, Agent: "explore", Prompt: "Tabs."}), id)
 		second := w.pi(id)
 		equal(t, second.flag("--session"), first.flag("--session"))
-		equal(t, second.model+second.brief.Agent+second.prompt, "claude-sonnet-5workerTabs.")
+		equal(t, second.model+second.brief.PolicyName+second.prompt, "claude-sonnet-5workerTabs.")
 		second.answer("Used tabs.")
 		equal(t, w.collect(id).Text, "Used tabs.")
 		equal(t, w.charged, 200)

@@ -1,0 +1,77 @@
+// Brings background results and updates into the parent's conversation, once each.
+//
+// A message that is queued in a busy Pi is lost on Esc, and cannot be taken back
+// if the model fetches the result meanwhile. So letters wait in the host, and are
+// taken only at moments when Pi adds them to the conversation at once.
+
+import type { BoundaryResult, BoundaryState, ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Runner } from "./subagents-parent.ts";
+
+interface Letter {
+	id: string;
+	text: string;
+	wake: boolean;
+}
+
+type Moment = "turn" | "rest" | "exit";
+
+const customType = "subagent";
+
+const messageOf = ({ id, text }: Letter) => ({ customType, content: text, display: true, details: { letter: id } });
+
+export function attachMail(pi: ExtensionAPI, runner: Runner): void {
+	const delivered = new Set<string>();
+	/** The letter that is starting a run, until Pi has recorded it. */
+	let waking: string | undefined;
+	/** Pi calls itself idle a moment sooner, while it still tells extensions that its run has settled. */
+	let settled = true;
+	const isIdle = () => settled && !waking && runner.host.context?.isIdle();
+
+	const read = async (moment: Moment, signal?: AbortSignal) =>
+		(runner.isOpen && (await runner.attempt<Letter[]>("mail", moment, signal))) || [];
+	const isNew = ({ id }: Letter) => !delivered.has(id) && id !== waking;
+	const confirm = (id: string) => {
+		delivered.add(id);
+		runner.host.notify("subagents/delivered", id);
+	};
+
+	const addAtBoundary = (event: BoundaryState, mail: Letter[]): BoundaryResult => {
+		const letters = mail.filter(isNew);
+		if (letters.length === 0) return {};
+		for (const { id } of letters) confirm(id);
+		const added = letters.map((letter) => ({ type: "custom_message" as const, ...messageOf(letter) }));
+		return { entries: [...event.entries, ...added], continue: event.continue || letters.some(({ wake }) => wake) };
+	};
+
+	const sendIfIdle = async () => {
+		const letters = (await read("rest")).filter(isNew);
+		if (!isIdle()) return;
+		const last = letters.some(({ wake }) => wake) ? letters.pop() : undefined;
+		for (const letter of letters) {
+			pi.sendMessage(messageOf(letter));
+			confirm(letter.id);
+		}
+		waking = last?.id;
+		if (last) pi.sendMessage(messageOf(last), { triggerTurn: true, deliverAs: "followUp" });
+	};
+
+	runner.watchers.add(({ mail }) => void (mail && isIdle() && sendIfIdle()));
+	pi.on("message_end", ({ message }) => {
+		if (!waking || message.role !== "custom" || message.customType !== customType) return;
+		confirm(waking);
+		waking = undefined;
+	});
+	pi.on("turn_end", async (event) => (event.outcome === "completed" ? addAtBoundary(event, await read("turn")) : {}));
+	pi.on("agent_before_settle", async (event, ctx) => {
+		if (event.outcome !== "completed") return {};
+		return addAtBoundary(event, await read(ctx.hasUI ? "rest" : "exit", ctx.signal));
+	});
+	pi.on("agent_start", () => {
+		settled = false;
+	});
+	pi.on("agent_settled", () => {
+		settled = true;
+		waking = undefined;
+		return sendIfIdle();
+	});
+}
