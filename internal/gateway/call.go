@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/extensionsettings/extension-settings/internal/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/gateway/stats"
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcpclient"
 	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
 	"github.com/extensionsettings/extension-settings/mcpperm"
@@ -19,6 +22,8 @@ import (
 type Caller struct {
 	// Agent names the agent whose rules count too.
 	Agent string
+	// ClaimedAgents are those of [mcpperm.Caller].
+	ClaimedAgents []string
 	// Ask asks a person for permission.
 	Ask mcpperm.Asker
 	// Yes consents beforehand, as --yes does.
@@ -169,6 +174,9 @@ func errorCode(err error, otherwise string) string {
 
 // CheckArguments returns an error unless text is a JSON object.
 func CheckArguments(text []byte) error {
+	if len(text) > jsonrpc.MaxMessage {
+		return errors.New("the arguments are larger than the limit of 64 MiB")
+	}
 	var members map[string]json.RawMessage
 	err := json.Unmarshal(text, &members)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -177,4 +185,17 @@ func CheckArguments(text []byte) error {
 		return errors.New(`the arguments must be a JSON object, such as {"name":"value"}`)
 	}
 	return nil
+}
+
+// ProgressText words the params of notifications/progress in one short line.
+func ProgressText(params json.RawMessage) string {
+	progress := gjson.ParseBytes(params)
+	amount := progress.Get("progress").String()
+	if total := progress.Get("total"); total.Type == gjson.Number {
+		amount += " of " + total.String()
+	}
+	if message := progress.Get("message").Str; message != "" {
+		amount = message + " (" + amount + ")"
+	}
+	return catalog.FirstLine(amount, 200)
 }

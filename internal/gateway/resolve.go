@@ -29,6 +29,9 @@ type Target struct {
 	Tool   string `json:"tool"`
 }
 
+// TargetOf returns the target of a tool in the catalog.
+func TargetOf(t *catalog.Tool) Target { return Target{t.Server.Name, t.Own} }
+
 func (t Target) String() string { return t.Server + ":" + t.Tool }
 
 // Resolve finds the tool that goes by a name from [Gateway.Tools], or that is
@@ -60,7 +63,7 @@ func (g *Gateway) Resolve(ctx context.Context, caller Caller, name string) (Targ
 
 func (g *Gateway) lookUp(name string) (Target, bool) {
 	if t := g.currentCatalog().Named(name); t != nil {
-		return Target{t.Server.Name, t.Own}, true
+		return TargetOf(t), true
 	}
 	return Target{}, false
 }

@@ -92,9 +92,9 @@ func (g *Gateway) reach(caller Caller, name string) (*server, error) {
 	case err != nil:
 		return nil, err
 	case s.definition.Load().AllHidden():
-		return nil, s.explain(errors.New("its configuration hides all its tools"))
+		return nil, s.explain(unavailable{errors.New("its configuration hides all its tools")})
 	case g.policy(caller).DeniesServer(name):
-		return nil, s.explain(errors.New("the policy denies it as a whole"))
+		return nil, s.explain(unavailable{errors.New("the policy denies it as a whole")})
 	}
 	return s, nil
 }
@@ -126,15 +126,15 @@ func (g *Gateway) Reconnect(ctx context.Context, caller Caller, name string) err
 
 // Relist reads again, in parallel, those of the caller's listings that are
 // chosen, and waits for them. It returns the failures.
-func (g *Gateway) Relist(ctx context.Context, caller Caller, chosen func(Status) bool) []error {
+func (g *Gateway) Relist(ctx context.Context, caller Caller, chosen func(Status) bool) []Gap {
 	servers := g.reachable(caller)
-	failures := make([]error, len(servers))
+	failures := make([]Gap, len(servers))
 	var all sync.WaitGroup
 	for i, s := range servers {
 		if chosen(s.status()) {
-			all.Go(func() { failures[i] = s.explain(s.renew(ctx)) })
+			all.Go(func() { failures[i] = Gap{s.name, s.explain(s.renew(ctx))} })
 		}
 	}
 	all.Wait()
-	return slices.DeleteFunc(failures, func(err error) bool { return err == nil })
+	return slices.DeleteFunc(failures, func(gap Gap) bool { return gap.Err == nil })
 }

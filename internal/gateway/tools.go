@@ -11,12 +11,7 @@ import (
 
 // permissionCaller is what the permission manager needs to know of a caller.
 func (s *setup) permissionCaller(caller Caller) mcpperm.Caller {
-	return mcpperm.Caller{Agent: caller.Agent, Servers: s.names, AlwaysAsk: s.alwaysAsk}
-}
-
-func (s *setup) alwaysAsk(name, tool string) bool {
-	server := s.server(name)
-	return server != nil && server.definition.Load().AlwaysAsk(tool)
+	return mcpperm.Caller{Agent: caller.Agent, ClaimedAgents: caller.ClaimedAgents, Servers: s.names, AlwaysAsk: s.config.AlwaysAsk}
 }
 
 func (g *Gateway) policy(caller Caller) *mcpperm.Policy {

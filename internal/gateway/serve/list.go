@@ -59,7 +59,7 @@ func (s *session) list(ctx context.Context, _ *jsonrpc.Request) (json.RawMessage
 func (s *session) offered() []definition {
 	var offered []definition
 	for _, t := range s.gateway.Tools(s.caller()) {
-		if t.Direct || s.found[gateway.Target{Server: t.Server.Name, Tool: t.Own}] {
+		if t.Direct || s.found[gateway.TargetOf(t)] {
 			offered = append(offered, define(t))
 		}
 	}
@@ -108,7 +108,7 @@ func (s *session) search(ctx context.Context, request *jsonrpc.Request, query st
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, t := range found.Tools {
-		s.found[gateway.Target{Server: t.Server.Name, Tool: t.Own}] = true
+		s.found[gateway.TargetOf(t)] = true
 	}
 	if len(found.Tools) > 0 {
 		request.Then(func() { s.announce(ctx) })

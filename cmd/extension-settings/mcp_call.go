@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extensionsettings/extension-settings/internal/gateway"
+	"github.com/extensionsettings/extension-settings/internal/gateway/form"
+	"github.com/extensionsettings/extension-settings/internal/gateway/result"
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/mcpperm"
+)
+
+func (a *app) callCommand() *cobra.Command {
+	var yes bool
+	cmd := a.gatewayCommand(&cobra.Command{
+		Use:   "call SERVER:TOOL [JSON]",
+		Short: "Call a tool, and print its whole result",
+		Long: `Call a tool, and print its whole result: the text, or with --json exactly what the server sent.
+
+The tool may also be named as in mcp tools. JSON is an object of arguments, or - to read one from stdin.
+The exit status is 1 if the call is refused or the tool reports an error.`,
+		Example:           `  extension-settings mcp call files:read_text_file '{"path":"README.md"}'`,
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: a.completeFromCache(toolReferences),
+	}, func(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, args []string) error {
+		arguments, err := a.readArguments(ctx, args[1:])
+		if err != nil {
+			return err
+		}
+		caller.Yes = yes
+		answer, err := a.call(ctx, g, caller, args[0], arguments)
+		if err != nil {
+			return explainFailedCall(err)
+		}
+		return a.printResult(answer)
+	})
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "consent where the policy says ask")
+	return a.withJSON(cmd)
+}
+
+func toolReferences(g *gateway.Gateway) []string {
+	var references []string
+	for _, t := range g.Tools(gateway.Caller{}) {
+		references = append(references, gateway.TargetOf(t).String())
+	}
+	return references
+}
+
+func (a *app) readArguments(ctx context.Context, args []string) (text json.RawMessage, err error) {
+	switch {
+	case len(args) == 0:
+		return nil, nil
+	case args[0] != "-":
+		text = []byte(args[0])
+	default:
+		text, err = unlessDone(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.stdin, jsonrpc.MaxMessage+1)) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	return text, gateway.CheckArguments(text)
+}
+
+func (a *app) call(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, name string, arguments json.RawMessage) (gateway.Result, error) {
+	busy := a.showBusy(g)
+	defer busy.stop()
+	if isTerminal(a.stdin) && isTerminal(a.stderr) {
+		person := a.newPrompter(busy)
+		caller.Ask = person.askPermission
+		caller.Elicit = func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error) {
+			return form.Fill(ctx, person, server, params)
+		}
+	}
+	target, err := g.Resolve(ctx, caller, name)
+	if err != nil {
+		return gateway.Result{}, err
+	}
+	busy.say("calling " + target.String())
+	progress := func(params json.RawMessage) { busy.say(target.String() + ": " + gateway.ProgressText(params)) }
+	return g.Call(ctx, caller, gateway.Call{Target: target, Arguments: arguments, Progress: progress})
+}
+
+// explainFailedCall tells a no from a failure.
+func explainFailedCall(err error) error {
+	if refused, ok := errors.AsType[*mcpperm.Refusal](err); ok {
+		return no("%s\n%s", refused.Message, refused.Hint)
+	}
+	if _, answered := errors.AsType[*jsonrpc.Error](err); answered || errors.Is(err, gateway.ErrUnavailable) {
+		return no("%w", err)
+	}
+	return err
+}
+
+func (a *app) printResult(answer gateway.Result) (err error) {
+	if a.json {
+		err = a.printText(string(answer.Raw))
+	} else {
+		err = a.printText(result.Text(answer.Encoded()))
+	}
+	if err == nil && result.IsError(answer.Raw) {
+		return errNo
+	}
+	return err
+}
