@@ -117,7 +117,8 @@ func (d dialer) connectRemote(ctx context.Context, endpoint remote.Endpoint) (*C
 	return nil, err
 }
 
-// fallbackTimeout is for a stream of events that opens but is not of the older kind.
+// fallbackTimeout bounds a second way of reaching a remote server, so that the
+// error of the first is not hidden behind a wait.
 const fallbackTimeout = 10 * time.Second
 
 func (d dialer) connectStreamable(ctx context.Context, endpoint remote.Endpoint) (*Client, error) {

@@ -44,7 +44,11 @@ func (c *Client) handshake(ctx context.Context) error {
 	if rejected := isAnswer(err) || status != nil && status.Code == http.StatusBadRequest; !rejected || needsSignIn(err) {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, discoverTimeout)
+	patience := discoverTimeout
+	if c.server.Command == "" {
+		patience = fallbackTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if again := c.discover(ctx); again == nil || needsSignIn(again) {
 		return again

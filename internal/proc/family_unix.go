@@ -45,7 +45,7 @@ func (f *family) startWatchdog(stdin *os.File) (err error) {
 		Path: "/bin/sh",
 		// Passing the script as a variable keeps it out of process listings.
 		Args:        []string{"sh", "-c", `eval "$SCRIPT"`, "extension-settings-watchdog"},
-		Env:         []string{"SCRIPT=" + watchdogScript, "PATH=/usr/bin:/bin:" + os.Getenv("PATH")},
+		Env:         []string{"SCRIPT=" + watchdogScript, "PATH=/usr/bin:/bin:" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")},
 		Dir:         "/",
 		ExtraFiles:  []*os.File{stdin},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},

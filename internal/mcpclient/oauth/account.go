@@ -41,11 +41,25 @@ type Account struct {
 	settings Settings
 	store    store
 	http     *http.Client
+	turn     chan struct{} // held during a refresh
 }
 
 // NewAccount returns the account for a server. It reads nothing yet.
 func NewAccount(dirs pi.Dirs, name string, server *url.URL, settings Settings) *Account {
-	return &Account{server: server, settings: settings, store: newStore(dirs, name, server), http: newHTTPClient(server)}
+	return &Account{
+		server:   server,
+		settings: settings,
+		store:    newStore(dirs, name, server),
+		http:     newHTTPClient(server),
+		turn:     make(chan struct{}, 1),
+	}
+}
+
+// Wait returns when no refresh is under way. To exit during one would lose the
+// new refresh token after the old one is spent.
+func (a *Account) Wait() {
+	a.turn <- struct{}{}
+	<-a.turn
 }
 
 // Token returns the access token, refreshed if it is due, or "" if there is
@@ -92,6 +106,14 @@ func (a *Account) rememberScope(challenge Challenge) error {
 
 // refresh replaces a stale token, unless another process has done so already.
 func (a *Account) refresh(ctx context.Context, stale string) (token string, err error) {
+	select {
+	case a.turn <- struct{}{}:
+		defer func() { <-a.turn }()
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
 	// Once sent, the old refresh token is spent: the new one must be saved even
 	// if the caller has lost interest, or the file has to be written again.
 	ctx = context.WithoutCancel(ctx)

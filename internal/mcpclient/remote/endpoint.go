@@ -78,6 +78,9 @@ func (l *link) deliver(text []byte, err error) {
 func (l *link) close() {
 	l.end(io.EOF)
 	l.client.CloseIdleConnections()
+	if l.Account != nil {
+		l.Account.Wait()
+	}
 }
 
 // A request is one HTTP request, before it has credentials.

@@ -75,7 +75,7 @@ func (s *Streamable) Send(ctx context.Context, m jsonrpc.Message) error {
 	// would cost the next call a new connection.
 	posting, cancel := context.WithCancel(s.life)
 	defer context.AfterFunc(ctx, cancel)()
-	response, err := s.post(posting, m, extra)
+	response, err := s.post(posting, m, extra) //nolint:bodyclose // Discard closes it, below.
 	if err != nil {
 		cancel()
 		return err
