@@ -40,34 +40,31 @@ func (s *Store) Update(scope Scope, decide func(current *Layer) ([]Change, error
 		return fmt.Errorf("the scope %q has no file to write", scope)
 	}
 	return jsonfile.Update(s.file(scope), func(document *jsonfile.Document) error {
-		before := *document
-		current := newLayer(&before, nil)
-		changes, err := decide(current)
+		changes, err := decide(newLayer(new(*document), nil))
 		if err != nil {
 			return err
 		}
-		return edit(document, current, changes)
+		return edit(document, lastForEachKey(changes))
 	})
 }
 
-func edit(document *jsonfile.Document, current *Layer, changes []Change) error {
+func edit(document *jsonfile.Document, changes []Change) error {
 	var assignments []jsonfile.Assignment
-	removals := map[string]map[string]bool{}
-	for _, change := range lastForEachKey(changes) {
+	removed := map[Key]bool{}
+	unquoted := unquotedAlready(document, changes)
+	for _, change := range changes {
 		switch {
-		case change.Unset && removals[change.Extension] == nil:
-			removals[change.Extension] = map[string]bool{change.ID: true}
 		case change.Unset:
-			removals[change.Extension][change.ID] = true
+			removed[change.Key] = true
 		case !utf8.ValidString(change.Text):
 			return fmt.Errorf("the value for %s is not UTF-8 text", change.Key)
-		case !current.holdsUnquoted(change):
+		case !unquoted[change.Key]:
 			assignments = append(assignments, jsonfile.Assignment{Path: []string{change.Extension, change.ID}, Raw: jsonfile.Quote(change.Text)})
 		}
 	}
-	for extension, ids := range removals {
+	for extension := range extensionsOf(removed) {
 		if section := document.Get(extension); section.IsObject() {
-			document.RemoveFunc(section, func(member jsonfile.Value) bool { return ids[member.Key] })
+			document.RemoveFunc(section, func(member jsonfile.Value) bool { return removed[Key{extension, member.Key}] })
 		}
 	}
 	return document.SetAll(assignments)
@@ -87,12 +84,41 @@ func lastForEachKey(changes []Change) []Change {
 	return kept
 }
 
-// holdsUnquoted reports whether the change's text is there already as a bare
-// number or boolean, which to the document is another value than the string.
-func (l *Layer) holdsUnquoted(change Change) bool {
-	if !jsonfile.Valid(change.Text) {
-		return false
+// unquotedAlready finds the changes whose text is there as a bare number or
+// boolean, which to the document is another value than the string. It scans,
+// because a [Layer]'s index would cost as much as the rest of a write.
+func unquotedAlready(document *jsonfile.Document, changes []Change) map[Key]bool {
+	texts := map[Key]string{}
+	for _, change := range changes {
+		if jsonfile.Valid(change.Text) {
+			texts[change.Key] = change.Text
+		}
 	}
-	text, ok := l.Get(change.Extension, change.ID)
-	return ok && text == change.Text
+	if len(texts) == 0 {
+		return nil
+	}
+	sections := extensionsOf(texts)
+	for object := range document.Root().Written() {
+		if _, concerned := sections[object.Key]; concerned {
+			sections[object.Key] = object
+		}
+	}
+	there := map[Key]bool{}
+	for extension, object := range sections {
+		for member := range object.Written() {
+			if text, concerned := texts[Key{extension, member.Key}]; concerned {
+				there[Key{extension, member.Key}] = member.Raw == text && (member.IsNumber() || member.IsBool())
+			}
+		}
+	}
+	return there
+}
+
+// extensionsOf returns a place for the section of each key's extension.
+func extensionsOf[V any](byKey map[Key]V) map[string]jsonfile.Value {
+	sections := map[string]jsonfile.Value{}
+	for key := range byKey {
+		sections[key.Extension] = jsonfile.Value{}
+	}
+	return sections
 }

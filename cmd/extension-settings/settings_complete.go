@@ -50,10 +50,10 @@ type offers struct {
 	words []string
 }
 
-// add leaves out what a shell would run or the terminal would act on: the
+// add leaves out what a shell would trim or run, or the terminal act on: the
 // project's file, where some of these words come from, may be a stranger's.
 func (o *offers) add(word, description string) {
-	if word == "" || !strings.HasPrefix(word, o.typed) || printable.Line(word) != word || strings.ContainsAny(word, "$`") {
+	if !strings.HasPrefix(word, o.typed) || printable.Value(word) != word || strings.ContainsAny(word, "$`") {
 		return
 	}
 	if description != "" {

@@ -89,7 +89,7 @@ func (m *model) reset(r row) {
 
 func (m *model) save(r row, change settingsstore.Change) bool {
 	done := step{scope: m.scope, label: r.label(), made: change}
-	saved := m.write(m.scope, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
+	saved := m.write(m.scope, r.Key, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
 		done.revert = stateOf(current, r.Key)
 		return []settingsstore.Change{change}, nil
 	})
@@ -131,7 +131,7 @@ func (m *model) undo() {
 		return
 	}
 	last, overtaken := m.history[len(m.history)-1], false
-	if !m.write(last.scope, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
+	if !m.write(last.scope, last.made.Key, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
 		if overtaken = stateOf(current, last.made.Key) != last.made; overtaken {
 			return nil, nil
 		}
@@ -148,9 +148,12 @@ func (m *model) undo() {
 	}
 }
 
-func (m *model) write(scope settingsstore.Scope, decide func(*settingsstore.Layer) ([]settingsstore.Change, error)) bool {
+// write shows the key's new values at once. The watcher brings all the rest.
+func (m *model) write(scope settingsstore.Scope, key settingsstore.Key, decide func(*settingsstore.Layer) ([]settingsstore.Change, error)) bool {
 	err := m.registry.Store().Update(scope, decide)
-	m.show(m.registry.Read())
+	if m.snapshot = m.registry.Read(); err != nil || !m.list.update(m.snapshot.Setting(key)) {
+		m.show(readingOf(m.snapshot))
+	}
 	if err != nil {
 		m.fail("Not saved. %s", m.describe(problem.From(err)))
 	}

@@ -45,6 +45,9 @@ func (r *row) explanation(width int) string {
 	}
 	definition := r.definition()
 	text := cmp.Or(definition.Description, "Takes "+definition.Accepts()+".")
+	if definition.Description == "" && len(definition.Options) > 0 {
+		text = "Takes any of its options, in the order that you give them."
+	}
 	if widthOf(head(r.label(), width)) > newColumns(width, width).label {
 		return r.label() + ": " + text // The list has cut it short.
 	}

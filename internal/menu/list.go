@@ -19,20 +19,37 @@ type list struct {
 	cursor, top, page int
 }
 
-// load keeps the cursor on its setting, or where that was.
-func (l *list) load(snapshot registry.Snapshot) {
+// A reading is a snapshot with its rows. The watcher makes it, so that no key
+// waits for thousands of them.
+type reading struct {
+	snapshot    registry.Snapshot
+	rows        []row
+	widestLabel int
+}
+
+func readingOf(snapshot registry.Snapshot) reading {
 	const widestMeasured = 60
 	settings := snapshot.Settings(snapshot.Extensions()...)
-	l.rows, l.widestLabel = make([]row, 0, len(settings)), 0
+	read := reading{snapshot: snapshot, rows: make([]row, 0, len(settings))}
 	for _, setting := range settings {
 		if r := newRow(setting); !r.definition().Hidden {
-			l.rows = append(l.rows, r)
-			if len(r.label()) > l.widestLabel {
-				l.widestLabel = max(l.widestLabel, widthOf(showText(r.label(), widestMeasured)))
+			read.rows = append(read.rows, r)
+			if len(r.label()) > read.widestLabel {
+				read.widestLabel = max(read.widestLabel, widthOf(showText(r.label(), widestMeasured)))
 			}
 		}
 	}
-	l.refind(l.cursor)
+	return read
+}
+
+// update gives one row its new values. It fails if a row has to come or go.
+func (l *list) update(setting registry.Setting) bool {
+	place := slices.IndexFunc(l.rows, func(r row) bool { return r.Key == setting.Key })
+	if place < 0 || len(setting.Values) == 0 {
+		return false
+	}
+	l.rows[place].Setting = setting
+	return true
 }
 
 // search puts the cursor on the first match. Clearing it keeps the setting.
@@ -47,6 +64,7 @@ func (l *list) search(query string) {
 	l.refind(0)
 }
 
+// refind keeps the cursor on its setting, if that is still found.
 func (l *list) refind(otherwise int) {
 	was, hadCursor := l.selected()
 	l.found = find(l.rows, strings.Fields(strings.ToLower(l.query)))

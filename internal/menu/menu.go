@@ -26,7 +26,11 @@ func Run(ctx context.Context, settings *registry.Registry, scope settingsstore.S
 	program := tea.NewProgram(newModel(settings, scope), tea.WithInput(input), tea.WithOutput(output), tea.WithoutSignalHandler())
 	go func() {
 		for snapshot, err := range watch.Snapshots(ctx, settings) {
-			program.Send(watched{snapshot, err})
+			if err != nil {
+				program.Send(watchFailure{err})
+			} else {
+				program.Send(readingOf(snapshot))
+			}
 		}
 	}()
 	// Unlike tea.WithContext, this lets the program restore the terminal in order.
@@ -37,11 +41,8 @@ func Run(ctx context.Context, settings *registry.Registry, scope settingsstore.S
 	return nil
 }
 
-// watched is what the watcher saw.
-type watched struct {
-	snapshot registry.Snapshot
-	err      error
-}
+// A watchFailure is why changes cannot be followed.
+type watchFailure struct{ err error }
 
 type model struct {
 	registry *registry.Registry
@@ -67,15 +68,13 @@ type status struct {
 
 func newModel(settings *registry.Registry, scope settingsstore.Scope) *model {
 	m := &model{registry: settings, scope: scope}
-	m.show(settings.Read())
+	m.show(readingOf(settings.Read()))
 	return m
 }
 
-func (m *model) show(snapshot registry.Snapshot) {
-	if snapshot != m.snapshot {
-		m.snapshot = snapshot
-		m.list.load(snapshot)
-	}
+func (m *model) show(r reading) {
+	m.snapshot, m.list.rows, m.list.widestLabel = r.snapshot, r.rows, r.widestLabel
+	m.list.refind(m.list.cursor)
 }
 
 func (m *model) Init() tea.Cmd { return nil }
@@ -84,23 +83,18 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	switch message := message.(type) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = message.Width, message.Height
-	case watched:
-		m.follow(message)
+	case reading:
+		if message.snapshot == m.registry.Read() { // If not, a newer one is on its way.
+			m.show(message)
+		}
+	case watchFailure:
+		m.fail("Changes made elsewhere will not appear: %v", message.err)
 	case tea.KeyPressMsg:
 		return m, m.press(keystroke{name: message.String(), text: message.Text})
 	case tea.PasteMsg:
 		return m, m.press(pasted(message.Content))
 	}
 	return m, nil
-}
-
-func (m *model) follow(seen watched) {
-	switch {
-	case seen.err != nil:
-		m.fail("Changes made elsewhere will not appear: %v", seen.err)
-	case seen.snapshot == m.registry.Read(): // If not, a newer one is on its way.
-		m.show(seen.snapshot)
-	}
 }
 
 func (m *model) press(key keystroke) tea.Cmd {
