@@ -15,31 +15,35 @@ import (
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
 
-// The TypeScript store is not on npm. These do as it does: parse the file for
-// each get, and for each set also stringify it and overwrite it.
+// The TypeScript store is not on npm. These do as it does: for each get, look
+// for the project's file and then parse the global one; for each set, parse,
+// stringify and overwrite.
 const (
 	nodeStore = `
-import { readFileSync, writeFileSync } from "node:fs";
-const path = process.argv.at(-1), load = () => JSON.parse(readFileSync(path, "utf8"));`
+import fs from "node:fs";
+const [project, global] = [".pi/settings-extensions.json", process.argv.at(-1)];
+const load = (path) => fs.existsSync(path) ? JSON.parse(fs.readFileSync(path, "utf8")) : {};`
 	nodeGet = nodeStore + `
-function work() { if (load()["extension-0"]["setting-7"] === undefined) throw new Error("not set"); }`
+const get = (path) => load(path)["extension-0"]?.["setting-7"];
+function work() { if ((get(project) ?? get(global)) === undefined) throw new Error("not set"); }`
 	nodeSet = nodeStore + `
 function work(run) {
-	const all = load();
+	const all = load(global);
 	all["extension-0"]["setting-7"] = String(run);
-	writeFileSync(path, JSON.stringify(all, null, "\t"));
+	fs.writeFileSync(global, JSON.stringify(all, null, "\t"));
 }`
 )
 
-// settingsOfSize returns a file of about so many kilobytes, 20 settings an extension.
+// settingsOfSize returns a file of about so many kilobytes. Each extension has
+// 20 settings, and ids of its own.
 func settingsOfSize(b *testing.B, kilobytes int) string {
 	all := map[string]map[string]string{}
-	for i := range kilobytes * 1000 / 47 {
+	for i := range kilobytes * 1000 / 50 {
 		extension := fmt.Sprint("extension-", i/20)
 		if all[extension] == nil {
 			all[extension] = map[string]string{}
 		}
-		all[extension][fmt.Sprint("setting-", i%20)] = fmt.Sprintf("a value of some length %04d", i%10000)
+		all[extension][fmt.Sprint("setting-", i)] = fmt.Sprintf("a value of some length %04d", i%10000)
 	}
 	text, err := json.MarshalIndent(all, "", "\t")
 	check(b, err)
