@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
 // A Dialog is a question from one of a child's extensions to a person.
@@ -36,7 +38,7 @@ func (x *exchange) relayDialog(request gjson.Result) {
 		dialog.Options = append(dialog.Options, option.Str)
 	}
 	x.update(func() {
-		dialog.Title, x.child.Detail = x.child.title()+" asks:\n"+title, AwaitingAnswer
+		dialog.Title, x.child.Detail = printable.Line(x.child.title())+" asks:\n"+title, AwaitingAnswer
 		if x.options.Ask == nil {
 			x.child.note(fmt.Sprintf("a dialog was refused, because nobody can answer here: %q", clip(title, longestDetail)))
 		}

@@ -4,7 +4,8 @@
 // if the model fetches the result meanwhile. So letters wait in the host, and are
 // taken only at moments when Pi adds them to the conversation at once.
 
-import type { BoundaryResult, BoundaryState, ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { BoundaryResult, BoundaryState, ExtensionAPI, MessageRenderer } from "@earendil-works/pi-coding-agent";
+import { Box, replaceControlCharacters, Text } from "@earendil-works/pi-tui";
 import type { Runner } from "./subagents-parent.ts";
 
 interface Letter {
@@ -19,7 +20,22 @@ const customType = "subagent";
 
 const messageOf = ({ id, text }: Letter) => ({ customType, content: text, display: true, details: { letter: id } });
 
+/** Pi's own drawing would show all of a long result, and send its escape sequences to the terminal. */
+const drawLetter: MessageRenderer = ({ content }, { expanded, outputPad, keyHint }, theme) => {
+	const [summary = "", ...lines] = String(content)
+		.split(/\r?\n/)
+		.map((line) => replaceControlCharacters(line.replaceAll("\t", "   ")));
+	const shown = expanded ? lines : lines.slice(0, 8);
+	const hint = keyHint("app.tools.expand", "to expand");
+	const rest =
+		shown.length < lines.length ? [theme.fg("muted", `… ${lines.length - shown.length} more lines, ${hint}`)] : [];
+	const box = new Box(outputPad, 1, (text) => theme.bg("customMessageBg", text));
+	box.addChild(new Text([theme.fg("customMessageLabel", summary), ...shown, ...rest].join("\n"), 0, 0));
+	return box;
+};
+
 export function attachMail(pi: ExtensionAPI, runner: Runner): void {
+	pi.registerMessageRenderer(customType, drawLetter);
 	const delivered = new Set<string>();
 	/** The letter that is starting a run, until Pi has recorded it. */
 	let waking: string | undefined;

@@ -4,7 +4,7 @@ import type { ExtensionContext, Theme } from "@earendil-works/pi-coding-agent";
 import { type Component, matchesKey, type TUI, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { describe } from "./rpc.ts";
 import type { Runner } from "./subagents-parent.ts";
-import { drawRows, fit, type Row } from "./subagents-widget.ts";
+import { coverWidget, drawRows, fit, type Row } from "./subagents-widget.ts";
 
 interface Passage {
 	kind: keyof typeof styles;
@@ -30,7 +30,7 @@ export async function showSubagents(runner: Runner, ctx: ExtensionContext, id: s
 		const page = id ? await runner.request<Page>("transcript", { agent_id: id }) : undefined;
 		if (rows.length === 0) runner.host.tell("This session has no subagents.");
 		else if (ctx.mode !== "tui") runner.host.tell(asText(rows, id, page));
-		else await ctx.ui.custom<void>((tui, theme, _keys, done) => new Viewer(runner, tui, theme, done, rows, id));
+		else await coverWidget(ctx.ui.custom((tui, theme, _keys, done) => new Viewer(runner, tui, theme, done, rows, id)));
 	} catch (error) {
 		runner.host.tell(describe(error), "error");
 	}
@@ -107,7 +107,7 @@ class Viewer implements Component {
 
 	render(width: number): string[] {
 		const row = this.rows[this.index];
-		const stop = row && isActive(row) ? " · x stop" : "";
+		const stop = row?.state === "running" || row?.state === "queued" ? " · x stop" : "";
 		const [body, keys] =
 			this.transcript && row
 				? [this.drawTranscript(this.transcript, row, width), `↑↓ ←→ scroll${stop} · esc back`]
@@ -116,9 +116,9 @@ class Viewer implements Component {
 		return [rule, ...body, this.theme.fg("dim", fit(` ${keys}`, width)), rule];
 	}
 
-	/** Leaves room for the frame, Pi's footer and the widget. */
+	/** Leaves room for the frame and Pi's footer. */
 	private get height(): number {
-		return Math.max(4, this.tui.terminal.rows - 10 - Math.min(7, this.rows.filter(isActive).length * 2));
+		return Math.max(4, this.tui.terminal.rows - 8);
 	}
 
 	private get index(): number {
@@ -183,5 +183,3 @@ class Viewer implements Component {
 		return [...head, ...lines.slice(top, top + height)];
 	}
 }
-
-const isActive = ({ state }: Row) => state === "running" || state === "queued";

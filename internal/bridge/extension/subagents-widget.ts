@@ -33,6 +33,15 @@ const marks = {
 } satisfies Record<string, [string, ThemeColor]>;
 
 const key = "subagents";
+let covered = false;
+
+/** Gives the widget's lines to a screen that shows the same and more. */
+export async function coverWidget(screen: Promise<void>): Promise<void> {
+	covered = true;
+	await screen.finally(() => {
+		covered = false;
+	});
+}
 
 export function showWidget(ctx: ExtensionContext | undefined, status: Status): void {
 	if (!ctx?.hasUI) return;
@@ -41,14 +50,20 @@ export function showWidget(ctx: ExtensionContext | undefined, status: Status): v
 	} else if (ctx.mode !== "tui") {
 		ctx.ui.setWidget(key, [heading(status), ...status.rows.map((row) => row.summary)]);
 	} else {
-		ctx.ui.setWidget(key, (_tui, theme) => ({
-			render: (width) => [
-				fit(theme.fg("muted", ` ${heading(status)} · /subagents`), width),
-				...drawRows(status.rows, theme, width - 1).flatMap((lines) => lines.map((line) => ` ${line}`)),
-			],
+		ctx.ui.setWidget(key, (tui, theme) => ({
+			render: (width) => (covered ? [] : draw(status, theme, width, tui.terminal.rows)),
 			invalidate: () => {},
 		}));
 	}
+}
+
+/** Takes a third of the screen at most; the heading counts those that it leaves out. */
+function draw(status: Status, theme: Theme, width: number, screenRows: number): string[] {
+	const rows = drawRows(status.rows, theme, width - 1);
+	const shown = rows.slice(0, Math.max(1, Math.floor(screenRows / 3 / (rows[0]?.length ?? 1))));
+	return [fit(theme.fg("muted", `${heading(status)} · /subagents`), width - 1), ...shown.flat()].map(
+		(line) => ` ${line}`,
+	);
 }
 
 function heading({ running, queued }: Status): string {
