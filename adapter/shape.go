@@ -72,13 +72,16 @@ func (f fitting) memberFits(member any, t reflect.Type, key string) error {
 		return f.fits(member, t.Elem())
 	}
 	for _, field := range reflect.VisibleFields(t) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if field.IsExported() && name != "-" && cmp.Or(name, field.Name) == key {
-			if kind := field.Type.Kind(); member == nil && (kind == reflect.Slice || kind == reflect.Map) {
-				return nil // That is how a nil field is written.
-			}
-			return f.fits(member, field.Type)
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch kind := field.Type.Kind(); {
+		case !field.IsExported(), name == "-", cmp.Or(name, field.Name) != key:
+			continue
+		case member == nil && (kind == reflect.Slice || kind == reflect.Map):
+			return nil // That is how a nil field is written.
+		case slices.Contains(strings.Split(options, ","), "string"):
+			return f.fits(member, reflect.TypeFor[string]())
 		}
+		return f.fits(member, field.Type)
 	}
 	if f == strictly {
 		return errors.New("unknown field")

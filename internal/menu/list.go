@@ -32,7 +32,7 @@ func readingOf(snapshot registry.Snapshot) reading {
 	settings := snapshot.Settings(snapshot.Extensions()...)
 	read := reading{snapshot: snapshot, rows: make([]row, 0, len(settings))}
 	for _, setting := range settings {
-		if r := newRow(setting); !r.definition().Hidden {
+		if r := newRow(setting); !snapshot.KeptOutOfMenu(setting) {
 			read.rows = append(read.rows, r)
 			if len(r.label()) > read.widestLabel {
 				read.widestLabel = max(read.widestLabel, widthOf(showText(r.label(), widestMeasured)))

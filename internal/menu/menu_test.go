@@ -11,10 +11,10 @@ import (
 )
 
 func TestARowShowsTheValueInForceItsOriginAndWhatItHides(t *testing.T) {
-	s := newSession(t, `{"bar":{"timeout":"60","profiles":"{\"a\":1}"},"stray":{"k":"v"}}`, `{"bar":{"timeout":"120","guard":"false"}}`)
+	s := newSession(t, `{"bar":{"timeout":"60","profiles":"{\"a\":1}","cache":"[1]"},"stray":{"k":"[2]"}}`, `{"bar":{"timeout":"120","guard":"false"}}`)
 	for _, width := range []int{80, 40} {
 		s.Update(tea.WindowSizeMsg{Width: width, Height: 24})
-		s.shows("timeout 120 project hides global 60", `Separator " | " default`, "Guard true default ignores project false", "stray k v global", "not profiles")
+		s.shows("timeout 120 project hides global 60", `Separator " | " default`, "Guard true default ignores project false", "stray k [2] global", "not profiles", "not cache")
 	}
 }
 

@@ -72,7 +72,7 @@ func newColumns(width, widestLabel int) columns {
 		return columns{label: label, value: room - label, remark: width - 4, narrow: true}
 	}
 	label := min(widestLabel, room*2/5)
-	value := (room - label - len(gap)) * 9 / 20
+	value := (room - label - len(gap)) * 11 / 20
 	return columns{label: label, value: value, remark: room - label - value - len(gap)}
 }
 

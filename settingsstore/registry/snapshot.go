@@ -3,7 +3,9 @@ package registry
 import (
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
@@ -69,6 +71,19 @@ func (s Snapshot) Settings(extensions ...string) []Setting {
 		}
 	}
 	return settings
+}
+
+// KeptOutOfMenu reports whether a setting is data and not for a person to edit:
+// one defined as hidden, or a JSON list or object that an extension stores
+// beside the settings that it registers.
+func (s Snapshot) KeptOutOfMenu(setting Setting) bool {
+	if setting.Definition != nil {
+		return setting.Definition.Hidden
+	}
+	inForce, _ := setting.InForce()
+	text := strings.TrimSpace(inForce.Text)
+	structured := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
+	return structured && len(s.Definitions(setting.Extension)) > 0 && jsonfile.Valid(text)
 }
 
 // Malformed returns the problem of each file that reads as empty for one.
