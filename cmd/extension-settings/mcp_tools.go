@@ -48,7 +48,7 @@ func (a *app) listServerTools(ctx context.Context, g *gateway.Gateway, caller ga
 	} else if err != nil {
 		return err
 	}
-	return a.printTools(slices.DeleteFunc(g.Tools(caller), func(t *catalog.Tool) bool { return t.Server.Name != server }))
+	return a.printTools(g.ToolsOf(caller, server))
 }
 
 func (a *app) listAllTools(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, refresh bool) error {

@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// patience is how long after its start a server is waited for by a caller that
+// Patience is how long after its start a server is waited for by a caller that
 // can do without it.
-const patience = 5 * time.Second
+const Patience = 5 * time.Second
 
 // A Gap is a server whose tools are missing from an answer.
 type Gap struct {
@@ -28,7 +28,7 @@ func (g Gap) String() string {
 // is slow to start goes on in the background.
 func (g *Gateway) Discover(ctx context.Context, caller Caller) []Gap {
 	pending := g.startListings(g.reachable(caller))
-	pending.await(ctx, patience)
+	pending.await(ctx, Patience)
 	return pending.gaps()
 }
 

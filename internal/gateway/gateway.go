@@ -117,6 +117,11 @@ func (g *Gateway) Start() {
 	}
 }
 
+// HasWorkAtStart reports whether [Gateway.Start] would start any server.
+func (g *Gateway) HasWorkAtStart() bool {
+	return slices.ContainsFunc(g.reachable(Caller{}), func(s *server) bool { return s.neededAtStart() || s.offers().Stale() })
+}
+
 // Config returns the configuration in force.
 func (g *Gateway) Config() *mcpconfig.Config { return g.setup.Load().config }
 

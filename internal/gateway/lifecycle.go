@@ -22,20 +22,22 @@ const gatherChanges = 50 * time.Millisecond
 
 // start does, once, what the server's definition asks for at the start.
 func (s *server) start() {
-	definition := s.definition.Load()
-	if definition.Lifecycle != mcpconfig.Lazy {
-		s.starting.Do(func() {
-			s.outdate()
-			s.read()
-			if definition.Lifecycle == mcpconfig.KeepAlive {
-				s.gateway.tasks.start(s.keepAlive)
-			}
-		})
-	} else if s.offers() == nil && definition.HasDirectTools() {
-		s.starting.Do(func() { s.read() })
-	} else {
+	if !s.neededAtStart() {
 		s.renewIfStale()
+		return
 	}
+	s.starting.Do(func() {
+		s.outdate()
+		s.read()
+		if s.definition.Load().Lifecycle == mcpconfig.KeepAlive {
+			s.gateway.tasks.start(s.keepAlive)
+		}
+	})
+}
+
+func (s *server) neededAtStart() bool {
+	definition := s.definition.Load()
+	return definition.Lifecycle != mcpconfig.Lazy || definition.HasDirectTools() && s.offers() == nil
 }
 
 // keepAlive connects again whenever the connection ends or cannot be had.

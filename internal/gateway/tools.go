@@ -60,6 +60,18 @@ func (g *Gateway) Tools(caller Caller) []*catalog.Tool {
 	return slices.DeleteFunc(slices.Clone(g.currentCatalog().Tools), func(t *catalog.Tool) bool { return !visible(t) })
 }
 
+// ToolsOf is [Gateway.Tools] for one server.
+func (g *Gateway) ToolsOf(caller Caller, server string) []*catalog.Tool {
+	var tools []*catalog.Tool
+	visible := g.visibleTo(caller)
+	for _, t := range g.currentCatalog().Tools {
+		if t.Server.Name == server && visible(t) {
+			tools = append(tools, t)
+		}
+	}
+	return tools
+}
+
 // Found is the answer to a search.
 type Found struct {
 	catalog.Found
@@ -71,7 +83,7 @@ type Found struct {
 // server that is slow to start.
 func (g *Gateway) Search(ctx context.Context, caller Caller, query string) Found {
 	pending := g.startListings(g.reachable(caller))
-	pending.await(ctx, patience)
+	pending.await(ctx, Patience)
 	for {
 		changed, done := g.Changed(), pending.done()
 		found := Found{Gaps: pending.gaps()}

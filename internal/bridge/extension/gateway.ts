@@ -1,6 +1,188 @@
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+// The gateway part: keeps Pi's tools in step with the host's view of the MCP servers.
+
+import type { ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent";
+import { consentOf } from "./consent.ts";
+import { GatewayTools, type ServerView, searchToolName } from "./gateway-tools.ts";
 import type { Host } from "./host.ts";
+import { describe } from "./rpc.ts";
 
-export type GatewayPlan = object;
+interface View {
+	servers: ServerView[];
+	/** The description of ToolSearch; empty if no server can be reached. */
+	search: string;
+	activate?: string[];
+	footer: string;
+	problems?: string[];
+}
 
-export function attachGateway(_pi: ExtensionAPI, _host: Host, _plan: GatewayPlan): void {}
+export interface GatewayPlan {
+	view: View;
+	project: string;
+	approved: boolean;
+	busy: boolean;
+	searchSchema: string;
+	/** What may follow /mcp, before a server's name. */
+	actions: string[];
+}
+
+export function attachGateway(pi: ExtensionAPI, host: Host, plan: GatewayPlan): void {
+	const gateway = new Gateway(pi, host, plan);
+	pi.registerFlag("mcp-config", { type: "string", description: "Read this file in place of the global mcp.json" });
+	pi.registerCommand("mcp", {
+		description: "Show, reconnect, sign in to and switch MCP servers",
+		getArgumentCompletions: (typed) => gateway.complete(typed),
+		handler: (line) => gateway.command(line),
+	});
+	pi.on("session_start", (_event, ctx) => gateway.start(ctx));
+	pi.on("before_agent_start", () => gateway.beforePrompt());
+	pi.on("tool_call", (event, ctx) => gateway.beforeCall(event, ctx));
+	pi.on("mcp_servers_change", () => gateway.syncInBackground());
+	host.on("gateway/dialog", ({ title, options }: { title: string; options: string[] | null }, signal) =>
+		options ? host.context?.ui.select(title, options, { signal }) : host.context?.ui.input(title, "", { signal }),
+	);
+}
+
+class Gateway {
+	private readonly tools: GatewayTools;
+	private view: View;
+	/** Whether the running host has been told what only Pi knows. */
+	private synced = false;
+	private refreshing: Promise<unknown> = Promise.resolve();
+	private nextRefresh: Promise<void> | undefined;
+	private searchDescription = "";
+	/** The problems that have been shown, and Pi's tools that have been activated. */
+	private readonly done = new Set<string>();
+
+	constructor(
+		private readonly pi: ExtensionAPI,
+		private readonly host: Host,
+		private readonly plan: GatewayPlan,
+	) {
+		this.view = plan.view;
+		this.tools = new GatewayTools(pi, host, consentOf(pi, host), (...call) => this.request(...call));
+		this.tools.registerAtLoad(plan.view.servers);
+		host.on("gateway/changed", () => this.refresh());
+		host.onLoss(() => {
+			this.synced = false;
+			host.context?.ui.setStatus("mcp", this.view.footer ? "MCP stopped" : undefined);
+		});
+	}
+
+	/** With every server lazy and cached, the host is not needed before the first prompt. */
+	start(ctx: ExtensionContext): void {
+		const { plan } = this;
+		const asPlanned = ctx.cwd === plan.project && (ctx.isProjectTrusted() || !plan.approved);
+		const needsHost = plan.busy || !asPlanned || this.pi.getMcpServers().length > 0;
+		this.show(ctx, needsHost ? { ...this.view, problems: [] } : this.view);
+		if (needsHost) this.syncInBackground();
+	}
+
+	async beforePrompt(): Promise<void> {
+		if (this.synced || this.view.servers.length > 0) await this.sync(true).catch((error) => this.complain(error));
+	}
+
+	/** Pi's tool_search and codemode can only reach the tools of servers that have been listed. */
+	async beforeCall(event: ToolCallEvent, ctx: ExtensionContext): Promise<undefined> {
+		if (this.tools.noteCall(event) || !this.view.servers.some(({ unlisted }) => unlisted)) return;
+		if (!this.pi.getAllTools().some(({ name, reachesTools }) => name === event.toolName && reachesTools)) return;
+		await this.request("gateway/discover", this.circumstances(), ctx.signal)
+			.then(() => this.refresh())
+			.catch((error) => ctx.signal?.aborted || this.complain(error));
+	}
+
+	async command(line: string): Promise<void> {
+		try {
+			await this.sync(false);
+			const text = await this.host.request<string>("gateway/command", line);
+			await this.refresh();
+			if (text) this.host.tell(text);
+		} catch (error) {
+			if (this.host.context) this.host.tell(describe(error), "error");
+		}
+	}
+
+	complete(typed: string): { value: string; label: string }[] {
+		const lines = typed.includes(" ")
+			? this.plan.actions.flatMap((action) => this.view.servers.map(({ name }) => `${action} ${name}`))
+			: ["status", ...this.plan.actions];
+		return lines.filter((line) => line.startsWith(typed)).map((line) => ({ value: line, label: line }));
+	}
+
+	syncInBackground(): void {
+		if (this.host.context) this.sync(false).catch((error) => this.complain(error));
+	}
+
+	private async sync(prompt: boolean): Promise<void> {
+		const registered = this.pi
+			.getMcpServers()
+			.map(({ name, config, extensionPath }) => ({ name, entry: config, source: extensionPath }));
+		await this.host.request("gateway/sync", { registered, reserved: this.tools.othersNames(), prompt });
+		this.synced = true;
+		await this.refresh();
+	}
+
+	private async request<Result>(method: string, params: object, signal?: AbortSignal): Promise<Result> {
+		if (!this.synced) await this.sync(false);
+		return this.host.request<Result>(method, params, signal);
+	}
+
+	/** Shows a view that is no older than this call. One is fetched at a time, so they arrive in order. */
+	private refresh(): Promise<void> {
+		if (this.nextRefresh) return this.nextRefresh;
+		const refresh = this.refreshing.then(async () => {
+			this.nextRefresh = undefined;
+			const view = await this.host.request<View>("gateway/view", { ...this.circumstances(), known: this.tools.known() });
+			if (this.host.context) this.show(this.host.context, view);
+		});
+		this.nextRefresh = refresh;
+		this.refreshing = refresh.catch(() => {}); // Whoever waits for it hears of a failure.
+		return refresh;
+	}
+
+	private circumstances(): object {
+		const ctx = this.host.context;
+		return { agents: ctx ? consentOf(this.pi, this.host).agents(ctx) : [] };
+	}
+
+	private show(ctx: ExtensionContext, view: View): void {
+		this.view = view;
+		this.tools.show(view.servers);
+		if (view.search !== this.searchDescription) this.registerSearch(view.search);
+		const wanted = view.activate?.filter((name) => this.isFirst(name)) ?? [];
+		if (wanted.length > 0) this.tools.activate(wanted);
+		ctx.ui.setStatus("mcp", view.footer || undefined);
+		for (const problem of view.problems ?? []) if (this.isFirst(problem)) this.host.tell(problem, "warning");
+	}
+
+	private registerSearch(description: string): void {
+		this.searchDescription = description;
+		this.tools.registerUnlessTaken({
+			name: searchToolName,
+			label: searchToolName,
+			description,
+			promptSnippet: "Find tools of MCP servers and make them callable",
+			parameters: JSON.parse(this.plan.searchSchema),
+			exposure: description ? "model-only" : "hidden",
+			directCallError: (name, { declared }) =>
+				this.tools.has(name) && !declared.some((tool) => tool.name === name)
+					? `${name} is not loaded. Call ${searchToolName} with the query "select:${name}" first.`
+					: undefined,
+			execute: async (_id, params, signal) => {
+				const question = { ...this.circumstances(), query: (params as { query: string }).query };
+				const { text, names } = await this.request<{ text: string; names: string[] }>("gateway/search", question, signal);
+				await this.refresh();
+				this.tools.activate(names);
+				return { content: [{ type: "text", text }], details: { loaded: names } };
+			},
+		});
+	}
+
+	private complain(error: unknown): void {
+		const text = `MCP tools may be missing: ${describe(error)}`;
+		if (this.host.context && this.isFirst(text)) this.host.tell(text, "warning");
+	}
+
+	private isFirst(event: string): boolean {
+		return !this.done.has(event) && this.done.add(event).has(event);
+	}
+}

@@ -8,6 +8,7 @@
 package schema
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -31,6 +32,14 @@ func Input(text string) (schema, note string) {
 	}
 	note = mend(&root, 0)
 	return root.String(), note
+}
+
+// Nest returns a compact schema with its local references moved, so that it can
+// stand at pointer inside another.
+func Nest(schema []byte, pointer string) []byte {
+	const reference = `"$ref":"#`
+	schema = bytes.ReplaceAll(schema, []byte(reference+"/"), []byte(reference+pointer+"/"))
+	return bytes.ReplaceAll(schema, []byte(reference+`"`), []byte(reference+pointer+`"`))
 }
 
 // mend repairs s and the schemas in it, and returns the note on s's own properties.

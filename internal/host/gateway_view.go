@@ -1,0 +1,155 @@
+package host
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/gateway"
+	"github.com/extensionsettings/extension-settings/internal/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/gateway/schema"
+	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/toolname"
+)
+
+// A gatewayView is all that Pi should show of the gateway at one moment.
+type gatewayView struct {
+	Servers []serverView `json:"servers"`
+	// Search is the description of ToolSearch, or empty if no server can be reached.
+	Search string `json:"search"`
+	// Activate names Pi's own tools that the configuration asks for.
+	Activate []string `json:"activate,omitempty"`
+	Footer   string   `json:"footer"`
+	// Problems are each shown once.
+	Problems []string `json:"problems,omitempty"`
+}
+
+type serverView struct {
+	Name      string    `json:"name"`
+	Namespace namespace `json:"namespace"`
+	// Unlisted says that the server has tools that are not known yet.
+	Unlisted bool   `json:"unlisted"`
+	Revision uint32 `json:"revision"`
+	// Tools is nil if the bridge has this revision.
+	Tools []toolView `json:"tools,omitzero"`
+}
+
+// A namespace is how Pi's codemode and tool_search group tools.
+type namespace struct {
+	Name         string   `json:"name"`
+	Aliases      []string `json:"aliases"`
+	Description  string   `json:"description,omitempty"`
+	Instructions string   `json:"instructions,omitempty"`
+}
+
+type toolView struct {
+	Name        string          `json:"name"`
+	Tool        string          `json:"tool"`
+	Direct      bool            `json:"direct"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+	// Structured is the schema of the result's structuredContent.
+	Structured  json.RawMessage `json:"structured,omitempty"`
+	Annotations map[string]bool `json:"annotations,omitempty"`
+}
+
+func viewOf(g *gateway.Gateway, caller gateway.Caller, known map[string]uint32) gatewayView {
+	statuses := g.Statuses(caller)
+	tools := map[string][]*catalog.Tool{}
+	for _, t := range g.Tools(caller) {
+		tools[t.Server.Name] = append(tools[t.Server.Name], t)
+	}
+	view := gatewayView{Servers: []serverView{}, Footer: footer(statuses), Problems: problemsOf(g.Config(), statuses)}
+	for _, status := range statuses {
+		view.Servers = append(view.Servers, viewServer(status, tools[status.Server.Name], known))
+	}
+	statuses = slices.DeleteFunc(statuses, func(s gateway.Status) bool { return !s.State.Reachable() })
+	if len(statuses) > 0 {
+		view.Search = g.SearchDescription(caller)
+	}
+	if slices.ContainsFunc(statuses, func(s gateway.Status) bool { return s.Server.WantsToolSearch() }) {
+		view.Activate = append(view.Activate, "tool_search")
+	}
+	if g.Config().Settings.AutoEnableCodemode && slices.ContainsFunc(statuses, func(s gateway.Status) bool { return s.Server.WantsCodemode() }) {
+		view.Activate = append(view.Activate, "codemode")
+	}
+	return view
+}
+
+func viewServer(status gateway.Status, tools []*catalog.Tool, known map[string]uint32) serverView {
+	name := status.Server.Name
+	view := serverView{
+		Name: name,
+		Namespace: namespace{
+			Name:        toolname.Sanitize(cmp.Or(status.Server.Prefix, name)),
+			Aliases:     []string{name, toolname.PiPrefix + toolname.Sanitize(name)},
+			Description: status.Summary(),
+		},
+		Unlisted: status.Listing == nil && status.State.Reachable() && status.Err == nil,
+	}
+	if status.Listing != nil {
+		view.Namespace.Instructions = status.Listing.Instructions
+	}
+	view.Revision = revisionOf(view.Namespace, tools)
+	if revision, has := known[name]; has && revision == view.Revision {
+		return view
+	}
+	view.Tools = make([]toolView, len(tools))
+	for i, t := range tools {
+		structured := schema.Nest(t.Output, "/properties/structuredContent")
+		view.Tools[i] = toolView{t.Name, t.Own, t.Direct, t.Description, t.Input, structured, t.Hints}
+	}
+	return view
+}
+
+func revisionOf(group namespace, tools []*catalog.Tool) uint32 {
+	sum := crc32.NewIEEE()
+	fmt.Fprint(sum, group)
+	for _, t := range tools {
+		fmt.Fprint(sum, t.Name, t.Direct, t.Own, t.Hints, t.Description)
+		sum.Write(t.Input)
+		sum.Write(t.Output)
+	}
+	return sum.Sum32()
+}
+
+// footer is like "MCP 1/3 · 1 failed": connected servers, of those that can be.
+func footer(statuses []gateway.Status) string {
+	counts, reachable := map[gateway.State]int{}, 0
+	for _, status := range statuses {
+		if counts[status.State]++; status.State.Reachable() {
+			reachable++
+		}
+	}
+	if reachable == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("MCP %d/%d", counts[gateway.Connected], reachable)
+	for _, state := range []gateway.State{gateway.Starting, gateway.Failed, gateway.NeedsSignIn} {
+		if counts[state] > 0 {
+			text += fmt.Sprintf(" · %d %s", counts[state], state)
+		}
+	}
+	return text
+}
+
+// problemsOf leaves out the failure of a lazy server with known tools, which
+// happens in a call and is shown as its result.
+func problemsOf(config *mcpconfig.Config, statuses []gateway.Status) []string {
+	var problems []string
+	for _, p := range config.Problems {
+		problems = append(problems, printable.Line(p.Error()))
+	}
+	for _, s := range statuses {
+		switch name := printable.Line(s.Server.Name); {
+		case s.State == gateway.NeedsSignIn:
+			problems = append(problems, fmt.Sprintf("MCP server %q needs sign-in: /mcp login %s", name, name))
+		case s.State == gateway.Failed && (s.Listing == nil || s.Server.Lifecycle != mcpconfig.Lazy):
+			problems = append(problems, fmt.Sprintf("MCP server %q failed; /mcp says why", name))
+		}
+	}
+	return problems
+}
