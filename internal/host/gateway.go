@@ -44,12 +44,12 @@ func (p *gatewayPart) plan(context.Context) any {
 	plan := gatewayPlan{Project: p.host.workspace.Project, SearchSchema: gateway.SearchSchema, Actions: actionWords()}
 	g, err := p.open()
 	if err != nil {
-		plan.View = gatewayView{Servers: []serverView{}, Problems: []string{err.Error()}}
+		plan.View.Servers, plan.Busy = []serverView{}, true
 		return plan
 	}
 	plan.View, plan.Approved = viewOf(g, gateway.Caller{}, nil), p.options.Approved
-	// Pi may yet approve the project for this session.
-	plan.Busy = g.HasWorkAtStart() || g.Config().Unapproved != problem.Problem{}
+	// Problems are the host's to report: Pi may yet approve the project.
+	plan.Busy, plan.View.Problems = g.HasWorkAtStart() || len(plan.View.Problems) > 0, nil
 	return plan
 }
 

@@ -72,9 +72,8 @@ class Gateway {
 	start(ctx: ExtensionContext): void {
 		const { plan } = this;
 		const asPlanned = ctx.cwd === plan.project && (ctx.isProjectTrusted() || !plan.approved);
-		const needsHost = plan.busy || !asPlanned || this.pi.getMcpServers().length > 0;
-		this.show(ctx, needsHost ? { ...this.view, problems: [] } : this.view);
-		if (needsHost) this.syncInBackground();
+		this.show(ctx, this.view);
+		if (plan.busy || !asPlanned || this.pi.getMcpServers().length > 0) this.syncInBackground();
 	}
 
 	async beforePrompt(): Promise<void> {
