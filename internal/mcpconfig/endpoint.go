@@ -69,9 +69,10 @@ func (s *Server) URL() (string, error) {
 	return "", r.errors[0]
 }
 
-// Hash identifies what decides the server's tools: how it is reached and, for
-// a program, the folder that it runs in. The variables in "env" and "headers"
-// count by name, so that a new token keeps the cache. It runs nothing.
+// Hash identifies what decides the server's tools: its name, since two names
+// for one URL are two accounts; how it is reached; and, for a program, the
+// folder that it runs in. The variables in "env" and "headers" count by name,
+// so that a new token keeps the cache. It runs nothing.
 func (s *Server) Hash() string {
 	r, c := resolver{server: s}, s.connection
 	if s.Transport == Stdio {
@@ -80,7 +81,7 @@ func (s *Server) Hash() string {
 	} else {
 		c.URL = r.url()
 	}
-	definition, _ := json.Marshal([]any{s.Transport, s.Stateless, s.ExposeResources, c}) // strings and numbers cannot fail
+	definition, _ := json.Marshal([]any{s.Name, s.Transport, s.Stateless, s.ExposeResources, c}) // strings and numbers cannot fail
 	sum := sha256.Sum256(definition)
 	return hex.EncodeToString(sum[:16])
 }

@@ -178,6 +178,8 @@ func TestHashFollowsWhatDecidesTheTools(t *testing.T) {
 	seen[hash(local)] = true
 	equal(t, "different hashes", len(seen), 5)
 	equal(t, "remote, in another project", hash(remote), firstRemote)
+	u.Write(userFile, `{"mcpServers": {"twin": {`+remote+`}}}`)
+	equal(t, "the same under another name", u.server("twin").Hash() == firstRemote, false)
 	if u.exists("project/ran") {
 		t.Error("hashing ran a command")
 	}
