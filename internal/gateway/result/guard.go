@@ -30,17 +30,24 @@ func NewGuard(dirs pi.Dirs, limits mcpconfig.Guard) *Guard {
 }
 
 // Apply returns the result with its texts, taken together, cut to the limits.
-// Images and structured content stay.
+// Images stay. So does structured content, unless it is too long as well: it is
+// then most likely the same data, and some clients show it in the text's place.
 func (g *Guard) Apply(raw []byte) []byte {
 	if g.plainlyFits(raw) {
 		return raw
 	}
-	blocks := read(raw).blocks()
+	r := read(raw)
+	blocks := r.blocks()
 	last, text := g.cut(blocks)
 	if last == len(blocks) {
 		return raw
 	}
-	edits := []edit{replace(blocks[last].text, jsonfile.Quote(text))}
+	var edits []edit
+	if len(r.structured.Raw) > g.limits.MaxBytes {
+		text += "\nThe structured content " + g.save(bytesOf(r.structured.Raw), ".json")
+		edits = append(edits, r.removeStructured(raw))
+	}
+	edits = append(edits, replace(blocks[last].text, jsonfile.Quote(text)))
 	for i := last + 1; i < len(blocks); i++ {
 		if blocks[i].hasText() {
 			edits = append(edits, edit{start: endOf(blocks[i-1].whole), end: endOf(blocks[i].whole)}) // with its comma

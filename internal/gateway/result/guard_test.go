@@ -1,6 +1,7 @@
 package result
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -53,6 +54,23 @@ func TestCuttingLeavesEverythingElseAsItWas(t *testing.T) {
 	_, path := split(Text(got))
 	if want := fmt.Sprintf(frame, `"2\n3\n\n[Cut to 3 of 6 lines and 5 of 11 bytes.] The whole text is in `+path+`"`, ""); string(got) != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestLongStructuredContentGoesWithTheText(t *testing.T) {
+	guard, _ := newGuard(t, 10, 3)
+	const long, content, structured = `{"a": "1 2 3 4 5"}`, `"content": [{"text": "1 2 3 4 5 6"}]`, `"structuredContent": `
+	for _, members := range []string{content + " , " + structured + long, structured + long + " , " + content} {
+		got := guard.Apply([]byte("{" + members + "}"))
+		_, path, _ := strings.Cut(Text(got), "The structured content is in ")
+		if saved, _ := os.ReadFile(path); !json.Valid(got) || read(got).structured.Exists() || string(saved) != long {
+			t.Errorf("got %s, and %s in the file", got, saved)
+		}
+	}
+	for _, members := range []string{content + "," + structured + "{}", `"content": [{"text": "short"}],` + structured + long} {
+		if got := guard.Apply([]byte("{" + members + "}")); !read(got).structured.Exists() {
+			t.Errorf("got %s", got)
+		}
 	}
 }
 

@@ -62,6 +62,7 @@ func TOON(raw []byte) []byte {
 // the last counts, as it does for whoever reads the result next.
 type result struct {
 	content, structured gjson.Result
+	structuredKey       int // its offset
 	isError             bool
 }
 
@@ -72,12 +73,21 @@ func read(raw []byte) result {
 		case "content":
 			r.content = value
 		case "structuredContent":
-			r.structured = value
+			r.structured, r.structuredKey = value, key.Index
 		case "isError":
 			r.isError = value.Type == gjson.True
 		}
 	}
 	return r
+}
+
+// removeStructured takes the member out with the comma on the side of the content.
+func (r result) removeStructured(raw []byte) edit {
+	end := endOf(r.structured)
+	if r.structuredKey < r.content.Index {
+		return edit{start: r.structuredKey, end: end + bytes.IndexByte(raw[end:], ',') + 1}
+	}
+	return edit{start: bytes.LastIndexByte(raw[:r.structuredKey], ','), end: end}
 }
 
 // An edit replaces the bytes from start to end.
@@ -92,11 +102,12 @@ func replace(value gjson.Result, with string) edit {
 
 func endOf(value gjson.Result) int { return value.Index + len(value.Raw) }
 
-// apply makes edits, which are in order and do not overlap.
+// apply makes edits, which do not overlap.
 func apply(raw []byte, edits []edit) []byte {
 	if len(edits) == 0 {
 		return raw
 	}
+	slices.SortFunc(edits, func(a, b edit) int { return a.start - b.start })
 	var parts [][]byte
 	done := 0
 	for _, e := range edits {

@@ -85,6 +85,7 @@ func FuzzResults(f *testing.F) {
 	f.Add([]byte(everyKind))
 	f.Add(FromText(`[{"a": 1}, {"a": 2}]`))
 	f.Add([]byte(`{"content": [1, {"text": ""}, null, {"resource": [], "text": "a\nb\nc\nd"}], "contents": [2, {"blob": 1}]}`))
+	f.Add([]byte(`{"structuredContent": {"a": "1 2 3 4"}, "content": [{"text": "1 2 3 4 5"}]}`))
 	guard, _ := newGuard(f, 8, 2)
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		if !json.Valid(raw) {
