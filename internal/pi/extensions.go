@@ -71,9 +71,12 @@ func configuredBy(file textfile.File) []Extension {
 			excluded = append(excluded, ExtensionName(entry.Str[1:]))
 		}
 	}
-	children, _ := os.ReadDir(filepath.Join(filepath.Dir(file.Path), "extensions")) // It need not exist.
+	folder := filepath.Join(filepath.Dir(file.Path), "extensions")
+	children, _ := os.ReadDir(folder) // It need not exist.
 	for _, child := range children {
-		paths = append(paths, "extensions/"+child.Name())
+		if holdsCode(filepath.Join(folder, child.Name())) {
+			paths = append(paths, "extensions/"+child.Name())
+		}
 	}
 	for _, source := range paths {
 		if !slices.Contains(excluded, ExtensionName(source)) {
@@ -81,6 +84,17 @@ func configuredBy(file textfile.File) []Extension {
 		}
 	}
 	return extensions
+}
+
+// holdsCode tells an extension from a folder in which one keeps its configuration.
+func holdsCode(child string) bool {
+	if ending := filepath.Ext(child); ending == ".ts" || ending == ".js" {
+		return true
+	}
+	return slices.ContainsFunc([]string{"index.ts", "index.js", "package.json"}, func(name string) bool {
+		_, err := os.Stat(filepath.Join(child, name))
+		return err == nil
+	})
 }
 
 func includes(pattern jsonfile.Value) bool {

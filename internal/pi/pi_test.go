@@ -101,6 +101,7 @@ func TestExtensionsAreThoseThatPiWouldLoad(t *testing.T) {
 		"extensions": ["~/listed.ts", "-extensions/excluded.ts"]}`))
 	must(t, dirs.Global("extensions/excluded.ts").Write("//"))
 	must(t, dirs.Global("extensions/loose/index.ts").Write("//"))
+	must(t, dirs.Global("extensions/data/config.json").Write("{}"))
 	must(t, dirs.Local("settings.json").Write(`{"packages": ["npm:local"]}`))
 	for _, c := range []struct {
 		args []string

@@ -35,5 +35,5 @@ func (f File) awaitContent(s snapshot) snapshot {
 }
 
 func (s snapshot) justTruncated() bool {
-	return s.err == nil && s.stamp.exists && len(s.data) == 0
+	return s.err == nil && s.stamp.exists && s.data == ""
 }

@@ -41,12 +41,17 @@ func NewText(path, content string) Text {
 // Decode returns the text in data, which is UTF-8, or UTF-16 with a
 // byte-order mark. The path only names it in problems.
 func Decode(path string, data []byte) (Text, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
-	text := NewText(path, string(decoded))
-	if err != nil {
-		return Text{Path: path, Exists: true}, text.Problem(len(decoded), "the text is not UTF-8", "save the file as UTF-8")
+	return decode(path, string(data))
+}
+
+func decode(path, data string) (Text, error) {
+	decoded, _, err := transform.String(unicode.BOMOverride(transform.Nop), data)
+	text := NewText(path, decoded)
+	if err != nil || !utf8.ValidString(decoded) {
+		valid, _, _ := transform.String(encoding.UTF8Validator, decoded)
+		return Text{Path: path, Exists: true}, text.Problem(len(valid), "the text is not UTF-8", "save the file as UTF-8")
 	}
-	text.Marked = !slices.Equal(decoded, data)
+	text.Marked = decoded != data
 	return text, nil
 }
 
@@ -54,7 +59,7 @@ func (s snapshot) text() (Text, error) {
 	if s.err != nil || !s.stamp.exists {
 		return Text{Path: s.file.Path, Exists: s.stamp.exists}, s.err
 	}
-	return Decode(s.file.Path, s.data)
+	return decode(s.file.Path, s.data)
 }
 
 // Line returns the line, from 1, of the byte at offset.

@@ -10,11 +10,11 @@
 package textfile
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 
 	"github.com/extensionsettings/extension-settings/internal/problem"
@@ -49,7 +49,7 @@ type snapshot struct {
 	stamp stamp
 	// lasting says that any later change will show in the stamp.
 	lasting bool
-	data    []byte
+	data    string
 	err     error
 }
 
@@ -69,37 +69,38 @@ func (f File) snapshot() snapshot {
 	return s
 }
 
-func (f File) readBytes(st stamp) ([]byte, error) {
+func (f File) readBytes(st stamp) (string, error) {
 	if !st.regular {
-		return nil, f.problem("is not a regular file", "move it away")
+		return "", f.problem("is not a regular file", "move it away")
 	}
 	if st.size > MaxSize {
-		return nil, f.tooLarge()
+		return "", f.tooLarge()
 	}
 	if f.Project != "" {
 		if _, err := f.target(); err != nil {
-			return nil, err
+			return "", err
 		}
 	}
 	// O_NONBLOCK keeps a pipe that has just taken the file's place from hanging us.
 	opened, err := os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, f.failed("cannot be read", err)
+		return "", f.failed("cannot be read", err)
 	}
 	defer opened.Close()
-	data := bytes.NewBuffer(make([]byte, 0, st.size+bytes.MinRead))
-	if _, err := data.ReadFrom(io.LimitReader(opened, MaxSize+1)); err != nil {
-		return nil, f.failed("cannot be read", err)
+	var data strings.Builder
+	data.Grow(int(st.size))
+	if _, err := io.CopyBuffer(&data, io.LimitReader(opened, MaxSize+1), make([]byte, min(st.size+512, 32<<10))); err != nil {
+		return "", f.failed("cannot be read", err)
 	}
 	if data.Len() > MaxSize {
-		return nil, f.tooLarge()
+		return "", f.tooLarge()
 	}
-	return data.Bytes(), nil
+	return data.String(), nil
 }
 
 // sameContent reports whether two reads came to the same result.
 func (s snapshot) sameContent(other snapshot) bool {
-	return s.stamp.exists == other.stamp.exists && errors.Is(s.err, other.err) && bytes.Equal(s.data, other.data)
+	return s.stamp.exists == other.stamp.exists && errors.Is(s.err, other.err) && s.data == other.data
 }
 
 // restamped reports whether the file's stamp is no longer the snapshot's.
