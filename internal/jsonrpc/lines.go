@@ -2,6 +2,7 @@ package jsonrpc
 
 import (
 	"bytes"
+	"errors"
 	"io"
 )
 
@@ -103,9 +104,14 @@ func (l *LineReader) skip() error {
 
 // ReadMessage reads all of r as one message, or stops with [ErrTooLarge].
 func ReadMessage(r io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(r, maxLine))
-	if len(text) == maxLine {
-		return nil, ErrTooLarge
+	l := NewLineReader(r) // for its buffer, which needs less memory than io.ReadAll
+	for l.err == nil {
+		if l.fill(); len(l.buffer) >= maxLine {
+			return nil, ErrTooLarge
+		}
 	}
-	return text, err
+	if !errors.Is(l.err, io.EOF) {
+		return nil, l.err
+	}
+	return l.buffer, nil
 }

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 )
 
@@ -53,7 +53,7 @@ func (a *Account) discover(ctx context.Context, challenge Challenge) (discovery,
 	}
 	issuer := a.origin()
 	if len(resource.AuthorizationServers) > 0 {
-		issuer = resource.AuthorizationServers[0]
+		issuer = strings.TrimSuffix(resource.AuthorizationServers[0], "/")
 	}
 	found := discovery{resource: resource.Resource, scopes: resource.ScopesSupported}
 	if found.AuthServerMeta, err = a.describeIssuer(ctx, issuer); err != nil {
@@ -66,7 +66,6 @@ func (a *Account) discover(ctx context.Context, challenge Challenge) (discovery,
 		return discovery{}, errors.New("the server does not ask for a sign-in")
 	}
 	// Before 2025-06-18, a server with no metadata had these paths.
-	issuer = strings.TrimSuffix(issuer, "/")
 	found.AuthServerMeta = &oauthex.AuthServerMeta{
 		Issuer:                issuer,
 		AuthorizationEndpoint: issuer + "/authorize",
@@ -78,8 +77,9 @@ func (a *Account) discover(ctx context.Context, challenge Challenge) (discovery,
 
 func (a *Account) origin() string { return a.server.Scheme + "://" + a.server.Host }
 
-// describeResource reads the server's metadata (RFC 9728). The SDK's reader
-// rejects the many servers that name their origin as the resource.
+// describeResource reads the server's metadata (RFC 9728). Discovery does not
+// use the SDK's readers, which reject servers that MCP's earlier revisions
+// allow, those that name their origin as the resource, and private addresses.
 func (a *Account) describeResource(ctx context.Context, challenge Challenge) (oauthex.ProtectedResourceMetadata, error) {
 	root := a.origin() + "/.well-known/oauth-protected-resource"
 	ownPath := root + strings.TrimSuffix(a.server.EscapedPath(), "/")
@@ -114,13 +114,38 @@ func SameOrigin(a, b *url.URL) bool {
 	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
 }
 
-// describeIssuer returns nil if the issuer publishes no metadata.
+// describeIssuer reads an authorization server's metadata (RFC 8414, or OpenID
+// Connect's), and returns nil if it publishes none.
 func (a *Account) describeIssuer(ctx context.Context, issuer string) (*oauthex.AuthServerMeta, error) {
-	if a.settings.MetadataURL == "" {
-		return auth.GetAuthServerMetadata(ctx, issuer, a.http)
+	if a.settings.MetadataURL != "" {
+		var configured oauthex.AuthServerMeta
+		return &configured, a.getDocument(ctx, a.settings.MetadataURL, &configured)
 	}
-	var configured oauthex.AuthServerMeta
-	return &configured, a.getDocument(ctx, a.settings.MetadataURL, &configured)
+	u, err := url.Parse(issuer)
+	if err != nil {
+		return nil, err
+	}
+	const own, openID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
+	origin, path := u.Scheme+"://"+u.Host, u.EscapedPath()
+	for _, address := range slices.Compact([]string{origin + own + path, origin + openID + path, origin + path + openID}) {
+		var meta oauthex.AuthServerMeta
+		switch err := a.getDocument(ctx, address, &meta); {
+		case errors.Is(err, errNoDocument), err == nil && meta.TokenEndpoint == "":
+			continue
+		case err != nil:
+			return nil, err
+		case !a.isIssuer(meta.Issuer, issuer):
+			return nil, fmt.Errorf("its issuer %q does not match %q", meta.Issuer, issuer)
+		}
+		return &meta, nil
+	}
+	return nil, nil
+}
+
+// isIssuer lets a server that signs its users in itself do so under any path,
+// as it could before 2025-06-18.
+func (a *Account) isIssuer(claimed, expected string) bool {
+	return strings.TrimSuffix(claimed, "/") == expected || expected == a.origin() && strings.HasPrefix(claimed, expected+"/")
 }
 
 // scope chooses the least that will do: what the user set, or else what the
