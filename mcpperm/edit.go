@@ -50,7 +50,7 @@ func checkRule(rule Rule) error {
 	case reasonLength(rule.Reason) > maxReason:
 		return fmt.Errorf("the reason has %d characters; shorten it to %d", reasonLength(rule.Reason), maxReason)
 	}
-	return nil
+	return checkLength(rule.Pattern)
 }
 
 func addRule(document *jsonfile.Document, rule Rule) (Rule, error) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -79,6 +80,7 @@ func TestPolicyThatCannotBeUnderstood(t *testing.T) {
 		{projectFile, `[]`},
 		{projectFile, `{"permission":"allow"}`},
 		{projectFile, `{"permission":{"mcp":["db"]}}`},
+		{projectFile, `{"permission":{"mcp":{"` + strings.Repeat("*a", 513) + `":"deny"}}}`},
 		{projectFile + "/inside", "makes the file a folder"},
 		{agentFile, "---\npermission: [\n---\n"},
 		{agentFile, "---\npermission:\n  mcp: deny\n"},
@@ -103,6 +105,9 @@ func TestUnreadableServerNamesHideNoDeny(t *testing.T) {
 	manager := newHome(t).write(serverFile, `{"mcpServers":{"db"`).permit(globalFile, `{"*":"allow","mcp":{"db":"deny"}}`).open(mcpperm.Options{})
 	expect(t, manager.Decide(mcpperm.Call{Tool: "db_wipe"}), mcpperm.Ask, "mcp.json")
 	expect(t, manager.Decide(mcpperm.Call{Tool: "docs:read"}), mcpperm.Allow, "")
+
+	mistyped := newHome(t).permit(globalFile, `{"*":"allow","mcp":{"db":"deny"}}`).open(mcpperm.Options{MCPConfig: "missing.json"})
+	expect(t, mistyped.Decide(mcpperm.Call{Tool: "db_wipe"}), mcpperm.Ask, "missing.json")
 }
 
 // eachRealFile runs check on a home that has one of other people's files as name.

@@ -113,6 +113,10 @@ func (l *layer) breakAt(value node, next string) {
 // rule reads an action or {action, reason}. Anything else denies, and is reported.
 func (l *layer) rule(pattern string, value node) Rule {
 	rule := Rule{Pattern: pattern, Scope: l.scope, File: l.file, Line: value.line}
+	if err := checkLength(pattern); err != nil {
+		l.broken = new(rule.problem(err.Error(), "shorten it"))
+		rule.Pattern = ""
+	}
 	if action, found := value.get("action"); found {
 		reason, _ := value.get("reason")
 		value, rule.Reason = action, reason.text
@@ -123,7 +127,7 @@ func (l *layer) rule(pattern string, value node) Rule {
 			mistake = "the action is " + value.kind
 		}
 		rule.Reason = mistake + ", so it counts as deny"
-		l.mistakes = append(l.mistakes, rule.problem(strconv.Quote(pattern)+": "+rule.Reason, "write allow, ask or deny"))
+		l.mistakes = append(l.mistakes, rule.problem(strconv.Quote(rule.Pattern)+": "+rule.Reason, "write allow, ask or deny"))
 	}
 	return rule
 }

@@ -56,11 +56,13 @@ func New(options Options) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	mcpConfig := dirs.Global("mcp.json")
+	globalServers := jsonfile.NewCache(dirs.Global("mcp.json"), parseServerFile)
 	if options.MCPConfig != "" {
-		if mcpConfig.Path, err = pi.Abs(options.MCPConfig); err != nil {
+		path, err := pi.Abs(options.MCPConfig)
+		if err != nil {
 			return nil, err
 		}
+		globalServers = jsonfile.NewCache(textfile.File{Path: path}, parseChosenServerFile)
 	}
 	return &Manager{
 		dirs:           dirs,
@@ -68,7 +70,7 @@ func New(options Options) (*Manager, error) {
 		global:         newConfigCache(dirs, Global),
 		project:        newConfigCache(dirs, Project),
 		servers:        slices.Clone(options.Servers),
-		globalServers:  jsonfile.NewCache(mcpConfig, parseServerFile),
+		globalServers:  globalServers,
 		projectServers: jsonfile.NewCache(dirs.Local("mcp.json"), parseServerFile),
 		session:        newSession(),
 	}, nil

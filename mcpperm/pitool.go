@@ -23,8 +23,6 @@ const (
 	hashLength = 8
 	// maxGuesses keeps the search for a true name to about a millisecond.
 	maxGuesses = 4096
-	// maxNameInRule is well above any server and tool: MCP allows a tool 128 characters.
-	maxNameInRule = 512
 )
 
 func (t PiTool) resolve(p *Policy) operation {
@@ -82,7 +80,7 @@ func unsanitized(stem string) []string {
 func namesInRules(p *Policy, stem string) []string {
 	var tools []string
 	for m := range p.matchers() {
-		if m.wildcard || len(m.pattern) > maxNameInRule || !strings.Contains(toolname.Sanitize(m.pattern), stem) {
+		if m.wildcard || !strings.Contains(toolname.Sanitize(m.pattern), stem) {
 			continue
 		}
 		for start := range m.pattern {

@@ -155,14 +155,11 @@ func (p *Policy) Yolo() bool {
 	return !slices.ContainsFunc(p.stacks, func(s stack) bool { return !s.yolo() })
 }
 
-// Problems returns what is wrong in the files themselves. [Manager.Review] looks further.
+// Problems returns what is wrong in the policy files. [Manager.Review] looks further.
 func (p *Policy) Problems() []Problem {
 	var problems []Problem
 	for _, l := range p.layers() {
 		problems = append(problems, l.problems()...)
-	}
-	if p.unreadableServers != nil {
-		problems = append(problems, *p.unreadableServers)
 	}
 	return problems
 }

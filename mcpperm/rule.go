@@ -1,6 +1,7 @@
 package mcpperm
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -34,6 +35,17 @@ type Rule struct {
 	Scope Scope  `json:"scope"`
 	File  string `json:"file"`
 	Line  int    `json:"line"`
+}
+
+// maxPattern is far above any server and tool, since MCP allows a tool 128
+// characters. It bounds the work that one rule of a cloned project can cause.
+const maxPattern = 1024
+
+func checkLength(pattern string) error {
+	if len(pattern) > maxPattern {
+		return fmt.Errorf("the pattern is longer than the limit of %d bytes", maxPattern)
+	}
+	return nil
 }
 
 // String returns the rule and its place, as in "db": deny (config.json:4).

@@ -122,6 +122,14 @@ type serverFile struct {
 	broken *Problem
 }
 
+// parseChosenServerFile is for a file that was asked for by name, and so must exist.
+func parseChosenServerFile(document *jsonfile.Document, err error) serverFile {
+	if err == nil && !document.Exists() {
+		err = Problem{File: document.Path(), Message: "does not exist", Next: "check the path"}
+	}
+	return parseServerFile(document, err)
+}
+
 func parseServerFile(document *jsonfile.Document, err error) serverFile {
 	if err != nil {
 		return serverFile{broken: new(problem.From(err))}

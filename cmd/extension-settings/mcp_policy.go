@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
@@ -37,8 +36,11 @@ func (a *app) loadPermissions(agent string) (permissions, error) {
 	if err != nil {
 		return permissions{}, err
 	}
+	servers, err := a.loadServers()
+	if err != nil {
+		return permissions{}, err
+	}
 	manager, err := mcpperm.New(mcpperm.Options{AgentDir: w.Agent, ProjectDir: w.Project, Approval: w.Approval, MCPConfig: w.MCPConfig})
-	servers := mcpconfig.Load(mcpconfig.OptionsFor(w))
 	caller := mcpperm.Caller{Agent: agent, MoreServers: servers.Names(), AlwaysAsk: servers.AlwaysAsk}
 	return permissions{manager, caller, pi.NewTrust(w.Dirs, w.Approval).Verdict()}, err
 }

@@ -91,3 +91,18 @@ func TestOneDialogBesidePermissionSystem(t *testing.T) {
 		})
 	}
 }
+
+func TestGateDialogOnATerminal(t *testing.T) {
+	h := newGatedHome(t, object{"db": fake(object{"exposure": "direct"})}, `{}`)
+	call := testbed.Call("mcp__db__args", object{"sql": "drop \x1b[2Jtable", "limit": 5})
+	h.Model(testbed.Script(call, call, testbed.Say("All finished")))
+	terminal := testbed.StartTerminal(t, h.Pi("go"), 100, 40)
+	terminal.Await("Allow the call to db:args?", `sql: "drop \u001b[2Jtable"`, "Always allow db:args")
+	terminal.Type("\x1b")
+	terminal.Await("the user said no", "Allow once")
+	terminal.Type("\r")
+	terminal.Await("All finished")
+	if got := h.reached(); strings.Count(got, "tools/call") != 1 {
+		t.Errorf("the server got %s", got)
+	}
+}
