@@ -113,6 +113,12 @@ func TestAlwaysAskYieldsOnlyToAPerson(t *testing.T) {
 	expect(t, policy.Decide(read), mcpperm.Allow, "this session")
 }
 
+func TestAlwaysAskSurvivesPiSanitizing(t *testing.T) {
+	policy := withGlobal(t, `{"*":"allow"}`).Policy(mcpperm.Caller{AlwaysAsk: func(_, tool string) bool { return tool == "rows.get-sum" }})
+	expect(t, policy.Decide(mcpperm.PiTool{Server: "db", Name: "mcp__db__rows_get_sum"}), mcpperm.Ask, "approveTools")
+	expect(t, policy.Decide(mcpperm.PiTool{Server: "db", Name: "mcp__db__rows_get_max"}), mcpperm.Allow, "")
+}
+
 func TestClaimedAgentOnlyTightens(t *testing.T) {
 	manager := newHome(t).permit(globalFile, `{"mcp":{"db:wipe":"allow"}}`).
 		permit(agentFile, `{"mcp":{"db:read":"allow","db:wipe":"deny"}}`).manager()

@@ -46,13 +46,24 @@ func (p *Policy) decide(op operation) Decision {
 		d.Reason = "a file that may hold a deny cannot be understood: " + broken.Error()
 		return d
 	}
-	if d.Action == Allow && op.mode == modeTool && p.alwaysAsk != nil && p.alwaysAsk(op.likelyServer(), op.tool) {
+	if d.Action == Allow && p.alwaysAsks(op) {
 		d.Action, d.Reason = Ask, d.Reason+", but approveTools turns allow into ask"
 	}
 	if d.Action == Ask && p.session.approves(op) {
 		d.Action, d.Reason = Allow, "it was approved for this session"
 	}
 	return d
+}
+
+func (p *Policy) alwaysAsks(op operation) bool {
+	if op.mode != modeTool || p.alwaysAsk == nil {
+		return false
+	}
+	tools := []string{op.tool}
+	if op.sanitized {
+		tools = unsanitized(op.tool) // approveTools has the server's own names.
+	}
+	return slices.ContainsFunc(tools, func(tool string) bool { return p.alwaysAsk(op.likelyServer(), tool) })
 }
 
 func (p *Policy) outcome(op operation) outcome {

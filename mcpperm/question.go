@@ -86,9 +86,13 @@ const (
 
 // showArguments returns a line for each argument, and says what it leaves out.
 func showArguments(arguments json.RawMessage) string {
+	object := gjson.ParseBytes(arguments)
+	if !object.IsObject() {
+		return ""
+	}
 	var shown strings.Builder
 	count := 0
-	for name, value := range gjson.ParseBytes(arguments).ForEach {
+	for name, value := range object.ForEach {
 		if count++; count <= maxShownLines {
 			shown.WriteString("  " + printable.Line(clip(name.Str+": "+compact(value.Raw))) + "\n")
 		}

@@ -85,9 +85,11 @@ func (r *Review) addLayer(s stack) {
 // alwaysBeatenBy returns a rule that beats m, unless m ever has its way.
 func (s stack) alwaysBeatenBy(m *matcher) (winner *Rule) {
 	for op := range typicalOperations(m, s.servers.typicalServers(m)) {
-		if o := s.weigh(op); o.action == m.Action {
+		o := s.weigh(op)
+		if o.action == m.Action {
 			return nil
-		} else if winner == nil && slices.Contains(o.matched, m.Rule) {
+		}
+		if winner == nil && slices.Contains(o.matched, m.Rule) {
 			winner = o.rule
 		}
 	}

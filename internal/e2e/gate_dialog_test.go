@@ -56,28 +56,45 @@ func TestOneDialogBesidePermissionSystem(t *testing.T) {
 		results          []string
 	}{
 		"it asks about Pi's tool": {
-			`{"*":"ask"}`, false, []testbed.Reply{own, own},
-			[]string{"Yes", "No"}, []string{theirs, theirs}, []string{"{}", "denied"},
+			`{"*":"ask"}`, false,
+			[]testbed.Reply{own, own},
+			[]string{"Yes", "No"},
+			[]string{theirs, theirs},
+			[]string{"{}", "denied"},
 		},
 		"it would not ask": {
-			`{"*":"allow","mcp":{"db":"ask"}}`, false, []testbed.Reply{own},
-			[]string{"No"}, []string{ours}, []string{"said no"},
+			`{"*":"allow","mcp":{"db":"ask"}}`, false,
+			[]testbed.Reply{own},
+			[]string{"No"},
+			[]string{ours},
+			[]string{"said no"},
 		},
 		"its question lifts no deny": {
-			`{"*":"ask","mcp":{"db":"deny"}}`, false, []testbed.Reply{own},
-			nil, nil, []string{"denies it"},
+			`{"*":"ask","mcp":{"db":"deny"}}`, false,
+			[]testbed.Reply{own},
+			nil, nil,
+			[]string{"denies it"},
 		},
 		"it leaves MCP tools to the gate": {
-			`{"*":"ask","*__*":{"*":"allow"}}`, false, []testbed.Reply{own},
-			[]string{"Allow once"}, []string{ours}, []string{"{}"},
+			`{"*":"ask","*__*":{"*":"allow"}}`, false,
+			[]testbed.Reply{own},
+			[]string{"Allow once"},
+			[]string{ours},
+			[]string{"{}"},
 		},
 		"it asks about the adapter": {
-			`{"*":"ask"}`, true, []testbed.Reply{proxy, search},
-			[]string{"Yes", "Yes"}, []string{theirs, theirs}, []string{"{}", "db_echo"},
+			`{"*":"ask"}`, true,
+			[]testbed.Reply{proxy, search},
+			[]string{"Yes", "Yes"},
+			[]string{theirs, theirs},
+			[]string{"{}", "db_echo"},
 		},
 		"it misses a rule for the adapter": {
-			`{"*":"allow","mcp":{"db:args":"ask"}}`, true, []testbed.Reply{proxy, testbed.Call("mcp", object{"describe": "db_args"})},
-			[]string{"No", "No"}, []string{ours, "Allow describing"}, []string{"said no", "said no"},
+			`{"*":"allow","mcp":{"db:args":"ask"}}`, true,
+			[]testbed.Reply{proxy, testbed.Call("mcp", object{"describe": "db_args"})},
+			[]string{"No", "No"},
+			[]string{ours, "Allow describing"},
+			[]string{"said no", "said no"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -148,7 +148,9 @@ func TestGateSeesThroughPiNames(t *testing.T) {
 	h := newGatedHome(t, object{"db": fake(object{}, "-tools", "a.b,a_b", "-resources", "secret")},
 		`{"*":"allow","mcp":{"db:a.b":"deny","db:read_mcp_resource":"deny","mcp_server_db":"deny"}}`)
 	const script = `for (const name of ["%s", "%s"]) await tools[name]({}).catch((error) => text(error.message));`
-	inPi := func(tool string) string { return fmt.Sprintf("mcp__db__a_b_%.4x", sha256.Sum256([]byte("db\x00"+tool))) }
+	inPi := func(tool string) string {
+		return fmt.Sprintf("mcp__db__a_b_%.4x", sha256.Sum256([]byte("db\x00"+tool)))
+	}
 	results := h.converse([]testbed.Reply{
 		testbed.Call("codemode", object{"code": fmt.Sprintf(script, inPi("a.b"), inPi("a_b"))}),
 		testbed.Call("codemode", object{"code": `await tools.read_mcp_resource({server: " db", uri: "x"})`}),
