@@ -85,6 +85,11 @@ func isKeyOfEntry(v jsonfile.Value) bool {
 	return !v.IsObject() && slices.Contains(strings.Fields(serverKeys), v.Key)
 }
 
+// saysNothing reports whether it makes no difference if the file counts.
+func (f *file) saysNothing() bool {
+	return len(f.entries)+len(f.problems) == 0 && (!f.dialect.ours || len(members(f.root)) == 0)
+}
+
 func (f *file) names() []string {
 	var names []string
 	for _, e := range slices.Concat(f.local, f.entries) {

@@ -36,16 +36,7 @@ func merge(options Options, read func(source) *file) *Config {
 
 // gather returns the files that count, the one that wins first.
 func (c *Config) gather(read func(source) *file) []*file {
-	ours := dialect{ours: true}
-	user := read(source{File: c.options.userFile(), dialect: ours})
-	if c.options.File != "" && !user.exists {
-		c.Incomplete = true
-		c.Problems = append(c.Problems, problem.Problem{File: user.Path, Message: "there is no such file", Next: "check the path after --mcp-config"})
-	}
-	files := []*file{user}
-	if project := c.options.projectFile(); project.Path != user.Path {
-		files = slices.Insert(files, 0, read(source{File: project, dialect: ours}))
-	}
+	files := c.ownFiles(read)
 	var r reader
 	for _, f := range slices.Backward(files) {
 		if c.counts(f) {
@@ -62,6 +53,20 @@ func (c *Config) gather(read func(source) *file) []*file {
 	}
 	c.reportUnapproved(files)
 	return slices.DeleteFunc(files, func(f *file) bool { return !c.counts(f) })
+}
+
+// ownFiles returns the project's mcp.json and the user's.
+func (c *Config) ownFiles(read func(source) *file) []*file {
+	ours := dialect{ours: true}
+	user := read(source{File: c.options.userFile(), dialect: ours})
+	if c.options.File != "" && !user.exists {
+		c.Incomplete = true
+		c.Problems = append(c.Problems, problem.Problem{File: user.Path, Message: "there is no such file", Next: "check the path after --mcp-config"})
+	}
+	if project := c.options.projectFile(); project.Path != user.Path {
+		return []*file{read(source{File: project, dialect: ours}), user}
+	}
+	return []*file{user}
 }
 
 func (c *Config) counts(f *file) bool { return f.Project == "" || c.options.Approved }
@@ -86,7 +91,7 @@ func (o Options) distinctSources(imports []string) []source {
 func (c *Config) reportUnapproved(files []*file) {
 	var skipped, servers []string
 	for _, f := range files {
-		if c.counts(f) || len(f.entries)+len(f.problems) == 0 && (!f.dialect.ours || len(members(f.root)) == 0) {
+		if c.counts(f) || f.saysNothing() {
 			continue
 		}
 		name, _ := filepath.Rel(f.Project, f.Path)
