@@ -91,17 +91,18 @@ func (a *app) childDialogs() func(context.Context, runner.Dialog) (runner.Answer
 }
 
 func dialogPrompt(dialog runner.Dialog) string {
-	prompt := strings.TrimSpace(dialog.Title+"\n"+dialog.Text) + "\n"
+	var prompt strings.Builder
+	prompt.WriteString(strings.TrimSpace(dialog.Title+"\n"+dialog.Text) + "\n")
 	for i, option := range dialog.Options {
-		prompt += fmt.Sprintf("  %d) %s\n", i+1, option)
+		prompt.WriteString(fmt.Sprintf("  %d) %s\n", i+1, option))
 	}
 	switch dialog.Method {
 	case "select":
-		return prompt + "Number, or Enter to dismiss: "
+		return prompt.String() + "Number, or Enter to dismiss: "
 	case "confirm":
-		return prompt + "[y/N] "
+		return prompt.String() + "[y/N] "
 	}
-	return prompt + "> "
+	return prompt.String() + "> "
 }
 
 func dialogAnswer(dialog runner.Dialog, line string) runner.Answer {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,9 +65,7 @@ func says(text string) speaker {
 
 func delegation(agent, prompt string, more object) object {
 	arguments := object{"subagent_type": agent, "prompt": prompt, "description": "about " + prompt}
-	for name, value := range more {
-		arguments[name] = value
-	}
+	maps.Copy(arguments, more)
 	return arguments
 }
 

@@ -198,6 +198,20 @@ func TestSubagentsEndWithTheirParent(t *testing.T) {
 	f.AwaitNoProcesses("")
 }
 
+func TestSubagentsEndWithTheirSession(t *testing.T) {
+	f := newFamily(t, steps(
+		delegates(delegation("explore", "hang", inBackground())), says("waiting"), delegates(delegation("explore", "again", nil)),
+	), steps(hangs, says("second answer")))
+	pi := f.StartRPC()
+	pi.Prompt("go")
+	f.awaitChildRequests(1)
+	pi.Request(object{"type": "new_session"})
+	f.expectChildren(pi, 0)
+	pi.Prompt("again")
+	f.expect(f.parentHeard(), "second answer")
+	f.expectNone(f.parentHeard()+strings.Join(pi.Notices(), "\n"), "about hang", "stands down")
+}
+
 func TestSubagentsWhenTheHostDies(t *testing.T) {
 	f := newFamily(t, steps(
 		delegates(delegation("explore", "hang", inBackground())), says("waiting"), delegates(delegation("explore", "again", nil)),

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/runner"
@@ -110,8 +111,16 @@ func (p *subagentsPart) startRunner(options runner.Options) (*runner.Runner, err
 	}
 	workspace, hasUI := p.host.workspace, options.Ask != nil
 	options.Dirs, options.Approved = workspace.Dirs, pi.NewTrust(workspace.Dirs, workspace.Approval).Approved
+	describe := options.Describe
+	options.Describe = func(ctx context.Context, needs runner.Needs) (runner.Parent, error) {
+		parent, err := describe(ctx, needs)
+		if p.host.runs(bridge.Gateway) { // Otherwise a child does not know the flag.
+			parent.MCPConfig = workspace.MCPConfig
+		}
+		return parent, err
+	}
 	options.Admit = func(id, agent string) ([]string, func(), error) {
-		return p.admit(agent, hasUI, func(s *session) { attachChild(s, p.opened(), id) })
+		return p.admit(agent, hasUI, func(s *session) { p.welcome(s, id) })
 	}
 	var err error
 	p.runner, err = runner.New(options)

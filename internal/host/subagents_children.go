@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
@@ -64,8 +65,15 @@ func (p *subagentsPart) serveGuest(ctx context.Context, conn io.ReadWriteCloser,
 	_ = p.host.serve(ctx, s) // It ends with the child.
 }
 
-// attachChild adds the methods that a child's bridge calls.
-func attachChild(s *session, r *runner.Runner, id string) {
+// welcome adds the methods that a child's bridge calls.
+func (p *subagentsPart) welcome(s *session, id string) {
+	// In the shell, no parent's Pi has started the servers that are not lazy.
+	if p.host.user == nil && slices.Contains(s.hello.Parts, bridge.Gateway) {
+		if g, err := p.host.gateway.open(); err == nil { // The child's first call reports a failure.
+			g.Start()
+		}
+	}
+	r := p.opened()
 	s.calls["subagents/brief"] = jsonrpc.Handle(func(context.Context, any) (runner.Brief, error) { return r.Brief(id) })
 	s.calls["subagents/endTurn"] = jsonrpc.Handle(func(_ context.Context, calledTools bool) (runner.Directive, error) {
 		return r.EndTurn(id, calledTools)

@@ -70,6 +70,7 @@ type run struct {
 	limited  bool     // it wanted to go on past its limit
 	question string
 	said     []string // the text of each response that had any
+	calls    []string // the latest few
 	last     response
 }
 
@@ -97,13 +98,9 @@ func (c *child) idle() error {
 func (r *Runner) finish(c *child, state State, detail string) {
 	run := c.run
 	c.State, c.Detail, c.Ended, c.run = state, detail, time.Now(), nil
-	switch state {
-	case Completed:
-		c.Text = run.last.text
-	case Asking:
-		c.Text = strings.TrimSpace(run.last.text + "\n\n" + run.question)
-	default:
-		c.Text = strings.Join(run.said, "\n\n")
+	c.Text = run.text(state)
+	if c.Text == "" && len(run.calls) > 0 {
+		c.note("it had said nothing yet; its last calls were: " + strings.Join(run.calls, "; "))
 	}
 	for _, steer := range run.steers {
 		c.note("it ended before this steering message reached it: " + steer)
@@ -116,6 +113,17 @@ func (r *Runner) finish(c *child, state State, detail string) {
 	r.queue = slices.DeleteFunc(r.queue, func(queued *child) bool { return queued == c })
 	r.save(c)
 	close(run.done)
+}
+
+// text is what a run that ended in state has to show.
+func (r *run) text(state State) string {
+	switch {
+	case state == Asking:
+		return strings.TrimSpace(r.last.text + "\n\n" + r.question)
+	case state == Completed && r.last.text != "":
+		return r.last.text
+	}
+	return strings.Join(r.said, "\n\n")
 }
 
 func (c *child) note(text string) {

@@ -62,12 +62,17 @@ func (p *plan) giveTools(written []string, parent Parent) {
 		p.command.list("--tools", slices.Concat(written, own, []string{mcpTools}))
 	default:
 		p.command.list("--tools", slices.Concat(written, own))
+		p.brief.ActivateAll = true
 		if !slices.ContainsFunc(written, mayNamePisMCP) {
 			excluded = append(excluded, "mcp__*") // these survive a list that names none of them
 		}
 	}
 	p.command.list("--exclude-tools", excluded)
-	p.command.set("--no-mcp", parent.Flags.NoMCP || written != nil && !slices.ContainsFunc(written, mayUseMCP))
+	if parent.Flags.NoMCP || written != nil && !slices.ContainsFunc(written, mayUseMCP) {
+		p.command.set("--no-mcp", true)
+	} else {
+		p.command.each("--mcp-config", parent.MCPConfig)
+	}
 	p.writes = tools == nil || slices.ContainsFunc(tools, func(tool string) bool {
 		return !subagents.ReadOnly(tool) && !slices.Contains(parent.ReadOnlyTools, tool)
 	})

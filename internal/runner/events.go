@@ -38,7 +38,7 @@ func (x *exchange) observe(event gjson.Result) {
 	case "turn_start":
 		x.show("thinking")
 	case "tool_execution_start":
-		x.show(describeCall(event.Get("toolName").Str, event.Get("args")))
+		x.seeCall(describeCall(event.Get("toolName").Str, event.Get("args")))
 	case "auto_retry_start":
 		x.show("retrying: " + clip(event.Get("errorMessage").Str, longestDetail))
 	case "extension_ui_request":
@@ -47,6 +47,14 @@ func (x *exchange) observe(event gjson.Result) {
 }
 
 func (x *exchange) show(detail string) { x.update(func() { x.child.Detail = detail }) }
+
+func (x *exchange) seeCall(call string) {
+	const kept = 10
+	x.update(func() {
+		x.child.Detail, x.run.calls = call, append(x.run.calls, call)
+		x.run.calls = x.run.calls[max(0, len(x.run.calls)-kept):]
+	})
+}
 
 // charge passes on the usage of anything that has some.
 func (x *exchange) charge(spender gjson.Result) {
@@ -70,6 +78,7 @@ func (x *exchange) hear(message gjson.Result) {
 		if heard.text != "" {
 			x.run.said = append(x.run.said, heard.text)
 		}
+		// After a question, all that can come is the request that was cut off.
 		if x.run.question == "" || heard.stopReason == "toolUse" {
 			x.run.last = heard
 		}

@@ -14,12 +14,13 @@ type Needs struct {
 
 // A Parent is the Pi that children take after.
 type Parent struct {
-	Command  []string          `json:"command"` // starts this Pi
-	Bridge   string            `json:"-"`       // the path of our extension
-	Flags    Flags             `json:"flags"`
-	Model    string            `json:"model"`
-	Thinking subagents.Level   `json:"thinking"`
-	Models   []subagents.Model `json:"models"`
+	Command   []string          `json:"command"` // starts this Pi
+	Bridge    string            `json:"-"`       // the path of our extension
+	MCPConfig string            `json:"-"`       // the file that the gateway was told to read
+	Flags     Flags             `json:"flags"`
+	Model     string            `json:"model"`
+	Thinking  subagents.Level   `json:"thinking"`
+	Models    []subagents.Model `json:"models"`
 
 	ActiveTools   []string `json:"activeTools"`   // nil for Pi's defaults
 	ReadOnlyTools []string `json:"readOnlyTools"` // those that say so of themselves

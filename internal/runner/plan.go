@@ -133,7 +133,10 @@ type Brief struct {
 	Portable     bool   `json:"portable"`
 	// ActiveTools, unless nil, are the tools to start with.
 	ActiveTools []string `json:"activeTools"`
-	CanNotify   bool     `json:"canNotify"`
+	// ActivateAll is for a child that has only the tools written for it. Pi leaves
+	// deferred ones inactive even then.
+	ActivateAll bool `json:"activateAll"`
+	CanNotify   bool `json:"canNotify"`
 }
 
 const childRole = `You are a subagent, working in %s. Another agent, the parent, gave you your task. ` +

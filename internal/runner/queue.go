@@ -45,13 +45,24 @@ func (r *Runner) lookAgainLater() {
 	if r.timer != nil {
 		r.timer.Stop()
 	}
-	look := func() { r.update(r.forgetExpired) }
 	switch {
 	case r.closed:
 	case len(r.queue) > 0:
-		r.timer = time.AfterFunc(lookWhileQueued, look)
+		r.timer = time.AfterFunc(lookWhileQueued, r.look)
 	case len(r.children) > 0:
-		r.timer = time.AfterFunc(lookWhileKept, look)
+		r.timer = time.AfterFunc(lookWhileKept, r.look)
+	}
+}
+
+// look is like update, but is silent if it finds nothing to do.
+func (r *Runner) look() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	before := len(r.children) + len(r.queue)
+	r.forgetExpired()
+	r.schedule()
+	if len(r.children)+len(r.queue) != before {
+		r.announce()
 	}
 }
 

@@ -211,6 +211,10 @@ func (r *Runner) update(f func()) {
 	defer r.mu.Unlock()
 	f()
 	r.schedule()
+	r.announce()
+}
+
+func (r *Runner) announce() {
 	close(r.changed)
 	r.changed = make(chan struct{})
 }

@@ -136,11 +136,12 @@ func TestFailuresAreReportedAsSuch(t *testing.T) {
 func TestStuckChildIsStopped(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.foreground("explore")
-		w.pi(id).work("so far")
+		w.pi(id).emit(object{"type": "tool_execution_start", "toolName": "grep", "args": object{"pattern": "needle"}})
+		w.pi(id).work("")
 		w.pi(id).deaf = true
 		w.Interrupt()
 		equal(t, w.processes(), 0)
-		contains(t, w.collect(id).Report(), "was stopped", "so far")
+		contains(t, w.collect(id).Report(), "was stopped", "grep needle")
 	})
 }
 

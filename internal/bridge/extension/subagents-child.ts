@@ -9,6 +9,7 @@ interface Brief {
 	instructions: string;
 	portable: boolean;
 	activeTools: string[] | null;
+	activateAll: boolean;
 	canNotify: boolean;
 }
 
@@ -28,6 +29,7 @@ export async function attachChild(pi: ExtensionAPI, host: Host): Promise<void> {
 
 	pi.on("before_agent_start", (event) => {
 		if (brief.activeTools) pi.setActiveTools(brief.activeTools);
+		if (brief.activateAll) pi.setActiveTools(pi.getAllTools().map(({ name }) => name));
 		if (brief.portable) return { systemPrompt: portablePrompt(event, brief) };
 		event.systemPromptOptions.sections.subagent = brief.instructions;
 		return undefined;

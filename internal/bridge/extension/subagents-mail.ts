@@ -41,7 +41,6 @@ export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 	let waking: string | undefined;
 	/** Pi calls itself idle a moment sooner, while it still tells extensions that its run has settled. */
 	let settled = true;
-	const isIdle = () => settled && !waking && runner.host.context?.isIdle();
 
 	const read = async (moment: Moment, signal?: AbortSignal) =>
 		(runner.isOpen && (await runner.attempt<Letter[]>("mail", moment, signal))) || [];
@@ -61,7 +60,12 @@ export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 
 	const sendIfIdle = async () => {
 		const letters = (await read("rest")).filter(isNew);
-		if (!isIdle()) return;
+		if (letters.length === 0 || !settled || waking) return;
+		if (!runner.host.context?.isIdle()) {
+			// Pi is compacting, or about to start a run, and no event is sure to follow.
+			setTimeout(sendIfIdle, 500).unref();
+			return;
+		}
 		const last = letters.some(({ wake }) => wake) ? letters.pop() : undefined;
 		for (const letter of letters) {
 			pi.sendMessage(messageOf(letter));
@@ -71,7 +75,7 @@ export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 		if (last) pi.sendMessage(messageOf(last), { triggerTurn: true, deliverAs: "followUp" });
 	};
 
-	runner.watchers.add(({ mail }) => void (mail && isIdle() && sendIfIdle()));
+	runner.watchers.add(({ mail }) => void (mail && settled && sendIfIdle()));
 	pi.on("message_end", ({ message }) => {
 		if (!waking || message.role !== "custom" || message.customType !== customType) return;
 		confirm(waking);

@@ -11,6 +11,7 @@ export class Runner {
 	/** Called after any child has changed. */
 	readonly watchers = new Set<(status: Status) => void>();
 	private opening: Promise<unknown> | undefined;
+	private closed = false;
 
 	constructor(
 		readonly host: Host,
@@ -21,10 +22,15 @@ export class Runner {
 			this.opening = undefined;
 			this.publish({ rows: [], running: 0, queued: 0, mail: false });
 		});
+		// Children that are stopped now still have costs to report.
+		host.beforeStop(async () => {
+			this.closed = true;
+			if (this.opening) await this.attempt("close");
+		});
 	}
 
 	get isOpen(): boolean {
-		return this.opening !== undefined;
+		return this.opening !== undefined && !this.closed;
 	}
 
 	async request<Result>(method: string, params?: unknown, signal?: AbortSignal): Promise<Result> {
@@ -71,8 +77,6 @@ export function attachParent(pi: ExtensionAPI, host: Host, ctx: ExtensionContext
 		pi.appendUsage({ kind: "subagent", ...charge }),
 	);
 	host.on("subagents/dialog", (dialog: Dialog, signal) => ask(ctx, dialog, signal));
-	// Children that are stopped now still have costs to report.
-	host.beforeStop(async () => runner.isOpen && runner.attempt("close"));
 	// A session that is resumed may have results waiting.
 	if (sessionManager.getEntries().some((entry) => entry.type === "message")) void runner.attempt("list");
 }

@@ -14,7 +14,8 @@ export function attachSubagents(pi: ExtensionAPI, host: Host, plan: SubagentsPla
 		const { describeParent } = await import("./subagents-describe.ts");
 		return host.context && describeParent(pi, host.context, needs);
 	});
-	pi.on("session_start", async (_event, ctx) => {
+	const unsubscribe = pi.on("session_start", async (_event, ctx) => {
+		unsubscribe();
 		if (plan.isChild) await (await import("./subagents-child.ts")).attachChild(pi, host);
 		else (await import("./subagents-parent.ts")).attachParent(pi, host, ctx);
 	});
