@@ -17,16 +17,31 @@ func TestSaving(t *testing.T) {
 		changes changes
 		after   texts
 	}{
-		"typed": {nil, changes{adapter.Set("limit", 8), adapter.Set("loud", true), adapter.Set("tags", []string(nil)), adapter.Set("aliases", texts{"a": "<b>"})},
-			texts{"limit": "8", "loud": "true", "tags": "[]", "aliases": `{"a":"<b>"}`}},
-		"text is normalized": {nil, changes{adapter.SetText("limit", " 01 "), adapter.SetText("loud", "TRUE"), adapter.SetText("tags", `[ "a" ]`), adapter.SetText("title", " ")},
-			texts{"limit": "2", "loud": "true", "tags": `["a"]`, "title": " "}},
-		"clearing keeps the key": {texts{"limit": "3"}, changes{adapter.Clear("limit"), adapter.Clear("tags"), adapter.Clear("aliases"), adapter.Clear("routes")},
-			texts{"limit": "", "tags": "[]", "aliases": "{}", "routes": "{}"}},
-		"no global entry is copied": {nil, changes{adapter.Set("routes.a.b", to("p")), adapter.SetText("routes.c", toText("p"))},
-			texts{"routes": `{"a.b":` + toText("p") + `,"c":` + toText("p") + `}`}},
-		"rejected entries keep their text": {texts{"routes": `{ "bad": {"x": 1.0}, "a": 1, "b": 2 }`}, changes{adapter.Set("routes.a", to("p")), adapter.Clear("routes.b")},
-			texts{"routes": `{ "bad": {"x": 1.0}, "a": ` + toText("p") + ` }`}},
+		"typed": {
+			nil,
+			changes{adapter.Set("limit", 8), adapter.Set("loud", true), adapter.Set("tags", []string(nil)), adapter.Set("aliases", texts{"a": "<b>"})},
+			texts{"limit": "8", "loud": "true", "tags": "[]", "aliases": `{"a":"<b>"}`},
+		},
+		"text is normalized": {
+			nil,
+			changes{adapter.SetText("limit", " 01 "), adapter.SetText("loud", "TRUE"), adapter.SetText("tags", `[ "a" ]`), adapter.SetText("title", " ")},
+			texts{"limit": "2", "loud": "true", "tags": `["a"]`, "title": " "},
+		},
+		"clearing keeps the key": {
+			texts{"limit": "3"},
+			changes{adapter.Clear("limit"), adapter.Clear("tags"), adapter.Clear("aliases"), adapter.Clear("routes")},
+			texts{"limit": "", "tags": "[]", "aliases": "{}", "routes": "{}"},
+		},
+		"no global entry is copied": {
+			nil,
+			changes{adapter.Set("routes.a.b", to("p")), adapter.SetText("routes.c", toText("p"))},
+			texts{"routes": `{"a.b":` + toText("p") + `,"c":` + toText("p") + `}`},
+		},
+		"rejected entries keep their text": {
+			texts{"routes": `{ "bad": {"x": 1.0}, "a": 1, "b": 2 }`},
+			changes{adapter.Set("routes.a", to("p")), adapter.Clear("routes.b")},
+			texts{"routes": `{ "bad": {"x": 1.0}, "a": ` + toText("p") + ` }`},
+		},
 		"the last entry":            {texts{"routes": `{"a":1}`}, changes{adapter.Clear("routes.a")}, texts{"routes": "{}"}},
 		"an entry that is not ours": {nil, changes{adapter.Clear("routes.g")}, texts{}},
 	} {

@@ -100,7 +100,8 @@ func TestReading(t *testing.T) {
 		"equal keys":   {`{"a":{"old":"1"},"a":{"k":"1","k":"2","n":"1","n":null}}`, values{key("a", "k"): "2"}, 1},
 		"odd names": {
 			`{"@s/n.x":{"*":"1","0":"2","a b":"3","":"4","\u0041":"5"}}`,
-			values{key("@s/n.x", "*"): "1", key("@s/n.x", "0"): "2", key("@s/n.x", "a b"): "3", key("@s/n.x", ""): "4", key("@s/n.x", "A"): "5"}, 0,
+			values{key("@s/n.x", "*"): "1", key("@s/n.x", "0"): "2", key("@s/n.x", "a b"): "3", key("@s/n.x", ""): "4", key("@s/n.x", "A"): "5"},
+			0,
 		},
 		"comment":         {"{// \"b\":{\"k\":\"0\"}\n\"a\":{\"k\":\"//\"}}", values{key("a", "k"): "//"}, 1},
 		"byte-order mark": {"\ufeff" + `{"a":{"k":"1"}}`, values{key("a", "k"): "1"}, 1},

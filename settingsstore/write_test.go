@@ -52,7 +52,7 @@ func TestWritingWhatIsThereTouchesNothing(t *testing.T) {
 	f.write(global, `{"a":{"escaped":"\u0041","number":1.0,"boolean":true}}`)
 	before, err := os.Stat(f.Path(global))
 	must(t, err)
-	must(t, f.Apply(global, set("a", "escaped", "A"), set("a", "number", "1.0"), set("a", "boolean", "true"), unset("a", "absent")))
+	must(t, f.Apply(global, set("a", "escaped", "A"), set("a", "number", "1.0"), set("a", "boolean", "true"), unset("a", "absent"), unset("b", "k")))
 	after, err := os.Stat(f.Path(global))
 	must(t, err)
 	equal(t, os.SameFile(before, after), true)

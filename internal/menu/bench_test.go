@@ -16,8 +16,11 @@ func BenchmarkKeyPress(b *testing.B) {
 			name string
 			keys []string
 		}{
-			{"move", []string{"down"}}, {"jump", []string{"end", "home"}}, {"search", []string{":s", "backspace"}},
-			{"search in vain", []string{":z", "backspace"}}, {"save", []string{"enter"}},
+			{"move", []string{"down"}},
+			{"jump", []string{"end", "home"}},
+			{"search", []string{":s", "backspace"}},
+			{"search in vain", []string{":z", "backspace"}},
+			{"save", []string{"enter"}},
 		} {
 			b.Run(fmt.Sprint(work.name, "/", count), func(b *testing.B) {
 				s := crowdedSession(b, count)

@@ -70,11 +70,11 @@ func TestUndoLeavesAnotherProgramsChange(t *testing.T) {
 
 func TestSearch(t *testing.T) {
 	for query, want := range map[string][]string{
-		"BAR":        {"Separator", "Guard", "not stray"},
-		"bar  time ": {"Request timeout", "not Separator"},
-		"segments":   {"Separator", "not Guard"},
-		"rqtmt":      {"Request timeout", "not Separator"},
-		"zzz":        {"No setting matches"},
+		"BAR":      {"Separator", "Guard", "not stray"},
+		"bar time": {"Request timeout", "not Separator"},
+		"segments": {"Separator", "not Guard"},
+		"rqtmt":    {"Request timeout", "not Separator"},
+		"zzz":      {"No setting matches"},
 	} {
 		s := newSession(t, `{"stray":{"k":"v"}}`, "")
 		s.keys(":" + query)

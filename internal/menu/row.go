@@ -46,13 +46,22 @@ func (r *row) startingText(scope settingsstore.Scope) string {
 func (r *row) remark(width int) string {
 	for _, ignored := range r.Ignored {
 		if !ignored.Cleared() {
-			return alarm.on(cut("ignores "+string(ignored.Origin)+" "+showValue(ignored.Text, width), width))
+			return alarm.on(mention("ignores", ignored.Value, width))
 		}
 	}
 	if hidden := r.Hides(); len(hidden) > 0 {
-		return faint.on(cut("hides "+string(hidden[0].Origin)+" "+showValue(hidden[0].Text, width), width))
+		return faint.on(mention("hides", hidden[0], width))
 	}
 	return ""
+}
+
+// mention gives up the origin before it cuts the value: the details have both.
+func mention(verb string, value settingsstore.Value, width int) string {
+	text := showValue(value.Text, width)
+	if whole := verb + " " + string(value.Origin) + " " + text; widthOf(whole) <= width {
+		return whole
+	}
+	return cut(verb+" "+text, width)
 }
 
 // narrowBelow is the width under which the screen is laid out for few columns.

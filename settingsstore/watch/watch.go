@@ -107,7 +107,7 @@ func (w *watcher) await(ctx context.Context, limit time.Duration) {
 			if !w.concerns(event.Name) {
 				continue
 			}
-		case <-w.events.Errors: // Events were lost, so anything may have changed.
+		case <-w.events.Errors: //nolint:errcheck // Events were lost, so anything may have changed.
 		case <-timeout:
 		case <-ctx.Done():
 		}
