@@ -49,6 +49,17 @@ func TestValuesPassByteForByte(t *testing.T) {
 	}
 }
 
+func TestTheLargestValueCrossesAndALargerOneIsNotSent(t *testing.T) {
+	c := pair(t, Options{Calls: map[string]Handler{"echo": echo}})
+	value := []byte(`"` + strings.Repeat("x", MaxMessage-2) + `" `)
+	if _, err := c.Call(t.Context(), "echo", value); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("one byte more: %v", err)
+	}
+	if got, err := c.Call(t.Context(), "echo", value[:MaxMessage]); len(got) != MaxMessage {
+		t.Errorf("got %d bytes, %v", len(got), err)
+	}
+}
+
 func TestCallsRunInParallelAndAreAnsweredOutOfOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sleep := Handle(func(_ context.Context, s []time.Duration) (time.Duration, error) {

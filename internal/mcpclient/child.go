@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
@@ -22,7 +23,10 @@ type child struct {
 
 func startChild(server Server) (*child, error) {
 	p, err := proc.Start(proc.Command{Name: server.Command, Args: server.Args, Env: server.Env, Dir: server.Dir})
-	if err != nil {
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, fmt.Errorf(`%w; install it, or give its full path as "command" and its arguments as "args"`, err)
+	case err != nil:
 		return nil, err
 	}
 	return &child{jsonrpc.Stream(p.Stdout, p.Stdin), p}, nil

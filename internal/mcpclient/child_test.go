@@ -19,7 +19,7 @@ func TestAFailedStartGivesTheCauseAndNoSecret(t *testing.T) {
 		t.Errorf("the error is %q", err)
 	}
 	_, err = Connect(t.Context(), Server{Command: "no-such-server"}, Options{})
-	wantError(t, err, "cannot run no-such-server: executable file not found")
+	wantError(t, err, "cannot run no-such-server: executable file not found", "install it")
 }
 
 func TestASlowStartEndsWithTheContextsCause(t *testing.T) {

@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"time"
@@ -114,7 +115,7 @@ func (d dialer) connectRemote(ctx context.Context, endpoint remote.Endpoint) (*C
 	if again == nil || needsSignIn(again) {
 		return c, again
 	}
-	return nil, err
+	return nil, fmt.Errorf(`%w; check the server's "url"`, err)
 }
 
 // fallbackTimeout bounds a second way of reaching a remote server, so that the
