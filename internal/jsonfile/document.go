@@ -32,22 +32,6 @@ func (d *Document) Exists() bool { return d.text.Exists }
 // Content returns the document's text, with any edits.
 func (d *Document) Content() string { return d.text.Content }
 
-// Marked reports whether the file began with a byte-order mark.
-func (d *Document) Marked() bool { return d.text.Marked }
-
-// Relaxation returns the place of the first comment or trailing comma, which
-// JSON.parse would reject, as a value that serves only for its position.
-func (d *Document) Relaxation() (Value, bool) {
-	if d.relaxed {
-		for i := range len(d.strict) {
-			if d.strict[i] != d.text.Content[i] {
-				return Value{document: d, start: i}, true
-			}
-		}
-	}
-	return Value{}, false
-}
-
 // Root returns the top-level object, which a blank document lacks.
 func (d *Document) Root() Value {
 	root := gjson.Parse(strings.TrimRight(d.strict, whitespace))

@@ -86,6 +86,18 @@ func (v Value) IsNumber() bool { return v.Type == gjson.Number }
 // IsNull reports whether the value is a written null.
 func (v Value) IsNull() bool { return v.Type == gjson.Null && v.Exists() }
 
+// Scalar returns a string's text, or a number or boolean as it was typed, so
+// that 1.0 stays 1.0. Any other value has no text.
+func (v Value) Scalar() (string, bool) {
+	switch {
+	case v.IsString():
+		return v.Str, true
+	case v.IsNumber(), v.IsBool():
+		return v.Raw, true
+	}
+	return "", false
+}
+
 // Kind names the value's type for a message: "a string", "a list", "null".
 func (v Value) Kind() string {
 	switch {

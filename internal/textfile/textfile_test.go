@@ -126,3 +126,13 @@ func TestCacheParsesEachContentOnce(t *testing.T) {
 		t.Errorf("parsed %d times", got)
 	}
 }
+
+func TestPositionsCountCharactersOnLongLines(t *testing.T) {
+	content := "first\n" + strings.Repeat("é", 3000) + "x\n"
+	text := textfile.NewText("f", content)
+	for offset, want := range map[int]string{0: "f:1:1", 5: "f:1:6", 6: "f:2:1", len(content) - 2: "f:2:3001", len(content): "f:3:1"} {
+		if got := text.Problem(offset, "", "").Position(); got != want {
+			t.Errorf("offset %d: got %s, want %s", offset, got, want)
+		}
+	}
+}

@@ -2,6 +2,22 @@ package jsonfile
 
 import "strings"
 
+// Marked reports whether the file began with a byte-order mark.
+func (d *Document) Marked() bool { return d.text.Marked }
+
+// Relaxation returns the place of the first comment or trailing comma, which
+// JSON.parse would reject, as a value that serves only for its position.
+func (d *Document) Relaxation() (Value, bool) {
+	if d.relaxed {
+		for i := range len(d.strict) {
+			if d.strict[i] != d.text.Content[i] {
+				return Value{document: d, start: i}, true
+			}
+		}
+	}
+	return Value{}, false
+}
+
 // TrailingComma is like [Document.Relaxation] for a reader that accepts comments.
 func (d *Document) TrailingComma() (Value, bool) {
 	content := d.text.Content
