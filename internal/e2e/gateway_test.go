@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -47,13 +48,13 @@ func (u gatewayUser) serveReal() {
 func (u gatewayUser) fake(keys object, flags ...string) object {
 	entry := object{}
 	entry["command"], entry["args"] = mcptest.Command(append(flags, "-log", u.Path("fake.log"))...)
-	for key, value := range keys {
-		entry[key] = value
-	}
+	maps.Copy(entry, keys)
 	return entry
 }
 
-func (u gatewayUser) events(prefix string) []string { return mcptest.Events(u.Path("fake.log"), prefix) }
+func (u gatewayUser) events(prefix string) []string {
+	return mcptest.Events(u.Path("fake.log"), prefix)
+}
 
 func (u gatewayUser) expect(text string, parts ...string) {
 	u.t.Helper()

@@ -83,7 +83,7 @@ func (g *Gateway) authorize(ctx context.Context, caller Caller, call Call) (*ser
 		return nil, err
 	}
 	if call.Tool == "" || s.definition.Load().Exposure(call.Tool) == mcpconfig.Hidden {
-		return nil, noSuchTool(call.Target.String())
+		return nil, noSuchTool(call.String())
 	}
 	return s, g.options.Permissions.Authorize(ctx, mcpperm.Request{
 		Caller:    current.permissionCaller(caller),

@@ -120,13 +120,14 @@ const SearchSchema = `{"type":"object","properties":{"query":{"type":"string",` 
 // SearchDescription is the description of ToolSearch. It names the caller's
 // servers, so that a model knows what there is to search for.
 func (g *Gateway) SearchDescription(caller Caller) string {
-	text := "Find tools of MCP servers, and make them callable. Most are not offered until they are found. " +
-		"Keywords give the five best matches; \"select:a,b\" gives exactly those.\nServers:"
+	var text strings.Builder
+	text.WriteString("Find tools of MCP servers, and make them callable. Most are not offered until they are found. " +
+		"Keywords give the five best matches; \"select:a,b\" gives exactly those.\nServers:")
 	for _, s := range g.reachable(caller) {
-		text += "\n- " + s.name
+		text.WriteString("\n- " + s.name)
 		if summary := s.status().Summary(); summary != "" {
-			text += ": " + summary
+			text.WriteString(": " + summary)
 		}
 	}
-	return text
+	return text.String()
 }

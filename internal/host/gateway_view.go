@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/gateway"
 	"github.com/extensionsettings/extension-settings/internal/gateway/catalog"
@@ -127,13 +128,14 @@ func footer(statuses []gateway.Status) string {
 	if reachable == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("MCP %d/%d", counts[gateway.Connected], reachable)
+	var text strings.Builder
+	text.WriteString(fmt.Sprintf("MCP %d/%d", counts[gateway.Connected], reachable))
 	for _, state := range []gateway.State{gateway.Starting, gateway.Failed, gateway.NeedsSignIn} {
 		if counts[state] > 0 {
-			text += fmt.Sprintf(" · %d %s", counts[state], state)
+			text.WriteString(fmt.Sprintf(" · %d %s", counts[state], state))
 		}
 	}
-	return text
+	return text.String()
 }
 
 // problemsOf leaves out the failure of a lazy server with known tools, which
