@@ -34,7 +34,7 @@ func TestGatewayResultsReachTheModel(t *testing.T) {
 	u.Write(".pi/agent/mcp.json", object{
 		"settings": object{"toonEncode": []string{"fake"}, "captureStats": true},
 		"mcpServers": object{
-			"fake":       u.fake(object{"directTools": true}, "-resources", "Read Me"),
+			"fake":       fake(object{"directTools": true}, "-resources", "Read Me"),
 			"everything": object{"command": "mcp-server-everything", "directTools": []string{"get-tiny-image"}},
 		},
 	})
@@ -75,7 +75,7 @@ func TestGatewayResultsReachTheModel(t *testing.T) {
 
 func TestGatewayPassesProgressAndCancellation(t *testing.T) {
 	u := newGatewayUser(t)
-	u.serve(object{"fake": u.fake(object{"directTools": true})})
+	u.serve(object{"fake": fake(object{"directTools": true})})
 	u.Model(testbed.Script(testbed.Call("fake__sleep", object{"ms": 600_000, "steps": 10_000})))
 	pi := u.StartRPC()
 	pi.Send(object{"type": "prompt", "message": "go"})
@@ -86,7 +86,7 @@ func TestGatewayPassesProgressAndCancellation(t *testing.T) {
 
 func TestGatewayPutsAServersQuestionToTheUser(t *testing.T) {
 	u := newGatewayUser(t)
-	u.serve(object{"fake": u.fake(object{"directTools": true})})
+	u.serve(object{"fake": fake(object{"directTools": true})})
 	model := u.Model(testbed.Script(testbed.Call("fake__ask", object{
 		"message":         "Who is there?",
 		"requestedSchema": object{"type": "object", "properties": object{"age": object{"type": "integer"}, "sure": object{"type": "boolean"}}},
@@ -100,7 +100,7 @@ func TestGatewayPutsAServersQuestionToTheUser(t *testing.T) {
 
 func TestGatewayWithNobodyToAskTellsOnlyThePersonHowToAllow(t *testing.T) {
 	u := newGatewayUser(t)
-	u.serve(object{"fake": u.fake(object{"directTools": true})})
+	u.serve(object{"fake": fake(object{"directTools": true})})
 	u.permit("ask")
 	model := u.Model(testbed.Script(testbed.Call("fake__echo", object{"text": "hi"})))
 	u.expect(u.Try(u.Pi("-p", "go")).Stderr, "mcp allow fake:echo")
@@ -112,7 +112,7 @@ func TestGatewayWithNobodyToAskTellsOnlyThePersonHowToAllow(t *testing.T) {
 
 func TestGatewayFollowsChangesOfListsAndPolicy(t *testing.T) {
 	u := newGatewayUser(t)
-	u.serve(object{"fake": u.fake(nil)})
+	u.serve(object{"fake": fake(object{})})
 	model := u.Model(testbed.Script(
 		testbed.Call("ToolSearch", object{"query": "select:fake__add"}),
 		testbed.Call("fake__echo", object{"text": "too soon"}),
@@ -153,8 +153,8 @@ func TestSlashMCPSignsIn(t *testing.T) {
 func TestSlashMCPOnATerminal(t *testing.T) {
 	u := newGatewayUser(t)
 	u.serve(object{
-		"broken": u.fake(object{"lifecycle": "eager"}, "-fail", "no such database"),
-		"fake":   u.fake(object{"lifecycle": "eager"}, "-tools", "echo,args"),
+		"broken": fake(object{"lifecycle": "eager"}, "-fail", "no such database"),
+		"fake":   fake(object{"lifecycle": "eager"}, "-tools", "echo,args"),
 	})
 	u.Model(testbed.Script())
 	screen := testbed.StartTerminal(t, u.Pi(), 100, 40)

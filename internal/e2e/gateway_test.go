@@ -28,7 +28,7 @@ func newGatewayUser(t *testing.T) gatewayUser {
 }
 
 func (u gatewayUser) permit(rules any) {
-	u.Write(".pi/agent/extensions/pi-permission-system/config.json", object{"permission": object{"mcp": rules}})
+	u.Write(policyFile, object{"permission": object{"mcp": rules}})
 }
 
 func (u gatewayUser) serve(servers object) {
@@ -44,16 +44,8 @@ func (u gatewayUser) serveReal() {
 	u.Run("mcp", "tools", "--refresh")
 }
 
-// fake returns an entry for the fake server, with further keys, that logs to fake.log.
-func (u gatewayUser) fake(keys object, flags ...string) object {
-	entry := object{}
-	entry["command"], entry["args"] = mcptest.Command(append(flags, "-log", u.Path("fake.log"))...)
-	maps.Copy(entry, keys)
-	return entry
-}
-
 func (u gatewayUser) events(prefix string) []string {
-	return mcptest.Events(u.Path("fake.log"), prefix)
+	return mcptest.Events(u.Path("project/server.log"), prefix)
 }
 
 func (u gatewayUser) expect(text string, parts ...string) {
@@ -111,7 +103,7 @@ func TestGatewayToolsSurviveAResume(t *testing.T) {
 		t.Run(prefix, func(t *testing.T) {
 			u := newGatewayUser(t)
 			name := map[string]string{"server": "fake__echo", "none": "echo"}[prefix]
-			u.serve(object{"fake": u.fake(object{"toolPrefix": prefix})})
+			u.serve(object{"fake": fake(object{"toolPrefix": prefix})})
 			model := u.Model(testbed.Script(
 				testbed.Call("ToolSearch", object{"query": "select:" + name}), testbed.Say("found"),
 				testbed.Call(name, object{"text": "still here"}),
@@ -149,7 +141,7 @@ func TestPisOwnSearchAndCodemodeReachTheGateway(t *testing.T) {
 
 func TestGatewayDecidesTheCallsOfAScript(t *testing.T) {
 	u := newGatewayUser(t)
-	u.serve(object{"fake": u.fake(object{"exposure": "codemode"})})
+	u.serve(object{"fake": fake(object{"exposure": "codemode"})})
 	u.permit(`ask`)
 	u.Run("mcp", "deny", "fake:fail")
 	u.Run("mcp", "tools")
@@ -168,8 +160,8 @@ func TestGatewayDecidesTheCallsOfAScript(t *testing.T) {
 func TestGatewayHasDirectToolsInTheFirstRequestWithNoCache(t *testing.T) {
 	u := newGatewayUser(t)
 	u.serve(object{
-		"fake": u.fake(object{"directTools": true}, "-odd"),
-		"slow": u.fake(nil, "-delay", "10m"),
+		"fake": fake(object{"directTools": true}, "-odd"),
+		"slow": fake(object{}, "-delay", "10m"),
 	})
 	model := u.Model(testbed.Script())
 	u.Must(u.Pi("-p", "go"))
@@ -186,7 +178,7 @@ func TestGatewayHasDirectToolsInTheFirstRequestWithNoCache(t *testing.T) {
 
 func TestGatewayToolsGiveWayToOtherExtensions(t *testing.T) {
 	u := newGatewayUser(t)
-	u.serve(object{"fake": u.fake(object{"directTools": true, "toolPrefix": "none"}, "-tools", "echo,bash")})
+	u.serve(object{"fake": fake(object{"directTools": true, "toolPrefix": "none"}, "-tools", "echo,bash")})
 	u.Run("mcp", "tools")
 	u.Write(".pi/agent/extensions/other.ts", `export default (pi) => pi.registerTool({
 		name: "echo", label: "echo", description: "Theirs", parameters: {type: "object", properties: {}},
@@ -200,7 +192,7 @@ func TestGatewayToolsGiveWayToOtherExtensions(t *testing.T) {
 
 func TestGatewayReadsTheFileOfTheFlagAndAnApprovedProject(t *testing.T) {
 	u := newGatewayUser(t)
-	direct := u.fake(object{"directTools": []string{"echo"}})
+	direct := fake(object{"directTools": []string{"echo"}})
 	u.serve(object{"usual": direct})
 	other := u.Write("other.json", object{"mcpServers": object{"other": direct}})
 	u.Write("project/.pi/mcp.json", object{"mcpServers": object{"local": direct}})
@@ -214,7 +206,7 @@ func TestGatewayReadsTheFileOfTheFlagAndAnApprovedProject(t *testing.T) {
 
 func TestGatewayConnectsTheServersOfOtherExtensions(t *testing.T) {
 	u := newGatewayUser(t)
-	entry := u.Read(u.Write("entry.json", u.fake(object{"exposure": "direct"})))
+	entry := u.Read(u.Write("entry.json", fake(object{"exposure": "direct"})))
 	u.Write(".pi/agent/extensions/other.ts", `export default (pi) => {
 		pi.registerMcpServer("theirs", `+entry+`);
 		pi.registerCommand("withdraw", {handler: async () => pi.unregisterMcpServer("theirs")});
@@ -231,12 +223,12 @@ func TestGatewayConnectsTheServersOfOtherExtensions(t *testing.T) {
 	pi.Slash("/withdraw")
 	pi.Prompt("again")
 	u.expectOffered(model.Last(), map[string]bool{"theirs__echo": false, "ToolSearch": false})
-	u.AwaitNoProcesses("fake.log")
+	u.AwaitNoProcesses("server.log")
 }
 
 func TestGatewayOutlivesItsHost(t *testing.T) {
 	u := newGatewayUser(t)
-	u.serve(object{"fake": u.fake(object{"directTools": true}, "-stubborn")})
+	u.serve(object{"fake": fake(object{"directTools": true}, "-stubborn")})
 	model := u.Model(testbed.Script(testbed.Call("fake__hang", object{}), testbed.Call("fake__echo", object{"text": "back again"})))
 	pi := u.StartRPC()
 	pi.Send(object{"type": "prompt", "message": "go"})
