@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
