@@ -70,6 +70,7 @@ through the client's elicitation, or else refuses and says on stderr how to allo
 		}
 		ctx, release := proc.WhileParentLives(ctx)
 		defer release()
+		defer a.tuneForRelay()()
 		tell := func(text string) { a.note("%s", text) }
 		return serve.Run(ctx, g, a.stdin, a.stdout, serve.Options{Version: version(), Agent: caller.Agent, Tell: tell})
 	})

@@ -74,10 +74,15 @@ func BenchmarkServe(b *testing.B) {
 	}
 }
 
-// BenchmarkCallProcess calls a server that starts at once, so that the clients are what is timed.
+// quickServer starts and answers at once, so that its clients are what is timed.
+func quickServer(b *testing.B, home *testbed.Home) *exec.Cmd {
+	b.Helper()
+	return home.Command(testbed.Build(b, "internal/mcptest/fakemcp"), "-tools", "big")
+}
+
 func BenchmarkCallProcess(b *testing.B) {
 	home := testbed.NewHome(b).WithNode()
-	homeWithText(home, home.Command(testbed.Build(b, "internal/mcptest/fakemcp")), object{})
+	homeWithText(home, quickServer(b, home), object{})
 	run := func(program string, args ...string) sampler {
 		return timed(1, func() {
 			if out := home.Must(home.Command(program, args...)); !strings.HasPrefix(out, strings.Repeat("x", 100)) {
@@ -106,7 +111,7 @@ export default (pi) => {
 	pi.registerTool({
 		name: "repeat", label: "repeat", description: "Repeats a call", parameters: { type: "object", properties: {} },
 		execute: async (_id, { tool, bytes, runs }, _signal, _update, ctx) => {
-			for (let run = 0; run < runs; run++) await ctx.executeTool(tool, { bytes });
+			for (let run = 0; run < runs; run++) await ctx.executeTool(tool, { bytes, line: 100 });
 			return { content: [{ type: "text", text: "xxxx" }], details: {} };
 		},
 	});
@@ -119,8 +124,8 @@ export default (pi) => {
 // inPi samples a call of tool that the model makes, or else a script.
 func inPi(b *testing.B, home *testbed.Home, tool string, size callSize, byScript bool) sampler {
 	b.Helper()
-	homeWithText(home, home.Script(textServer), object{})
-	call, calls := testbed.Call(tool, object{"bytes": size.bytes}), max(size.runs/30, 1)
+	homeWithText(home, quickServer(b, home), object{})
+	call, calls := testbed.Call(tool, object{"bytes": size.bytes, "line": 100}), max(size.runs/30, 1)
 	if byScript {
 		call, calls = testbed.Call("repeat", object{"tool": tool, "bytes": size.bytes, "runs": size.runs}), 1
 	}
@@ -150,7 +155,7 @@ func BenchmarkGatedCall(b *testing.B) {
 			b.Run(by+"/"+size.name, func(b *testing.B) {
 				ours, theirs := testbed.NewHome(b), testbed.NewHome(b)
 				ours.Run("install")
-				theirs.Write(".pi/agent/settings.json", object{"packages": []string{
+				theirs.Write(".pi/agent/settings.json", object{"extensions": []string{"-builtin:mcp"}, "packages": []string{
 					testbed.Module(b, "pi-mcp-adapter"), testbed.Module(b, "@gotgenes/pi-permission-system"),
 				}})
 				compare(b, row{
