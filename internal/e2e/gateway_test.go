@@ -175,6 +175,17 @@ func TestGatewayHasDirectToolsInTheFirstRequestWithNoCache(t *testing.T) {
 	}
 }
 
+func TestBothSearchesReachTheLastOfManyToolsWithNoCache(t *testing.T) {
+	u := newGatewayUser(t)
+	u.serve(object{"fake": fake(object{"exposure": "deferred"}, "-many", "450")})
+	model := u.Model(testbed.Script(
+		testbed.Call("ToolSearch", object{"query": "select:fake__tool_450"}),
+		testbed.Call("tool_search", object{"query": "tool_449", "limit": 1}),
+	))
+	u.Must(u.Pi("-p", "go"))
+	u.expectOffered(model.Last(), map[string]bool{"fake__tool_450": true, "fake__tool_449": true})
+}
+
 func TestGatewayToolsGiveWayToOtherExtensions(t *testing.T) {
 	u := newGatewayUser(t)
 	u.serve(object{"fake": fake(object{"directTools": true, "toolPrefix": "none"}, "-tools", "echo,bash")})

@@ -123,8 +123,9 @@ func (s *server) call(ctx context.Context, caller Caller, call Call) (_ json.Raw
 // What a server does not list is never sent: it might take the name for another.
 func (s *server) offer(ctx context.Context, target Target) (*catalog.Offer, error) {
 	offer := s.offers().Find(target.Tool)
-	if offer == nil || !offer.Callable() || !s.gateway.started.Load() && s.offers().Stale() {
-		if err := s.reread(ctx); err != nil {
+	// A gateway that lasts lists every new connection anyway.
+	if known := offer != nil && offer.Callable(); !known || !s.gateway.started.Load() && s.offers().Stale() {
+		if err := s.reread(ctx); err != nil && !known {
 			return nil, err
 		}
 		offer = s.offers().Find(target.Tool)

@@ -11,6 +11,9 @@ import (
 // can do without it.
 const Patience = 5 * time.Second
 
+// retryPatience is that for a server which has failed before.
+const retryPatience = time.Second
+
 // A Gap is a server whose tools are missing from an answer.
 type Gap struct {
 	Server string
@@ -60,7 +63,11 @@ func (g *Gateway) startListings(servers []*server) readings {
 
 func (rs readings) await(ctx context.Context, limit time.Duration) {
 	for _, r := range rs {
-		limited, cancel := context.WithDeadline(ctx, r.began.Add(limit))
+		deadline := r.began.Add(limit)
+		if r.retry {
+			deadline = r.began.Add(retryPatience)
+		}
+		limited, cancel := context.WithDeadline(ctx, deadline)
 		_ = r.wait(limited) // The outcome is among the gaps.
 		cancel()
 	}
@@ -68,6 +75,10 @@ func (rs readings) await(ctx context.Context, limit time.Duration) {
 
 func (rs readings) done() bool {
 	return !slices.ContainsFunc(rs, func(r *reading) bool { return !isClosed(r.done) })
+}
+
+func (rs readings) firstTries() readings {
+	return slices.DeleteFunc(slices.Clone(rs), func(r *reading) bool { return r.retry })
 }
 
 func (rs readings) gaps() []Gap {

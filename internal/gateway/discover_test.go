@@ -119,3 +119,20 @@ func TestAnUpgradedServerIsListedAgainWhenItConnects(t *testing.T) {
 		r.expectTools(r.ToolsOf(Caller{}, "b"), "b__send b__post")
 	})
 }
+
+func TestAServerThatHangsDelaysOnlyTheFirstSearches(t *testing.T) {
+	scenario(t, ``, ``, func(r *rig) {
+		r.stubs["a"].delay = time.Hour
+		r.expectTime(time.Minute, func() { r.search("zeppelin") })
+		r.expectTime(0, func() { r.search("zeppelin") })
+		time.Sleep(failFastFor)
+		r.expectTime(retryPatience, func() { r.search("zeppelin") })
+	})
+}
+
+func TestANameThatTwoServersHaveDoesNotGoToTheQuicker(t *testing.T) {
+	scenario(t, `"toolPrefix":"none"`, `"toolPrefix":"none"`, func(r *rig) {
+		r.stubs["b"].tools, r.stubs["b"].delay = []string{"drop"}, time.Second
+		r.expectError("drop", "no tool")
+	})
+}

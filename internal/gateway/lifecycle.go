@@ -134,7 +134,7 @@ func (s *server) opened(ctx context.Context, c *connection) {
 	switch {
 	case s.connection != c:
 	case c.err == nil:
-		s.failure = nil
+		s.failure, s.retryAt = nil, time.Time{}
 		if s.gateway.started.Load() && s.reading == nil {
 			s.outdated = true
 			s.startReading()

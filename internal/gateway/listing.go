@@ -17,8 +17,10 @@ import (
 type reading struct {
 	server *server
 	began  time.Time
-	done   chan struct{} // closed when err is set
-	err    error
+	// retry says that the server has failed before, so that little is to be hoped for.
+	retry bool
+	done  chan struct{} // closed when err is set
+	err   error
 }
 
 // offers returns the server's listing, or nil if none is known.
@@ -92,7 +94,7 @@ func (s *server) renew(ctx context.Context) error {
 
 // startReading reads the lists in the background. Its caller holds the lock.
 func (s *server) startReading() {
-	r := &reading{server: s, began: time.Now(), done: make(chan struct{})}
+	r := &reading{server: s, began: time.Now(), retry: !s.retryAt.IsZero(), done: make(chan struct{})}
 	s.reading = r
 	s.gateway.tasks.start(func() {
 		r.err = s.readLists()

@@ -47,6 +47,9 @@ func (g *Gateway) Resolve(ctx context.Context, caller Caller, name string) (Targ
 		return target, nil
 	}
 	pending := g.startListings(g.mayOffer(caller, name))
+	if !strings.Contains(name, "__") {
+		pending.await(ctx, Patience) // Several may have it, and the quickest is not the one meant.
+	}
 	for {
 		changed, done := g.Changed(), pending.done()
 		if target, ok := g.lookUp(name); ok {

@@ -85,7 +85,7 @@ func (g *Gateway) Search(ctx context.Context, caller Caller, query string) Found
 	pending := g.startListings(g.reachable(caller))
 	pending.await(ctx, Patience)
 	for {
-		changed, done := g.Changed(), pending.done()
+		changed, done := g.Changed(), pending.firstTries().done()
 		found := Found{Gaps: pending.gaps()}
 		found.Found = g.currentCatalog().Search(query, g.visibleTo(caller))
 		short := len(found.Tools) == 0 || len(found.Unknown) > 0

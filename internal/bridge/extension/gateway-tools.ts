@@ -36,10 +36,18 @@ type Request = <Result>(method: string, params: object, signal?: AbortSignal) =>
 type ToolResult = Awaited<ReturnType<ToolDefinition["execute"]>>;
 type Held = { server: ServerView; view: ToolView };
 
+/**
+ * Once Pi has loaded, it rebuilds all its tools for each one that is registered.
+ * Beyond so many, a deferred tool waits until something needs it, or the next start.
+ */
+const lateRegistrations = 400;
+
 export class GatewayTools {
 	private servers = new Map<string, Required<ServerView>>();
 	/** By name. Pi cannot forget a tool, so one that has gone stays hidden, as undefined. */
 	private readonly held = new Map<string, Held | undefined>();
+	private readonly backlog = new Map<string, Held>();
+	private allowance = lateRegistrations;
 	private readonly pendingNamespaces = new Map<string, () => void>();
 	private readonly scriptCalls = new Set<string>();
 	private readonly progress = new Map<string, (text: string) => void>();
@@ -72,7 +80,7 @@ export class GatewayTools {
 	show(views: ServerView[]): void {
 		const before = this.servers;
 		this.servers = new Map(views.map((view) => [view.name, { tools: before.get(view.name)?.tools ?? [], ...view }]));
-		if (views.some(({ tools }) => tools) || views.length !== before.size) this.registerChanges();
+		if (views.some(({ tools }) => tools) || views.length !== before.size) this.registerChanges(before.size === 0);
 		this.declarePending();
 	}
 
@@ -81,7 +89,19 @@ export class GatewayTools {
 	}
 
 	has(name: string): boolean {
-		return this.held.get(name) !== undefined;
+		return this.held.get(name) !== undefined || this.backlog.has(name);
+	}
+
+	/** Whether Pi lacks tools that exist, or may. */
+	isIncomplete(): boolean {
+		return this.backlog.size > 0 || this.pendingNamespaces.size > 0;
+	}
+
+	catchUp(names = [...this.backlog.keys()]): void {
+		for (const name of names) {
+			const waiting = this.backlog.get(name);
+			if (waiting && this.backlog.delete(name)) this.registerUnlessTaken(this.define(waiting), waiting);
+		}
 	}
 
 	/** The names of Pi's tools that are not ours, as they are now. */
@@ -99,6 +119,7 @@ export class GatewayTools {
 	}
 
 	activate(names: string[]): void {
+		this.catchUp(names);
 		this.pi.setActiveTools([...new Set([...this.pi.getActiveTools(), ...names])]);
 	}
 
@@ -108,13 +129,18 @@ export class GatewayTools {
 		return this.has(toolName);
 	}
 
-	private registerChanges(): void {
+	/** At the session's start none waits, since a resumed conversation may have had it. */
+	private registerChanges(atStart: boolean): void {
+		this.backlog.clear();
 		const offered = new Set<string>();
 		for (const server of this.servers.values()) {
 			for (const view of server.tools) {
 				offered.add(view.name);
 				const now = { server, view };
-				if (!isSame(this.held.get(view.name), now)) this.registerUnlessTaken(this.define(now), now);
+				const held = this.held.get(view.name);
+				if (isSame(held, now)) continue;
+				if (atStart || held || view.direct || this.allowance-- > 0) this.registerUnlessTaken(this.define(now), now);
+				else this.backlog.set(view.name, now);
 			}
 		}
 		for (const [name, held] of this.held) {

@@ -80,13 +80,14 @@ class Gateway {
 		if (this.synced || this.view.servers.length > 0) await this.sync(true).catch((error) => this.complain(error));
 	}
 
-	/** Pi's tool_search and codemode can only reach the tools of servers that have been listed. */
+	/** Pi's tool_search and codemode can only reach the tools that Pi holds. */
 	async beforeCall(event: ToolCallEvent, ctx: ExtensionContext): Promise<undefined> {
-		if (this.tools.noteCall(event) || !this.view.servers.some(({ unlisted }) => unlisted)) return;
+		if (this.tools.noteCall(event) || !this.tools.isIncomplete()) return;
 		if (!this.pi.getAllTools().some(({ name, reachesTools }) => name === event.toolName && reachesTools)) return;
 		await this.request("gateway/discover", this.circumstances(), ctx.signal)
 			.then(() => this.refresh())
 			.catch((error) => ctx.signal?.aborted || this.complain(error));
+		this.tools.catchUp();
 	}
 
 	async command(line: string): Promise<void> {
@@ -169,7 +170,7 @@ class Gateway {
 			execute: async (_id, params, signal) => {
 				const question = { ...this.circumstances(), query: (params as { query: string }).query };
 				const { text, names } = await this.request<{ text: string; names: string[] }>("gateway/search", question, signal);
-				await this.refresh();
+				if (!names.every((name) => this.tools.has(name))) await this.refresh();
 				this.tools.activate(names);
 				return { content: [{ type: "text", text }], details: { loaded: names } };
 			},

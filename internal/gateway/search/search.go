@@ -35,9 +35,9 @@ const describedBytes = 1000
 
 // The weights of a match by where it is.
 const (
-	nameWeight     = 2.5
+	nameWeight     = 1.5
 	serverWeight   = 1.5
-	coverageWeight = 2.0 // for the share of a name's words that the query says
+	coverageWeight = 3.0 // for the share of a name's words that the query says
 )
 
 // NewIndex prepares documents for ranking.

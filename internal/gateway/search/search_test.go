@@ -21,7 +21,7 @@ func workbench() []Document {
 		{"createIssue", "Create a work item.", "jira Plans and tracks sprints"},
 		{"deleteIssue", "Deletes a work item for good.", "jira Plans and tracks sprints"},
 		{"browser_take_screenshot", "Capture the current page.", "playwright"},
-		{"get-sum", "Adds two numbers.", "everything"},
+		{"get-sum", "Returns the sum of two numbers.", "everything"},
 		{"tianqi", "查询城市的天气预报", "weather"},
 	}
 }
@@ -42,7 +42,7 @@ func TestBestMatch(t *testing.T) {
 		"find repos":                  "search_repositories",
 		"I want to take a screenshot": "browser_take_screenshot",
 		"screen":                      "browser_take_screenshot",
-		"add two numbers":             "get-sum",
+		"add numbers":                 "get-sum",
 		"sprint":                      "createIssue",
 		"天气":                          "tianqi",
 	} {

@@ -80,7 +80,7 @@ type term struct {
 // What an occurrence is worth when it is not the word itself.
 const (
 	startWorth   = 0.5
-	synonymWorth = 0.6
+	synonymWorth = 0.35
 )
 
 // maxTerms bounds the work that one query can cause.
