@@ -20,6 +20,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -63,6 +64,8 @@ type Conn struct {
 	endServe context.CancelFunc
 	slots    chan struct{}
 	handlers sync.WaitGroup
+	hasSpare atomic.Bool
+	reading  chan struct{} // passes the reading to the spare goroutine
 
 	mu       sync.Mutex
 	lastID   uint64
@@ -82,6 +85,7 @@ func Over(transport Transport, options Options) *Conn {
 		transport: transport,
 		options:   options,
 		slots:     make(chan struct{}, maxServing),
+		reading:   make(chan struct{}, 1),
 		outgoing:  map[uint64]chan<- answer{},
 		incoming:  map[string]*Request{},
 	}
@@ -112,7 +116,7 @@ func (c *Conn) Run(ctx context.Context) error {
 	return nil
 }
 
-// receive reads up to the next call. It then leaves the reading to a new
+// receive reads up to the next call. It then leaves the reading to another
 // goroutine and serves the call itself, so that no call waits to be scheduled.
 func (c *Conn) receive() {
 	for c.input.Err() == nil {
@@ -127,12 +131,40 @@ func (c *Conn) receive() {
 		case m.isNotification():
 			c.listen(m)
 		case m.isCall():
-			if ctx, request := c.admit(m); request != nil {
-				go c.receive()
-				c.serve(ctx, request, m.fault)
+			ctx, request := c.admit(m)
+			if request == nil {
+				return
 			}
-			return
+			c.passReading()
+			c.serve(ctx, request, m.fault)
+			if !c.awaitReading() {
+				return
+			}
 		}
+	}
+}
+
+// passReading prefers a goroutine that has served before, whose stack has
+// already grown to the size that a call needs.
+func (c *Conn) passReading() {
+	if c.hasSpare.CompareAndSwap(true, false) {
+		c.reading <- struct{}{}
+	} else {
+		go c.receive()
+	}
+}
+
+// awaitReading makes this goroutine the spare one, unless there is one, and
+// reports whether its turn to read has come.
+func (c *Conn) awaitReading() bool {
+	if !c.hasSpare.CompareAndSwap(false, true) {
+		return false
+	}
+	select {
+	case <-c.reading:
+		return true
+	case <-c.input.Done():
+		return false
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -227,4 +228,22 @@ func TestHandlersLingerAfterTheEndOfInput(t *testing.T) {
 		}
 		expectLines(t, strings.NewReader(out.String()), `{"jsonrpc":"2.0","id":1,"result":null}`, `{"jsonrpc":"2.0","method":"after"}`)
 	})
+}
+
+func TestSendingToAFullPipeEndsWithItsContext(t *testing.T) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.Close()
+	defer r.Close()
+	c, params := New(nil, w, Options{}), []byte(`"`+strings.Repeat("x", 400)+`"`)
+	for err == nil {
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		err = c.Notify(ctx, "m", params)
+		cancel()
+	}
+	if !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("ended with %v", err)
+	}
 }

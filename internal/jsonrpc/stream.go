@@ -9,17 +9,20 @@ import (
 // maxCopied is the largest body that is copied so as to go out in one write.
 const maxCopied = 32 << 10
 
+const lineEnd = "}\n"
+
 type stream struct {
 	lines *LineReader
 
-	turn   chan struct{} // held while writing; unlike a mutex, it can be given up on
-	w      io.Writer
-	buffer []byte
+	turn    chan struct{} // held while writing; unlike a mutex, it can be given up on
+	w       io.Writer
+	hasRoom func(size int) bool // whether a write of this size will not wait
+	buffer  []byte
 }
 
 // Stream returns the transport of one message a line.
 func Stream(r io.Reader, w io.Writer) Transport {
-	return &stream{lines: NewLineReader(r), w: w, turn: make(chan struct{}, 1)}
+	return &stream{lines: NewLineReader(r), w: w, hasRoom: roomIn(w), turn: make(chan struct{}, 1)}
 }
 
 func (s *stream) Receive() ([]byte, error) { return s.lines.Next() }
@@ -32,31 +35,33 @@ func (s *stream) Send(ctx context.Context, m Message) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+	s.buffer = m.appendHead(s.buffer[:0])
+	if s.hasRoom(len(s.buffer) + len(m.Body) + len(lineEnd)) {
+		return s.write(m.Body)
+	}
 	written := make(chan error, 1)
-	go func() {
-		written <- s.write(m)
-		<-s.turn
-	}()
+	go func() { written <- s.write(m.Body) }()
 	select {
 	case err := <-written:
-		if err != nil {
-			return fmt.Errorf("%w: %w", ErrClosed, err)
-		}
-		return nil
+		return err
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-func (s *stream) write(m Message) error {
-	if len(m.Body) <= maxCopied {
-		s.buffer = append(m.Append(s.buffer[:0]), '\n')
-		_, err := s.w.Write(s.buffer)
-		return err
+// write sends the head that is in the buffer and this body, and ends the turn.
+func (s *stream) write(body []byte) error {
+	defer func() { <-s.turn }()
+	var parts [][]byte
+	if len(body) <= maxCopied {
+		s.buffer = append(append(s.buffer, oneLine(body)...), lineEnd...)
+		parts = [][]byte{s.buffer}
+	} else {
+		parts = [][]byte{s.buffer, oneLine(body), []byte(lineEnd)}
 	}
-	for _, part := range [][]byte{m.appendHead(s.buffer[:0]), oneLine(m.Body), []byte("}\n")} {
+	for _, part := range parts {
 		if _, err := s.w.Write(part); err != nil {
-			return err
+			return fmt.Errorf("%w: %w", ErrClosed, err)
 		}
 	}
 	return nil
