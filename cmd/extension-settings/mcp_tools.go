@@ -92,14 +92,18 @@ func (a *app) searchCommand() *cobra.Command {
 }
 
 // renewStale reads old listings again, of the servers named or else of all,
-// once they have served.
+// once they have served. A slow server is left for its next call.
 func (a *app) renewStale(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, servers []string) {
+	ctx, cancel := context.WithTimeout(ctx, gateway.Patience)
+	defer cancel()
 	busy := a.showBusy(g)
 	gaps := g.Relist(ctx, caller, func(s gateway.Status) bool {
 		return s.Listing.Stale() && s.Err == nil && (len(servers) == 0 || slices.Contains(servers, s.Server.Name))
 	})
 	busy.stop()
-	a.warnGaps(gaps)
+	if ctx.Err() == nil {
+		a.warnGaps(gaps)
+	}
 }
 
 func (a *app) warnGaps(gaps []gateway.Gap) {

@@ -18,11 +18,12 @@ const maxName = 64
 
 const suffixLength = len("_000000")
 
-// isBuiltIn reports whether Pi or the gateway has a tool of that name.
+// isBuiltIn reports whether Pi or the gateway has a tool of that name, or
+// permission extensions take it for another.
 func isBuiltIn(name string) bool {
 	switch name {
 	case SearchTool, CallTool, "read", "write", "edit", "bash", "powershell", "grep", "find", "ls",
-		"codemode", "tool_search", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource":
+		"codemode", "tool_search", "mcp", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource":
 		return true
 	}
 	return false
