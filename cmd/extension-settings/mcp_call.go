@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -12,11 +11,13 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/gateway/form"
 	"github.com/extensionsettings/extension-settings/internal/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func (a *app) callCommand() *cobra.Command {
 	var yes bool
+	var arguments json.RawMessage
 	cmd := a.gatewayCommand(&cobra.Command{
 		Use:   "call SERVER:TOOL [JSON]",
 		Short: "Call a tool, and print its whole result",
@@ -28,10 +29,6 @@ The exit status is 1 if the call is refused or the tool reports an error.`,
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: a.completeFromCache(toolReferences),
 	}, func(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, args []string) error {
-		arguments, err := a.readArguments(ctx, args[1:])
-		if err != nil {
-			return err
-		}
 		caller.Yes = yes
 		answer, err := a.call(ctx, g, caller, args[0], arguments)
 		if err != nil {
@@ -39,6 +36,11 @@ The exit status is 1 if the call is refused or the tool reports an error.`,
 		}
 		return a.printResult(answer)
 	})
+	// Stdin is read before signals are caught, so that Ctrl+C still ends a wait for it.
+	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
+		arguments, err = a.readArguments(args[1:])
+		return err
+	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "consent where the policy says ask")
 	return a.withJSON(cmd)
 }
@@ -51,19 +53,24 @@ func toolReferences(g *gateway.Gateway) []string {
 	return references
 }
 
-func (a *app) readArguments(ctx context.Context, args []string) (text json.RawMessage, err error) {
-	switch {
-	case len(args) == 0:
+// readArguments returns the JSON object that args give or, for "-", that stdin has.
+func (a *app) readArguments(args []string) (json.RawMessage, error) {
+	if len(args) == 0 {
 		return nil, nil
-	case args[0] != "-":
-		text = []byte(args[0])
-	default:
-		text, err = unlessDone(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.stdin, jsonrpc.MaxMessage+1)) })
+	}
+	arguments := []byte(args[0])
+	if args[0] == "-" {
+		source, data, err := a.readPayload(args)
 		if err != nil {
 			return nil, err
 		}
+		text, err := textfile.Decode(source, data)
+		if err != nil {
+			return nil, err
+		}
+		arguments = []byte(text.Content)
 	}
-	return text, gateway.CheckArguments(text)
+	return arguments, gateway.CheckArguments(arguments)
 }
 
 func (a *app) call(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, name string, arguments json.RawMessage) (gateway.Result, error) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/gateway/form"
 	"github.com/extensionsettings/extension-settings/mcpperm"
@@ -17,13 +18,23 @@ import (
 
 // A prompter asks the person at the terminal. Its texts are already safe to show.
 type prompter struct {
-	keyboard *bufio.Reader
-	screen   io.Writer
-	busy     *busyLine
+	screen io.Writer
+	busy   *busyLine
+	// typed has each line. A read cannot be interrupted, so one reader serves every question.
+	typed func() <-chan string
 }
 
 func (a *app) newPrompter(busy *busyLine) *prompter {
-	return &prompter{bufio.NewReader(a.stdin), a.stderr, busy}
+	return &prompter{a.stderr, busy, sync.OnceValue(func() <-chan string {
+		lines := make(chan string)
+		go func() {
+			defer close(lines)
+			for keyboard := bufio.NewScanner(a.stdin); keyboard.Scan(); {
+				lines <- keyboard.Text()
+			}
+		}()
+		return lines
+	})}
 }
 
 // Input implements [form.Dialogs].
@@ -75,30 +86,13 @@ func (p *prompter) askPermission(ctx context.Context, question mcpperm.Question)
 
 func (p *prompter) readLine(ctx context.Context, prompt string) (string, error) {
 	fmt.Fprint(p.screen, prompt)
-	line, err := unlessDone(ctx, func() (string, error) { return p.keyboard.ReadString('\n') })
-	if err == nil {
-		return strings.TrimRight(line, "\r\n"), nil
+	select {
+	case line, open := <-p.typed():
+		if open {
+			return line, nil
+		}
+	case <-ctx.Done():
 	}
 	fmt.Fprintln(p.screen)
-	if errors.Is(err, io.EOF) {
-		return "", form.ErrDismissed
-	}
-	return "", err
-}
-
-// unlessDone abandons a read of stdin, which cannot be interrupted, when ctx ends.
-func unlessDone[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var value, none T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
+	return "", cmp.Or(ctx.Err(), form.ErrDismissed)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/gateway/stats"
-	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcpclient"
 	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
 	"github.com/extensionsettings/extension-settings/mcpperm"
@@ -175,9 +174,6 @@ func errorCode(err error, otherwise string) string {
 
 // CheckArguments returns an error unless text is a JSON object.
 func CheckArguments(text []byte) error {
-	if len(text) > jsonrpc.MaxMessage {
-		return errors.New("the arguments are larger than the limit of 64 MiB")
-	}
 	var members map[string]json.RawMessage
 	err := json.Unmarshal(text, &members)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {

@@ -68,7 +68,7 @@ func TestEachCallerHasItsOwnRulesAndItsOwnWayToAsk(t *testing.T) {
 		var callers sync.WaitGroup
 		for agent, choice := range map[string]mcpperm.Choice{"": mcpperm.Once, "explore": mcpperm.No} {
 			callers.Go(func() {
-				_, err := r.callAs(Caller{Agent: agent, Ask: func(context.Context, mcpperm.Question) (mcpperm.Answer, error) {
+				err := r.callAs(Caller{Agent: agent, Ask: func(context.Context, mcpperm.Question) (mcpperm.Answer, error) {
 					time.Sleep(time.Minute)
 					return mcpperm.Answer{Choice: choice}, nil
 				}}, "a__drop")
@@ -86,7 +86,7 @@ func TestEachCallerHasItsOwnRulesAndItsOwnWayToAsk(t *testing.T) {
 func TestAToolThatIsExcludedDuringTheQuestionIsNotCalled(t *testing.T) {
 	scenario(t, ``, ``, func(r *rig) {
 		r.permit(`"ask"`)
-		_, err := r.callAs(Caller{Ask: func(context.Context, mcpperm.Question) (mcpperm.Answer, error) {
+		err := r.callAs(Caller{Ask: func(context.Context, mcpperm.Question) (mcpperm.Answer, error) {
 			r.configure(`{}`, `"excludeTools":["drop"]`, ``)
 			return mcpperm.Answer{Choice: mcpperm.Once}, nil
 		}}, "a:drop")

@@ -90,8 +90,10 @@ func (g *Gateway) newSetup(config *mcpconfig.Config, old *setup) *setup {
 			continue
 		}
 		s := old.server(definition.Name)
-		if s == nil || !s.redefine(definition) {
+		if s == nil {
 			s = newServer(g, definition)
+		} else {
+			s = s.redefined(definition)
 		}
 		next.servers = append(next.servers, s)
 	}

@@ -98,27 +98,22 @@ func (r *rig) warmCache() {
 	r.restart()
 }
 
-func (r *rig) callAs(caller Caller, name string) (string, error) {
+func (r *rig) callAs(caller Caller, name string) error {
 	target, err := r.Resolve(r.t.Context(), caller, name)
-	if err != nil {
-		return "", err
+	if err == nil {
+		_, err = r.Call(r.t.Context(), caller, Call{Target: target})
 	}
-	answer, err := r.Call(r.t.Context(), caller, Call{Target: target})
-	if err != nil {
-		return "", err
-	}
-	return result.Text(answer.Raw), nil
+	return err
 }
 
 func (r *rig) mustCall(name string) {
 	r.t.Helper()
-	_, err := r.callAs(Caller{}, name)
-	r.check(err)
+	r.check(r.callAs(Caller{}, name))
 }
 
 func (r *rig) expectError(name, part string) {
 	r.t.Helper()
-	if _, err := r.callAs(Caller{}, name); err == nil || !strings.Contains(err.Error(), part) {
+	if err := r.callAs(Caller{}, name); err == nil || !strings.Contains(err.Error(), part) {
 		r.t.Errorf("calling %s: %v, want an error with %q", name, err, part)
 	}
 }
@@ -218,8 +213,10 @@ func (c *stubClient) ListTools(context.Context) (tools []json.RawMessage, err er
 func (*stubClient) ReadResource(context.Context, string, mcpclient.Caller) (json.RawMessage, error) {
 	return nil, errors.ErrUnsupported
 }
+
 func (*stubClient) ListResources(context.Context) ([]json.RawMessage, error) { return nil, nil }
-func (*stubClient) Instructions() string                                     { return "" }
-func (c *stubClient) Done() <-chan struct{}                                  { return c.life.Done() }
-func (c *stubClient) Err() error                                             { return context.Cause(c.life) }
-func (c *stubClient) Close()                                                 { c.end(mcpclient.ErrClosed) }
+
+func (*stubClient) Instructions() string    { return "" }
+func (c *stubClient) Done() <-chan struct{} { return c.life.Done() }
+func (c *stubClient) Err() error            { return context.Cause(c.life) }
+func (c *stubClient) Close()                { c.end(mcpclient.ErrClosed) }

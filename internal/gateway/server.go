@@ -66,14 +66,18 @@ func newServer(g *Gateway, definition *mcpconfig.Server) *server {
 	return s
 }
 
-// redefine takes a new definition, unless that calls for a new connection.
-func (s *server) redefine(next *mcpconfig.Server) bool {
-	old := s.definition.Load()
-	fits := old.Hash() == next.Hash() && old.Lifecycle == next.Lifecycle && old.RequestTimeout == next.RequestTimeout
-	if fits {
+// redefined returns s with a new definition or, if that calls for a new
+// connection, a successor that connects only after s has gone.
+func (s *server) redefined(next *mcpconfig.Server) *server {
+	if old := s.definition.Load(); old.Hash() == next.Hash() && old.Lifecycle == next.Lifecycle && old.RequestTimeout == next.RequestTimeout {
 		s.definition.Store(next)
+		return s
 	}
-	return fits
+	successor := newServer(s.gateway, next)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	successor.last = s.last
+	return successor
 }
 
 func (s *server) retire() { s.end(errRetired) }

@@ -128,14 +128,13 @@ func footer(statuses []gateway.Status) string {
 	if reachable == 0 {
 		return ""
 	}
-	var text strings.Builder
-	text.WriteString(fmt.Sprintf("MCP %d/%d", counts[gateway.Connected], reachable))
+	parts := []string{fmt.Sprintf("MCP %d/%d", counts[gateway.Connected], reachable)}
 	for _, state := range []gateway.State{gateway.Starting, gateway.Failed, gateway.NeedsSignIn} {
 		if counts[state] > 0 {
-			text.WriteString(fmt.Sprintf(" · %d %s", counts[state], state))
+			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
 		}
 	}
-	return text.String()
+	return strings.Join(parts, " · ")
 }
 
 // problemsOf leaves out the failure of a lazy server with known tools, which

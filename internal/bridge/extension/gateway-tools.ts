@@ -155,7 +155,10 @@ export class GatewayTools {
 		}
 		for (const { name, namespace, unlisted } of this.servers.values()) {
 			if (!unlisted || this.pendingNamespaces.has(name)) continue;
-			this.pi.registerPendingNamespace(namespace, new Promise<void>((settle) => this.pendingNamespaces.set(name, settle)));
+			this.pi.registerPendingNamespace(
+				namespace,
+				new Promise<void>((settle) => this.pendingNamespaces.set(name, settle)),
+			);
 		}
 	}
 

@@ -131,7 +131,10 @@ class Gateway {
 		if (this.nextRefresh) return this.nextRefresh;
 		const refresh = this.refreshing.then(async () => {
 			this.nextRefresh = undefined;
-			const view = await this.host.request<View>("gateway/view", { ...this.circumstances(), known: this.tools.known() });
+			const view = await this.host.request<View>("gateway/view", {
+				...this.circumstances(),
+				known: this.tools.known(),
+			});
 			if (this.host.context) this.show(this.host.context, view);
 		});
 		this.nextRefresh = refresh;
@@ -169,7 +172,11 @@ class Gateway {
 					: undefined,
 			execute: async (_id, params, signal) => {
 				const question = { ...this.circumstances(), query: (params as { query: string }).query };
-				const { text, names } = await this.request<{ text: string; names: string[] }>("gateway/search", question, signal);
+				const { text, names } = await this.request<{ text: string; names: string[] }>(
+					"gateway/search",
+					question,
+					signal,
+				);
 				if (!names.every((name) => this.tools.has(name))) await this.refresh();
 				this.tools.activate(names);
 				return { content: [{ type: "text", text }], details: { loaded: names } };

@@ -111,11 +111,11 @@ func TestSearch(t *testing.T) {
 		source("web", "web", "get"),
 	}, nil)
 	for query, want := range map[string]string{
-		"get":                                  "db__get web__get db__get_a db__get_b db__get_c []",
-		"db__get_f":                            "db__get_f db__get db__get_a db__get_b db__get_c []",
-		"hidden":                               " []",
-		" select: db__get_f , db:get_a,get_f,": "db__get_f db__get_a []",
-		"select:get,db__hidden_get,no":         "db__get web__get [db__hidden_get no]",
+		"get":                                 "db__get web__get db__get_a db__get_b db__get_c []",
+		"db__get_f":                           "db__get_f db__get db__get_a db__get_b db__get_c []",
+		"hidden":                              " []",
+		"select: db__get_f , db:get_a,get_f,": "db__get_f db__get_a []",
+		"select:get,db__hidden_get,no":        "db__get web__get [db__hidden_get no]",
 		"select:get_a,get_b,get_c,get_d,get_e,get_f": "db__get_a db__get_b db__get_c db__get_d db__get_e db__get_f []",
 	} {
 		found := c.Search(query, func(t *Tool) bool { return t.Own != "hidden_get" })
