@@ -59,7 +59,7 @@ func (r Router) chooseModel(agent string, wanted pin[string]) (Model, string, er
 		return model, wanted.by + " names this model", err
 	}
 	if r.Parent == "" {
-		return Model{}, "", errors.New("the parent has no model to route from: sign in to a provider, or name a model")
+		return Model{}, "", errors.New("the parent has no model to route from: name one, or sign in to a provider")
 	}
 	parent, err := r.find(pin[string]{r.Parent, "the parent"})
 	if err != nil {

@@ -44,6 +44,9 @@ func (a *app) runAgent(ctx context.Context, parent parentFlags, request runner.R
 	if err != nil {
 		return runner.Result{}, err
 	}
+	if store, err := a.subagentSettings(); err == nil {
+		a.warnAll(store.Load().Problems)
+	}
 	run := host.ShellRun{Request: request, Tell: func(line string) { a.note("%s", printable.Line(line)) }}
 	if run.Parent, err = parent.standIn(); err != nil {
 		return runner.Result{}, err

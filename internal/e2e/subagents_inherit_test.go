@@ -97,6 +97,7 @@ func TestSubagentFromTheShell(t *testing.T) {
 	if run.Stdout != "the answer\n" || run.Status != 0 || !strings.Contains(run.Stderr, "completed [scripted/claude-haiku-5, 2 turns") {
 		t.Errorf("got %+v", run)
 	}
+	f.expect(run.Stderr, "call: ls")
 	run = h.Try(h.Product("subagents", "run", "worker", "fail"))
 	if run.Stdout != "" || run.Status != 1 || !strings.Contains(run.Stderr, "no such thing") {
 		t.Errorf("got %+v", run)

@@ -14,6 +14,7 @@ func TestSubagentInTheForeground(t *testing.T) {
 	f := newFamily(t, steps(delegates(delegation("Explore", "find it", nil))),
 		testbed.Script(testbed.Call("read", object{"path": "note.txt"}), testbed.Say("it is in note.txt")),
 		"claude-opus-5", "claude-haiku-5", "gpt-5-sol", "gpt-5-luna")
+	f.Write(".pi/agent/agents/broken.md", "---\ntools: 3\n---\n")
 	f.Write("project/note.txt", "the needle")
 	f.Write("project/.pi/agents/explore.md", "---\ntools: bash\nmodel: scripted/gpt-5-sol\n---\n")
 	f.Write(".pi/agent/settings.json", strings.Replace(f.Read(".pi/agent/settings.json"), "{", `{"defaultProvider":"scripted","defaultModel":"gpt-5-sol",`, 1))
@@ -22,7 +23,7 @@ func TestSubagentInTheForeground(t *testing.T) {
 
 	f.expect(f.parentHeard(), "completed", "it is in note.txt", "2 turns")
 	f.expect(systemPrompt(f.requests(false)[0]), "- explore (read, grep, find, ls): Finds")
-	f.expect(strings.Join(pi.Notices(), "\n"), "explore.md: ignored")
+	f.expect(strings.Join(pi.Notices(), "\n"), "explore.md: ignored", "broken.md:2")
 	child := f.requests(true)[1]
 	f.expect(child.Body.Get("model").Str, "claude-haiku-5")
 	f.expect(heard(child), "the needle")
@@ -198,13 +199,20 @@ func TestSubagentsEndWithTheirParent(t *testing.T) {
 	f.AwaitNoProcesses("")
 }
 
-func TestSubagentsEndWithTheirSession(t *testing.T) {
+// withHangingChild returns a parent at rest, whose next prompt launches a second child.
+func withHangingChild(t *testing.T) (family, *testbed.RPC) {
+	t.Helper()
 	f := newFamily(t, steps(
 		delegates(delegation("explore", "hang", inBackground())), says("waiting"), delegates(delegation("explore", "again", nil)),
 	), steps(hangs, says("second answer")))
 	pi := f.StartRPC()
 	pi.Prompt("go")
 	f.awaitChildRequests(1)
+	return f, pi
+}
+
+func TestSubagentsEndWithTheirSession(t *testing.T) {
+	f, pi := withHangingChild(t)
 	pi.Request(object{"type": "new_session"})
 	f.expectChildren(pi, 0)
 	pi.Prompt("again")
@@ -213,12 +221,7 @@ func TestSubagentsEndWithTheirSession(t *testing.T) {
 }
 
 func TestSubagentsWhenTheHostDies(t *testing.T) {
-	f := newFamily(t, steps(
-		delegates(delegation("explore", "hang", inBackground())), says("waiting"), delegates(delegation("explore", "again", nil)),
-	), steps(hangs, says("second answer")))
-	pi := f.StartRPC()
-	pi.Prompt("go")
-	f.awaitChildRequests(1)
+	f, pi := withHangingChild(t)
 	if err := f.Processes("extension-settings host")[0].Kill(); err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,8 @@ import (
 )
 
 type subagentsPart struct {
-	host *Host
+	host     *Host
+	reported sync.Map // the problems of agents that the user has been told
 
 	mu     sync.Mutex
 	runner *runner.Runner // nil until the user's bridge opens it
@@ -32,7 +33,7 @@ func (p *subagentsPart) attach(s *session) {
 		return
 	}
 	s.calls["subagents/open"] = jsonrpc.Handle(p.open)
-	s.calls["subagents/roster"] = withRunner(p, describeRoster)
+	s.calls["subagents/roster"] = withRunner(p, p.describeRoster)
 	s.calls["subagents/launch"] = withRunner(p, p.launch)
 	s.calls["subagents/wait"] = withRunner(p, waitForChild)
 	s.calls["subagents/collect"] = withRunner(p, collectChild)
@@ -138,15 +139,21 @@ func (p *subagentsPart) describe(ctx context.Context, s *session, needs runner.N
 	return parent, err
 }
 
-// describeRoster words the agents for the parent's system prompt.
-func describeRoster(_ context.Context, r *runner.Runner, _ any) (string, error) {
+// describeRoster words the agents for the parent's system prompt. The model
+// never hears of a broken one, so the user is told, once.
+func (p *subagentsPart) describeRoster(_ context.Context, r *runner.Runner, _ any) (string, error) {
 	roster, err := r.Roster()
 	if err != nil {
 		return "", err
 	}
-	agents, _ := roster.List() // A launch reports its agent's problems.
+	agents, _ := roster.List() // An ignored file is named when its agent is launched.
 	lines := []string{"The agents that the subagent tool can start:"}
 	for _, agent := range agents {
+		for _, broken := range agent.Problems {
+			if _, told := p.reported.LoadOrStore(broken, true); !told {
+				p.host.user.warn(broken)
+			}
+		}
 		if agent.Usable() {
 			lines = append(lines, fmt.Sprintf("- %s (%s): %s", agent.ID, agent.Traits(), strings.Join(strings.Fields(agent.Description), " ")))
 		}

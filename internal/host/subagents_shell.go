@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
@@ -62,18 +61,25 @@ func (run ShellRun) tellAll(lines []string) {
 	}
 }
 
-// follow tells what the runner's one child does, until it or ctx ends.
+// follow tells the calls and errors of the runner's one child, until it or ctx ends.
 func (run ShellRun) follow(ctx context.Context, r *runner.Runner) {
 	ctx, done := context.WithCancel(ctx)
 	defer done()
-	var last string
+	var offset int64
 	watchChildren(ctx, r, func() {
-		switch status := r.List()[0]; {
-		case !status.State.Active():
+		status := r.List()[0]
+		if status.State == runner.Queued && offset == 0 {
+			run.Tell(status.Detail)
+		}
+		passages, next, _ := r.Transcript(status.ID, offset) // Progress can be done without.
+		offset = max(offset, next)
+		for _, passage := range passages {
+			if passage.Kind == runner.Call || passage.Kind == runner.Error {
+				run.Tell(string(passage.Kind) + ": " + passage.Text)
+			}
+		}
+		if !status.State.Active() {
 			done()
-		case status.Detail != last && status.Detail != runner.AwaitingAnswer:
-			last = status.Detail
-			run.Tell(fmt.Sprintf("turn %d: %s", status.Turns+1, last))
 		}
 	})
 }

@@ -60,7 +60,24 @@ func readModels(path string) (models []subagents.Model, err error) {
 	if err != nil {
 		return nil, problem.Problem{File: path, Message: "is not a list of models", Next: shape}
 	}
+	for i, model := range models {
+		if err := checkModel(model); err != nil {
+			return nil, problem.Problem{File: path, Message: fmt.Sprintf("model %d: %v", i+1, err)}
+		}
+	}
 	return models, nil
+}
+
+func checkModel(model subagents.Model) (err error) {
+	if model.Provider == "" || model.ID == "" {
+		return errors.New("it needs a provider and an id")
+	}
+	for i, level := range model.Levels {
+		if model.Levels[i], err = subagents.ParseLevel(string(level)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // askPi starts the pi on PATH just long enough to learn what a parent would be like.

@@ -53,12 +53,24 @@ func (c *child) conversationKept() error {
 
 // A Passage is one step of a transcript.
 type Passage struct {
-	Kind string `json:"kind"` // told, said, call, result or error
+	Kind Kind   `json:"kind"`
 	Text string `json:"text"`
 }
 
+// A Kind says what a passage is.
+type Kind string
+
+// The kinds.
+const (
+	Told   Kind = "told" // the task, or a message from the parent
+	Said   Kind = "said"
+	Call   Kind = "call"
+	Output Kind = "output" // of a tool
+	Error  Kind = "error"  // of a tool or of the model
+)
+
 // Transcript returns the child's own conversation from an offset, and the offset
-// at which to go on. Tools' results are cut short.
+// at which to go on. Tools' output is cut short.
 func (r *Runner) Transcript(id string, offset int64) (passages []Passage, next int64, err error) {
 	r.mu.Lock()
 	c, err := r.find(id)
@@ -83,27 +95,27 @@ func (r *Runner) Transcript(id string, offset int64) (passages []Passage, next i
 }
 
 func passagesOf(entry gjson.Result) (passages []Passage) {
-	const longestResult = 600
-	add := func(kind, text string) {
+	const longestOutput = 600
+	add := func(kind Kind, text string) {
 		if text != "" {
 			passages = append(passages, Passage{kind, text})
 		}
 	}
 	switch message := entry.Get("message"); {
 	case entry.Get("type").Str == "custom_message":
-		add("told", textOf(entry))
+		add(Told, textOf(entry))
 	case message.Get("role").Str == "user":
-		add("told", textOf(message))
+		add(Told, textOf(message))
 	case message.Get("role").Str == "assistant":
-		add("said", textOf(message))
+		add(Said, textOf(message))
 		for _, call := range message.Get(`content.#(type=="toolCall")#`).Array() {
-			add("call", describeCall(call.Get("name").Str, call.Get("arguments")))
+			add(Call, describeCall(call.Get("name").Str, call.Get("arguments")))
 		}
-		add("error", message.Get("errorMessage").Str)
+		add(Error, message.Get("errorMessage").Str)
 	case message.Get("isError").Bool():
-		add("error", clip(textOf(message), longestResult))
+		add(Error, clip(textOf(message), longestOutput))
 	case message.Get("role").Str == "toolResult":
-		add("result", clip(textOf(message), longestResult))
+		add(Output, clip(textOf(message), longestOutput))
 	}
 	return passages
 }

@@ -24,9 +24,6 @@ type Answer struct {
 	Confirmed bool    `json:"confirmed"`
 }
 
-// AwaitingAnswer is the detail of a run that has a dialog open.
-const AwaitingAnswer = "waiting for your answer"
-
 // relayDialog always answers, since a child with a dialog open does not even abort.
 func (x *exchange) relayDialog(request gjson.Result) {
 	method, title := request.Get("method").Str, request.Get("title").Str
@@ -38,7 +35,7 @@ func (x *exchange) relayDialog(request gjson.Result) {
 		dialog.Options = append(dialog.Options, option.Str)
 	}
 	x.update(func() {
-		dialog.Title, x.child.Detail = printable.Line(x.child.title())+" asks:\n"+title, AwaitingAnswer
+		dialog.Title, x.child.Detail = printable.Line(x.child.title())+" asks:\n"+title, "waiting for your answer"
 		if x.options.Ask == nil {
 			x.child.note(fmt.Sprintf("a dialog was refused, because nobody can answer here: %q", clip(title, longestDetail)))
 		}

@@ -20,7 +20,7 @@ const styles = {
 	told: ["> ", "accent"],
 	said: ["  ", "text"],
 	call: ["→ ", "toolTitle"],
-	result: ["  ", "dim"],
+	output: ["  ", "dim"],
 	error: ["! ", "error"],
 } as const;
 
