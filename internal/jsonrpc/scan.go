@@ -211,3 +211,7 @@ func at(text []byte, i int) byte {
 	}
 	return 0
 }
+
+// ValueEnd returns the end of the JSON value that starts at text[start], or a
+// negative number if none does.
+func ValueEnd(text []byte, start int) int { return skipValue(text, start) }

@@ -32,8 +32,8 @@ func (r result) blocks() []block {
 }
 
 func (b *block) read(object gjson.Result) {
-	for key, value := range object.ForEach {
-		switch key.Str {
+	for key, value := range members(object) {
+		switch key {
 		case "type":
 			b.kind = value.Str
 		case "text":
