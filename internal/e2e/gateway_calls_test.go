@@ -110,6 +110,32 @@ func TestGatewayWithNobodyToAskTellsOnlyThePersonHowToAllow(t *testing.T) {
 	}
 }
 
+func TestGatewayAsksOnceACall(t *testing.T) {
+	for name, c := range map[string]struct {
+		prefix, tool string
+		packages     []string
+	}{
+		"under a name like those of Pi's own MCP": {"mcp", "mcp__fake__echo", nil},
+		"beside pi-permission-system":             {"server", "fake__echo", []string{testbed.Module(t, permissionSystem)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newGatewayUser(t)
+			u.serve(object{"fake": fake(object{"directTools": true, "toolPrefix": c.prefix})})
+			u.Write(policyFile, `{"permission":{"*":"ask"}}`)
+			for _, source := range c.packages {
+				u.Must(u.Command(testbed.Module(t, ".bin/pi"), "install", source))
+			}
+			model := u.Model(testbed.Script(testbed.Call(c.tool, object{"text": "let through"})))
+			pi := u.StartRPC()
+			titles := answerDialogs(pi, 0)
+			pi.Prompt("go")
+			if u.expect(toolResults(model), "let through"); len(*titles) != 1 {
+				t.Errorf("dialogs: %q", *titles)
+			}
+		})
+	}
+}
+
 func TestGatewayFollowsChangesOfListsAndPolicy(t *testing.T) {
 	u := newGatewayUser(t)
 	u.serve(object{"fake": fake(object{})})

@@ -43,6 +43,8 @@ export function consentOf(pi: ExtensionAPI, host: Host): Consent {
  * With it removed or changed there is none, and the dialog here opens instead.
  */
 export class Consent {
+	/** The gateway's tools, which the gate must leave alone whatever their names look like. */
+	readonly gatedInHost = new Set<string>();
 	/** The tool of each running call that pi-permission-system has asked about, by the call's id. */
 	private readonly prompted = new Map<string, string | null>();
 	private besidePermissionSystem = false;

@@ -70,9 +70,7 @@ export class GatewayTools {
 	registerAtLoad(servers: ServerView[]): void {
 		for (const server of servers) {
 			for (const view of server.tools ?? []) {
-				if (!view.name.includes("__")) continue;
-				this.held.set(view.name, { server, view });
-				this.pi.registerTool(this.define({ server, view }));
+				if (view.name.includes("__")) this.register(this.define({ server, view }), { server, view });
 			}
 		}
 	}
@@ -113,8 +111,12 @@ export class GatewayTools {
 
 	registerUnlessTaken(definition: ToolDefinition, held?: Held): void {
 		if (!this.others) this.othersNames();
-		if (this.others?.has(definition.name)) return;
+		if (!this.others?.has(definition.name)) this.register(definition, held);
+	}
+
+	private register(definition: ToolDefinition, held?: Held): void {
 		this.held.set(definition.name, held);
+		this.consent.gatedInHost.add(definition.name);
 		this.pi.registerTool(definition);
 	}
 

@@ -75,6 +75,7 @@ class Gate {
 
 	async beforeCall(event: ToolCallEvent, ctx: ExtensionContext): Promise<ToolCallEventResult | undefined> {
 		const { toolCallId, toolName, input } = event;
+		if (this.consent.gatedInHost.has(toolName)) return undefined;
 		this.running.set(toolCallId, event);
 		if (!this.routes.has(toolName)) this.routes.set(toolName, routeOf(toolName, this.pi.getAllTools()));
 		const route = this.routes.get(toolName);
