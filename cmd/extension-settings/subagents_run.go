@@ -1,12 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"fmt"
-	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -52,7 +48,7 @@ func (a *app) runAgent(ctx context.Context, parent parentFlags, request runner.R
 		return runner.Result{}, err
 	}
 	if isTerminal(a.stdin) && isTerminal(a.stderr) {
-		run.Ask = a.childDialogs()
+		run.Ask = a.newPrompter(&busyLine{}).askForChild
 	}
 	return run.Run(ctx, workspace)
 }
@@ -70,53 +66,24 @@ func (a *app) printRun(result runner.Result) (err error) {
 	return err
 }
 
-// childDialogs puts a child's dialogs to the person at the terminal.
-func (a *app) childDialogs() func(context.Context, runner.Dialog) (runner.Answer, error) {
-	lines := sync.OnceValue(func() <-chan string {
-		typed := make(chan string)
-		go func() {
-			defer close(typed)
-			for scanner := bufio.NewScanner(a.stdin); scanner.Scan(); {
-				typed <- scanner.Text()
-			}
-		}()
-		return typed
-	})
-	return func(ctx context.Context, dialog runner.Dialog) (runner.Answer, error) {
-		fmt.Fprint(a.stderr, printable.Block(dialogPrompt(dialog)))
-		select {
-		case <-ctx.Done():
-			return runner.Answer{}, ctx.Err()
-		case line := <-lines():
-			return dialogAnswer(dialog, strings.TrimSpace(line)), nil
-		}
-	}
-}
-
-func dialogPrompt(dialog runner.Dialog) string {
-	var prompt strings.Builder
-	prompt.WriteString(strings.TrimSpace(dialog.Title+"\n"+dialog.Text) + "\n")
-	for i, option := range dialog.Options {
-		prompt.WriteString(fmt.Sprintf("  %d) %s\n", i+1, option))
-	}
-	switch dialog.Method {
-	case "select":
-		return prompt.String() + "Number, or Enter to dismiss: "
-	case "confirm":
-		return prompt.String() + "[y/N] "
-	}
-	return prompt.String() + "> "
-}
-
-func dialogAnswer(dialog runner.Dialog, line string) runner.Answer {
-	number, _ := strconv.Atoi(line)
+// askForChild puts a child's dialog to the person at the terminal.
+func (p *prompter) askForChild(ctx context.Context, dialog runner.Dialog) (runner.Answer, error) {
+	title := printable.Block(strings.TrimSpace(dialog.Title + "\n" + dialog.Text))
 	switch {
 	case dialog.Method == "confirm":
-		return runner.Answer{Confirmed: strings.EqualFold(line, "y") || strings.EqualFold(line, "yes")}
-	case dialog.Method == "select" && number >= 1 && number <= len(dialog.Options):
-		return runner.Answer{Value: &dialog.Options[number-1]}
-	case dialog.Method != "select" && line != "":
-		return runner.Answer{Value: &line}
+		chosen, err := p.Select(ctx, title, []string{"Yes", "No"})
+		return runner.Answer{Confirmed: err == nil && chosen == 0}, err
+	case dialog.Method != "select":
+		line, err := p.Input(ctx, title)
+		return runner.Answer{Value: &line}, err
 	}
-	return runner.Answer{}
+	var labels []string
+	for _, option := range dialog.Options {
+		labels = append(labels, printable.Line(option))
+	}
+	chosen, err := p.Select(ctx, title, labels)
+	if err != nil {
+		return runner.Answer{}, err
+	}
+	return runner.Answer{Value: &dialog.Options[chosen]}, nil
 }

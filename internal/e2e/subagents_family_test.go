@@ -166,3 +166,13 @@ func awaitWidget(parent *testbed.RPC, text string) gjson.Result {
 		return strings.Contains(event.Get("widgetLines").Raw, text)
 	})
 }
+
+// allowAll picks each dialog's first option, and collects the titles.
+func allowAll(parent *testbed.RPC) *[]string {
+	var titles []string
+	parent.Answer = func(dialog gjson.Result) object {
+		titles = append(titles, dialog.Get("title").Str)
+		return object{"value": dialog.Get("options.0").Str}
+	}
+	return &titles
+}

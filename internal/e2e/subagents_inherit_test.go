@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/extensionsettings/extension-settings/internal/testbed"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
@@ -71,14 +69,10 @@ func TestSubagentObeysItsAgentsBashRules(t *testing.T) {
 	f.Write("project/AGENTS.md", `<active_agent name="nobody">`)
 	f.Run("subagents", "set", "excludedExtensionPackages", `["`+gate+`"]`)
 	pi := f.StartRPC()
-	var titles []string
-	pi.Answer = func(dialog gjson.Result) object {
-		titles = append(titles, dialog.Get("title").Str)
-		return object{"value": dialog.Get("options.0").Str}
-	}
+	titles := allowAll(pi)
 	pi.Prompt("go")
 
-	f.expect(strings.Join(titles, "\n"), "(builder: about build) asks")
+	f.expect(strings.Join(*titles, "\n"), "(builder: about build) asks")
 	results := f.requests(true)[2].Texts("tool")
 	f.expect(results[0], "not permitted")
 	f.expect(results[1], "asked-2")

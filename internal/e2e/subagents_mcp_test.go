@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/extensionsettings/extension-settings/internal/testbed"
 )
 
@@ -59,16 +57,12 @@ func TestSubagentsMCPDialogAppearsInTheParent(t *testing.T) {
 	))
 	f.withServer(".pi/agent/mcp.json", "ask")
 	pi := f.StartRPC()
-	var titles []string
-	pi.Answer = func(dialog gjson.Result) object {
-		titles = append(titles, dialog.Get("title").Str)
-		return object{"value": dialog.Get("options.0").Str}
-	}
+	titles := allowAll(pi)
 	pi.Prompt("go")
-	if len(titles) != 1 {
-		t.Fatalf("the dialogs were %q", titles)
+	if len(*titles) != 1 {
+		t.Fatalf("the dialogs were %q", *titles)
 	}
-	f.expect(titles[0], "(worker: about ask) asks", "hello")
+	f.expect((*titles)[0], "(worker: about ask) asks", "hello")
 	f.expect(heard(f.requests(true)[2]), "Echo: hello")
 }
 

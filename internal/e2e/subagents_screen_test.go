@@ -38,7 +38,7 @@ func TestSubagentFromTheShellAsksOnTheTerminal(t *testing.T) {
 	f.withServer(".pi/agent/mcp.json", "ask")
 	f.Write(".pi/agent/agents/echo.md", echoAgent+"---\n")
 	term := testbed.StartTerminal(t, f.Product("subagents", "run", "echo", "hello"), 100, 40)
-	term.Await("(echo: hello) asks:", "Number, or Enter to dismiss")
+	term.Await("(echo: hello) asks:", "Choose 1 to")
 	term.Type("1", testbed.Enter)
 	term.Await("got: Echo: hello")
 	if status := term.AwaitExit(); status != 0 {
