@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,7 +21,7 @@ var (
 )
 
 // TestTheManualsExamples follows each page as a new user in ~/project would. It
-// saves each block that has a title, and runs each console block.
+// saves each block that has a title, and runs each console block and Go program.
 func TestTheManualsExamples(t *testing.T) {
 	for _, page := range manual(t) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
@@ -32,6 +33,8 @@ func TestTheManualsExamples(t *testing.T) {
 					home.Write(file, text)
 				} else if language == "console" {
 					replay(t, home, text)
+				} else if strings.HasPrefix(text, "package main") {
+					runInAnotherModule(t, text)
 				}
 			}
 		})
@@ -46,6 +49,24 @@ func replay(t *testing.T, home *testbed.Home, session string) {
 		if diff := cmp.Diff(want, strings.ReplaceAll(got, home.Dir, "~")); diff != "" {
 			t.Errorf("$ %s (-page +actual):\n%s", command, diff)
 		}
+	}
+}
+
+var promisedOutput = regexp.MustCompile(`// Prints: (.*\n)`)
+
+func runInAnotherModule(t *testing.T, program string) {
+	t.Helper()
+	home := testbed.NewHome(t)
+	home.Write("project/main.go", program)
+	home.Write("project/go.mod", "module example.com/reader\n\ngo 1.26.0\n")
+	home.Write("project/go.work", fmt.Sprintf("go 1.26.0\n\nuse .\nuse %q\n", testbed.Root()))
+	build := home.Command("go", "build", "-o", "reader")
+	build.Env = os.Environ() // Go's caches are in the real home.
+	home.Must(build)
+	output := home.Must(home.Command("./reader"))
+	promise := promisedOutput.FindStringSubmatch(program)
+	if promise == nil || !strings.HasPrefix(output, promise[1]) {
+		t.Errorf("the program printed %q, and the page says %q", output, promise)
 	}
 }
 

@@ -1,5 +1,4 @@
 // Package stress holds bounded tests of the built binary under load and
-// failure. They stay on loopback, and need Linux:
-//
-//	go test -tags stress ./internal/stress
+// failure. They stay on loopback, need Linux, and have the build tag stress;
+// scripts/stress runs them.
 package stress
