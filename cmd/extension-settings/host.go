@@ -27,6 +27,7 @@ func (a *app) hostCommand() *cobra.Command {
 			defer stop()
 			ctx, release := proc.WhileParentLives(ctx)
 			defer release()
+			defer a.tuneForRelay()()
 			return host.Serve(ctx, a.agentDir, a.stdin, a.stdout)
 		},
 	}

@@ -65,11 +65,10 @@ func Entry(dirs pi.Dirs) string { return dirs.Global(entry).Path }
 // Write puts this binary's bridge into dir, and returns its entry. Files that
 // are up to date are not touched.
 func Write(dir string) (string, error) {
-	binary, err := Executable()
+	fill, err := placeholders()
 	if err != nil {
 		return "", err
 	}
-	fill := strings.NewReplacer(`"{{binary}}"`, jsonfile.Quote(binary), "{{revision}}", Revision())
 	stale, err := installedFiles(dir)
 	if err != nil {
 		return "", err
@@ -84,6 +83,20 @@ func Write(dir string) (string, error) {
 		delete(stale, name)
 	}
 	return filepath.Join(dir, entryName), removeFiles(dir, stale)
+}
+
+// placeholders fills in what the bridge must know of this binary.
+func placeholders() (*strings.Replacer, error) {
+	binary, err := executable()
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(binary)
+	if err != nil {
+		return nil, err
+	}
+	stamp := fmt.Sprint(info.Size(), info.ModTime().Unix())
+	return strings.NewReplacer(`"{{binary}}"`, jsonfile.Quote(binary), "{{stamp}}", stamp, "{{revision}}", Revision()), nil
 }
 
 // installedFiles returns the text of our files in dir, by name.
@@ -111,9 +124,9 @@ func removeFiles(dir string, files map[string]string) error {
 	return nil
 }
 
-// Executable returns the path by which to run this program later. It prefers
+// executable returns the path by which to run this program later. It prefers
 // the one on PATH, since package managers keep that and move its target.
-func Executable() (string, error) {
+func executable() (string, error) {
 	running, err := os.Executable()
 	if err != nil {
 		return "", err

@@ -40,8 +40,13 @@ func TestPiWorksWithoutTheBinary(t *testing.T) {
 
 func TestTheBridgeFollowsAnUpgradeAtOnce(t *testing.T) {
 	home := homeWithPowerbar(t)
+	binary := home.Path("binary")
+	home.Must(home.Command("cp", testbed.Binary(t), binary))
+	home.Must(home.Command("touch", "-t", "202001010000", binary))
+	home.Must(home.Command(binary, "install"))
 	home.Write(".pi/agent/extensions/extension-settings/settings.ts",
 		"// Written by extension-settings, which will overwrite any change.\nthrow new Error('the old bridge ran');")
+	home.Must(home.Command("cp", testbed.Binary(t), binary))
 	if got := home.StartRPC().Slash("/extension-settings"); !strings.Contains(got, "powerbar placement") {
 		t.Errorf("got %s", got)
 	}

@@ -1,20 +1,31 @@
 // Pi's entry into extension-settings.
 //
 // Asking the binary for its plan also brings the other files here up to date
-// with it. So they are imported only afterwards, and this file, which may be of
-// an older release, knows nothing of what a plan holds.
+// with it. So this file, which may be of an older release, knows nothing of what
+// a plan holds, and waits for one before it imports what another binary wrote.
 
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { statSync } from "node:fs";
 import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
 
-const installedBinary = "{{binary}}";
+const installed = { binary: "{{binary}}", stamp: "{{stamp}}" };
 
 export default async function (pi: ExtensionAPI): Promise<void> {
-	const binary = existsSync(installedBinary) ? installedBinary : "extension-settings";
-	const plan = await askForPlan(binary);
+	const stamp = stampOf(installed.binary);
+	const binary = stamp ? installed.binary : "extension-settings";
+	const plan = askForPlan(binary);
+	if (stamp !== installed.stamp) await plan;
 	const { attach } = await import("./parts.ts");
-	attach(pi, binary, plan);
+	attach(pi, binary, await plan);
+}
+
+function stampOf(path: string): string | undefined {
+	try {
+		const { size, mtimeMs } = statSync(path);
+		return `${size} ${Math.floor(mtimeMs / 1000)}`;
+	} catch {
+		return undefined;
+	}
 }
 
 /** Resolves to the plan as JSON, or to why there is none. */
