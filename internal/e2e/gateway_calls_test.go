@@ -186,8 +186,8 @@ func TestSlashMCPOnATerminal(t *testing.T) {
 	screen := testbed.StartTerminal(t, u.Pi(), 100, 40)
 	screen.Await("MCP 1/2 · 1 failed", `MCP server "broken" failed`)
 
-	screen.Type("/mcp ", testbed.Escape)
-	screen.AwaitGone("reconnect")
+	screen.Type("/mcp")
+	screen.Await("Show, reconnect, sign in")
 	screen.Type(testbed.Enter)
 	screen.Await("MCP servers", "broken  failed", "fake    connected · 2 tools")
 	screen.Type(testbed.Enter)
