@@ -47,6 +47,8 @@ class Gateway {
 	private view: View;
 	/** Whether the running host has been told what only Pi knows. */
 	private synced = false;
+	/** Whether a sync has begun, which may bring servers that the plan lacks. */
+	private usesHost = false;
 	private refreshing: Promise<unknown> = Promise.resolve();
 	private nextRefresh: Promise<void> | undefined;
 	private searchDescription = "";
@@ -77,7 +79,7 @@ class Gateway {
 	}
 
 	async beforePrompt(): Promise<void> {
-		if (this.synced || this.view.servers.length > 0) await this.sync(true).catch((error) => this.complain(error));
+		if (this.usesHost || this.view.servers.length > 0) await this.sync(true).catch((error) => this.complain(error));
 	}
 
 	/** Pi's tool_search and codemode can only reach the tools that Pi holds. */
@@ -113,6 +115,7 @@ class Gateway {
 	}
 
 	private async sync(prompt: boolean): Promise<void> {
+		this.usesHost = true;
 		const registered = this.pi
 			.getMcpServers()
 			.map(({ name, config, extensionPath }) => ({ name, entry: config, source: extensionPath }));
