@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/jsonscan"
 )
 
 // Ignored is the type of a struct field that accepts any JSON and keeps none
@@ -28,7 +29,7 @@ func jsonCodec[T any](refine func(T) (T, error)) codec[T] {
 }
 
 func parseJSON[T any](text string) (value T, err error) {
-	if !jsonfile.Valid(text) {
+	if !jsonscan.Valid(text) {
 		return value, errors.New("the text is not valid JSON")
 	}
 	// Through a tree, the last of two equal keys replaces the first, as in

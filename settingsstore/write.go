@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/jsonscan"
 )
 
 // A Change gives a setting a text, or removes its key.
@@ -90,7 +91,7 @@ func lastForEachKey(changes []Change) []Change {
 func unquotedAlready(document *jsonfile.Document, changes []Change) map[Key]bool {
 	texts := map[Key]string{}
 	for _, change := range changes {
-		if jsonfile.Valid(change.Text) {
+		if jsonscan.Valid(change.Text) {
 			texts[change.Key] = change.Text
 		}
 	}

@@ -11,8 +11,8 @@ const module = "github.com/extensionsettings/extension-settings/"
 
 // leaves may be imported by anything, and import only each other.
 var leaves = []string{
-	"internal/agentfile", "internal/jsonfile", "internal/jsonrpc", "internal/pi", "internal/printable",
-	"internal/problem", "internal/proc", "internal/textfile", "internal/toolname",
+	"internal/agentfile", "internal/jsonfile", "internal/jsonrpc", "internal/jsonscan", "internal/pi",
+	"internal/printable", "internal/problem", "internal/proc", "internal/textfile", "internal/toolname", "internal/version",
 }
 
 // mayImport says what else each package, with those below it, may import.

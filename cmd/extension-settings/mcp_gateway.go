@@ -32,7 +32,7 @@ func (a *app) withGateway(ctx context.Context, use func(context.Context, *gatewa
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	g := gateway.New(gateway.Options{Dirs: w.Dirs, Config: config, Permissions: manager, Version: version(), Report: a.warn})
+	g := gateway.New(gateway.Options{Dirs: w.Dirs, Config: config, Permissions: manager, Report: a.warn})
 	defer func() {
 		if err := g.Close(); err != nil {
 			a.warn(err)
@@ -72,7 +72,7 @@ through the client's elicitation, or else refuses and says on stderr how to allo
 		defer release()
 		defer a.tuneForRelay()()
 		tell := func(text string) { a.note("%s", text) }
-		return serve.Run(ctx, g, a.stdin, a.stdout, serve.Options{Version: version(), Agent: caller.Agent, Tell: tell})
+		return serve.Run(ctx, g, a.stdin, a.stdout, serve.Options{Agent: caller.Agent, Tell: tell})
 	})
 }
 

@@ -2,26 +2,14 @@ package main
 
 import (
 	"fmt"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/extensionsettings/extension-settings/internal/version"
 )
 
 const programName = "extension-settings"
-
-// releaseVersion is set by the release build.
-var releaseVersion string
-
-func version() string {
-	if releaseVersion != "" {
-		return releaseVersion
-	}
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		return build.Main.Version
-	}
-	return "(devel)"
-}
 
 func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
@@ -33,7 +21,7 @@ func (a *app) rootCommand() *cobra.Command {
 With no command it opens the settings menu on a terminal, and lists the settings elsewhere.
 
 Exit status: 0 done; 1 the answer is no; 2 it could not be done.`,
-		Version:           version(),
+		Version:           version.String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		DisableAutoGenTag: true,

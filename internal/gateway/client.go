@@ -40,7 +40,7 @@ func (g *Gateway) connect(ctx context.Context, definition *mcpconfig.Server, onL
 }
 
 func (g *Gateway) clientOptions() mcpclient.Options {
-	return mcpclient.Options{Dirs: g.options.Dirs, Version: g.options.Version}
+	return mcpclient.Options{Dirs: g.options.Dirs}
 }
 
 func resolve(ctx context.Context, definition *mcpconfig.Server) (mcpclient.Server, error) {

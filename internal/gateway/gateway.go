@@ -27,8 +27,6 @@ type Options struct {
 	Dirs        pi.Dirs
 	Config      *mcpconfig.Config
 	Permissions *mcpperm.Manager
-	// Version is ours, as told to servers.
-	Version string
 	// Report, if set, hears of what goes wrong while no caller is waiting.
 	Report func(error)
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/gateway"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
@@ -82,7 +81,7 @@ func (p *gatewayPart) open() (*gateway.Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := gateway.Options{Dirs: p.host.workspace.Dirs, Config: p.load(), Permissions: manager, Version: bridge.Revision()}
+	options := gateway.Options{Dirs: p.host.workspace.Dirs, Config: p.load(), Permissions: manager}
 	if p.host.user == nil {
 		p.shared = gateway.New(options)
 		return p.shared, nil

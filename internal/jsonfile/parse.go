@@ -7,23 +7,20 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
 	"github.com/tidwall/jsonc"
 
+	"github.com/extensionsettings/extension-settings/internal/jsonscan"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
-// maxDepth is how deeply values may nest. It is encoding/json's limit too.
-const maxDepth = 10000
-
 func parse(text textfile.Text) (*Document, error) {
 	d := &Document{text: text, strict: text.Content}
-	if !Valid(d.strict) {
+	if !jsonscan.Valid(d.strict) {
 		d.strict, d.relaxed = blankRelaxations(text.Content), true
 		if strings.Trim(d.strict, whitespace) == "" {
 			return d, nil
 		}
-		if !Valid(d.strict) {
+		if !jsonscan.Valid(d.strict) {
 			return nil, d.syntaxProblem()
 		}
 	}
@@ -31,15 +28,6 @@ func parse(text textfile.Text) (*Document, error) {
 		return nil, root.Problem("the file holds "+root.Kind()+", not an object", "put its content in { }, or move the file away")
 	}
 	return d, nil
-}
-
-// Valid reports whether text is strict JSON of at most 10,000 levels.
-func Valid(text string) bool {
-	// gjson is several times faster, but would follow any depth to the end of the stack.
-	if strings.Count(text, "{")+strings.Count(text, "[") <= maxDepth {
-		return gjson.Valid(text)
-	}
-	return json.Valid([]byte(text))
 }
 
 func blankRelaxations(text string) string {

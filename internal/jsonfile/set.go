@@ -8,6 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonscan"
 )
 
 // An Assignment puts the strict JSON in Raw at a path of literal keys.
@@ -46,7 +48,7 @@ func (d *Document) SetAll(assignments []Assignment) error {
 }
 
 func (d *Document) check(a Assignment) error {
-	if len(a.Path) == 0 || !Valid(a.Raw) || !utf8.ValidString(strings.Join(a.Path, " ")+" "+a.Raw) {
+	if len(a.Path) == 0 || !jsonscan.Valid(a.Raw) || !utf8.ValidString(strings.Join(a.Path, " ")+" "+a.Raw) {
 		return fmt.Errorf("cannot set %q in %s: a key or the value is not valid JSON in UTF-8", a.Path, d.Path())
 	}
 	return nil

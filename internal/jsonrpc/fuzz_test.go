@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonscan"
 )
 
 func addSeeds(f *testing.F) {
@@ -30,7 +32,7 @@ func FuzzScan(f *testing.F) {
 		var want map[string]json.RawMessage
 		valid := json.Unmarshal(text, &want) == nil && want != nil
 		got := map[string]json.RawMessage{}
-		err := scanObject(text, func(key, value []byte) {
+		err := jsonscan.Object(text, func(key, value []byte) {
 			var name string
 			_ = json.Unmarshal(key, &name)
 			got[name] = value

@@ -6,19 +6,21 @@ import (
 	"errors"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonscan"
 )
 
 // The limits on one message.
 const (
 	MaxMessage = 64 << 20 // bytes
-	MaxDepth   = 10000    // levels of objects and arrays, as in encoding/json
+	MaxDepth   = jsonscan.MaxDepth
 )
 
 // The faults of one message.
 var (
 	ErrTooLarge  = errors.New("the message is larger than 64 MiB")
-	ErrTooDeep   = errors.New("the message is nested deeper than 10,000 levels")
-	ErrMalformed = errors.New("the message is not valid JSON")
+	ErrTooDeep   = jsonscan.ErrTooDeep
+	ErrMalformed = jsonscan.ErrMalformed
 )
 
 // A Message is a call, a notification or an answer on its way to a [Transport].
@@ -124,7 +126,7 @@ func salvage(outline []byte, fault error) envelope {
 func split(text []byte) (envelope, error) {
 	var m envelope
 	var isJSONRPC bool
-	err := scanObject(text, func(key, value []byte) {
+	err := jsonscan.Object(text, func(key, value []byte) {
 		if bytes.IndexByte(key, '\\') >= 0 {
 			key = []byte(`"` + unquote(key) + `"`)
 		}

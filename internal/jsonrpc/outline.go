@@ -1,5 +1,7 @@
 package jsonrpc
 
+import "github.com/extensionsettings/extension-settings/internal/jsonscan"
+
 const (
 	maxOutline       = 4 << 10
 	maxOutlineString = 256
@@ -20,7 +22,7 @@ type outliner struct {
 func (o *outliner) write(text []byte) {
 	for i := 0; i < len(text); i++ {
 		if o.inString && !o.escaped && o.dropping {
-			if i = skipPlain(text, i); i == len(text) {
+			if i = jsonscan.SkipPlain(text, i); i == len(text) {
 				return
 			}
 		}

@@ -50,8 +50,7 @@ type OAuth = oauth.Settings
 
 // Options are what a connection needs to know about its owner.
 type Options struct {
-	Dirs    pi.Dirs // the project is the server's root; tokens are in the agent directory
-	Version string  // ours, as told to the server
+	Dirs pi.Dirs // the project is the server's root; tokens are in the agent directory
 	// OnListChanged is called when the tools or resources may have changed. It
 	// must not wait for a call on this connection.
 	OnListChanged func()

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/mcpclient/remote"
+	"github.com/extensionsettings/extension-settings/internal/version"
 )
 
 const (
@@ -57,7 +58,7 @@ func (c *Client) handshake(ctx context.Context) error {
 }
 
 func (c *Client) clientInfo() string {
-	return `{"name":"extension-settings","version":` + string(quote(cmp.Or(c.options.Version, "0.0.0"))) + `}`
+	return `{"name":"extension-settings","version":` + string(quote(version.String())) + `}`
 }
 
 func (c *Client) initialize(ctx context.Context) error {

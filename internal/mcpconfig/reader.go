@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/jsonscan"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
 
@@ -107,7 +108,7 @@ const largest = 1<<31 - 1
 // number reads a number, which people also write in quotes.
 func (r *reader) number(v jsonfile.Value) float64 {
 	n := v.Result
-	if v.IsString() && jsonfile.Valid(v.Str) {
+	if v.IsString() && jsonscan.Valid(v.Str) {
 		n = gjson.Parse(v.Str)
 	}
 	if r.expect(v, n.Type == gjson.Number, "a number") && n.Num < 0 {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/jsonscan"
 )
 
 // members is ForEach for an object whose strings may be megabytes long. gjson
@@ -16,7 +16,7 @@ func members(object gjson.Result) iter.Seq2[string, gjson.Result] {
 		at := len("{")
 		next := func() gjson.Result {
 			start := len(object.Raw) - len(strings.TrimLeft(object.Raw[at:], " \t\r\n:,"))
-			if at = jsonrpc.ValueEnd(bytesOf(object.Raw), start); at < 0 {
+			if at = jsonscan.ValueEnd(object.Raw, start); at < 0 {
 				return gjson.Result{}
 			}
 			value := parse(object.Raw[start:at])

@@ -19,6 +19,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/gateway"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/version"
 )
 
 // linger lets a script write its calls, close our input, and read the answers.
@@ -26,7 +27,6 @@ const linger = 3 * time.Second
 
 // Options say whom a gateway is served to.
 type Options struct {
-	Version string
 	// Agent names the agent whose rules count too.
 	Agent string
 	// Tell shows text to the person, and not to the model.
@@ -77,7 +77,7 @@ func (s *session) initialize(_ context.Context, request *jsonrpc.Request) (json.
 	return jsonrpc.Marshal(object{
 		"protocolVersion": versions[max(0, slices.Index(versions, params.Get("protocolVersion").Str))],
 		"capabilities":    object{"tools": object{"listChanged": true}},
-		"serverInfo":      object{"name": "extension-settings", "version": s.options.Version},
+		"serverInfo":      object{"name": "extension-settings", "version": version.String()},
 	})
 }
 
