@@ -5,7 +5,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
-	"github.com/extensionsettings/extension-settings/internal/jsonscan"
 )
 
 // A Change gives a setting a text, or removes its key.
@@ -51,19 +50,19 @@ func (s *Store) Update(scope Scope, decide func(current *Layer) ([]Change, error
 
 func edit(document *jsonfile.Document, changes []Change) error {
 	var assignments []jsonfile.Assignment
-	removed := map[Key]bool{}
-	unquoted := unquotedAlready(document, changes)
+	removed, shrinking := map[Key]bool{}, map[string]bool{}
 	for _, change := range changes {
 		switch {
 		case change.Unset:
-			removed[change.Key] = true
+			removed[change.Key], shrinking[change.Extension] = true, true
 		case !utf8.ValidString(change.Text):
 			return fmt.Errorf("the value for %s is not UTF-8 text", change.Key)
-		case !unquoted[change.Key]:
-			assignments = append(assignments, jsonfile.Assignment{Path: []string{change.Extension, change.ID}, Raw: jsonfile.Quote(change.Text)})
+		default:
+			path := []string{change.Extension, change.ID}
+			assignments = append(assignments, jsonfile.Assignment{Path: path, Raw: jsonfile.Quote(change.Text), KeepUnquoted: true})
 		}
 	}
-	for extension := range extensionsOf(removed) {
+	for extension := range shrinking {
 		if section := document.Get(extension); section.IsObject() {
 			document.RemoveFunc(section, func(member jsonfile.Value) bool { return removed[Key{extension, member.Key}] })
 		}
@@ -83,43 +82,4 @@ func lastForEachKey(changes []Change) []Change {
 		kept = append(kept, change)
 	}
 	return kept
-}
-
-// unquotedAlready finds the changes whose text is there as a bare number or
-// boolean, which to the document is another value than the string. It scans,
-// because a [Layer]'s index would cost as much as the rest of a write.
-func unquotedAlready(document *jsonfile.Document, changes []Change) map[Key]bool {
-	texts := map[Key]string{}
-	for _, change := range changes {
-		if jsonscan.Valid(change.Text) {
-			texts[change.Key] = change.Text
-		}
-	}
-	if len(texts) == 0 {
-		return nil
-	}
-	sections := extensionsOf(texts)
-	for object := range document.Root().Written() {
-		if _, concerned := sections[object.Key]; concerned {
-			sections[object.Key] = object
-		}
-	}
-	there := map[Key]bool{}
-	for extension, object := range sections {
-		for member := range object.Written() {
-			if text, concerned := texts[Key{extension, member.Key}]; concerned {
-				there[Key{extension, member.Key}] = member.Raw == text && (member.IsNumber() || member.IsBool())
-			}
-		}
-	}
-	return there
-}
-
-// extensionsOf returns a place for the section of each key's extension.
-func extensionsOf[V any](byKey map[Key]V) map[string]jsonfile.Value {
-	sections := map[string]jsonfile.Value{}
-	for key := range byKey {
-		sections[key.Extension] = jsonfile.Value{}
-	}
-	return sections
 }

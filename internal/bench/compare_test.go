@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,6 +23,10 @@ type row struct {
 	peer     sampler
 	target   target
 	samples  int // 21 if zero
+
+	// floor, if set, does the least that any program in our place must.
+	floorName string
+	floor     sampler
 }
 
 // A target words how two medians compare, and whether that is good enough.
@@ -48,16 +53,18 @@ func addsAtMost(limit time.Duration) target {
 	}}
 }
 
-// table has the lines that TestMain prints.
-var table []string
+// The lines that TestMain prints.
+var table, floors []string
 
 func TestMain(m *testing.M) {
 	testbed.Main(m)
-	if len(table) > 0 {
-		fmt.Println("\n| Work | Ours | Beside | Theirs | Result | Target | Met |\n|---|---|---|---|---|---|---|")
-		for _, line := range table {
-			fmt.Println(line)
-		}
+	printTable("| Work | Ours | Beside | Theirs | Result | Target | Met |", table)
+	printTable("| Work | Our result | Floor | Its time | Its result |", floors)
+}
+
+func printTable(header string, lines []string) {
+	if len(lines) > 0 {
+		fmt.Printf("\n%s\n%s|\n%s\n", header, strings.Repeat("|---", strings.Count(header, "|")-1), strings.Join(lines, "\n"))
 	}
 }
 
@@ -67,20 +74,38 @@ func compare(b *testing.B, r row) {
 	if r.samples == 0 {
 		r.samples = 21
 	}
-	r.ours() // The first use of each side fills its caches.
-	r.peer()
-	var ours, peer []time.Duration
-	for i := range r.samples {
-		// Going first or second must not favour a side.
-		if i%2 == 0 {
-			ours, peer = append(ours, r.ours()), append(peer, r.peer())
-		} else {
-			peer, ours = append(peer, r.peer()), append(ours, r.ours())
+	sides := []sampler{r.ours, r.peer}
+	if r.floor != nil {
+		sides = append(sides, r.floor)
+	}
+	medians := sampleInTurn(r.samples, sides...)
+	ours, peer := medians[0], medians[1]
+	result, met := r.target.judge(float64(ours), float64(peer))
+	record(r.work, short(ours), r.peerName, short(peer), result, r.target.text, met)
+	if r.floor != nil {
+		best, _ := r.target.judge(float64(medians[2]), float64(peer))
+		floors = append(floors, fmt.Sprintf("| %s | %s | %s | %s | %s |", r.work, result, r.floorName, short(medians[2]), best))
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+// sampleInTurn returns the median of each side.
+func sampleInTurn(count int, sides ...sampler) []time.Duration {
+	for _, side := range sides {
+		side() // The first use fills its caches.
+	}
+	samples := make([][]time.Duration, len(sides))
+	for round := range count {
+		for turn := range sides {
+			side := (round + turn) % len(sides) // No side always goes first.
+			samples[side] = append(samples[side], sides[side]())
 		}
 	}
-	result, met := r.target.judge(float64(median(ours)), float64(median(peer)))
-	record(r.work, short(median(ours)), r.peerName, short(median(peer)), result, r.target.text, met)
-	b.ReportMetric(0, "ns/op")
+	medians := make([]time.Duration, len(sides))
+	for side := range sides {
+		medians[side] = median(samples[side])
+	}
+	return medians
 }
 
 func record(work, ours, peerName, peer, result, target string, met bool) {

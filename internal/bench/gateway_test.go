@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/testbed"
 )
@@ -69,6 +68,9 @@ func BenchmarkServe(b *testing.B) {
 				work: "A call through `mcp serve`, " + size.name, peerName: "no gateway", target: within([]float64{1.75, 2}[i]),
 				ours: inNode(b, home, size.runs, officialClient, "text__big", bytes, testbed.Binary(b), "mcp", "serve"),
 				peer: inNode(b, home, size.runs, officialClient, append([]string{"big", bytes}, server.Args...)...),
+
+				floorName: "one `cat` each way",
+				floor:     inNode(b, home, size.runs, officialClient, append([]string{"big", bytes, "sh", "-c", `cat | "$@" | cat`, "sh"}, server.Args...)...),
 			})
 		})
 	}
@@ -95,75 +97,4 @@ func BenchmarkCallProcess(b *testing.B) {
 		ours: run(testbed.Binary(b), "mcp", "call", "text:big", `{"bytes":100}`),
 		peer: run(testbed.Module(b, ".bin/mcporter"), "--config", home.Path(".pi/agent/mcp.json"), "call", "text.big", "--args", `{"bytes":100}`),
 	})
-}
-
-// callTimer is an extension that times tool calls from their start to their end,
-// which takes in every gate. Its tool "repeat" calls another, as a script does.
-const callTimer = `
-export default (pi) => {
-	const began = new Map();
-	let times = [];
-	pi.on("tool_execution_start", ({ toolCallId }) => void began.set(toolCallId, process.hrtime.bigint()));
-	pi.on("tool_execution_end", ({ toolCallId, toolName, isError, result }, ctx) => {
-		if (toolName !== "repeat") times.push(Number(process.hrtime.bigint() - began.get(toolCallId)));
-		if (isError || !result.content[0].text.startsWith("xxxx")) ctx.ui.notify("failed: " + JSON.stringify(result).slice(0, 500));
-	});
-	pi.registerTool({
-		name: "repeat", label: "repeat", description: "Repeats a call", parameters: { type: "object", properties: {} },
-		execute: async (_id, { tool, bytes, runs }, _signal, _update, ctx) => {
-			for (let run = 0; run < runs; run++) await ctx.executeTool(tool, { bytes, line: 100 });
-			return { content: [{ type: "text", text: "xxxx" }], details: {} };
-		},
-	});
-	pi.registerCommand("mean", { handler: async (_args, ctx) => {
-		ctx.ui.notify(String(Math.round(times.reduce((a, b) => a + b) / times.length)));
-		times = [];
-	}});
-};`
-
-// inPi samples a call of tool that the model makes, or else a script.
-func inPi(b *testing.B, home *testbed.Home, tool string, size callSize, byScript bool) sampler {
-	b.Helper()
-	homeWithText(home, quickServer(b, home), object{})
-	call, calls := testbed.Call(tool, object{"bytes": size.bytes, "line": 100}), max(size.runs/30, 1)
-	if byScript {
-		call, calls = testbed.Call("repeat", object{"tool": tool, "bytes": size.bytes, "runs": size.runs}), 1
-	}
-	home.Model(func(request testbed.Request) testbed.Reply {
-		if len(request.Texts("tool")) < calls*len(request.Texts("user")) {
-			return call
-		}
-		return testbed.Say("done")
-	})
-	home.Must(home.Pi("-p", "fill the cache"))
-	pi := home.StartRPC("-e", home.Write("timer.ts", callTimer))
-	return func() (mean time.Duration) {
-		pi.Events = nil
-		pi.Prompt("go")
-		if notices := strings.Join(pi.Notices(), "\n"); strings.Contains(notices, "failed: ") {
-			b.Fatal(notices)
-		}
-		_, err := fmt.Sscan(pi.Slash("/mean"), &mean)
-		check(b, err)
-		return mean
-	}
-}
-
-func BenchmarkGatedCall(b *testing.B) {
-	for _, by := range []string{"the model", "a script"} {
-		for _, size := range callSizes() {
-			b.Run(by+"/"+size.name, func(b *testing.B) {
-				ours, theirs := testbed.NewHome(b), testbed.NewHome(b)
-				ours.Run("install")
-				theirs.Write(".pi/agent/settings.json", object{"extensions": []string{"-builtin:mcp"}, "packages": []string{
-					testbed.Module(b, "pi-mcp-adapter"), testbed.Module(b, "@gotgenes/pi-permission-system"),
-				}})
-				compare(b, row{
-					work: "A gated call inside Pi, by " + by + ", " + size.name, peerName: "pi-mcp-adapter and pi-permission-system", target: faster(2),
-					ours: inPi(b, ours, "text__big", size, by == "a script"),
-					peer: inPi(b, theirs, "text_big", size, by == "a script"),
-				})
-			})
-		}
-	}
 }

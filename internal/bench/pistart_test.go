@@ -30,6 +30,14 @@ func piHomes(b *testing.B) (bare, ours *testbed.Home) {
 	return bare, ours
 }
 
+// withEmptyExtension returns a Pi that pays only for loading any extension at all.
+func withEmptyExtension(b *testing.B, answer func(testbed.Request) testbed.Reply) *testbed.Home {
+	home := testbed.NewHome(b).WithNode()
+	home.Model(answer)
+	home.Write(".pi/agent/extensions/empty.ts", "export default () => {};")
+	return home
+}
+
 // startPi returns when Pi answers its first command.
 func startPi(home *testbed.Home) *testbed.RPC {
 	pi := home.StartRPC()
@@ -48,7 +56,8 @@ func BenchmarkPiStart(b *testing.B) {
 	bare, ours := piHomes(b)
 	compare(b, row{
 		work: "Pi's start, all parts on, 5 servers", ours: start(ours), peerName: "bare Pi", peer: start(bare),
-		target: addsAtMost(40 * time.Millisecond), samples: 41,
+		target: addsAtMost(40 * time.Millisecond), samples: 61,
+		floorName: "Pi with an empty extension", floor: start(withEmptyExtension(b, testbed.Script())),
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -75,9 +76,17 @@ func BenchmarkSettingsGet(b *testing.B) {
 					b.Fatal("not set")
 				}
 			}),
-			peer: inNode(b, home, max(2000/size.kilobytes, 10), nodeGet, peerFile),
+			peer:      inNode(b, home, max(2000/size.kilobytes, 10), nodeGet, peerFile),
+			floorName: "a bare `stat` of each scope's file", floor: statOfBoth(store),
 		})
 	}
+}
+
+// statOfBoth is what a read that is never stale cannot do without.
+func statOfBoth(store *settingsstore.Store) sampler {
+	project, global := store.Path(settingsstore.Project), store.Path(settingsstore.Global)
+	var info syscall.Stat_t
+	return timed(2000, func() { _, _ = syscall.Stat(project, &info), syscall.Stat(global, &info) })
 }
 
 func settingEachTime(b *testing.B, store *settingsstore.Store) sampler {
@@ -99,9 +108,11 @@ func BenchmarkSettingsSet(b *testing.B) {
 
 	home = testbed.NewHome(b)
 	store, peerFile = storeOfSize(b, home, 500)
+	text = []byte(home.Read(peerFile))
 	compare(b, row{
 		work: "Library set, 500 KB", peerName: "parse, stringify and overwrite, unsynced", target: faster(2),
 		ours: settingEachTime(b, store), peer: inNode(b, home, 20, nodeSet, peerFile),
+		floorName: "a bare write, sync and rename", floor: timed(20, func() { replaceDurably(b, peerFile+".floor", text) }),
 	})
 }
 

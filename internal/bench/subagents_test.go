@@ -42,18 +42,22 @@ func BenchmarkSubagentLaunch(b *testing.B) {
 	ours.Model(answer)
 	ours.Run("install")
 	parent := ours.StartRPC()
+	started := func(home *testbed.Home) sampler {
+		return func() time.Duration {
+			begun, pi := time.Now(), home.StartRPC()
+			defer pi.Close()
+			pi.Prompt("look")
+			return (<-asked).Sub(begun)
+		}
+	}
 	compare(b, row{
-		work: "A subagent's launch, to its first request", peerName: "bare `pi --mode rpc`", target: within(1.1), samples: 41,
+		work: "A subagent's launch, to its first request", peerName: "bare `pi --mode rpc`", target: within(1.1), samples: 61,
 		ours: func() time.Duration {
 			parent.Prompt("go")
 			return (<-asked).Sub(<-called)
 		},
-		peer: func() time.Duration {
-			begun, pi := time.Now(), bare.StartRPC()
-			defer pi.Close()
-			pi.Prompt("look")
-			return (<-asked).Sub(begun)
-		},
+		peer:      started(bare),
+		floorName: "Pi with an empty extension", floor: started(withEmptyExtension(b, answer)),
 	})
 }
 

@@ -16,6 +16,8 @@ import (
 type Assignment struct {
 	Path []string
 	Raw  string
+	// KeepUnquoted leaves a number or boolean that reads as the string in Raw.
+	KeepUnquoted bool
 }
 
 // Set puts the strict JSON in raw at path. A new key goes last in its object,
@@ -70,7 +72,7 @@ func (d *Document) ensureRoot() {
 // A branch is the assignments that begin with one key, less that key.
 type branch struct {
 	key    string
-	raw    string       // the value, if the last assignment ends here
+	last   Assignment   // the last one, if it ends here
 	below  []Assignment // otherwise those that go on
 	member Value        // the member that the key already names
 }
@@ -84,9 +86,10 @@ func branches(assignments []Assignment) (inOrder []*branch, byKey map[string]*br
 			byKey[b.key], inOrder = b, append(inOrder, b)
 		}
 		if len(a.Path) == 1 {
-			b.raw, b.below = strings.Trim(a.Raw, whitespace), nil
+			b.last, b.below = a, nil
 		} else {
-			b.raw, b.below = "", append(b.below, Assignment{Path: a.Path[1:], Raw: a.Raw})
+			a.Path = a.Path[1:]
+			b.below = append(b.below, a)
 		}
 	}
 	return inOrder, byKey
@@ -124,7 +127,7 @@ func (d *Document) assign(object Value, assignments []Assignment) ([]splice, err
 			return nil, err
 		case !b.member.Exists():
 			added = append(added, Quote(b.key)+style.colon+style.format(raw))
-		case !sameValue(b.member, raw):
+		case !b.holds(raw):
 			splices = append(splices, splice{b.member.Index, b.member.end(), style.format(raw)})
 		}
 	}
@@ -134,7 +137,7 @@ func (d *Document) assign(object Value, assignments []Assignment) ([]splice, err
 // value returns the JSON that the branch makes where there is nothing yet.
 func (b *branch) value() (string, error) {
 	if b.below == nil {
-		return b.raw, nil
+		return strings.Trim(b.last.Raw, whitespace), nil
 	}
 	inOrder, _ := branches(b.below)
 	members := make([]string, len(inOrder))
@@ -153,11 +156,10 @@ func (b *branch) value() (string, error) {
 	return "{" + strings.Join(members, ",") + "}", nil
 }
 
-// sameValue overlooks how a string is escaped and how a list is laid out.
-func sameValue(v Value, raw string) bool {
-	if v.IsString() {
-		other := gjson.Parse(raw)
-		return other.Type == gjson.String && other.Str == v.Str
+// holds overlooks how a string is escaped and how a list is laid out.
+func (b *branch) holds(raw string) bool {
+	if text, ok := b.member.Scalar(); ok && raw[0] == '"' && (b.member.IsString() || b.last.KeepUnquoted) {
+		return gjson.Parse(raw).Str == text
 	}
-	return compact(v.Raw) == compact(raw)
+	return compact(b.member.Raw) == compact(raw)
 }

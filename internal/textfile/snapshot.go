@@ -1,0 +1,98 @@
+package textfile
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+)
+
+// A snapshot is the outcome of one attempt to read a file.
+type snapshot struct {
+	file  File
+	stamp stamp
+	// lasting says that any later change will show in the stamp.
+	lasting bool
+	data    string
+	err     error
+}
+
+func (f File) snapshot() snapshot {
+	s := snapshot{file: f}
+	// The stamp comes first: a write during the read then makes it outdated.
+	s.stamp, s.err = stat(f.Path)
+	if s.err != nil {
+		s.err = f.failed("cannot be read", s.err)
+		return s
+	}
+	lasting := s.stamp.lasting()
+	if s.stamp.exists {
+		s.data, s.err = f.readBytes(s.stamp)
+	}
+	s.lasting = lasting && s.err == nil
+	return s
+}
+
+func (f File) readBytes(st stamp) (string, error) {
+	if !st.regular {
+		return "", f.problem("is not a regular file", "move it away")
+	}
+	if st.size > MaxSize {
+		return "", f.tooLarge()
+	}
+	if f.Project != "" {
+		if _, err := f.target(); err != nil {
+			return "", err
+		}
+	}
+	var data strings.Builder
+	data.Grow(int(st.size))
+	if err := f.copyTo(&data, st); err != nil {
+		return "", f.failed("cannot be read", err)
+	}
+	if data.Len() > MaxSize {
+		return "", f.tooLarge()
+	}
+	return data.String(), nil
+}
+
+func (f File) copyTo(w io.Writer, st stamp) error {
+	// O_NONBLOCK keeps a pipe that has just taken the file's place from hanging us.
+	opened, err := os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	_, err = io.CopyBuffer(w, io.LimitReader(opened, MaxSize+1), make([]byte, min(st.size+512, 64<<10)))
+	return err
+}
+
+// sameContent reports whether two reads came to the same result.
+func (s snapshot) sameContent(other snapshot) bool {
+	return s.stamp.exists == other.stamp.exists && errors.Is(s.err, other.err) && s.data == other.data
+}
+
+// restamped reports whether the file's stamp is no longer the snapshot's.
+func (s snapshot) restamped() bool {
+	now, err := stat(s.file.Path)
+	return err != nil || now != s.stamp
+}
+
+// outdated reports whether the file has changed since the snapshot.
+func (s snapshot) outdated() bool {
+	unseen := expectation(s.data)
+	return s.restamped() || !s.lasting && (s.file.copyTo(&unseen, s.stamp) != nil || unseen != "")
+}
+
+// An expectation is text that is yet to be written to it. It compares a file
+// without holding a second copy.
+type expectation string
+
+func (e *expectation) Write(p []byte) (int, error) {
+	if len(p) > len(*e) || string(p) != string((*e)[:len(p)]) {
+		return 0, io.ErrShortWrite
+	}
+	*e = (*e)[len(p):]
+	return len(p), nil
+}
