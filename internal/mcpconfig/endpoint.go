@@ -22,7 +22,8 @@ type Endpoint struct {
 	Header http.Header // with the bearer token, if there is one
 	OAuth  *OAuth      // nil means never to try
 
-	secrets secrets
+	// Redact returns text, such as a server's stderr, without the endpoint's secrets.
+	Redact func(text string) string
 }
 
 // OAuth says how to sign in. Its zero value means to discover everything.
@@ -41,9 +42,6 @@ type OAuth struct {
 	Params map[string]string
 }
 
-// Redact returns text, such as a server's stderr, without the endpoint's secrets.
-func (e Endpoint) Redact(text string) string { return e.secrets.redact(text) }
-
 // Resolve expands the server's variables and runs its secret commands. Its
 // error is a problem.Problem, or the cause of ctx.
 func (s *Server) Resolve(ctx context.Context) (Endpoint, error) {
@@ -57,6 +55,7 @@ func (s *Server) Resolve(ctx context.Context) (Endpoint, error) {
 	case len(r.errors) > 0:
 		return Endpoint{}, r.errors[0]
 	}
+	endpoint.Redact = r.secrets.redactor()
 	return endpoint, nil
 }
 

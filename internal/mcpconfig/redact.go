@@ -2,10 +2,14 @@ package mcpconfig
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/url"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 )
 
 // secrets are the parts of an endpoint that must not be shown. Servers and
@@ -20,9 +24,14 @@ const (
 )
 
 func (s *secrets) add(value string) {
-	if len(value) >= shortestSecret {
+	if len(value) >= shortestSecret && !isSwitch(value) {
 		*s = append(*s, value)
 	}
+}
+
+// isSwitch tells the likes of USE_AUTH=true from a secret.
+func isSwitch(value string) bool {
+	return slices.Contains([]string{"true", "false", "none", "null", "enabled", "disabled"}, strings.ToLower(value))
 }
 
 func namesSecret(name string) bool {
@@ -55,9 +64,13 @@ func (s *secrets) addHeader(name, value string) {
 	}
 }
 
-// addArgs adds what stands in "--token X", "--token=X", "Authorization: X" and URLs.
+// addArgs adds what stands in "--token X", "--token=X", "Authorization: X" and
+// URLs, also where one argument is a whole command line.
 func (s *secrets) addArgs(args []string) {
 	for i, arg := range args {
+		if words := strings.Fields(arg); len(words) > 1 {
+			s.addArgs(words)
+		}
 		s.addURL(arg)
 		if at := strings.IndexAny(arg, "=:"); at > 0 && namesSecret(arg[:at]) {
 			s.addHeader(arg[:at], strings.TrimSpace(arg[at+1:]))
@@ -86,11 +99,29 @@ func (s *secrets) addURL(address string) {
 	}
 }
 
-func (s secrets) redact(text string) string {
-	// The longest first, so that one secret within another leaves no rest.
-	var replacements []string
-	for _, secret := range slices.SortedFunc(slices.Values(s), func(a, b string) int { return len(b) - len(a) }) {
-		replacements = append(replacements, secret, "[secret]")
+// redactor returns a function that takes the secrets out of text.
+func (s secrets) redactor() func(string) string {
+	var all []string
+	for _, secret := range s {
+		all = append(all, spellings(secret)...)
 	}
-	return strings.NewReplacer(replacements...).Replace(text)
+	// The longest first, so that one secret within another leaves no rest.
+	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	var replacements []string
+	for _, spelling := range slices.Compact(all) {
+		replacements = append(replacements, spelling, "[secret]")
+	}
+	return strings.NewReplacer(replacements...).Replace
+}
+
+// spellings are the ways in which servers write a secret into a URL or into
+// JSON: as JavaScript, Go, Python and PHP do.
+func spellings(secret string) []string {
+	inQuotes := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	query, ascii := url.QueryEscape(secret), inQuotes(strconv.QuoteToASCII(secret))
+	forHTML, _ := json.Marshal(secret) // a string always encodes
+	return []string{
+		secret, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret),
+		inQuotes(jsonfile.Quote(secret)), inQuotes(string(forHTML)), ascii, strings.ReplaceAll(ascii, "/", `\/`),
+	}
 }

@@ -40,7 +40,6 @@ func (r *resolver) endpoint() Endpoint {
 		e.URL, e.Header = r.url(), r.header()
 		e.OAuth = r.oauth(e.Header)
 	}
-	e.secrets = r.secrets
 	return e
 }
 
@@ -96,8 +95,9 @@ func (r *resolver) commandLine() (command string, args []string) {
 	for _, arg := range written[1:] {
 		args = append(args, r.expand(expandHome(arg), func(ref reference) string { return ref.written }))
 	}
-	r.secrets.addArgs(args)
-	return r.required(expandHome(written[0]), `"command"`), args
+	command = r.required(expandHome(written[0]), `"command"`)
+	r.secrets.addArgs(append([]string{command}, args...))
+	return command, args
 }
 
 // splitCommand splits a command line at the spaces outside double quotes,
@@ -177,6 +177,9 @@ func (r *resolver) header() http.Header {
 		header.Set(name, value)
 	}
 	for _, p := range c.Headers {
+		if strings.ContainsAny(p.Name, ": ") { // people paste a whole header as the name
+			r.fail("the name of a header holds a colon or a space", `write it as "Name": "value"`)
+		}
 		set(p.Name, r.secret(p.Value, fmt.Sprintf("the header %q", p.Name), r.required))
 	}
 	for _, p := range c.EnvHeaders {

@@ -107,6 +107,7 @@ func TestErrorsNameThePlaceAndNoSecret(t *testing.T) {
 		remote + `"headers": {"K": "!hunter2"}`:               `the command for the header "K" failed with exit status 127`,
 		remote + `"headers": {"K": "!true hunter2"}`:          `the command for the header "K" printed nothing`,
 		remote + `"headers": {"K": "!yes hunter2"}`:           `the command for the header "K" printed more than 1 MiB`,
+		remote + `"headers": {"Key: hunter2": ""}`:            `the name of a header holds a colon`,
 		remote + `"bearerTokenEnv": "UNSET"`:                  `its token is in the variable UNSET`,
 		remote + `"bearerTokenEnv": "ghp_hunter2"`:            `"bearerTokenEnv" names no variable`,
 	} {
@@ -144,6 +145,9 @@ func TestRedact(t *testing.T) {
 		`"command": "x", "args": ["--api-key", "hunter2"]`:                  "hunter2",
 		`"command": "x", "args": ["-H", "Authorization: Bearer hunter2"]`:   "hunter2",
 		`"command": "x", "env": {"MODE": "stdio", "DATA": "/var/lib/data"}`: "inherited-hunter2",
+		`"command": "x --token hunter2"`:                                    "hunter2",
+		`"command": "TOKEN=hunter2 x"`:                                      "hunter2",
+		`"command": "sh", "args": ["-c", "x --token hunter2 -v"]`:           "hunter2",
 		`"url": "https://h.test/mcp?key=hunter2"`:                           "key=hunter2",
 		`"url": "https://h.test/s/hunter2hunter2/mcp"`:                      "hunter2hunter2",
 		`"url": "https://h.test", "bearerToken": "hunter2"`:                 "hunter2",
@@ -161,4 +165,14 @@ func FuzzExpand(f *testing.F) {
 			t.Errorf("%q became %q", text, got)
 		}
 	})
+}
+
+func TestRedactKnowsASecretInAURLOrInJSON(t *testing.T) {
+	redact := withServer(t, "", `"command": "x", "env": {"PASSWORD": "ä\"b/c& d", "USE_AUTH": "true"}`).endpoint("my-mcp").Redact
+	for _, spelling := range []string{
+		`ä"b/c& d`, `%C3%A4%22b%2Fc%26+d`, `%C3%A4%22b%2Fc%26%20d`,
+		`ä\"b/c& d`, `ä\"b/c\u0026 d`, `\u00e4\"b/c& d`, `\u00e4\"b\/c& d`,
+	} {
+		equal(t, spelling, redact("true: "+spelling), "true: [secret]")
+	}
 }

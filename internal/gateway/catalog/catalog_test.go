@@ -128,7 +128,8 @@ func TestSearch(t *testing.T) {
 func TestTheCacheHoldsNoSecret(t *testing.T) {
 	cache, server := Cache{pi.Dirs{Agent: t.TempDir()}}, &mcpconfig.Server{Name: "db"}
 	listing := NewListing("uses hunter2",
-		raw(`{"name":"query","description":"as hunter2","inputSchema":{"properties":{"key":{"type":"string","default":"hunter2"}}}}`),
+		raw(`{"name":"query","description":"as hunter2","inputSchema":{"properties":{"key":{"type":"string","default":"hunter2","$comment":"hunter2"}}},`+
+			`"outputSchema":{"x-seen":["hunter2"]}}`),
 		raw(`{"name":"users","uri":"db://me:hunter2@host/users"}`),
 		strings.NewReplacer("hunter2", "[secret]").Replace)
 	if err := cache.Save(server, listing); err != nil {

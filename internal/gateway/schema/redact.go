@@ -3,8 +3,8 @@ package schema
 import "github.com/tidwall/gjson"
 
 // Redact returns a tool's definition, or a schema, with secrets taken out of
-// its prose, and without the defaults and choices that hold one. Names stay,
-// since calls depend on them.
+// its prose, and without the defaults, choices and other texts that hold one.
+// Names stay, since calls depend on them.
 func Redact(text string, redact func(string) string) string {
 	return redactAt(text, redact, 0)
 }
@@ -21,18 +21,31 @@ func redactAt(text string, redact func(string) string, depth int) string {
 			list[i] = redactAt(list[i], redact, depth+1)
 		}
 		return array(list)
+	case text[0] == '"':
+		return quote(redact(gjson.Parse(text).Str))
 	case !isObject(text):
 		return text
 	}
 	var kept object
 	for _, m := range parse(text) {
-		switch isValue := m.key == "default" || m.key == "examples" || m.key == "enum" || m.key == "const"; {
-		case isValue && redact(m.value) != m.value:
-		case (m.key == "description" || m.key == "title") && m.value[0] == '"':
-			kept = append(kept, member{m.key, quote(redact(gjson.Parse(m.value).Str))})
-		default:
-			kept = append(kept, member{m.key, redactAt(m.value, redact, depth+1)})
+		switch isText := m.value[0] == '"'; {
+		case isName(m.key) && !isObject(m.value):
+		case isText && (m.key == "description" || m.key == "title"):
+			m.value = quote(redact(gjson.Parse(m.value).Str))
+		case !isText && !isExample(m.key):
+			m.value = redactAt(m.value, redact, depth+1)
+		case redact(m.value) != m.value:
+			continue
 		}
+		kept = append(kept, m)
 	}
 	return kept.String()
+}
+
+func isName(key string) bool {
+	return key == "name" || key == "type" || key == "required" || key == "$ref"
+}
+
+func isExample(key string) bool {
+	return key == "default" || key == "examples" || key == "enum" || key == "const"
 }
