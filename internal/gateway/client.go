@@ -15,28 +15,27 @@ type client interface {
 	ListTools(ctx context.Context) ([]json.RawMessage, error)
 	ListResources(ctx context.Context) ([]json.RawMessage, error)
 	Instructions() string
+	Redact(text string) string
 	Done() <-chan struct{}
 	Err() error
 	Close()
 }
 
-// A connector opens a client, and says how to take the server's secrets out of text.
-type connector func(ctx context.Context, definition *mcpconfig.Server, onListChanged func()) (client, redactor, error)
+// A connector opens a client.
+type connector func(ctx context.Context, definition *mcpconfig.Server, onListChanged func()) (client, error)
 
-type redactor = func(string) string
-
-func (g *Gateway) connect(ctx context.Context, definition *mcpconfig.Server, onListChanged func()) (client, redactor, error) {
+func (g *Gateway) connect(ctx context.Context, definition *mcpconfig.Server, onListChanged func()) (client, error) {
 	target, err := resolve(ctx, definition)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	options := g.clientOptions()
 	options.OnListChanged = onListChanged
 	c, err := mcpclient.Connect(ctx, target, options)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return c, target.Redact, nil
+	return c, nil
 }
 
 func (g *Gateway) clientOptions() mcpclient.Options {

@@ -93,7 +93,7 @@ func (s *server) run(ctx context.Context, c *connection) {
 		default:
 		}
 	}
-	c.client, c.redact, c.err = s.connect(ctx, onListChanged)
+	c.client, c.err = s.connect(ctx, onListChanged)
 	s.opened(ctx, c)
 	if c.err != nil {
 		return
@@ -113,9 +113,9 @@ func (s *server) run(ctx context.Context, c *connection) {
 	}
 }
 
-func (s *server) connect(ctx context.Context, onListChanged func()) (client, redactor, error) {
+func (s *server) connect(ctx context.Context, onListChanged func()) (client, error) {
 	if ctx.Err() != nil {
-		return nil, nil, context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 	definition := s.definition.Load()
 	tooSlow := fmt.Errorf("it did not start within %v; \"startupTimeoutMs\" sets this limit", definition.StartupTimeout)

@@ -143,7 +143,7 @@ func (s *server) list(c *connection) (*catalog.Listing, error) {
 			s.gateway.options.Report(s.explain(fmt.Errorf("its resources are left out: %w", err)))
 		}
 	}
-	return catalog.NewListing(c.client.Instructions(), tools, resources, c.redact), nil
+	return catalog.NewListing(c.client.Instructions(), tools, resources, c.client.Redact), nil
 }
 
 // publish puts a listing in force and in the cache. One that brings no news is

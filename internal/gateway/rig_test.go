@@ -162,12 +162,12 @@ func (s *stub) change(f func()) {
 	f()
 }
 
-func (r *rig) connect(ctx context.Context, definition *mcpconfig.Server, onListChanged func()) (c client, _ redactor, err error) {
+func (r *rig) connect(ctx context.Context, definition *mcpconfig.Server, onListChanged func()) (c client, err error) {
 	s := r.stubs[definition.Name]
 	var delay time.Duration
 	s.change(func() { s.starts, delay = s.starts+1, s.delay })
 	if delay > 0 && !sleep(ctx, delay) {
-		return nil, nil, context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 	s.change(func() {
 		if err = s.startErr; err == nil {
@@ -176,7 +176,7 @@ func (r *rig) connect(ctx context.Context, definition *mcpconfig.Server, onListC
 			c = s.open
 		}
 	})
-	return c, func(text string) string { return text }, err
+	return c, err
 }
 
 func (s *stub) crash() { s.change(func() { s.open.end(errors.New("exit status 3")) }) }
@@ -216,7 +216,8 @@ func (*stubClient) ReadResource(context.Context, string, mcpclient.Caller) (json
 
 func (*stubClient) ListResources(context.Context) ([]json.RawMessage, error) { return nil, nil }
 
-func (*stubClient) Instructions() string    { return "" }
-func (c *stubClient) Done() <-chan struct{} { return c.life.Done() }
-func (c *stubClient) Err() error            { return context.Cause(c.life) }
-func (c *stubClient) Close()                { c.end(mcpclient.ErrClosed) }
+func (*stubClient) Redact(text string) string { return text }
+func (*stubClient) Instructions() string      { return "" }
+func (c *stubClient) Done() <-chan struct{}   { return c.life.Done() }
+func (c *stubClient) Err() error              { return context.Cause(c.life) }
+func (c *stubClient) Close()                  { c.end(mcpclient.ErrClosed) }

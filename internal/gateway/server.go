@@ -42,9 +42,8 @@ type connection struct {
 	hangUp context.CancelCauseFunc
 	closed chan struct{} // when its processes have gone
 
-	ready  chan struct{} // closed when the next three are set
+	ready  chan struct{} // closed when the next two are set
 	client client
-	redact redactor
 	err    error
 
 	// The server's lock guards the rest.

@@ -116,6 +116,9 @@ func (c *Client) listChanged() {
 // Instructions returns what the server says about how to use it.
 func (c *Client) Instructions() string { return c.session.Load().Instructions }
 
+// Redact returns text without the server's secrets and its sign-in's token.
+func (c *Client) Redact(text string) string { return c.server.Redact(text) }
+
 // Done is closed when the connection has ended and its processes have gone.
 func (c *Client) Done() <-chan struct{} { return c.done }
 

@@ -24,13 +24,24 @@ func Connect(ctx context.Context, server Server, options Options) (*Client, erro
 type dialer struct {
 	server  Server
 	options Options
+	url     *url.URL       // nil unless the server has a valid one
+	account *oauth.Account // nil never to sign in
 }
 
 func newDialer(server Server, options Options) dialer {
 	if server.Redact == nil {
 		server.Redact = func(text string) string { return text }
 	}
-	return dialer{server, options}
+	d := dialer{server: server, options: options}
+	if u, err := url.Parse(server.URL); err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
+		d.url = u
+	}
+	if d.url != nil && server.OAuth != nil {
+		account := oauth.NewAccount(options.Dirs, server.Name, d.url, *server.OAuth)
+		d.account = account
+		d.server.Redact = func(text string) string { return server.Redact(account.Redact(text)) }
+	}
+	return d
 }
 
 func (d dialer) connect(ctx context.Context) (*Client, error) {
@@ -86,15 +97,10 @@ func (d dialer) open(ctx context.Context, l link) (*Client, error) {
 }
 
 func (d dialer) endpoint() (remote.Endpoint, error) {
-	u, err := url.Parse(d.server.URL)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if d.url == nil {
 		return remote.Endpoint{}, errors.New("the server's url is not an http:// or https:// address")
 	}
-	endpoint := remote.Endpoint{URL: u, Header: d.server.Header, Redact: d.server.Redact}
-	if d.server.OAuth != nil {
-		endpoint.Account = oauth.NewAccount(d.options.Dirs, d.server.Name, u, *d.server.OAuth)
-	}
-	return endpoint, nil
+	return remote.Endpoint{URL: d.url, Header: d.server.Header, Account: d.account, Redact: d.server.Redact}, nil
 }
 
 // connectRemote tries the other transport when the first is turned away, since

@@ -156,7 +156,7 @@ func TestOnlyAFinalRefusalSignsOut(t *testing.T) {
 	g.ExpireTokens()
 	refusal.Store(new(reply(503, "application/json", `{"error":"busy","error_description":"with `+gjson.Get(content, "refreshToken").Str+`"}`)))
 	_, err := c.ListTools(t.Context())
-	wantError(t, err, "gave no token: busy (with ***)")
+	wantError(t, err, "gave no token: busy (with [secret])")
 	refusal.Store(nil)
 	text(t, c, "echo", "", Caller{})
 
@@ -192,4 +192,16 @@ func TestAServerThatAsksForNoSignIn(t *testing.T) {
 	server := listening(t)
 	server.OAuth = &OAuth{}
 	wantError(t, Login(t.Context(), server, Options{Dirs: pi.Dirs{Agent: t.TempDir()}}, Prompt{}), "does not ask for a sign-in")
+}
+
+func TestAServerThatRepeatsTheTokenDoesNotGetItShown(t *testing.T) {
+	g := guard(t)
+	g.login(t)
+	_, content := g.tokenFile(t)
+	c, token := connect(t, g.server, g.options), gjson.Get(content, "accessToken")
+	_, err := c.CallTool(t.Context(), "reject", []byte(`{"text":`+token.Raw+`}`), Caller{})
+	wantError(t, err, "[secret]")
+	if got := c.Redact("db://rows?token=" + token.Str); got != "db://rows?token=[secret]" {
+		t.Errorf("a listing would hold %s", got)
+	}
 }

@@ -75,6 +75,22 @@ func (a *Account) Token(ctx context.Context) (string, error) {
 	return r.AccessToken, nil // it may still be good; the server will say
 }
 
+// Redact returns text without the access token, which servers repeat.
+func (a *Account) Redact(text string) string {
+	r, _ := a.store.read() // What cannot be read was not sent.
+	return Redact(text, r.AccessToken)
+}
+
+// Redact returns text without the secrets, of which some may be empty.
+func Redact(text string, secrets ...string) string {
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "[secret]")
+		}
+	}
+	return text
+}
+
 // Renew returns a token to use in place of one that the server has rejected,
 // which may be "".
 func (a *Account) Renew(ctx context.Context, rejected string, challenge Challenge) (string, error) {

@@ -127,12 +127,7 @@ type refusal struct {
 }
 
 func newRefusal(answer *oauth2.RetrieveError, secrets ...string) *refusal {
-	reason := describeError(cmp.Or(answer.ErrorCode, answer.Response.Status), answer.ErrorDescription)
-	for _, secret := range secrets {
-		if secret != "" {
-			reason = strings.ReplaceAll(reason, secret, "***")
-		}
-	}
+	reason := Redact(describeError(cmp.Or(answer.ErrorCode, answer.Response.Status), answer.ErrorDescription), secrets...)
 	status := answer.Response.StatusCode
 	// Some servers, GitHub among them, send their errors with status 200.
 	refused := status == http.StatusOK || status == http.StatusBadRequest || status == http.StatusUnauthorized

@@ -109,7 +109,7 @@ func TestSignInsThatMustFail(t *testing.T) {
 		{issuerPath, `{` + endpoints + `,"registration_endpoint":""}`, "code=c", "set oauth.clientId"},
 		{issuerPath, `{` + endpoints + `,"authorization_response_iss_parameter_supported":true}`, "code=c", "names the issuer"},
 		{"/r", `{"client_id":7,"client_secret":"s3cret"}`, "code=c", "cannot register a client"},
-		{"/t", `{"error":"invalid_grant","error_description":"s3cret is used"}`, "code=s3cret", "invalid_grant (*** is used)"},
+		{"/t", `{"error":"invalid_grant","error_description":"s3cret is used"}`, "code=s3cret", "invalid_grant ([secret] is used)"},
 		{"", "", "code=c&iss=https://other.test", "names the issuer"},
 		{"", "", "error=access_denied", "was refused: access_denied"},
 	} {

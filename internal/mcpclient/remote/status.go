@@ -36,11 +36,7 @@ func (l *link) statusError(response *http.Response, token string) *StatusError {
 	if kind := mediaType(response); kind != "text/html" && kind != typeEvents {
 		body, _ = io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	}
-	text := string(body)
-	if token != "" {
-		text = strings.ReplaceAll(text, token, "***")
-	}
-	e := l.describe(response.StatusCode, text)
+	e := l.describe(response.StatusCode, oauth.Redact(string(body), token))
 	e.Challenge = oauth.ChallengeOf(response)
 	return e
 }
