@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/doctor"
 	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
 )
 
@@ -59,6 +60,7 @@ func (a *app) install(options bridge.InstallOptions) error {
 		a.say("  %-11s  %s", state.Part, state.Describe())
 	}
 	a.warnAll(mcpconfig.Load(mcpconfig.OptionsFor(workspace)).Unimported())
+	a.warnAll(doctor.Ungated(workspace))
 	a.say("Start Pi, or run /reload in it.")
 	return nil
 }
@@ -79,6 +81,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 				return err
 			case found:
 				a.say("Uninstalled. Your settings, policies, servers and sign-ins are as they were.")
+				a.warnAll(doctor.Ungated(workspace))
 			default:
 				a.say("The bridge is not installed in %s.", workspace.Agent)
 			}

@@ -42,6 +42,13 @@ func Examine(workspace pi.Workspace) (problems, notes []problem.Problem) {
 	return problems, notes
 }
 
+// Gates reports whether the policy holds in Pi. The gateway is enough for
+// that, since it gates its own calls and takes the place of the other routes.
+func Gates(workspace pi.Workspace) bool {
+	states, _ := Survey(workspace, pi.Args{}) // Examine reports what keeps the parts from being known.
+	return isInstalled(workspace.Dirs) && (runs(states, Permissions) || runs(states, Gateway))
+}
+
 func isInstalled(dirs pi.Dirs) bool {
 	files, _ := installedFiles(dirs.Global(folder).Path) // Another extension's files are not the bridge.
 	return files[entryName] != ""

@@ -86,12 +86,12 @@ func followGateway(dirs pi.Dirs) (gaveBack bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	runs := slices.ContainsFunc(states, func(s State) bool { return s.Part == Gateway && s.Runs() })
+	running := runs(states, Gateway)
 	r, err := readRecord(dirs)
-	if err != nil || runs == slices.Contains(r.Entries, withoutPiMCP) {
+	if err != nil || running == slices.Contains(r.Entries, withoutPiMCP) {
 		return false, err
 	}
-	return !runs, editPiSettings(dirs, func(s piSettings) error { return s.switchPiMCP(!runs) })
+	return !running, editPiSettings(dirs, func(s piSettings) error { return s.switchPiMCP(!running) })
 }
 
 // Refresh brings an installed bridge up to date with this binary and with the

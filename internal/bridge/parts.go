@@ -81,6 +81,10 @@ func Survey(workspace pi.Workspace, args pi.Args) ([]State, error) {
 // Runs reports whether the part does its job.
 func (s State) Runs() bool { return s.SwitchedOn && len(s.Rivals) == 0 }
 
+func runs(states []State, part Part) bool {
+	return slices.ContainsFunc(states, func(s State) bool { return s.Part == part && s.Runs() })
+}
+
 // StandsDown reports whether only another extension keeps the part from running.
 func (s State) StandsDown() bool { return s.SwitchedOn && len(s.Rivals) > 0 }
 
