@@ -2,6 +2,7 @@ package mcpperm
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 	"strconv"
@@ -18,7 +19,7 @@ type Review struct {
 	// Problems do not work as they were written: files that cannot be
 	// understood, mistyped actions, and rules that can never decide.
 	Problems []Problem
-	// UnknownServers are rules that name no configured server.
+	// UnknownServers are rules that name no configured server, one for each name in a file.
 	UnknownServers []Problem
 	// Incompatible is what makes pi-permission-system ignore a whole file.
 	Incompatible []Problem
@@ -83,10 +84,8 @@ func (r *Review) addLayer(s stack) {
 				"the rule "+strconv.Quote(m.Pattern)+" can never decide: "+winner.String()+" overrides it",
 				"put broad rules first and their exceptions after them, or remove one of the two"))
 		}
-		if p, found := s.servers.unknownServerIn(m.Rule); found {
-			r.UnknownServers = append(r.UnknownServers, p)
-		}
 	}
+	r.UnknownServers = append(r.UnknownServers, s.servers.unknownServersIn(top.rules)...)
 }
 
 // alwaysBeatenBy returns a rule that beats m, unless m ever has its way.
@@ -103,19 +102,53 @@ func (s stack) alwaysBeatenBy(m *matcher) (winner *Rule) {
 	return winner
 }
 
-func (l *serverList) unknownServerIn(rule *Rule) (p Problem, found bool) {
-	name, next := namedServer(rule.Pattern), "correct the name, or remove the rule if the server is gone"
+// unknownServersIn returns one problem for each name that rules take for a
+// server's, at the first of them.
+func (l *serverList) unknownServersIn(rules []Rule) []Problem {
+	var names []string
+	naming := map[string][]Rule{}
+	for _, rule := range rules {
+		if name := l.unknownServerIn(rule); name != "" {
+			if naming[name] == nil {
+				names = append(names, name)
+			}
+			naming[name] = append(naming[name], rule)
+		}
+	}
+	var problems []Problem
+	for _, name := range names {
+		problems = append(problems, unknownServer(name, naming[name]))
+	}
+	return problems
+}
+
+func (l *serverList) unknownServerIn(rule Rule) string {
+	name := namedServer(rule.Pattern)
 	if name == "" && !rule.ToolRule && rule.Pattern != everyCall && !strings.ContainsAny(rule.Pattern, "_"+toolname.Wildcards) {
-		name, next = rule.Pattern, "correct the name; if it is a tool's, "+strconv.Quote("*:"+rule.Pattern)+" says so"
+		name = rule.Pattern
 	}
 	known := func(s serverName) bool {
 		return toolname.Match(name, s.configured) || toolname.Match(name, s.sanitized) ||
 			!strings.Contains(rule.Pattern, ":") && l.owner(rule.Pattern) == s.configured
 	}
-	if name == "" || name == "*" || slices.ContainsFunc(l.servers, known) {
-		return Problem{}, false
+	if name == "*" || slices.ContainsFunc(l.servers, known) {
+		return ""
 	}
-	return rule.problem("the rule "+strconv.Quote(rule.Pattern)+" names no configured server", next), true
+	return name
+}
+
+func unknownServer(name string, rules []Rule) Problem {
+	first := rules[0]
+	if len(rules) > 1 {
+		return first.problem(
+			fmt.Sprintf("the rule %q and %d more name the server %q, which is not configured", first.Pattern, len(rules)-1, name),
+			"correct the name, or remove the rules if the server is gone")
+	}
+	next := "correct the name, or remove the rule if the server is gone"
+	if first.Pattern == name {
+		next = "correct the name; if it is a tool's, " + strconv.Quote("*:"+name) + " says so"
+	}
+	return first.problem("the rule "+strconv.Quote(first.Pattern)+" names no configured server", next)
 }
 
 // Overriding returns the rules that give another action to some of the calls

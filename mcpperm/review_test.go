@@ -46,11 +46,18 @@ func TestReviewCoversEachScopeOnce(t *testing.T) {
 
 func TestRulesThatNameNoServer(t *testing.T) {
 	known := strings.Fields("* mcp db db:x db_* d*:x *:x mcp__* mcp__my_db__x my-db mcp_server_db mcp_status read_file read*")
-	unknown := strings.Fields("dbb dbb:x db_x:y x*:y mcp__gone__* mcp_connect_gone")
+	unknown := strings.Fields("dbb dbc:x db_x:y x*:y mcp__gone__* mcp_connect_lost")
 	h := newHome(t).permit(globalFile, `{"read":"ask","mcp":{"`+strings.Join(slices.Concat(known, unknown), `":"ask","`)+`":"ask"}}`)
 	review := h.open(mcpperm.Options{Servers: []string{"db", "my-db"}}).Review(mcpperm.Caller{})
 	if got, want := firstQuoted(review.UnknownServers), strings.Join(unknown, " "); got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAnUnknownServerIsReportedOnce(t *testing.T) {
+	got := withGlobal(t, `{"mcp":{"gone":"ask","gone:get_*":"allow"},"mcp__gone__x":"deny"}`).Review(mcpperm.Caller{}).UnknownServers
+	if len(got) != 1 || got[0].Message != `the rule "gone" and 2 more name the server "gone", which is not configured` {
+		t.Errorf("got %q", got)
 	}
 }
 
