@@ -3,11 +3,13 @@ package mcpperm
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/toolname"
 )
 
 // A layer is what one scope's file says. It never changes once it is made.
@@ -39,6 +41,7 @@ func configLayer(scope Scope, document *jsonfile.Document, err error) *layer {
 		l.broken = new(problem.From(err))
 	}
 	l.checkRepeated(document.Root(), "permission")
+	l.checkMisplaced(document.Root())
 	if permission := document.Get("permission"); permission.Exists() {
 		l.checkRepeated(permission, "mcp")
 		l.readPermission(jsonNode(permission, policyDepth))
@@ -58,6 +61,16 @@ func (l *layer) checkRepeated(object jsonfile.Value, key string) {
 	for member := range object.Written() {
 		if member.Key == key && member.Index != last.Index {
 			l.mistakes = append(l.mistakes, member.Problem(strconv.Quote(key)+" is repeated, and only the last counts", "merge them"))
+		}
+	}
+}
+
+// checkMisplaced reports the two slips that leave a whole policy unread.
+func (l *layer) checkMisplaced(root jsonfile.Value) {
+	for _, key := range []string{"permissions", "mcp"} {
+		if member := root.Get(key); member.Exists() {
+			l.mistakes = append(l.mistakes, member.Problem(
+				strconv.Quote(key)+" is not read here, so its rules do not count", `rules go in {"permission": {"mcp": {…}}}`))
 		}
 	}
 }
@@ -85,11 +98,26 @@ func (l *layer) readPermission(permission node) {
 		l.readMCP(mcp)
 	}
 	for _, member := range permission.members {
-		if member.key != "*" && member.key != "mcp" && member.isOneAction() {
-			rule := l.rule(member.key, member)
-			rule.ToolRule = true
-			l.rules = append(l.rules, rule)
+		if member.key != "*" && member.key != "mcp" {
+			l.readBesideMCP(member)
 		}
+	}
+}
+
+// readBesideMCP reads a tool rule. A map is one of pi-permission-system's
+// surfaces, which is reported if it looks meant to hold back MCP tools: that
+// extension no longer sees them by that name once the gateway has them.
+func (l *layer) readBesideMCP(member node) {
+	if member.isOneAction() {
+		rule := l.rule(member.key, member)
+		rule.ToolRule = true
+		l.rules = append(l.rules, rule)
+	} else if every, found := member.get("*"); found && every.text != Allow.String() && strings.HasPrefix(member.key, toolname.PiPrefix) {
+		l.mistakes = append(l.mistakes, Problem{
+			File: l.file, Line: member.line,
+			Message: strconv.Quote(member.key) + " is a map, so it is no tool rule and does not hold on every route",
+			Next:    "give it the action itself",
+		})
 	}
 }
 
@@ -134,7 +162,7 @@ func (l *layer) rule(pattern string, value node) Rule {
 
 // finish works out what follows from the rules.
 func (l *layer) finish() *layer {
-	l.present = len(l.rules) > 0 || l.fallback != nil || l.yolo != nil || l.broken != nil
+	l.present = len(l.rules) > 0 || l.fallback != nil || l.yolo != nil || len(l.problems()) > 0
 	l.opensDiscovery = slices.ContainsFunc(l.rules, func(r Rule) bool { return r.Action == Allow && !r.ToolRule })
 	l.strictest = Allow
 	for _, rule := range l.rules {

@@ -44,6 +44,21 @@ func TestReviewCoversEachScopeOnce(t *testing.T) {
 	}
 }
 
+func TestRulesThatAreNotReadAreReported(t *testing.T) {
+	for config, want := range map[string]string{
+		`{"permission":{"mcp":"deny"},"permission":{}}`:                   "permission",
+		`{"permissions":{"mcp":{"db":"deny"}}}`:                           "permissions",
+		`{"permission":{"*":"allow"},"mcp":{"db":"deny"}}`:                "mcp",
+		`{"permission":{"*":"allow","mcp__db__*":{"*":"deny"}}}`:          "mcp__db__*",
+		`{"permission":{"bash":{"*":"deny"},"mcp__db__*":{"*":"allow"}}}`: "",
+	} {
+		policy := newHome(t).write(globalFile, config).manager().Policy(mcpperm.Caller{})
+		if got := firstQuoted(policy.Problems()); got != want {
+			t.Errorf("%s: got %q, want %q", config, got, want)
+		}
+	}
+}
+
 func TestRulesThatNameNoServer(t *testing.T) {
 	known := strings.Fields("* mcp db db:x db_* d*:x *:x mcp__* mcp__my_db__x my-db mcp_server_db mcp_status read_file read*")
 	unknown := strings.Fields("dbb dbc:x db_x:y x*:y mcp__gone__* mcp_connect_lost")
