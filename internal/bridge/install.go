@@ -27,8 +27,7 @@ type Installed struct {
 
 // Install writes the bridge into the agent directory and lists it in Pi's settings.
 func Install(dirs pi.Dirs, options InstallOptions) (Installed, error) {
-	// Nothing is written unless Pi's settings can be.
-	if _, err := jsonfile.Read(dirs.Global(pi.SettingsFile)); err != nil {
+	if err := checkListable(dirs); err != nil {
 		return Installed{}, err
 	}
 	if err := switchOnOnly(dirs, options.Only); err != nil {
@@ -52,6 +51,16 @@ func Install(dirs pi.Dirs, options InstallOptions) (Installed, error) {
 	}
 	done.Parts, err = Survey(pi.Workspace{Dirs: dirs}, pi.Args{})
 	return done, err
+}
+
+// checkListable tries the edit of Pi's settings in memory. Pi loads whatever
+// is in its extensions folder, so an install that fails must leave nothing there.
+func checkListable(dirs pi.Dirs) error {
+	settings, err := jsonfile.Read(dirs.Global(pi.SettingsFile))
+	if err != nil {
+		return err
+	}
+	return piSettings{settings, dirs, new(record)}.listFirst()
 }
 
 // surveyEverywhere is [Survey] for what holds in any project.
