@@ -1,7 +1,6 @@
 // Makes a Pi a subagent: its instructions, its two tools, and the end of each turn.
 
 import type { BeforeAgentStartEvent, ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { Type } from "typebox";
 import type { Host } from "./host.ts";
 
 interface Brief {
@@ -68,7 +67,7 @@ function registerTools(pi: ExtensionAPI, host: Host, brief: Brief): void {
 			"Ask the agent that started you something that only it can settle. This ends your run; " +
 			"its answer resumes you with your conversation intact. Say what you found and which options you see.",
 		exposure: "model-only",
-		parameters: Type.Object({ question: Type.String() }),
+		parameters: { type: "object", required: ["question"], properties: { question: { type: "string" } } } as const,
 		execute: async (_id, { question }) => ({ ...(await relay("subagents/ask", question)), terminate: true }),
 	});
 	if (!brief.canNotify) return;
@@ -78,7 +77,7 @@ function registerTools(pi: ExtensionAPI, host: Host, brief: Brief): void {
 		description:
 			"Tell the agent that started you something that it should know before you finish, and go on. " +
 			"There is no reply. Not for routine progress.",
-		parameters: Type.Object({ message: Type.String() }),
+		parameters: { type: "object", required: ["message"], properties: { message: { type: "string" } } } as const,
 		execute: (_id, { message }) => relay("subagents/notify", message),
 	});
 }

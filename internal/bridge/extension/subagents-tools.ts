@@ -1,9 +1,7 @@
-// The parent's three tools.
+// The parent's three tools. Their schemas are literals, as TypeBox's builders would slow Pi's start.
 
-import { StringEnum } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { replaceControlCharacters, TruncatedText } from "@earendil-works/pi-tui";
-import { Type } from "typebox";
 import type { Runner } from "./subagents-parent.ts";
 
 export const toolNames = ["subagent", "get_subagent_result", "steer_subagent"];
@@ -18,8 +16,8 @@ function result({ text, isError, status }: Answer) {
 	return { content: [{ type: "text" as const, text }], details: status, isError };
 }
 
-const text = (description: string) => Type.String({ description });
-const flag = (description: string) => Type.Optional(Type.Boolean({ description }));
+const text = (description: string) => ({ type: "string", description }) as const;
+const flag = (description: string) => ({ type: "boolean", description }) as const;
 const agentId = text("The id that subagent returned");
 
 export function registerTools(pi: ExtensionAPI, runner: Runner): void {
@@ -35,17 +33,21 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 			"and what to return. Calls made in one turn run in parallel, but those that can write take turns. " +
 			"A background run returns an id at once, and its result comes to you later as a message.",
 		promptSnippet: "Delegate a self-contained task to a subagent",
-		parameters: Type.Object({
-			prompt: text("The whole task; with resume, the answer or the next step"),
-			description: text("Three to six words for the user to see"),
-			subagent_type: text("An agent's id, such as explore, researcher, reviewer, worker or debug"),
-			model: Type.Optional(text("An exact provider/id. Leave it out unless the user names one")),
-			thinking: Type.Optional(StringEnum(["off", "minimal", "low", "medium", "high", "xhigh", "max"])),
-			max_turns: Type.Optional(Type.Integer({ minimum: 0, description: "A limit on its turns; 0 for none" })),
-			run_in_background: flag("By default, as the agent's definition says"),
-			resume: Type.Optional(text("The id of a subagent that has ended, to go on with its conversation")),
-			inherit_context: flag("Start it from a copy of this conversation"),
-		}),
+		parameters: {
+			type: "object",
+			required: ["prompt", "description", "subagent_type"],
+			properties: {
+				prompt: text("The whole task; with resume, the answer or the next step"),
+				description: text("Three to six words for the user to see"),
+				subagent_type: text("An agent's id, such as explore, researcher, reviewer, worker or debug"),
+				model: text("An exact provider/id. Leave it out unless the user names one"),
+				thinking: { type: "string", enum: ["off", "minimal", "low", "medium", "high", "xhigh", "max"] },
+				max_turns: { type: "integer", minimum: 0, description: "A limit on its turns; 0 for none" },
+				run_in_background: flag("By default, as the agent's definition says"),
+				resume: text("The id of a subagent that has ended, to go on with its conversation"),
+				inherit_context: flag("Start it from a copy of this conversation"),
+			},
+		} as const,
 		// A resumed subagent keeps both of these, so models leave them out.
 		prepareArguments: (args) =>
 			((args as { resume?: string })?.resume
@@ -79,12 +81,16 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 			"Get a subagent's result, or how far it has come. Background results come to you by themselves, " +
 			"so call this only when you cannot go on without one.",
 		annotations: { readOnlyHint: true },
-		parameters: Type.Object({
-			agent_id: agentId,
-			wait: flag("Wait until it ends"),
-			timeout: Type.Optional(Type.Number({ minimum: 0, description: "The most seconds to wait; it runs on" })),
-			verbose: flag("Add its transcript, and why it has its model"),
-		}),
+		parameters: {
+			type: "object",
+			required: ["agent_id"],
+			properties: {
+				agent_id: agentId,
+				wait: flag("Wait until it ends"),
+				timeout: { type: "number", minimum: 0, description: "The most seconds to wait; it runs on" },
+				verbose: flag("Add its transcript, and why it has its model"),
+			},
+		} as const,
 		async execute(_id, { wait, timeout, ...child }, signal) {
 			if (wait ?? timeout) {
 				const longestMs = 2 ** 31 - 1;
@@ -99,7 +105,11 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 		name: "steer_subagent",
 		label: "Steer a subagent",
 		description: "Send a message to a subagent that is queued or running. It reads it before its next turn.",
-		parameters: Type.Object({ agent_id: agentId, message: text("The correction or the new fact") }),
+		parameters: {
+			type: "object",
+			required: ["agent_id", "message"],
+			properties: { agent_id: agentId, message: text("The correction or the new fact") },
+		} as const,
 		execute: async (_id, params) => result(await runner.request<Answer>("steer", params)),
 	});
 }
