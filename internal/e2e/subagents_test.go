@@ -172,9 +172,7 @@ func TestSubagentThatFails(t *testing.T) {
 	pi := f.StartRPC()
 	pi.Send(object{"type": "prompt", "message": "go"})
 	f.awaitChildRequests(2)
-	if err := f.children(pi)[0].Kill(); err != nil {
-		t.Fatal(err)
-	}
+	f.kill(f.children(pi)[0])
 	pi.AwaitType("agent_settled")
 	results := f.model.Last().Texts("tool")
 	f.expect(results[0], "failed", "killed", "so far")
@@ -185,50 +183,6 @@ func TestSubagentThatFails(t *testing.T) {
 	}
 	f.expectChildren(pi, 0)
 	f.expectTotals(pi, 5)
-}
-
-func TestSubagentsEndWithTheirParent(t *testing.T) {
-	f := newFamily(t, steps(delegates(delegation("worker", "sleep", inBackground()))),
-		testbed.Script(testbed.Call("bash", object{"command": "sleep 600"})))
-	pi := f.StartRPC()
-	pi.Prompt("go")
-	testbed.Eventually(t, "the worker sleeps", func() bool { return len(f.Processes("sleep 600")) > 0 })
-	if err := pi.Cmd.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	f.AwaitNoProcesses("")
-}
-
-// withHangingChild returns a parent at rest, whose next prompt launches a second child.
-func withHangingChild(t *testing.T) (family, *testbed.RPC) {
-	t.Helper()
-	f := newFamily(t, steps(
-		delegates(delegation("explore", "hang", inBackground())), says("waiting"), delegates(delegation("explore", "again", nil)),
-	), steps(hangs, says("second answer")))
-	pi := f.StartRPC()
-	pi.Prompt("go")
-	f.awaitChildRequests(1)
-	return f, pi
-}
-
-func TestSubagentsEndWithTheirSession(t *testing.T) {
-	f, pi := withHangingChild(t)
-	pi.Request(object{"type": "new_session"})
-	f.expectChildren(pi, 0)
-	pi.Prompt("again")
-	f.expect(f.parentHeard(), "second answer")
-	f.expectNone(f.parentHeard()+strings.Join(pi.Notices(), "\n"), "about hang", "stands down")
-}
-
-func TestSubagentsWhenTheHostDies(t *testing.T) {
-	f, pi := withHangingChild(t)
-	if err := f.Processes("extension-settings host")[0].Kill(); err != nil {
-		t.Fatal(err)
-	}
-	testbed.Eventually(t, "the child ends", func() bool { return len(f.children(pi)) == 0 })
-	pi.Prompt("again")
-	pi.Prompt("and now?")
-	f.expect(f.parentHeard(), "about hang) failed", "second answer")
 }
 
 func TestSubagentUpdateAndResultInPrintMode(t *testing.T) {

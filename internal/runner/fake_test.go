@@ -181,6 +181,7 @@ func (w *world) start(command proc.Command) (process, error) {
 }
 
 func (f *fakePi) stop()           { f.kill() }
+func (f *fakePi) endOrphans()     {}
 func (f *fakePi) epitaph() string { return "signal: killed" }
 
 // flag returns the values of a flag, joined by spaces.

@@ -108,7 +108,7 @@ func (r *Runner) adopt(c *child) {
 	r.children[c.id()] = c
 	if c.State.Active() {
 		c.run = &run{done: make(chan struct{})}
-		r.finish(c, Failed, "the parent's host ended while it ran")
+		r.finish(c, Failed, "the parent's host ended before it did")
 	}
 	for i := range c.Letters {
 		c.Letters[i].Wake = false // opening a session must not start a turn

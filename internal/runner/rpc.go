@@ -64,6 +64,7 @@ func (r *Runner) converse(ctx context.Context, c *child, run *run) error {
 	}
 	x.helpers.Wait()
 	if errors.Is(err, errEnded) {
+		process.endOrphans()
 		return fmt.Errorf("%w in mid-run: %s", err, process.epitaph())
 	}
 	return err

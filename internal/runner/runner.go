@@ -100,6 +100,9 @@ func (r *Runner) Launch(ctx context.Context, request Request) (Result, error) {
 		}
 		r.children[c.ID], r.queue = c, append(r.queue, c)
 		r.schedule()
+		if c.State == Queued { // One that starts is saved once its process has, which then need not wait.
+			r.save(c)
+		}
 		launched = c.Result
 		return nil
 	}

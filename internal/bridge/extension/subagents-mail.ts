@@ -58,6 +58,13 @@ export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 		return { entries: [...event.entries, ...added], continue: event.continue || letters.some(({ wake }) => wake) };
 	};
 
+	const addNow = (letters: Letter[]) => {
+		for (const letter of letters) {
+			pi.sendMessage(messageOf(letter), { triggerTurn: false });
+			confirm(letter.id);
+		}
+	};
+
 	const sendIfIdle = async () => {
 		const letters = (await read("rest")).filter(isNew);
 		if (letters.length === 0 || !settled || waking) return;
@@ -67,10 +74,7 @@ export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 			return;
 		}
 		const last = letters.some(({ wake }) => wake) ? letters.pop() : undefined;
-		for (const letter of letters) {
-			pi.sendMessage(messageOf(letter));
-			confirm(letter.id);
-		}
+		addNow(letters);
 		waking = last?.id;
 		if (last) pi.sendMessage(messageOf(last), { triggerTurn: true, deliverAs: "followUp" });
 	};
@@ -80,6 +84,10 @@ export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 		if (!waking || message.role !== "custom" || message.customType !== customType) return;
 		confirm(waking);
 		waking = undefined;
+	});
+	// A prompt can come before the mail has been read, as in `pi --continue --print`.
+	pi.on("before_agent_start", async () => {
+		if (!waking) addNow((await read("rest")).filter(isNew));
 	});
 	pi.on("turn_end", async (event) => (event.outcome === "completed" ? addAtBoundary(event, await read("turn")) : {}));
 	pi.on("agent_before_settle", async (event, ctx) => {

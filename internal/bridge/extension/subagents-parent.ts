@@ -12,6 +12,7 @@ export class Runner {
 	readonly watchers = new Set<(status: Status) => void>();
 	private opening: Promise<unknown> | undefined;
 	private closed = false;
+	private hasActiveChildren = false;
 
 	constructor(
 		readonly host: Host,
@@ -20,6 +21,10 @@ export class Runner {
 		host.on("subagents/status", (status: Status) => this.publish(status));
 		host.onLoss(() => {
 			this.opening = undefined;
+			if (this.hasActiveChildren && !this.closed) {
+				host.tell("extension-settings: the subagents ended with the host, which died", "warning");
+				void this.attempt("list"); // The next host mails their failures.
+			}
 			this.publish({ rows: [], running: 0, queued: 0, mail: false });
 		});
 		// Children that are stopped now still have costs to report.
@@ -45,6 +50,7 @@ export class Runner {
 	}
 
 	private publish(status: Status): void {
+		this.hasActiveChildren = status.rows.length > 0;
 		for (const watcher of this.watchers) watcher(status);
 	}
 }
