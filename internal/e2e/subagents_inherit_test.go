@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,6 +57,19 @@ func TestSubagentDoesWithoutExcludedPackages(t *testing.T) {
 	f.expect(after, "quiet_tool", "loose_tool", "flag_tool", "codemode", "ask_parent")
 	f.expectNone(after, "noisy_tool")
 	f.expect(strings.Join(pi.Notices(), "\n"), f.Path("noisy"))
+}
+
+// With an exclusion, a child loads only those of Pi's own extensions that the bridge names.
+func TestTheBridgeKnowsPisBuiltInExtensions(t *testing.T) {
+	h := testbed.NewHome(t)
+	names := h.Must(h.Script(`
+		const { builtInExtensions } = await import(process.argv[2]);
+		console.log(builtInExtensions.map(({ name }) => JSON.stringify(name)).join(", "));`,
+		testbed.Module(t, "@earendil-works/pi-coding-agent/dist/extensions/index.js")))
+	source := h.Read(filepath.Join(testbed.Root(), "internal", "bridge", "extension", "subagents-describe.ts"))
+	if want := "builtinExtensions: [" + strings.TrimSpace(names) + "]"; !strings.Contains(source, want) {
+		t.Errorf("subagents-describe.ts needs %s", want)
+	}
 }
 
 func TestSubagentObeysItsAgentsBashRules(t *testing.T) {

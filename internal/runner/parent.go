@@ -21,6 +21,7 @@ type Parent struct {
 	Model     string            `json:"model"`
 	Thinking  subagents.Level   `json:"thinking"`
 	Models    []subagents.Model `json:"models"`
+	APIKeys   map[string]string `json:"apiKeys"` // from --api-key, by provider
 
 	ActiveTools   []string `json:"activeTools"`   // nil for Pi's defaults
 	ReadOnlyTools []string `json:"readOnlyTools"` // those that say so of themselves

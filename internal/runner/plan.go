@@ -71,6 +71,7 @@ func (r *Runner) plan(ctx context.Context, request Request) (plan, error) {
 			Model: route.Model.String(), Thinking: route.Thinking, Routing: route.Reason, TurnLimit: settings.TurnLimit(agent.MaxTurns),
 		},
 	}
+	p.brief.APIKey = parent.APIKeys[route.Model.Provider]
 	if agent.Ignored != nil {
 		p.notes = append(p.notes, agent.Ignored.Error())
 	}
@@ -137,6 +138,9 @@ type Brief struct {
 	// deferred ones inactive even then.
 	ActivateAll bool `json:"activateAll"`
 	CanNotify   bool `json:"canNotify"`
+	// APIKey is the parent's --api-key, if that is for the child's provider. Here it
+	// stays off the command line, out of files, and from the commands that the child runs.
+	APIKey string `json:"apiKey,omitempty"`
 }
 
 const childRole = `You are a subagent, working in %s. Another agent, the parent, gave you your task. ` +

@@ -1,6 +1,11 @@
 // Makes a Pi a subagent: its instructions, its two tools, and the end of each turn.
 
-import type { BeforeAgentStartEvent, ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type {
+	BeforeAgentStartEvent,
+	ExtensionAPI,
+	ExtensionContext,
+	ModelRuntime,
+} from "@earendil-works/pi-coding-agent";
 import type { Host } from "./host.ts";
 
 interface Brief {
@@ -10,6 +15,7 @@ interface Brief {
 	activeTools: string[] | null;
 	activateAll: boolean;
 	canNotify: boolean;
+	apiKey?: string;
 }
 
 interface Directive {
@@ -17,7 +23,7 @@ interface Directive {
 	messages: string[] | null;
 }
 
-export async function attachChild(pi: ExtensionAPI, host: Host): Promise<void> {
+export async function attachChild(pi: ExtensionAPI, host: Host, ctx: ExtensionContext): Promise<void> {
 	// A Pi that a subagent starts from its shell has no brief. The runner ends a subagent that got none.
 	const brief = await host.request<Brief | null>("subagents/brief").catch(() => null);
 	if (!brief) return;
@@ -46,6 +52,14 @@ export async function attachChild(pi: ExtensionAPI, host: Host): Promise<void> {
 		);
 		return { entries: [...event.entries, ...told], continue: true };
 	});
+
+	if (brief.apiKey) await useKey(ctx, brief.apiKey);
+}
+
+/** Does what --api-key does. Pi gives extensions no way to: a registered key would lose to a stored login. */
+async function useKey({ model, modelRegistry }: ExtensionContext, key: string): Promise<void> {
+	const { runtime } = modelRegistry as unknown as { runtime: ModelRuntime };
+	if (model) await runtime.setRuntimeApiKey(model.provider, key);
 }
 
 function portablePrompt({ systemPromptOptions: options }: BeforeAgentStartEvent, brief: Brief): string {

@@ -17,7 +17,7 @@ export interface Needs {
 }
 
 export async function describeParent(pi: ExtensionAPI, ctx: ExtensionContext, needs: Needs): Promise<object> {
-	const { apiKey: _secret, messages: _prompts, ...flags } = parseArgs(process.argv.slice(2));
+	const { apiKey, messages: _prompts, ...flags } = parseArgs(process.argv.slice(2));
 	const models = [...(ctx.model ? [ctx.model] : []), ...ctx.modelRegistry.getAvailable()];
 	return {
 		flags,
@@ -29,6 +29,7 @@ export async function describeParent(pi: ExtensionAPI, ctx: ExtensionContext, ne
 			id: model.id,
 			thinkingLevels: getSupportedThinkingLevels(model),
 		})),
+		apiKeys: apiKey ? keyByProvider(ctx, apiKey) : {},
 		activeTools: pi.getActiveTools(),
 		readOnlyTools: pi.getAllTools().flatMap((tool) => (tool.annotations?.readOnlyHint ? [tool.name] : [])),
 		extensions: needs.extensions
@@ -41,6 +42,13 @@ export async function describeParent(pi: ExtensionAPI, ctx: ExtensionContext, ne
 	};
 }
 
+/** Pi binds the key of --api-key to the provider that it started with, which may no longer be the model's. */
+function keyByProvider({ modelRegistry }: ExtensionContext, key: string): Record<string, string> {
+	const providers = new Set(modelRegistry.getAvailable().map((model) => model.provider));
+	const bound = [...providers].filter((provider) => modelRegistry.getProviderAuthStatus(provider).source === "runtime");
+	return Object.fromEntries(bound.map((provider) => [provider, key]));
+}
+
 /** Pi does not say which extensions it loaded, so its own resolver is asked again. */
 async function configuredExtensions(ctx: ExtensionContext): Promise<object[]> {
 	const agentDir = getAgentDir();
@@ -48,6 +56,7 @@ async function configuredExtensions(ctx: ExtensionContext): Promise<object[]> {
 		cwd: ctx.cwd,
 		agentDir,
 		settingsManager: SettingsManager.create(ctx.cwd, agentDir, { projectTrusted: ctx.isProjectTrusted() }),
+		// Pi does not export this list; a test holds it to Pi's.
 		builtinExtensions: ["llama.cpp", "codemode", "tool-search", "mcp"],
 	});
 	const { extensions } = await packages.resolve(async () => "skip");

@@ -16,7 +16,7 @@ export function attachSubagents(pi: ExtensionAPI, host: Host, plan: SubagentsPla
 	});
 	const unsubscribe = pi.on("session_start", async (_event, ctx) => {
 		unsubscribe();
-		if (plan.isChild) await (await import("./subagents-child.ts")).attachChild(pi, host);
+		if (plan.isChild) await (await import("./subagents-child.ts")).attachChild(pi, host, ctx);
 		else (await import("./subagents-parent.ts")).attachParent(pi, host, ctx);
 	});
 }
