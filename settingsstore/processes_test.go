@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/settingsstore"
@@ -97,23 +98,15 @@ func TestAKilledWriterLeavesAWholeFile(t *testing.T) {
 func TestAWriteWaitsForAProgramThatTruncates(t *testing.T) {
 	const whole = `{"theirs":{"k":"1"}}`
 	for _, written := range []int{0, 10} {
-		f := newFixture(t)
-		theirs, err := os.Create(f.Path(global))
-		must(t, err)
-		truncated := time.Now()
-		_, err = theirs.WriteString(whole[:written])
-		must(t, err)
-		done := make(chan error)
-		go func() { done <- f.Set(global, "ours", "k", "2") }()
-		time.Sleep(20 * time.Millisecond)
-		_, err = theirs.WriteString(whole[written:])
-		must(t, err)
-		must(t, theirs.Close())
-		paused := time.Since(truncated)
-		if err = <-done; paused > 200*time.Millisecond {
-			t.Skip("the machine stalled for longer than a write waits")
-		}
-		must(t, err)
-		equal(t, f.values(global), values{key("theirs", "k"): "1", key("ours", "k"): "2"})
+		synctest.Test(t, func(t *testing.T) {
+			f := newFixture(t)
+			must(t, os.WriteFile(f.Path(global), []byte(whole[:written]), 0o600))
+			done := make(chan error)
+			go func() { done <- f.Set(global, "ours", "k", "2") }()
+			synctest.Wait()
+			must(t, os.WriteFile(f.Path(global), []byte(whole), 0o600))
+			must(t, <-done)
+			equal(t, f.values(global), values{key("theirs", "k"): "1", key("ours", "k"): "2"})
+		})
 	}
 }

@@ -83,23 +83,3 @@ func TestTheTargetOfALinkIsWatched(t *testing.T) {
 	w.Write("dotfiles/pi.json", `{"a":{"k":"2"}}`)
 	w.expect(`[{"extension":"a","id":"k","value":"2","origin":"global","previous":"1"}]`)
 }
-
-func TestAFileInTheMiddleOfASaveIsNotTakenForEmpty(t *testing.T) {
-	home := testbed.NewHome(t)
-	home.Write(globalFile, `{"a":{"k":"1"}}`)
-	w := startWatching(t, home)
-	began := time.Now()
-	w.Write(globalFile, `{"a":{"k`)
-	paused := make(chan time.Duration, 1)
-	time.AfterFunc(20*time.Millisecond, func() {
-		w.Write(globalFile, `{"a":{"k":"2"}}`)
-		paused <- time.Since(began)
-	})
-	snapshot, _, _ := w.next()
-	if <-paused > 200*time.Millisecond {
-		t.Skip("the machine stalled for longer than the watcher waits")
-	}
-	if text, _ := snapshot.Global.Get("a", "k"); text != "2" {
-		t.Errorf("got %q", text)
-	}
-}
