@@ -40,7 +40,8 @@ func (s *session) list(ctx context.Context, _ *jsonrpc.Request) (json.RawMessage
 	s.gateway.AwaitDirect(ctx, s.caller(), directPatience)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	tools, err := jsonrpc.Marshal(s.offered())
+	offered := s.offered()
+	tools, err := jsonrpc.Marshal(offered)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func (s *session) list(ctx context.Context, _ *jsonrpc.Request) (json.RawMessage
 		},
 		{Name: catalog.CallTool, Description: callDescription, InputSchema: []byte(callSchema)},
 	}
-	return jsonrpc.Marshal(object{"tools": append(s.offered(), own...)})
+	return jsonrpc.Marshal(object{"tools": append(offered, own...)})
 }
 
 // offered returns the servers' tools that are listed. Its caller holds the lock.
