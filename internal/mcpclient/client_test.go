@@ -10,13 +10,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcptest"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/testbed"
 )
 
 func local(_ *testing.T, flags ...string) Server {
@@ -83,12 +83,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func awaitEvent(t *testing.T, log, prefix string) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		if mcptest.Events(log, prefix) != nil {
-			return
-		}
-	}
-	t.Errorf("no %q in %q", prefix, mcptest.Events(log, ""))
+	testbed.Eventually(t, "the server logs "+prefix, func() bool { return mcptest.Events(log, prefix) != nil })
 }
 
 func TestResultsAndArgumentsPassByteForByte(t *testing.T) {

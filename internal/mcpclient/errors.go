@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcpclient/oauth"
 	"github.com/extensionsettings/extension-settings/internal/mcpclient/remote"
+	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
 // Errors to test for with [errors.Is]. An error that the server answered with
@@ -42,7 +42,7 @@ func (s Server) explain(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, ErrSignIn), refused && s.OAuth != nil:
-		return fmt.Errorf("%w; run: extension-settings mcp login %s", ErrSignIn, shellWord(s.Name))
+		return fmt.Errorf("%w; run: extension-settings mcp login %s", ErrSignIn, printable.ShellArgument(s.Name))
 	case refused:
 		err = fmt.Errorf("%w; check the token or headers in the server's configuration", err)
 	}
@@ -55,11 +55,4 @@ func (s Server) explain(err error) error {
 		err = clean
 	}
 	return &worded{text, err}
-}
-
-func shellWord(name string) string {
-	if plain, _ := regexp.MatchString(`^\w[\w.:@/-]*$`, name); plain {
-		return name
-	}
-	return "-- '" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 }

@@ -1,11 +1,12 @@
 package schema
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 )
 
 // An object is a JSON object that keeps its members' order and their values' bytes.
@@ -54,7 +55,7 @@ func (o *object) take(key string) string {
 func (o object) String() string {
 	members := make([]string, len(o))
 	for i, m := range o {
-		members[i] = quote(m.key) + ":" + m.value
+		members[i] = jsonfile.Quote(m.key) + ":" + m.value
 	}
 	return "{" + strings.Join(members, ",") + "}"
 }
@@ -73,8 +74,3 @@ func elements(text string) []string {
 func array(elements []string) string { return "[" + strings.Join(elements, ",") + "]" }
 
 func isObject(text string) bool { return strings.HasPrefix(text, "{") }
-
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return string(quoted)
-}

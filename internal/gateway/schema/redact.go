@@ -1,6 +1,10 @@
 package schema
 
-import "github.com/tidwall/gjson"
+import (
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+)
 
 // Redact returns a tool's definition, or a schema, with secrets taken out of
 // its prose, and without the defaults, choices and other texts that hold one.
@@ -22,7 +26,7 @@ func redactAt(text string, redact func(string) string, depth int) string {
 		}
 		return array(list)
 	case text[0] == '"':
-		return quote(redact(gjson.Parse(text).Str))
+		return jsonfile.Quote(redact(gjson.Parse(text).Str))
 	case !isObject(text):
 		return text
 	}
@@ -31,7 +35,7 @@ func redactAt(text string, redact func(string) string, depth int) string {
 		switch isText := m.value[0] == '"'; {
 		case isName(m.key) && !isObject(m.value):
 		case isText && (m.key == "description" || m.key == "title"):
-			m.value = quote(redact(gjson.Parse(m.value).Str))
+			m.value = jsonfile.Quote(redact(gjson.Parse(m.value).Str))
 		case !isText && !isExample(m.key):
 			m.value = redactAt(m.value, redact, depth+1)
 		case redact(m.value) != m.value:

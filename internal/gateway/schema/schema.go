@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 )
 
 // maxDepth is the nesting past which a schema is replaced by one that accepts anything.
@@ -91,7 +93,7 @@ func mendNested(text string, depth int) string {
 	}
 	s := parse(text)
 	if note := mend(&s, depth); note != "" {
-		s.set("description", quote(strings.TrimSpace(gjson.Parse(s.get("description")).Str+" "+note)))
+		s.set("description", jsonfile.Quote(strings.TrimSpace(gjson.Parse(s.get("description")).Str+" "+note)))
 	}
 	return s.String()
 }
