@@ -74,7 +74,8 @@ func (p *plan) giveTools(written []string, parent Parent) {
 		p.command.each("--mcp-config", parent.MCPConfig)
 	}
 	p.writes = tools == nil || slices.ContainsFunc(tools, func(tool string) bool {
-		return !subagents.ReadOnly(tool) && !slices.Contains(parent.ReadOnlyTools, tool)
+		// A search changes nothing, but what it finds may.
+		return findsTools(tool) || !subagents.ReadOnly(tool) && !slices.Contains(parent.ReadOnlyTools, tool)
 	})
 }
 
