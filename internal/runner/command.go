@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ func (c *commandLine) each(flag string, values ...string) {
 func (c *commandLine) list(flag string, values []string) { c.each(flag, strings.Join(values, ",")) }
 
 func newCommandLine(parent Parent, route subagents.Route, approved bool) commandLine {
-	c := commandLine(slices.Clone(parent.Command))
+	c := commandLine(slices.DeleteFunc(slices.Clone(parent.Command), isEmbeddedScript))
 	c.each("--mode", "rpc")
 	c.each("--provider", route.Model.Provider)
 	c.each("--model", route.Model.ID)
@@ -42,6 +43,12 @@ func newCommandLine(parent Parent, route subagents.Route, approved bool) command
 	c.set("--no-context-files", parent.Flags.NoContextFiles)
 	// A child has no screen, and nobody types slash commands to it.
 	return append(c, "--no-themes", "--no-prompt-templates")
+}
+
+// isEmbeddedScript is true of the script that a Pi compiled by Bun names as its
+// first argument. It runs that by itself, and would take the name for a prompt.
+func isEmbeddedScript(path string) bool {
+	return strings.HasPrefix(path, "/$bunfs/") || strings.Contains(filepath.ToSlash(path), ":/~BUN/")
 }
 
 // parentTools are those by which a child could start children, ours or another extension's.

@@ -63,6 +63,15 @@ func TestTools(t *testing.T) {
 	}
 }
 
+func TestChildIsStartedAsItsParentWas(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for script, first := range map[string]string{"/lib/cli.js": "/lib/cli.js", "/$bunfs/root/pi": "--mode", "B:/~BUN/root/pi.exe": "--mode"} {
+			w.parent.Command = []string{"runtime", script}
+			equal(t, w.pi(w.background("explore")).args[0], first)
+		}
+	})
+}
+
 func TestPromptStaysText(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		equal(t, w.pi(w.launch(Request{Agent: "explore", Prompt: "/mcp logout"})).prompt, " /mcp logout")
