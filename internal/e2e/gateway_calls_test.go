@@ -176,6 +176,35 @@ func TestSlashMCPSignsIn(t *testing.T) {
 	u.expect(pi.Slash("/mcp reconnect web"), "needs sign-in")
 }
 
+func TestSlashMCPSignsInThroughABrowser(t *testing.T) {
+	u := newGatewayUser(t)
+	remote := mcptest.Listen("-oauth")
+	defer remote.Close()
+	u.serve(object{"web": object{"url": remote.URL, "directTools": []string{"echo"}}})
+	browser := u.Write("browser", "#!/bin/sh\nprintf %s \"$1\" >~/opening && mv ~/opening ~/page\n")
+	u.Must(u.Command("chmod", "+x", browser))
+	u.Env = append(u.Env, "BROWSER="+browser)
+	model := u.Model(testbed.Script(testbed.Call("web__echo", object{"text": "let in"}), testbed.Say("all done")))
+	screen := testbed.StartTerminal(t, u.Pi(), 100, 40)
+	screen.Await("1 needs sign-in")
+
+	screen.Type("\x1b[200~/mcp login web\x1b[201~", testbed.Enter) // pasted, so that no completion opens
+	screen.Await("Waiting for the sign-in")
+	testbed.Eventually(t, "the browser is opened", func() bool { return u.Read("page") != "" })
+	if err := mcptest.Browse(u.Read("page")); err != nil {
+		t.Fatal(err)
+	}
+	screen.Await("Signed in. web: connected", "MCP 1/1")
+	screen.AwaitGone("Waiting for the sign-in")
+
+	screen.Type("go", testbed.Enter)
+	screen.Await("all done")
+	u.expect(toolResults(model), "let in")
+	if regexp.MustCompile(`(access|refresh)-[A-Z2-7]{20}`).MatchString(screen.Output()) {
+		t.Error("a token was shown")
+	}
+}
+
 func TestSlashMCPOnATerminal(t *testing.T) {
 	u := newGatewayUser(t)
 	u.serve(object{
