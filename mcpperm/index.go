@@ -17,6 +17,9 @@ type index struct {
 	// sieve has a bit for each trigram in the map. It turns most others away in
 	// a fraction of the time of a lookup, which is a third of a decision.
 	sieve [64]uint64
+	// needs has, for each rule, the marks of all its trigrams. Rules that differ
+	// little are filed together, and this turns most away without matching.
+	needs []marks
 	// unfiled are the rules that have no such run, like "*" and "db".
 	unfiled []int32
 }
@@ -29,8 +32,11 @@ func (t trigram) inSieve() (word int, bit uint64) {
 	return int(hash / 64), 1 << (hash % 64)
 }
 
+// marks stand for a set of trigrams, each by its word in the sieve.
+type marks uint64
+
 func newIndex(rules []Rule, sanitized bool) *index {
-	x := &index{matchers: make([]matcher, len(rules)), byTrigram: map[trigram][]int32{}}
+	x := &index{matchers: make([]matcher, len(rules)), needs: make([]marks, len(rules)), byTrigram: map[trigram][]int32{}}
 	frequency := map[trigram]int{}
 	for i := range rules {
 		pattern := rules[i].Pattern
@@ -40,6 +46,8 @@ func newIndex(rules []Rule, sanitized bool) *index {
 		x.matchers[i] = newMatcher(&rules[i], pattern)
 		for t := range literalTrigrams(pattern) {
 			frequency[t]++
+			word, _ := t.inSieve()
+			x.needs[i] |= 1 << word
 		}
 	}
 	for i, m := range x.matchers {
@@ -74,8 +82,13 @@ func trigramAt(text string, i int) trigram {
 func (x *index) matching(n *names) iter.Seq[*matcher] {
 	return func(yield func(*matcher) bool) {
 		candidates := append(make([]int32, 0, 64), x.unfiled...)
-		for _, t := range x.trigramsInUse(n, make([]trigram, 0, 32)) {
-			candidates = append(candidates, x.byTrigram[t]...)
+		inUse, has := x.trigramsInUse(n, make([]trigram, 0, 32))
+		for _, t := range inUse {
+			for _, i := range x.byTrigram[t] {
+				if x.needs[i]&^has == 0 {
+					candidates = append(candidates, i)
+				}
+			}
 		}
 		slices.Sort(candidates)
 		for _, i := range candidates {
@@ -86,18 +99,21 @@ func (x *index) matching(n *names) iter.Seq[*matcher] {
 	}
 }
 
-// trigramsInUse appends, once each, the trigrams of the names that may have rules under them.
-func (x *index) trigramsInUse(n *names, found []trigram) []trigram {
+// trigramsInUse appends, once each, the trigrams of the names that may have
+// rules under them. It also returns the marks of all their trigrams.
+func (x *index) trigramsInUse(n *names, found []trigram) (_ []trigram, all marks) {
 	for _, list := range [][]string{n.targets, n.spellings} {
 		for _, name := range list {
 			for i := 0; i+3 <= len(name); i++ {
 				t := trigramAt(name, i)
-				if word, bit := t.inSieve(); x.sieve[word]&bit != 0 {
+				word, bit := t.inSieve()
+				all |= 1 << word
+				if x.sieve[word]&bit != 0 {
 					found = append(found, t)
 				}
 			}
 		}
 	}
 	slices.Sort(found)
-	return slices.Compact(found)
+	return slices.Compact(found), all
 }
