@@ -48,7 +48,7 @@ func (c consideration) unanswered(cause string) *Refusal {
 		why = broken.Position() + " cannot be understood, so " + why
 	}
 	if pattern := c.lastingPattern(); pattern != "" && printable.Line(pattern) == pattern {
-		hint = "To permit " + c.op.String() + ", run: extension-settings mcp allow " + shellArgument(pattern)
+		hint = "To permit " + c.op.String() + ", run: extension-settings mcp allow " + printable.ShellArgument(pattern)
 	}
 	return c.refusal(why, hint)
 }
@@ -58,20 +58,4 @@ func withReason(text, reason string) string {
 		return text
 	}
 	return text + " (" + reason + ")"
-}
-
-// shellArgument returns text as a POSIX shell must be given it, and not as a flag.
-func shellArgument(text string) string {
-	quoted := text
-	if strings.ContainsFunc(text, needsQuotes) {
-		quoted = "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-	}
-	if strings.HasPrefix(text, "-") {
-		return "-- " + quoted
-	}
-	return quoted
-}
-
-func needsQuotes(r rune) bool {
-	return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/", r)
 }
