@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/testbed"
 )
 
 // TestMain lets the test binary play the owner of a child, and a descendant
@@ -71,18 +73,11 @@ func readPIDs(t *testing.T, r io.Reader, n int) []int {
 
 func awaitGone(t *testing.T, pids ...int) {
 	t.Helper()
-	deadline := time.Now().Add(30 * time.Second)
 	for _, pid := range pids {
-		for syscall.Kill(pid, 0) == nil {
-			if stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)); strings.Contains(string(stat), ") Z ") {
-				break
-			}
-			if time.Now().After(deadline) {
-				t.Errorf("process %d is still there", pid)
-				break
-			}
-			time.Sleep(10 * time.Millisecond)
-		}
+		testbed.Eventually(t, fmt.Sprintf("process %d has gone", pid), func() bool {
+			stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+			return syscall.Kill(pid, 0) != nil || strings.Contains(string(stat), ") Z ")
+		})
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
 )
 
-// CoreShare is the part of all calls, in percent, that the core tools cover.
-const CoreShare = 90
+// coreShare is the part of all calls, in percent, that the core tools cover.
+const coreShare = 90
 
 // A Row is one tool's place among all.
 type Row struct {
@@ -16,7 +16,7 @@ type Row struct {
 	Tool   string `json:"tool"`
 	Counters
 	ErrorCodes map[string]int64 `json:"errorCodes,omitempty"`
-	// Core marks the fewest tools that together have CoreShare of the calls.
+	// Core marks the fewest tools that together have coreShare of the calls.
 	Core bool `json:"core"`
 }
 
@@ -37,7 +37,7 @@ func (t Totals) Ranking() Ranking {
 		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Server, b.Server), cmp.Compare(a.Tool, b.Tool))
 	})
 	all, covered := rows.Calls(), int64(0)
-	for i := 0; i < len(rows) && covered*100 < all*CoreShare; i++ {
+	for i := 0; i < len(rows) && covered*100 < all*coreShare; i++ {
 		rows[i].Core = true
 		covered += rows[i].Calls
 	}
