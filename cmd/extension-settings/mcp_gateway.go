@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/extensionsettings/extension-settings/internal/gateway"
 	"github.com/extensionsettings/extension-settings/internal/gateway/serve"
+	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/proc"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
@@ -40,6 +42,9 @@ func (a *app) withGateway(ctx context.Context, use func(context.Context, *gatewa
 	}()
 	if err = use(ctx, g); err != nil && ctx.Err() != nil {
 		return errors.New("interrupted")
+	}
+	if p, ok := errors.AsType[problem.Problem](err); ok && slices.Contains(config.Problems, p) { // shown already
+		return errors.New("that server is skipped")
 	}
 	return err
 }

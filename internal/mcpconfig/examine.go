@@ -1,6 +1,7 @@
 package mcpconfig
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,6 +31,7 @@ func (c *Config) Examine() (problems, doubts []problem.Problem) {
 			problems, doubts = append(problems, more...), append(doubts, moreDoubts...)
 		}
 	}
+	slices.SortStableFunc(problems, func(a, b problem.Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 	return problems, append(doubts, c.Unimported()...)
 }
 

@@ -2,6 +2,7 @@ package mcpconfig
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -97,6 +98,11 @@ func (c *Config) readSetting(r *reader, v jsonfile.Value, f *file) {
 		s.Stats = r.stats(v, c.options.Dirs, f.Project != "")
 	case "directTools":
 		r.note(v, `there is no global "directTools", so it has no effect`, `set "directTools" on each server`)
+	case "autoAuth", "sampling", "samplingAutoApprove", "elicitation", "scriptMode", "jev", "trace", "authRequiredMessage",
+		"oauthCredentialStore", "oauthDir", "hostConfigDiscovery", "ancestorConfigRoots", "agentPluginPaths",
+		"disableProxyTool", "namespaceProxyTools", "freezeDirectTools", "strictDirectToolArguments", "directToolResultDetails",
+		"warnOnLargeDirectTools", "showStatusIcon", "mcpFooterStatus", "notifyOnStartupConnect", "toolResultRendering", "collapsedResultLines":
+		c.doubts = append(c.doubts, v.Problem(fmt.Sprintf("only pi-mcp-adapter reads %q", v.Key), "remove it, unless you still use that"))
 	default:
 		r.unknown(v, settingKeys)
 	}
