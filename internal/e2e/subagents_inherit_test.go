@@ -148,3 +148,15 @@ func TestRoutingAcrossTheRealCatalogue(t *testing.T) {
 		t.Errorf("only %d routes of %d parents left the parent's model", moved, len(models))
 	}
 }
+
+func TestSubagentLoadsOnlyAnApprovedProjectsExtensions(t *testing.T) {
+	for flag, loaded := range map[string]bool{"--approve": true, "--no-approve": false} {
+		f := newFamily(t, steps(delegates(delegation("local", "look", nil))), says("fine"))
+		f.Write(".pi/agent/agents/local.md", "---\ntools: project_tool\nrun_in_background: false\n---\n")
+		f.Write("project/.pi/extensions/own.ts", `export default (pi) => pi.registerTool({name: "project_tool", description: "x", parameters: {type: "object"}, execute() {}});`)
+		f.Must(f.Pi(flag, "--print", "go"))
+		if tools := f.requests(true)[0].Tools(); slices.Contains(tools, "project_tool") != loaded {
+			t.Errorf("under %s the child has %v", flag, tools)
+		}
+	}
+}
