@@ -81,8 +81,7 @@ func (p *plan) giveTools(written []string, parent Parent) {
 		p.command.each("--mcp-config", parent.MCPConfig)
 	}
 	p.writes = tools == nil || slices.ContainsFunc(tools, func(tool string) bool {
-		// A search changes nothing, but what it finds may.
-		return findsTools(tool) || !subagents.ReadOnly(tool) && !slices.Contains(parent.ReadOnlyTools, tool)
+		return !subagents.ReadOnly(tool) && !slices.Contains(parent.ReadOnlyTools, tool)
 	})
 }
 

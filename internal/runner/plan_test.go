@@ -51,7 +51,7 @@ func TestTools(t *testing.T) {
 		{written: []string{"read", "bash"}, parent: Parent{Flags: Flags{ExcludeTools: []string{"bash"}}}, want: "--tools read,bash,ask_parent" + never + ",bash,mcp__* --no-mcp", writes: true},
 		{written: []string{"db__read"}, parent: Parent{ReadOnlyTools: []string{"db__read"}}, want: "--tools db__read,ask_parent" + never + ",mcp__*"},
 		{written: []string{"mcp__db__*"}, want: "--tools mcp__db__*,ask_parent" + never, writes: true},
-		{written: []string{"ToolSearch"}, parent: Parent{ReadOnlyTools: []string{"ToolSearch"}}, want: "--tools ToolSearch,ask_parent,*__*" + never, writes: true},
+		{written: []string{"ToolSearch"}, want: "--tools ToolSearch,ask_parent,*__*" + never, writes: true},
 		{want: never[1:], writes: true},
 		{parent: Parent{ActiveTools: []string{"read", "subagent"}, Flags: Flags{Tools: []string{"read", "subagent"}}}, want: "--tools read,subagent,ask_parent" + never},
 		{parent: Parent{ActiveTools: []string{"edit"}, Flags: Flags{Tools: []string{"-bash"}, NoMCP: true}}, want: never[1:] + " --no-mcp", writes: true},
