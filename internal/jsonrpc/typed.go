@@ -1,21 +1,17 @@
 package jsonrpc
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 )
 
-// Marshal encodes v as JSON, leaving <, > and & as they are.
+// Marshal encodes v as the body of a message.
 func Marshal(v any) (json.RawMessage, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		return nil, err
-	}
-	return out.Bytes()[:out.Len()-1], nil
+	text, err := jsonfile.Marshal(v)
+	return json.RawMessage(text), err
 }
 
 // Handle makes a [Handler] of a function with typed params and result.
