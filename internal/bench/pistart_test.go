@@ -12,14 +12,20 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/testbed"
 )
 
+// usedHome has a settings.json, as it does once Pi has been run. Locking and
+// reading one costs Pi several milliseconds, and install would make it.
+func usedHome(b *testing.B, answer func(testbed.Request) testbed.Reply) *testbed.Home {
+	home := testbed.NewHome(b).WithNode()
+	home.Model(answer)
+	home.Write(".pi/agent/settings.json", object{"theme": "dark"})
+	return home
+}
+
 // piHomes returns a bare Pi, and one with every part on and five servers whose
 // tools are cached.
 func piHomes(b *testing.B) (bare, ours *testbed.Home) {
 	b.Helper()
-	bare, ours = testbed.NewHome(b).WithNode(), testbed.NewHome(b).WithNode()
-	for _, home := range []*testbed.Home{bare, ours} {
-		home.Model(testbed.Script())
-	}
+	bare, ours = usedHome(b, testbed.Script()), usedHome(b, testbed.Script())
 	servers := object{}
 	for i := range 5 {
 		servers[fmt.Sprint("server", i)] = object{"command": "mcp-server-everything"}
@@ -32,8 +38,7 @@ func piHomes(b *testing.B) (bare, ours *testbed.Home) {
 
 // withEmptyExtension returns a Pi that pays only for loading any extension at all.
 func withEmptyExtension(b *testing.B, answer func(testbed.Request) testbed.Reply) *testbed.Home {
-	home := testbed.NewHome(b).WithNode()
-	home.Model(answer)
+	home := usedHome(b, answer)
 	home.Write(".pi/agent/extensions/empty.ts", "export default () => {};")
 	return home
 }

@@ -37,9 +37,7 @@ func BenchmarkSubagentLaunch(b *testing.B) {
 		}
 		return testbed.Say("done")
 	}
-	bare, ours := testbed.NewHome(b).WithNode(), testbed.NewHome(b).WithNode()
-	bare.Model(answer)
-	ours.Model(answer)
+	bare, ours := usedHome(b, answer), usedHome(b, answer)
 	ours.Run("install")
 	parent := ours.StartRPC()
 	started := func(home *testbed.Home) sampler {
