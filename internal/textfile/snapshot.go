@@ -74,7 +74,7 @@ func (s snapshot) sameContent(other snapshot) bool {
 }
 
 // restamped reports whether the file's stamp is no longer the snapshot's.
-func (s snapshot) restamped() bool {
+func (s *snapshot) restamped() bool {
 	now, err := stat(s.file.Path)
 	return err != nil || now != s.stamp
 }

@@ -18,14 +18,13 @@ const stampsShowEveryChange = true
 // stat avoids os.Stat, whose allocations would be most of a cached read.
 func stat(path string) (stamp, error) {
 	var st unix.Stat_t
-	err := unix.Stat(path, &st)
-	for errors.Is(err, unix.EINTR) {
-		err = unix.Stat(path, &st)
-	}
-	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
+	switch err := unix.Stat(path, &st); err { //nolint:errorlint // It is a bare errno, and errors.Is is slow.
+	case nil:
+	case unix.EINTR:
+		return stat(path)
+	case unix.ENOENT, unix.ENOTDIR:
 		return stamp{}, nil
-	}
-	if err != nil {
+	default:
 		return stamp{}, err
 	}
 	return stamp{
