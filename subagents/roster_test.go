@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/extensionsettings/extension-settings/internal/testbed"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -146,9 +147,9 @@ func TestUnknownAndDisabledAgentsNameTheOthers(t *testing.T) {
 }
 
 func TestRealDefinitionsLoad(t *testing.T) {
-	paths, _ := filepath.Glob("../../shared/real-files/agents/*.md")
+	paths, _ := filepath.Glob(filepath.Join(testbed.Shared(t, "real-files/agents"), "*.md"))
 	if len(paths) == 0 {
-		t.Skip("../shared/real-files is absent")
+		t.Fatal("there are no agents")
 	}
 	for _, path := range paths {
 		text, err := os.ReadFile(path)

@@ -13,6 +13,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"github.com/extensionsettings/extension-settings/internal/testbed"
 )
 
 func Example() {
@@ -101,9 +103,9 @@ func TestNumbersKeepTheirValue(t *testing.T) {
 }
 
 func TestSpecificationFixtures(t *testing.T) {
-	files, _ := filepath.Glob("../../../shared/toon-fixtures/*.json")
+	files, _ := filepath.Glob(filepath.Join(testbed.Shared(t, "toon-fixtures"), "*.json"))
 	if len(files) == 0 {
-		t.Skip("the TOON specification's encode fixtures are not in ../shared/toon-fixtures")
+		t.Fatal("there are no fixtures")
 	}
 	ran := 0
 	for _, file := range files {
