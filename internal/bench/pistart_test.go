@@ -66,11 +66,14 @@ func BenchmarkPiStart(b *testing.B) {
 	})
 }
 
+// BenchmarkPiMemory looks after a prompt, because the host starts only with that.
 func BenchmarkPiMemory(b *testing.B) {
 	const limit = 20 // MB
 	bare, ours := piHomes(b)
 	idle := func(home *testbed.Home) float64 {
-		defer startPi(home).Close()
+		pi := startPi(home)
+		defer pi.Close()
+		pi.Prompt("hello")
 		time.Sleep(time.Second)
 		return residentMB(b, home)
 	}
@@ -81,7 +84,7 @@ func BenchmarkPiMemory(b *testing.B) {
 		without, with = append(without, idle(bare)), append(with, idle(ours))
 	}
 	added := median(with) - median(without)
-	record("Memory of an idle Pi and its children, 5 servers", fmt.Sprintf("%.0f MB", median(with)), "bare Pi",
+	record("Memory of Pi and its children, idle after a prompt, 5 servers", fmt.Sprintf("%.0f MB", median(with)), "bare Pi",
 		fmt.Sprintf("%.0f MB", median(without)), fmt.Sprintf("%+.0f MB", added), fmt.Sprintf("+%d MB at most", limit), added <= limit)
 }
 
