@@ -18,7 +18,7 @@ const stampsShowEveryChange = true
 // stat avoids os.Stat, whose allocations would be most of a cached read.
 func stat(path string) (stamp, error) {
 	var st unix.Stat_t
-	switch err := unix.Stat(path, &st); err { //nolint:errorlint // It is a bare errno, and errors.Is is slow.
+	switch err := unix.Stat(path, &st); err { // It is a bare errno, and errors.Is is slow.
 	case nil:
 	case unix.EINTR:
 		return stat(path)
