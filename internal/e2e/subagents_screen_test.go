@@ -16,7 +16,7 @@ func TestSubagentsOnTheScreen(t *testing.T) {
 		}, hangs,
 	))
 	term := testbed.StartTerminal(t, f.Pi(), 80, 24)
-	term.Await("~/project")
+	term.Await("[Extensions]") // Until then, Pi turns a prompt away.
 	term.Type("go", testbed.Enter)
 	term.Await("Subagents: 1 running", "explore about parsing", "m · 1 turn · $0.100")
 
