@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
@@ -36,7 +35,7 @@ func Examine(workspace pi.Workspace) (problems, notes []problem.Problem) {
 	}
 	for _, state := range states {
 		if state.StandsDown() {
-			notes = append(notes, problem.Problem{Message: fmt.Sprintf("the %s part %s", state.Part, state.Describe())})
+			notes = append(notes, problem.Problem{Message: state.Notice()})
 		}
 	}
 	return problems, notes

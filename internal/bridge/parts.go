@@ -104,3 +104,6 @@ func (s State) Describe() string {
 	}
 	return fmt.Sprintf("stands down because %s does its job; %s", rival.Source, next)
 }
+
+// Notice is [State.Describe] as a sentence, for a part that stands down.
+func (s State) Notice() string { return fmt.Sprintf("the %s part %s", s.Part, s.Describe()) }

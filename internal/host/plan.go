@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"fmt"
 	"os"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
@@ -47,7 +46,7 @@ func MakePlan(ctx context.Context, dirs pi.Dirs, piArgs []string) (Plan, error) 
 		case state.Runs(), state.Part == bridge.Subagents && isSubagent: // It brings a subagent its instructions.
 			running = append(running, state.Part)
 		case state.StandsDown() && !isSubagent:
-			standingDown = append(standingDown, printable.Line(fmt.Sprintf("extension-settings: the %s part %s", state.Part, state.Describe())))
+			standingDown = append(standingDown, printable.Line("extension-settings: "+state.Notice()))
 		}
 	}
 	plan.Announcements = bridge.Unannounced(dirs, standingDown)

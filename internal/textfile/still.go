@@ -2,9 +2,9 @@ package textfile
 
 import "time"
 
-// Other programs truncate a file and then write it, with no lock. A file that
-// looks unfinished is believed only once it has been still for this long.
-const stillness = 250 * time.Millisecond
+// Stillness is how long a file that looks unfinished must stay unchanged to be
+// believed. Other programs truncate a file and then write it, with no lock.
+const Stillness = 250 * time.Millisecond
 
 const pollInterval = time.Millisecond
 
@@ -12,7 +12,7 @@ const pollInterval = time.Millisecond
 // enough, and reports false as soon as it changes.
 func (s snapshot) staysStill() bool {
 	// The bound is for a file dated in the future.
-	deadline := time.Now().Add(min(stillness, stillness-s.stamp.age()))
+	deadline := time.Now().Add(min(Stillness, Stillness-s.stamp.age()))
 	for time.Now().Before(deadline) {
 		time.Sleep(pollInterval)
 		if s.restamped() {
@@ -28,7 +28,7 @@ func (f File) awaitContent(s snapshot) snapshot {
 	if !s.justTruncated() {
 		return s
 	}
-	for deadline := time.Now().Add(stillness); s.justTruncated() && time.Now().Before(deadline) && !s.staysStill(); {
+	for deadline := time.Now().Add(Stillness); s.justTruncated() && time.Now().Before(deadline) && !s.staysStill(); {
 		s = f.snapshot()
 	}
 	return s

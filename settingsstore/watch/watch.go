@@ -14,6 +14,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
@@ -21,7 +22,7 @@ import (
 const (
 	// stillness is how long a file that has lost all its settings must stay
 	// so. Editors move a file away, or truncate it, before they write it.
-	stillness = 250 * time.Millisecond
+	stillness = textfile.Stillness
 	// recheck bounds the delay of what sends no event: a link that is pointed
 	// elsewhere, or a write from the other side of a network or container mount.
 	recheck = time.Second
