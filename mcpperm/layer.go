@@ -9,7 +9,6 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/problem"
-	"github.com/extensionsettings/extension-settings/internal/toolname"
 )
 
 // A layer is what one scope's file says. It never changes once it is made.
@@ -40,10 +39,8 @@ func configLayer(scope Scope, document *jsonfile.Document, err error) *layer {
 	if err != nil {
 		l.broken = new(problem.From(err))
 	}
-	l.checkRepeated(document.Root(), "permission")
-	l.checkMisplaced(document.Root())
+	l.checkUnread(document.Root())
 	if permission := document.Get("permission"); permission.Exists() {
-		l.checkRepeated(permission, "mcp")
 		l.readPermission(jsonNode(permission, policyDepth))
 	}
 	if yolo := document.Get("yoloMode"); yolo.Exists() {
@@ -55,30 +52,13 @@ func configLayer(scope Scope, document *jsonfile.Document, err error) *layer {
 	return l.finish()
 }
 
-// checkRepeated reports the blocks of rules that a later one of the same key hides.
-func (l *layer) checkRepeated(object jsonfile.Value, key string) {
-	last := object.Get(key)
-	for member := range object.Written() {
-		if member.Key == key && member.Index != last.Index {
-			l.mistakes = append(l.mistakes, member.Problem(strconv.Quote(key)+" is repeated, and only the last counts", "merge them"))
-		}
-	}
-}
-
-// checkMisplaced reports the two slips that leave a whole policy unread.
-func (l *layer) checkMisplaced(root jsonfile.Value) {
-	for _, key := range []string{"permissions", "mcp"} {
-		if member := root.Get(key); member.Exists() {
-			l.mistakes = append(l.mistakes, member.Problem(
-				strconv.Quote(key)+" is not read here, so its rules do not count", `rules go in {"permission": {"mcp": {…}}}`))
-		}
-	}
-}
-
 func agentLayer(scope Scope, definition agentfile.Definition, err error) *layer {
 	l := &layer{scope: scope, file: definition.Path}
 	if err != nil {
 		l.broken = new(problem.From(err))
+	}
+	if misspelled := frontMatterNode(definition.Front.Get("permissions"), policyDepth); misspelled.restrictsMCP() {
+		l.breakAt(misspelled, "is not read", `rename it "permission"`)
 	}
 	if permission := definition.Front.Get("permission"); permission.Kind != agentfile.Missing && permission.Kind != agentfile.Null {
 		l.readPermission(frontMatterNode(permission, policyDepth))
@@ -88,7 +68,7 @@ func agentLayer(scope Scope, definition agentfile.Definition, err error) *layer 
 
 func (l *layer) readPermission(permission node) {
 	if !permission.isMap {
-		l.breakAt(permission, `make it a map, such as {"mcp": {"*": "ask"}}`)
+		l.breakAt(permission, "is "+permission.kind, `make it a map, such as {"mcp": {"*": "ask"}}`)
 		return
 	}
 	if fallback, found := permission.get("*"); found {
@@ -105,20 +85,24 @@ func (l *layer) readPermission(permission node) {
 }
 
 // readBesideMCP reads a tool rule. A map is one of pi-permission-system's
-// surfaces, which is reported if it looks meant to hold back MCP tools: that
-// extension no longer sees them by that name once the gateway has them.
+// surfaces, and counts only where it holds back a tool that could be a server's:
+// that extension no longer sees the tool by that name once the gateway has it.
 func (l *layer) readBesideMCP(member node) {
-	if member.isOneAction() {
-		rule := l.rule(member.key, member)
-		rule.ToolRule = true
-		l.rules = append(l.rules, rule)
-	} else if every, found := member.get("*"); found && every.text != Allow.String() && strings.HasPrefix(member.key, toolname.PiPrefix) {
-		l.mistakes = append(l.mistakes, Problem{
-			File: l.file, Line: member.line,
-			Message: strconv.Quote(member.key) + " is a map, so it is no tool rule and does not hold on every route",
-			Next:    "give it the action itself",
-		})
+	action := member
+	if !member.isOneAction() {
+		if action, _ = member.get("*"); !maySpellTool(member.key) || !action.restricts() {
+			return
+		}
 	}
+	rule := l.rule(member.key, action)
+	rule.ToolRule = true
+	l.rules = append(l.rules, rule)
+}
+
+// maySpellTool leaves out the names that no server's tool has, and those of
+// pi-permission-system's own surfaces.
+func maySpellTool(key string) bool {
+	return strings.ContainsAny(key, "_:") && !strings.HasPrefix(key, "external_directory") && !strings.HasPrefix(key, "path_")
 }
 
 func (l *layer) readMCP(mcp node) {
@@ -130,12 +114,12 @@ func (l *layer) readMCP(mcp node) {
 			l.rules = append(l.rules, l.rule(member.key, member))
 		}
 	default:
-		l.breakAt(mcp, "make it an action, or a map from patterns to actions")
+		l.breakAt(mcp, "is "+mcp.kind, "make it an action, or a map from patterns to actions")
 	}
 }
 
-func (l *layer) breakAt(value node, next string) {
-	l.broken = &Problem{File: l.file, Line: value.line, Message: strconv.Quote(value.key) + " is " + value.kind, Next: next}
+func (l *layer) breakAt(value node, fault, next string) {
+	l.broken = &Problem{File: l.file, Line: value.line, Message: strconv.Quote(value.key) + " " + fault, Next: next}
 }
 
 // rule reads an action or {action, reason}. Anything else denies, and is reported.

@@ -44,18 +44,38 @@ func TestReviewCoversEachScopeOnce(t *testing.T) {
 	}
 }
 
-func TestRulesThatAreNotReadAreReported(t *testing.T) {
-	for config, want := range map[string]string{
-		`{"permission":{"mcp":"deny"},"permission":{}}`:                   "permission",
-		`{"permissions":{"mcp":{"db":"deny"}}}`:                           "permissions",
-		`{"permission":{"*":"allow"},"mcp":{"db":"deny"}}`:                "mcp",
-		`{"permission":{"*":"allow","mcp__db__*":{"*":"deny"}}}`:          "mcp__db__*",
-		`{"permission":{"bash":{"*":"deny"},"mcp__db__*":{"*":"allow"}}}`: "",
+func TestRulesThatAreNotReadAllowNothing(t *testing.T) {
+	for _, tt := range []struct {
+		file, content, reported string
+		want                    mcpperm.Action
+	}{
+		{projectFile, `{"permission":{"mcp":"deny"},"permission":{}}`, "permission", mcpperm.Ask},
+		{projectFile, `{"permission":{"mcp":{"db":"deny"},"mcp":{}}}`, "mcp", mcpperm.Ask},
+		{projectFile, `{"permissions":{"mcp":{"db":{"action":"Deny"}}}}`, "permissions", mcpperm.Ask},
+		{projectFile, `{"mcp":{"db":"ask"}}`, "mcp", mcpperm.Ask},
+		{agentFile, "---\npermissions:\n  mcp: deny\n---\n", "permissions", mcpperm.Ask},
+
+		// These hold no MCP call back, read or not.
+		{projectFile, `{"permission":{"mcp":{"db":"allow"},"mcp":{}}}`, "mcp", mcpperm.Allow},
+		{projectFile, `{"permissions":{"bash":{"*":"deny"}}}`, "permissions", mcpperm.Allow},
+		{projectFile, `{"mcp":{"timeout":5}}`, "mcp", mcpperm.Allow},
+		{agentFile, "---\npermissions:\n  bash: deny\n---\n", "", mcpperm.Allow},
 	} {
-		policy := newHome(t).write(globalFile, config).manager().Policy(mcpperm.Caller{})
-		if got := firstQuoted(policy.Problems()); got != want {
-			t.Errorf("%s: got %q, want %q", config, got, want)
+		policy := newHome(t).permit(globalFile, `{"mcp":"allow"}`).write(tt.file, tt.content).manager().Policy(scout)
+		if d, reported := policy.Decide(wipe), firstQuoted(policy.Problems()); d.Action != tt.want || reported != tt.reported {
+			t.Errorf("%s: got %s with %q reported, want %s with %q", tt.content, d.Action, reported, tt.want, tt.reported)
 		}
+	}
+}
+
+func TestAToolsMapOnlyHoldsBack(t *testing.T) {
+	policy := withGlobal(t, `{"*":"ask","db_wipe":{"*":"deny"},"mcp__db__read":{"*":"allow"},
+		"bash":{"*":"deny"},"external_directory":{"*":"ask"},"path_write":{"*":"deny"}}`).Policy(mcpperm.Caller{})
+	if d := policy.Decide(wipe); d.Action != mcpperm.Deny {
+		t.Errorf("got %s, because %s", d.Action, d.Reason)
+	}
+	if rules := policy.Rules(); len(rules) != 1 {
+		t.Errorf("got the rules %v, want only db_wipe", rules)
 	}
 }
 
