@@ -104,18 +104,18 @@ func TestSessionApprovalLiftsNoDeny(t *testing.T) {
 	expect(t, manager.Decide(mcpperm.Tool{Server: "docs", Name: "read"}), mcpperm.Ask, "")
 }
 
-func TestAlwaysAskYieldsOnlyToAPerson(t *testing.T) {
+func TestAReasonToAskYieldsOnlyToAPerson(t *testing.T) {
 	manager := newHome(t).write(globalFile, `{"yoloMode":true,"permission":{"mcp":{"db:wipe":"deny"}}}`).manager()
-	policy := manager.Policy(mcpperm.Caller{AlwaysAsk: func(server, _ string) bool { return server == "db" }})
-	expect(t, policy.Decide(mcpperm.Call{Tool: "db_read"}), mcpperm.Ask, "approveTools")
+	policy := manager.Policy(mcpperm.Caller{WhyAsk: func(server, _ string) string { return map[string]string{"db": "it is listed"}[server] }})
+	expect(t, policy.Decide(mcpperm.Call{Tool: "db_read"}), mcpperm.Ask, "but it is listed")
 	expect(t, policy.Decide(wipe), mcpperm.Deny, "")
 	manager.ApproveForSession("db", "read")
 	expect(t, policy.Decide(read), mcpperm.Allow, "this session")
 }
 
-func TestAlwaysAskSurvivesPiSanitizing(t *testing.T) {
-	policy := withGlobal(t, `{"*":"allow"}`).Policy(mcpperm.Caller{AlwaysAsk: func(_, tool string) bool { return tool == "rows.get-sum" }})
-	expect(t, policy.Decide(mcpperm.PiTool{Server: "db", Name: "mcp__db__rows_get_sum"}), mcpperm.Ask, "approveTools")
+func TestAReasonToAskSurvivesPiSanitizing(t *testing.T) {
+	policy := withGlobal(t, `{"*":"allow"}`).Policy(mcpperm.Caller{WhyAsk: func(_, tool string) string { return map[string]string{"rows.get-sum": "it is listed"}[tool] }})
+	expect(t, policy.Decide(mcpperm.PiTool{Server: "db", Name: "mcp__db__rows_get_sum"}), mcpperm.Ask, "but it is listed")
 	expect(t, policy.Decide(mcpperm.PiTool{Server: "db", Name: "mcp__db__rows_get_max"}), mcpperm.Allow, "")
 }
 

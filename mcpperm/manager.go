@@ -102,9 +102,9 @@ type Caller struct {
 	Servers []string
 	// MoreServers count beside the others, as those of an import do.
 	MoreServers []string
-	// AlwaysAsk, if set, turns an allow for a tool into ask, as approveTools in
-	// mcp.json does. Only a person's approval lifts that.
-	AlwaysAsk func(server, tool string) bool
+	// WhyAsk, if set, turns an allow for a tool into ask by giving a reason, as
+	// approveTools in mcp.json does. Only a person's approval lifts that.
+	WhyAsk func(server, tool string) (reason string)
 }
 
 // Decide answers for subject, by the files as they are now, with no agent.
@@ -119,7 +119,7 @@ func (m *Manager) Policy(caller Caller) *Policy {
 	p := &Policy{
 		servers:           m.serverList(servers.names, caller.MoreServers),
 		unreadableServers: servers.broken,
-		alwaysAsk:         caller.AlwaysAsk,
+		whyAsk:            caller.WhyAsk,
 		session:           m.session,
 	}
 	global, project := m.global.Get(), m.project.Get()

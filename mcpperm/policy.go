@@ -16,8 +16,8 @@ type Policy struct {
 	// unreadableServers says why the list of servers may be incomplete.
 	unreadableServers *Problem
 
-	alwaysAsk func(server, tool string) bool
-	session   *session
+	whyAsk  func(server, tool string) string
+	session *session
 }
 
 // addStack adds a reading of layers, and for an unapproved project one without it.
@@ -46,8 +46,10 @@ func (p *Policy) decide(op operation) Decision {
 		d.Reason = "a file that may hold a deny cannot be understood: " + broken.Error()
 		return d
 	}
-	if d.Action == Allow && p.alwaysAsks(op) {
-		d.Action, d.Reason = Ask, d.Reason+", but approveTools turns allow into ask"
+	if d.Action == Allow {
+		if reason := p.reasonToAsk(op); reason != "" {
+			d.Action, d.Reason = Ask, d.Reason+", but "+reason
+		}
 	}
 	if d.Action == Ask && p.session.approves(op) {
 		d.Action, d.Reason = Allow, "it was approved for this session"
@@ -55,15 +57,20 @@ func (p *Policy) decide(op operation) Decision {
 	return d
 }
 
-func (p *Policy) alwaysAsks(op operation) bool {
-	if op.mode != modeTool || p.alwaysAsk == nil {
-		return false
+func (p *Policy) reasonToAsk(op operation) string {
+	if op.mode != modeTool || p.whyAsk == nil {
+		return ""
 	}
 	tools := []string{op.tool}
 	if op.sanitized {
 		tools = unsanitized(op.tool) // approveTools has the server's own names.
 	}
-	return slices.ContainsFunc(tools, func(tool string) bool { return p.alwaysAsk(op.likelyServer(), tool) })
+	for _, tool := range tools {
+		if reason := p.whyAsk(op.likelyServer(), tool); reason != "" {
+			return reason
+		}
+	}
+	return ""
 }
 
 func (p *Policy) outcome(op operation) outcome {

@@ -41,7 +41,7 @@ func (a *app) loadPermissions(agent string) (permissions, error) {
 		return permissions{}, err
 	}
 	manager, err := mcpperm.New(mcpperm.Options{AgentDir: w.Agent, ProjectDir: w.Project, Approval: w.Approval, MCPConfig: w.MCPConfig})
-	caller := mcpperm.Caller{Agent: agent, MoreServers: servers.Names(), AlwaysAsk: servers.AlwaysAsk}
+	caller := mcpperm.Caller{Agent: agent, MoreServers: servers.Names(), WhyAsk: servers.WhyAsk}
 	return permissions{manager, caller, pi.NewTrust(w.Dirs, w.Approval).Verdict()}, err
 }
 

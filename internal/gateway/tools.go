@@ -11,7 +11,7 @@ import (
 
 // permissionCaller is what the permission manager needs to know of a caller.
 func (s *setup) permissionCaller(caller Caller) mcpperm.Caller {
-	return mcpperm.Caller{Agent: caller.Agent, ClaimedAgents: caller.ClaimedAgents, Servers: s.names, AlwaysAsk: s.config.AlwaysAsk}
+	return mcpperm.Caller{Agent: caller.Agent, ClaimedAgents: caller.ClaimedAgents, Servers: s.names, WhyAsk: s.config.WhyAsk}
 }
 
 func (g *Gateway) policy(caller Caller) *mcpperm.Policy {

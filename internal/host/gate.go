@@ -66,7 +66,7 @@ func (g gate) request(call gatedCall, servers *mcpconfig.Config, v *verdict) mcp
 	request.Arguments, request.MoreServers = call.Arguments, servers.Names()
 	if call.Route == routePiTool {
 		// The adapter applies approveTools itself.
-		request.AlwaysAsk = servers.AlwaysAsk
+		request.WhyAsk = servers.WhyAsk
 	}
 	if ask := request.Ask; ask != nil {
 		request.Ask = func(ctx context.Context, question mcpperm.Question) (mcpperm.Answer, error) {

@@ -58,6 +58,8 @@ type Config struct {
 	imports []string
 	// unapproved is the one of Problems that lists what the project would add.
 	unapproved problem.Problem
+	// unreadable is the one of Problems for which a file written for Pi says nothing.
+	unreadable *problem.Problem
 }
 
 // Load reads the files once.
@@ -96,8 +98,14 @@ func (c *Config) find(name string) *Server {
 	return c.Servers[i]
 }
 
-// AlwaysAsk is [Server.AlwaysAsk] for the server of that name, if there is one.
-func (c *Config) AlwaysAsk(server, tool string) bool {
-	s := c.find(server)
-	return s != nil && s.AlwaysAsk(tool)
+// WhyAsk returns why a person must approve a tool that the policy allows, or "".
+func (c *Config) WhyAsk(server, tool string) string {
+	switch s := c.find(server); {
+	case s == nil:
+	case c.unreadable != nil:
+		return "a file that may restrict or replace this server cannot be understood: " + c.unreadable.Error()
+	case s.AlwaysAsk(tool):
+		return "approveTools turns allow into ask"
+	}
+	return ""
 }

@@ -23,6 +23,9 @@ func merge(options Options, read func(source) *file) *Config {
 		if f.dialect.ours {
 			c.readSettings(f)
 			c.noteUnknownKeys(f)
+			if len(f.problems) > 0 {
+				c.unreadable = &f.problems[0]
+			}
 		}
 	}
 	entries, off := entriesByName(files)
