@@ -66,6 +66,7 @@ type Conn struct {
 	handlers sync.WaitGroup
 	hasSpare atomic.Bool
 	reading  chan struct{} // passes the reading to the spare goroutine
+	batch    batch         // belongs to the goroutine that is reading
 
 	mu       sync.Mutex
 	lastID   uint64
@@ -169,8 +170,14 @@ func (c *Conn) awaitReading() bool {
 }
 
 func (c *Conn) next() (envelope, error) {
+	if c.batch != "" {
+		return c.batch.take(), nil
+	}
 	text, err := c.transport.Receive()
 	if err == nil {
+		if c.batch = batchIn(text); c.batch != "" {
+			return c.batch.take(), nil
+		}
 		return open(text), nil
 	}
 	if long, ok := errors.AsType[*TooLongError](err); ok {

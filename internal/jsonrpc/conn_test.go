@@ -247,3 +247,29 @@ func TestSendingToAFullPipeEndsWithItsContext(t *testing.T) {
 		t.Errorf("ended with %v", err)
 	}
 }
+
+func TestABatchIsTakenMessageByMessage(t *testing.T) {
+	_, r, w := wire(t, Options{Calls: map[string]Handler{"echo": echo}})
+	const call = `{"jsonrpc":"2.0","id":%d,"method":"echo","params":["]"]}`
+	go fmt.Fprintf(w, "[]\n[0] "+call+"\n [ "+call+" , 5,[],"+call+" ]\n"+call+"\n", 9, 1, 2, 3)
+	var got []string
+	for lines := NewLineReader(r); len(got) < 3; {
+		line, err := lines.Next()
+		if err != nil {
+			t.Fatal(err)
+		}
+		got = append(got, string(open(line).id))
+	}
+	if slices.Sort(got); !slices.Equal(got, []string{"1", "2", "3"}) {
+		t.Errorf("answered %v", got)
+	}
+}
+
+func TestAnAnswerIsFoundInABatch(t *testing.T) {
+	text := []byte(`[{"jsonrpc":"2.0","method":"notifications/progress"},{"jsonrpc":"2.0","id":7,"result":{}}]`)
+	for id, want := range map[string]bool{"7": true, "8": false} {
+		if got := (Message{ID: []byte(id)}).AnsweredBy(text); got != want {
+			t.Errorf("call %s: got %v", id, got)
+		}
+	}
+}

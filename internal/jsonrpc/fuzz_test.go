@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -81,6 +82,25 @@ func FuzzFraming(f *testing.F) {
 		_ = json.Compact(&got, m.result)
 		if bytes.ContainsAny(line, "\r\n") || got.String() != want.String() && !errors.Is(m.fault, ErrTooDeep) {
 			t.Fatalf("%q crossed as %q", text, line)
+		}
+	})
+}
+
+// FuzzBatch holds the splitting of a batch to encoding/json.
+func FuzzBatch(f *testing.F) {
+	addSeeds(f)
+	f.Add([]byte(` [ {"jsonrpc":"2.0","id":1,"result":"]"} ,[],"," , 7 ] `))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var items []json.RawMessage
+		_ = json.Unmarshal(text, &items) // Anything but an array has none.
+		rest := batchIn(text)
+		for _, item := range items {
+			if got, want := rest.take(), open(item); !reflect.DeepEqual(got, want) {
+				t.Fatalf("took %+v, want %+v", got, want)
+			}
+		}
+		if rest != "" {
+			t.Fatalf("%q is left", rest)
 		}
 	})
 }

@@ -41,7 +41,15 @@ func (m Message) IsCall() bool { return m.Method != "" && m.ID != nil }
 
 // AnsweredBy reports whether text, once received, settles this call.
 func (m Message) AnsweredBy(text []byte) bool {
-	received := open(text)
+	for rest := batchIn(text); rest != ""; {
+		if m.settledBy(rest.take()) {
+			return true
+		}
+	}
+	return m.settledBy(open(text))
+}
+
+func (m Message) settledBy(received envelope) bool {
 	return received.isAnswer() && bytes.Equal(received.answerID(), m.ID)
 }
 
