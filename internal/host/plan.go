@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/doctor"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 )
@@ -51,6 +52,11 @@ func MakePlan(ctx context.Context, dirs pi.Dirs, piArgs []string) (Plan, error) 
 	}
 	plan.Announcements = bridge.Unannounced(dirs, standingDown)
 	h := newHost(workspace, running)
+	if !h.runs(bridge.Permissions) && !h.runs(bridge.Gateway) {
+		for _, p := range doctor.Ungated(workspace) {
+			plan.Notices = append(plan.Notices, printable.Line(p.Error()))
+		}
+	}
 	for _, name := range running {
 		plan.Parts[name] = h.part(name).plan(ctx)
 	}
