@@ -11,7 +11,6 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/gateway/serve"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/proc"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func (a *app) gatewayCommands() []*cobra.Command {
@@ -24,7 +23,7 @@ func (a *app) withGateway(ctx context.Context, use func(context.Context, *gatewa
 	if err != nil {
 		return err
 	}
-	manager, err := mcpperm.New(mcpperm.Options{AgentDir: w.Agent, ProjectDir: w.Project, Approval: w.Approval})
+	manager, err := gateway.NewPermissions(w)
 	if err != nil {
 		return err
 	}

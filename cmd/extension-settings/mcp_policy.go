@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extensionsettings/extension-settings/internal/gateway"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
@@ -40,7 +41,7 @@ func (a *app) loadPermissions(agent string) (permissions, error) {
 	if err != nil {
 		return permissions{}, err
 	}
-	manager, err := mcpperm.New(mcpperm.Options{AgentDir: w.Agent, ProjectDir: w.Project, Approval: w.Approval, MCPConfig: w.MCPConfig})
+	manager, err := gateway.NewPermissions(w)
 	caller := mcpperm.Caller{Agent: agent, MoreServers: servers.Names(), WhyAsk: servers.WhyAsk}
 	return permissions{manager, caller, pi.NewTrust(w.Dirs, w.Approval).Verdict()}, err
 }

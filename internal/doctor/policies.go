@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
@@ -33,7 +34,7 @@ func Ungated(workspace pi.Workspace) []problem.Problem {
 }
 
 func reviewPolicies(w pi.Workspace) mcpperm.Review {
-	manager, err := mcpperm.New(mcpperm.Options{AgentDir: w.Agent, ProjectDir: w.Project, Approval: w.Approval, MCPConfig: w.MCPConfig})
+	manager, err := gateway.NewPermissions(w)
 	if err != nil {
 		return mcpperm.Review{Problems: []problem.Problem{problem.From(err)}}
 	}

@@ -34,6 +34,11 @@ type Options struct {
 	connect connector
 }
 
+// NewPermissions returns the manager of a workspace's policies.
+func NewPermissions(w pi.Workspace) (*mcpperm.Manager, error) {
+	return mcpperm.New(mcpperm.Options{AgentDir: w.Agent, ProjectDir: w.Project, Approval: w.Approval, MCPConfig: w.MCPConfig})
+}
+
 // A Gateway is safe for concurrent use.
 type Gateway struct {
 	options Options

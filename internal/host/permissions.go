@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/extensionsettings/extension-settings/internal/gateway"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
@@ -31,8 +32,7 @@ func (p *permissionsPart) close() {}
 // approval holds on every route and one dialog is open at a time.
 func (p *permissionsPart) manager() (*mcpperm.Manager, error) {
 	p.made.Do(func() {
-		w := p.host.workspace
-		p.shared, p.managerErr = mcpperm.New(mcpperm.Options{AgentDir: w.Agent, ProjectDir: w.Project, Approval: w.Approval, MCPConfig: w.MCPConfig})
+		p.shared, p.managerErr = gateway.NewPermissions(p.host.workspace)
 	})
 	return p.shared, p.managerErr
 }
