@@ -35,32 +35,36 @@ export default (pi) => {
 	}});
 };`
 
-// bareClient is an extension that only passes a call to the server: it has no
-// gate and no process in between, and cuts a model's text without saving the rest.
+// bareClient is an extension that passes a call to the server with no gate. It
+// does only what the result must have done to it: a script gets all of it, through
+// one process in between, and a model its start, with the whole in a file.
 const bareClient = `
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 export default (pi) => {
 	const { command, args } = JSON.parse(readFileSync(process.env.PI_CODING_AGENT_DIR + "/mcp.json")).mcpServers.text;
-	let server, answered, chunks = [];
+	let server, answered, chunks = [], saved = 0;
 	const send = (method, params) => new Promise((resolve) => {
 		answered = resolve;
 		server.stdin.write(JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }) + "\n");
 	});
 	pi.on("session_start", () => {
-		server = spawn(command, args);
+		server = byScript ? spawn("sh", ["-c", 'cat | "$@" | cat', "sh", command, ...args]) : spawn(command, args);
 		server.stdout.on("data", (chunk) => {
 			chunks.push(chunk);
 			if (chunk.at(-1) === 10) answered(JSON.parse(Buffer.concat(chunks.splice(0))).result);
 		});
 		return send("initialize", { protocolVersion: "2025-11-25", capabilities: {} });
 	});
-	pi.on("session_shutdown", () => void server.kill());
+	pi.on("session_shutdown", () => void server.stdin.end());
 	pi.registerTool({
 		name: "big", label: "big", description: "Returns text", parameters: { type: "object", properties: {} },
 		execute: async (_id, params) => {
-			const { content } = await send("tools/call", { name: "big", arguments: params });
-			return { content: [{ type: "text", text: content[0].text.slice(0, 50 << 10) }], details: {} };
+			const result = await send("tools/call", { name: "big", arguments: params });
+			if (byScript) return { content: result.content, structuredContent: result, details: {} };
+			const { text } = result.content[0];
+			if (text.length > 50 << 10) writeFileSync(process.env.TMPDIR + "/result-" + saved++, text);
+			return { content: [{ type: "text", text: text.slice(0, 50 << 10) }], details: {} };
 		},
 	});
 };`
@@ -98,7 +102,11 @@ func BenchmarkGatedCall(b *testing.B) {
 		for _, size := range callSizes() {
 			b.Run(by+"/"+size.name, func(b *testing.B) {
 				ours, theirs, bare := testbed.NewHome(b), testbed.NewHome(b), testbed.NewHome(b)
-				bare.Write(".pi/agent/extensions/bare.ts", bareClient)
+				byScript, floorName := by == "a script", "an ungated extension on the server's own pipes"
+				if byScript {
+					floorName = "an ungated extension, and one `cat` each way"
+				}
+				bare.Write(".pi/agent/extensions/bare.ts", fmt.Sprintf("const byScript = %t;", byScript)+bareClient)
 				bare.Write(".pi/agent/settings.json", object{"extensions": []string{"-builtin:mcp"}})
 				ours.Run("install")
 				theirs.Write(".pi/agent/settings.json", object{"extensions": []string{"-builtin:mcp"}, "packages": []string{
@@ -106,10 +114,10 @@ func BenchmarkGatedCall(b *testing.B) {
 				}})
 				compare(b, row{
 					work: "A gated call inside Pi, by " + by + ", " + size.name, peerName: "pi-mcp-adapter and pi-permission-system", target: faster(2),
-					ours: inPi(b, ours, "text__big", size, by == "a script"),
-					peer: inPi(b, theirs, "text_big", size, by == "a script"),
+					ours: inPi(b, ours, "text__big", size, byScript),
+					peer: inPi(b, theirs, "text_big", size, byScript),
 
-					floorName: "an ungated extension on the server's own pipes", floor: inPi(b, bare, "big", size, by == "a script"),
+					floorName: floorName, floor: inPi(b, bare, "big", size, byScript),
 				})
 			})
 		}

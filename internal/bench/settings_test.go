@@ -142,5 +142,7 @@ func BenchmarkSettingsGetProcess(b *testing.B) {
 		work: "`get` as a process", peerName: "an empty Go program", target: within(2.5),
 		ours: running(testbed.Binary(b), "get", "extension-0", "setting-7"),
 		peer: running(testbed.Build(b, "internal/bench/testdata/empty")),
+
+		floorName: "an empty program that imports the same libraries", floor: running(testbed.Build(b, "internal/bench/testdata/linked")),
 	})
 }
