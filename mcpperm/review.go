@@ -108,7 +108,7 @@ func (l *serverList) unknownServersIn(rules []Rule) []Problem {
 	var names []string
 	naming := map[string][]Rule{}
 	for _, rule := range rules {
-		if name := l.unknownServerIn(rule); name != "" {
+		if name := l.serverNamedBy(rule); name != "" {
 			if naming[name] == nil {
 				names = append(names, name)
 			}
@@ -117,24 +117,30 @@ func (l *serverList) unknownServersIn(rules []Rule) []Problem {
 	}
 	var problems []Problem
 	for _, name := range names {
-		problems = append(problems, unknownServer(name, naming[name]))
+		if name != "*" && !l.anyMatches(name) {
+			problems = append(problems, unknownServer(name, naming[name]))
+		}
 	}
 	return problems
 }
 
-func (l *serverList) unknownServerIn(rule Rule) string {
+// serverNamedBy returns what the rule takes for a server's name, or "" if it has
+// none or plainly starts with a configured one.
+func (l *serverList) serverNamedBy(rule Rule) string {
 	name := namedServer(rule.Pattern)
 	if name == "" && !rule.ToolRule && rule.Pattern != everyCall && !strings.ContainsAny(rule.Pattern, "_"+toolname.Wildcards) {
 		name = rule.Pattern
 	}
-	known := func(s serverName) bool {
-		return toolname.Match(name, s.configured) || toolname.Match(name, s.sanitized) ||
-			!strings.Contains(rule.Pattern, ":") && l.owner(rule.Pattern) == s.configured
-	}
-	if name == "*" || slices.ContainsFunc(l.servers, known) {
+	if name != "" && !strings.Contains(rule.Pattern, ":") && l.owner(rule.Pattern) != "" {
 		return ""
 	}
 	return name
+}
+
+func (l *serverList) anyMatches(pattern string) bool {
+	return slices.ContainsFunc(l.servers, func(s serverName) bool {
+		return toolname.Match(pattern, s.configured) || toolname.Match(pattern, s.sanitized)
+	})
 }
 
 func unknownServer(name string, rules []Rule) Problem {
