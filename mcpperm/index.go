@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/extensionsettings/extension-settings/internal/toolname"
 )
@@ -22,6 +23,8 @@ type index struct {
 	needs []marks
 	// unfiled are the rules that have no such run, like "*" and "db".
 	unfiled []int32
+
+	exceptions atomic.Pointer[exceptions] // for the servers last asked about
 }
 
 type trigram uint32

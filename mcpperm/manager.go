@@ -115,6 +115,12 @@ func (m *Manager) Decide(subject Subject) Decision {
 // Policy returns the rules in force for caller now. It costs one stat a file,
 // and for an agent a listing of its two folders.
 func (m *Manager) Policy(caller Caller) *Policy {
+	return m.policy(caller, func(name string) []*layer {
+		return m.agentLayers(name, agentfile.Global(m.dirs), agentfile.Project(m.dirs))
+	})
+}
+
+func (m *Manager) policy(caller Caller, layersOf func(agent string) []*layer) *Policy {
 	servers := m.serverNames(caller)
 	p := &Policy{
 		servers:           m.serverList(servers.names, caller.MoreServers),
@@ -124,19 +130,17 @@ func (m *Manager) Policy(caller Caller) *Policy {
 	}
 	global, project := m.global.Get(), m.project.Get()
 	for _, agent := range append([]string{caller.Agent}, caller.ClaimedAgents...) {
-		p.addStack(append([]*layer{global, project}, m.agentLayers(agent)...), m.trust.Approved)
+		layers := []*layer{global, project}
+		if agent != "" {
+			layers = append(layers, layersOf(agent)...)
+		}
+		p.addStack(layers, m.trust.Approved)
 	}
 	return p
 }
 
-func (m *Manager) agentLayers(name string) []*layer {
-	if name == "" {
-		return nil
-	}
-	return []*layer{
-		m.agentLayer(Agent, agentfile.Global(m.dirs), name),
-		m.agentLayer(ProjectAgent, agentfile.Project(m.dirs), name),
-	}
+func (m *Manager) agentLayers(name string, global, project agentfile.Folder) []*layer {
+	return []*layer{m.agentLayer(Agent, global, name), m.agentLayer(ProjectAgent, project, name)}
 }
 
 type agentKey struct {

@@ -122,25 +122,6 @@ func (p *Policy) Denies(server, tool string) bool {
 	return p.findLayer((*layer).mayDeny) != nil && p.outcome(Tool{server, tool}.resolve(p)).action == Deny
 }
 
-// DeniesServer reports whether the server is denied as a whole, with no rule
-// that could let one of its tools through. There is then no need to start it.
-func (p *Policy) DeniesServer(server string) bool {
-	if !p.Denies(server, anyName) {
-		return false
-	}
-	for m := range p.matchers() {
-		if m.Action == Deny || p.servers.namesAnother(m.Pattern, server) {
-			continue
-		}
-		for _, tool := range typicalTools(m, server) {
-			if !p.Denies(server, tool) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
 // Rules returns the rules in the order in which they count.
 func (p *Policy) Rules() []Rule {
 	rules := []Rule{}

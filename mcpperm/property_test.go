@@ -123,6 +123,26 @@ func TestDeniesAgreesWithDecide(t *testing.T) {
 	})
 }
 
+func TestDeniesServerAgreesWithTryingEveryRule(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		layers := drawLayers(t)
+		layers[0].rules = slices.Insert(layers[0].rules, 0, Rule{Pattern: "*", Action: Deny, Scope: Global})
+		layers[0].finish()
+		p := policyOf(rapid.Bool().Draw(t, "approved"), layers...)
+		for _, server := range append([]string{"my_db", "gone"}, someServers...) {
+			want := p.Denies(server, anyName)
+			for m := range p.matchers() {
+				if m.Action != Deny && !p.servers.namesAnother(m.Pattern, server) {
+					want = want && !slices.ContainsFunc(typicalTools(m, server), func(tool string) bool { return !p.Denies(server, tool) })
+				}
+			}
+			if got := p.DeniesServer(server); got != want {
+				t.Fatalf("DeniesServer(%s) = %v", server, got)
+			}
+		}
+	})
+}
+
 func FuzzDecide(f *testing.F) {
 	f.Add("db:r*", "mcp__db__read_0123abcd")
 	f.Add("*?:**é", "my_db__")

@@ -3,7 +3,6 @@ package mcpperm
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,13 +60,14 @@ func (m *Manager) Review(caller Caller) Review {
 
 // everyPolicy returns the policy with no agent, and then each agent's.
 func (m *Manager) everyPolicy(caller Caller) ([]*Policy, error) {
-	global, globalErr := agentfile.Global(m.dirs).IDs()
-	project, projectErr := agentfile.Project(m.dirs).IDs()
-	agents := slices.Concat([]string{""}, global, project)
+	global, project := agentfile.Global(m.dirs), agentfile.Project(m.dirs)
+	inGlobal, globalErr := global.IDs()
+	inProject, projectErr := project.IDs()
+	agents := slices.Concat([]string{""}, inGlobal, inProject)
 	slices.Sort(agents)
 	var policies []*Policy
 	for _, caller.Agent = range slices.Compact(agents) {
-		policies = append(policies, m.Policy(caller))
+		policies = append(policies, m.policy(caller, func(name string) []*layer { return m.agentLayers(name, global, project) }))
 	}
 	return policies, cmp.Or(globalErr, projectErr)
 }
@@ -155,39 +155,4 @@ func unknownServer(name string, rules []Rule) Problem {
 		next = "correct the name; if it is a tool's, " + strconv.Quote("*:"+name) + " says so"
 	}
 	return first.problem("the rule "+strconv.Quote(first.Pattern)+" names no configured server", next)
-}
-
-// Overriding returns the rules that give another action to some of the calls
-// that rule matches, those of agents included.
-func (m *Manager) Overriding(rule Rule, caller Caller) []Rule {
-	var overriding []Rule
-	seen := map[*Rule]bool{}
-	policies, _ := m.everyPolicy(caller) // Review reports a folder that cannot be listed.
-	for _, p := range policies {
-		for o := range p.outcomesWithin(new(newMatcher(&rule, rule.Pattern))) {
-			if o.basis == byRule && o.rule.Action != rule.Action && !o.projectIgnored && !seen[o.rule] {
-				seen[o.rule] = true
-				overriding = append(overriding, *o.rule)
-			}
-		}
-	}
-	return overriding
-}
-
-// outcomesWithin yields the outcomes of calls that area covers: its own
-// typical ones, and those of each rule with another action.
-func (p *Policy) outcomesWithin(area *matcher) iter.Seq[outcome] {
-	return func(yield func(outcome) bool) {
-		for _, m := range append([]*matcher{area}, slices.Collect(p.matchers())...) {
-			if m != area && m.Action == area.Action {
-				continue
-			}
-			for op := range typicalOperations(m, p.servers.typicalServers(area, m)) {
-				n := newNames(op)
-				if n.matchedBy(area) && !p.servers.namesAnother(area.Pattern, op.server) && !yield(p.outcome(op)) {
-					return
-				}
-			}
-		}
-	}
 }

@@ -15,6 +15,9 @@ import (
 type serverList struct {
 	given   []string // what it was made from
 	servers []serverName
+	// bySpelling has each server under its name, and under its sanitized name
+	// unless that is another's.
+	bySpelling map[string]string
 }
 
 type serverName struct {
@@ -34,6 +37,13 @@ func newServerList(names []string) *serverList {
 		return cmp.Or(len(b.configured)-len(a.configured), strings.Compare(a.configured, b.configured))
 	})
 	list.servers = slices.Compact(list.servers)
+	list.bySpelling = make(map[string]string, len(list.servers))
+	for _, server := range list.servers {
+		if _, taken := list.bySpelling[server.sanitized]; !taken {
+			list.bySpelling[server.sanitized] = server.configured
+		}
+		list.bySpelling[server.configured] = server.configured
+	}
 	return list
 }
 
@@ -79,18 +89,12 @@ func (l *serverList) suffixesOf(tool string) []string {
 // two that fit equally, such as a-b and a_b, it is the one written out.
 func (l *serverList) owner(pattern string) string {
 	pattern = strings.TrimPrefix(pattern, toolname.PiPrefix)
-	owner := ""
-	for _, server := range l.servers {
-		switch {
-		case len(server.configured) < len(owner):
+	for end := len(pattern); end > 0; end = strings.LastIndexAny(pattern[:end], "_:") {
+		if owner, ok := l.bySpelling[pattern[:end]]; ok {
 			return owner
-		case startsWithName(pattern, server.configured):
-			return server.configured
-		case owner == "" && startsWithName(pattern, server.sanitized):
-			owner = server.configured
 		}
 	}
-	return owner
+	return ""
 }
 
 // find returns the server that name spells, or "" if there is none.
@@ -99,11 +103,6 @@ func (l *serverList) find(name string) string {
 		return owner
 	}
 	return ""
-}
-
-func startsWithName(pattern, server string) bool {
-	rest, ok := strings.CutPrefix(pattern, server)
-	return ok && (rest == "" || rest[0] == '_' || rest[0] == ':')
 }
 
 // namesAnother reports whether pattern names a configured server other than

@@ -21,9 +21,11 @@ func fillWildcards(pattern string) string {
 }
 
 // matchers yields every rule, in order.
-func (p *Policy) matchers() iter.Seq[*matcher] {
+func (p *Policy) matchers() iter.Seq[*matcher] { return matchersIn(p.layers()) }
+
+func matchersIn(layers []*layer) iter.Seq[*matcher] {
 	return func(yield func(*matcher) bool) {
-		for _, l := range p.layers() {
+		for _, l := range layers {
 			for i := range l.plain().matchers {
 				if !yield(&l.plain().matchers[i]) {
 					return

@@ -25,28 +25,29 @@ type RosterOptions struct {
 // A Roster is the agents in force: the shipped ones, refined and added to by the
 // user's files and then by an approved project's. Each call reads the files anew.
 type Roster struct {
-	global, project agentfile.Folder
-	approved        bool
-	shipped         map[string]Agent
+	dirs     pi.Dirs
+	approved bool
+	shipped  map[string]Agent
 }
 
 // NewRoster returns the roster. It reads nothing yet.
 func NewRoster(options RosterOptions) (Roster, error) {
 	dirs, err := pi.Locate(options.AgentDir, options.ProjectDir)
-	return Roster{agentfile.Global(dirs), agentfile.Project(dirs), options.Approved, shipped()}, err
+	return Roster{dirs, options.Approved, shipped()}, err
 }
 
 // List returns the agents by id, disabled and broken ones too, and each problem
 // or ignored file once.
 func (r Roster) List() (agents []Agent, problems []Problem) {
 	ids := slices.Collect(maps.Keys(r.shipped))
-	for _, folder := range []agentfile.Folder{r.global, r.project} {
+	global, project := agentfile.Global(r.dirs), agentfile.Project(r.dirs)
+	for _, folder := range []agentfile.Folder{global, project} {
 		more, _ := folder.IDs() // an unreadable folder is a problem of every agent
 		ids = append(ids, more...)
 	}
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
-		agent := r.load(id)
+		agent := r.load(id, global, project)
 		if agent.exists() {
 			agents = append(agents, agent)
 		}
@@ -65,7 +66,7 @@ func (r Roster) List() (agents []Agent, problems []Problem) {
 // Find returns the agent of that name, in any case. It fails, saying why, unless
 // the agent can start.
 func (r Roster) Find(name string) (Agent, error) {
-	agent := r.load(agentfile.ID(name))
+	agent := r.load(agentfile.ID(name), agentfile.Global(r.dirs), agentfile.Project(r.dirs))
 	switch {
 	case len(agent.Problems) > 0:
 		return Agent{}, fmt.Errorf("the agent %q cannot start: %w", agent.ID, agent.Problems[0])
@@ -93,16 +94,16 @@ func (r Roster) choices() string {
 	return "one of " + strings.Join(ids, ", ")
 }
 
-func (r Roster) load(id string) Agent {
+func (r Roster) load(id string, global, project agentfile.Folder) Agent {
 	agent, ok := r.shipped[id]
 	if !ok {
 		agent = newAgent(id)
 	}
 	agent.Tools = slices.Clone(agent.Tools)
-	agent.refine(r.global)
+	agent.refine(global)
 	if r.approved {
-		agent.refine(r.project)
-	} else if file, found, _ := r.project.Find(id); found {
+		agent.refine(project)
+	} else if file, found, _ := project.Find(id); found {
 		agent.Ignored = &Problem{File: file.Path, Message: "ignored, because the project is not approved", Next: pi.HowToApprove}
 	}
 	return agent

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
@@ -21,16 +22,22 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
-// A Folder holds one NAME.md for each agent. It need not exist.
+// A Folder holds one NAME.md for each agent. It need not exist. It is listed
+// once, at its first use, so take a new one to see files come and go.
 type Folder struct {
-	dir textfile.File
+	dir       textfile.File
+	filesByID func() (map[string][]string, error)
 }
 
 // Global returns the user's folder, in the agent directory.
-func Global(dirs pi.Dirs) Folder { return Folder{dirs.Global("agents")} }
+func Global(dirs pi.Dirs) Folder { return newFolder(dirs.Global("agents")) }
 
 // Project returns the project's folder, whether or not the project is approved.
-func Project(dirs pi.Dirs) Folder { return Folder{dirs.Local("agents")} }
+func Project(dirs pi.Dirs) Folder { return newFolder(dirs.Local("agents")) }
+
+func newFolder(dir textfile.File) Folder {
+	return Folder{dir, sync.OnceValues(func() (map[string][]string, error) { return list(dir.Path) })}
+}
 
 // Path returns the folder's path.
 func (f Folder) Path() string { return f.dir.Path }
@@ -73,13 +80,13 @@ func (f Folder) Read(name string) (Definition, error) {
 	return Parse(text)
 }
 
-func (f Folder) filesByID() (map[string][]string, error) {
-	entries, err := os.ReadDir(f.dir.Path)
+func list(dir string) (map[string][]string, error) {
+	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, problem.Problem{File: f.dir.Path, Message: "cannot be listed: " + errors.Unwrap(err).Error(), Next: "check the folder and its permissions"}
+		return nil, problem.Problem{File: dir, Message: "cannot be listed: " + errors.Unwrap(err).Error(), Next: "check the folder and its permissions"}
 	}
 	files := make(map[string][]string, len(entries))
 	for _, entry := range entries {
