@@ -28,20 +28,35 @@ func (m *Manager) Overriding(rule Rule, caller Caller) []Rule {
 	return overriding
 }
 
-// outcomesWithin yields the outcomes of calls that area covers: its own typical
-// ones, and those of each rule in the layers that has another action.
+// outcomesWithin yields the outcomes of the typical calls that area covers.
 func (p *Policy) outcomesWithin(area *matcher, layers []*layer) iter.Seq[outcome] {
 	return func(yield func(outcome) bool) {
-		for _, m := range slices.AppendSeq([]*matcher{area}, matchersIn(layers)) {
-			if m != area && m.Action == area.Action {
-				continue
-			}
-			for op := range typicalOperations(m, p.servers.typicalServers(area, m)) {
+		for m, servers := range p.rivals(area, layers) {
+			for op := range typicalOperations(m, servers) {
 				n := newNames(op)
 				if n.matchedBy(area) && !p.servers.namesAnother(area.Pattern, op.server) && !yield(p.outcome(op)) {
 					return
 				}
 			}
 		}
+	}
+}
+
+// rivals yields each rule of the layers that has another action than area, with
+// the servers on which the two may meet. It ends with area itself, on all of those.
+func (p *Policy) rivals(area *matcher, layers []*layer) iter.Seq2[*matcher, []string] {
+	return func(yield func(*matcher, []string) bool) {
+		all := p.servers.typicalServers(area)
+		for m := range matchersIn(layers) {
+			if m.Action == area.Action {
+				continue
+			}
+			servers := p.servers.typicalServers(area, m)
+			if all = append(all, servers...); !yield(m, servers) {
+				return
+			}
+		}
+		slices.Sort(all)
+		yield(area, slices.Compact(all))
 	}
 }

@@ -105,9 +105,11 @@ func TestOverriding(t *testing.T) {
 		{global: `{"mcp":{"*":"ask","db":"deny"}}`, action: mcpperm.Allow, pattern: "db:read"},
 		{global: `{"mcp":{"db:wipe":"deny","docs":"deny"}}`, action: mcpperm.Allow, pattern: "db", want: "db:wipe"},
 		{global: `{"mcp":{"db":"deny"}}`, action: mcpperm.Allow, pattern: "*:read", want: "db"},
+		{global: `{"mcp":{"docs":"deny","db:wipe":"ask"}}`, action: mcpperm.Allow, pattern: "*", want: "docs db:wipe"},
 		{global: `{"mcp__db__*":"allow"}`, action: mcpperm.Deny, pattern: "db", want: "mcp__db__*"},
 		{project: `{"mcp":"ask"}`, action: mcpperm.Allow, pattern: "db:read", want: "*"},
 		{project: `{"mcp":{"db":"allow"}}`, action: mcpperm.Deny, pattern: "db"},
+		{agent: `{"mcp":{"docs":"deny"}}`, action: mcpperm.Allow, pattern: "*:read", want: "docs"},
 		{agent: `{"mcp":{"db:read":"allow"}}`, action: mcpperm.Deny, pattern: "db", want: "db:read"},
 	} {
 		manager := newHome(t).permit(globalFile, tt.global).permit(projectFile, tt.project).permit(agentFile, tt.agent).manager()

@@ -90,6 +90,11 @@ func (l *serverList) typicalServers(rules ...*matcher) []string {
 		}
 		madeToFit = append(madeToFit, fillWildcards(cmp.Or(namedServer(m.pattern), m.pattern)))
 	}
+	// To rules such as "*:read" all servers are alike. What sets a configured one
+	// apart is another rule, which has its own turn.
+	if !slices.ContainsFunc(rules, func(m *matcher) bool { return cmp.Or(namedServer(m.pattern), m.pattern) != "*" }) {
+		return []string{anyName}
+	}
 	return slices.Concat([]string{anyName}, madeToFit, l.names())
 }
 
