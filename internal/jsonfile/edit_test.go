@@ -1,6 +1,7 @@
 package jsonfile_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -71,6 +72,17 @@ func TestEditsThatWouldLoseSomethingAreRefused(t *testing.T) {
 		d := parse(t, before)
 		if err := edit(d); err == nil || !strings.Contains(err.Error(), want) || d.Content() != before {
 			t.Errorf("got %v and %s, want %s", err, d.Content(), want)
+		}
+	}
+}
+
+func TestAppendAllIsAppendInTurn(t *testing.T) {
+	for _, text := range []string{`{}`, "{\n  \"l\": []\n}", `{"l": ["a", "b"]}`, "{\n\t\"l\": [\n\t\t\"a\", // why\n\t]\n}"} {
+		atOnce, _ := jsonfile.Parse("", []byte(text))
+		inTurn, _ := jsonfile.Parse("", []byte(text))
+		err := errors.Join(atOnce.AppendAll([]string{`"x"`, `"y"`}, "l"), inTurn.Append(`"x"`, "l"), inTurn.Append(`"y"`, "l"))
+		if err != nil || atOnce.Content() != inTurn.Content() {
+			t.Errorf("%s became %s, %v; want %s", text, atOnce.Content(), err, inTurn.Content())
 		}
 	}
 }

@@ -1,18 +1,32 @@
 package jsonfile
 
+import "strings"
+
 // Append adds the strict JSON in raw to the end of the list at path. It makes
 // the list where there is none; any other value there, but null, is a problem.
 func (d *Document) Append(raw string, path ...string) error {
-	return d.addItem(raw, path, func(list Value, items []Value) []splice {
-		last := items[len(items)-1]
-		style := d.layoutOf(list, last)
-		return d.appendTo(list, last, style, []string{style.format(raw)})
+	return d.AppendAll([]string{raw}, path...)
+}
+
+// AppendAll is like [Document.Append] for each item in turn, in one pass over the text.
+func (d *Document) AppendAll(raws []string, path ...string) error {
+	return d.addItems(raws, path, func(list Value, items []Value) []splice {
+		return d.appendItems(list, items[len(items)-1], raws)
 	})
+}
+
+func (d *Document) appendItems(list, last Value, raws []string) []splice {
+	style := d.layoutOf(list, last)
+	children := make([]string, len(raws))
+	for i, raw := range raws {
+		children[i] = style.format(raw)
+	}
+	return d.appendTo(list, last, style, children)
 }
 
 // Prepend is like [Document.Append] for the start of the list.
 func (d *Document) Prepend(raw string, path ...string) error {
-	return d.addItem(raw, path, func(list Value, items []Value) []splice {
+	return d.addItems([]string{raw}, path, func(list Value, items []Value) []splice {
 		style := d.layoutOf(list, items[0])
 		if style.multiline() {
 			// Before any comment above the first item, which is about that item.
@@ -23,13 +37,15 @@ func (d *Document) Prepend(raw string, path ...string) error {
 	})
 }
 
-func (d *Document) addItem(raw string, path []string, beside func(list Value, items []Value) []splice) error {
-	if err := d.check(Assignment{Path: path, Raw: raw}); err != nil {
-		return err
+func (d *Document) addItems(raws, path []string, beside func(list Value, items []Value) []splice) error {
+	for _, raw := range raws {
+		if err := d.check(Assignment{Path: path, Raw: raw}); err != nil {
+			return err
+		}
 	}
 	list := d.Get(path...)
 	if !list.Exists() || list.IsNull() {
-		return d.Set("["+raw+"]", path...)
+		return d.Set("["+strings.Join(raws, ",")+"]", path...)
 	}
 	if !list.IsArray() {
 		return list.Problem(Quote(list.Key)+" holds "+list.Kind()+", not a list", "make it a list or remove it")
@@ -37,8 +53,7 @@ func (d *Document) addItem(raw string, path []string, beside func(list Value, it
 	if items := list.Items(); len(items) > 0 {
 		d.apply(beside(list, items))
 	} else {
-		style := d.layoutOf(list, Value{})
-		d.apply(d.appendTo(list, Value{}, style, []string{style.format(raw)}))
+		d.apply(d.appendItems(list, Value{}, raws))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/toolname"
 )
 
 // A draft is a server while its entries are being read.
@@ -88,9 +89,11 @@ func (d *draft) readExposure(v jsonfile.Value) bool {
 	case "exposure":
 		tools.exposure = d.exposure(v)
 	case "toolExposure":
-		tools.overrides = nil
+		tools.overrides, tools.byName = nil, map[string]Exposure{}
 		for _, tool := range d.object(v) {
-			tools.overrides = append(tools.overrides, override{tool.Key, d.exposure(tool)})
+			if tools.byName[tool.Key] = d.exposure(tool); toolname.HasWildcard(tool.Key) {
+				tools.overrides = append(tools.overrides, override{tool.Key, tools.byName[tool.Key]})
+			}
 		}
 	case "directTools":
 		if tools.allDirect, tools.direct = false, nil; v.Str != "search" {
@@ -164,6 +167,9 @@ func (d *draft) finish(settings *Settings) *Server {
 		s.tools.approve = settings.approve
 	}
 	s.tools.approve = slices.Concat(s.tools.approve, d.alsoApprove)
+	for _, list := range [][]string{s.tools.direct, s.tools.include, s.tools.exclude, s.tools.approve} {
+		sortForLookup(list)
+	}
 
 	s.Lifecycle = cmp.Or(s.Lifecycle, Lazy)
 	switch {

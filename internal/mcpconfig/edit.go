@@ -105,12 +105,15 @@ func addDirectTools(d *jsonfile.Document, s *Server, tools []string) error {
 		list, _ := json.Marshal(slices.Concat(s.tools.direct, tools)) // strings cannot fail
 		return d.Set(string(list), path...)
 	}
+	listed := map[string]bool{}
+	for _, item := range d.Get(path...).Items() {
+		listed[item.Str] = true
+	}
+	var added []string
 	for _, tool := range tools {
-		if !slices.ContainsFunc(d.Get(path...).Items(), func(v jsonfile.Value) bool { return v.Str == tool }) {
-			if err := d.Append(jsonfile.Quote(tool), path...); err != nil {
-				return err
-			}
+		if !listed[tool] {
+			listed[tool], added = true, append(added, jsonfile.Quote(tool))
 		}
 	}
-	return nil
+	return d.AppendAll(added, path...)
 }

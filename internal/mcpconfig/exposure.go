@@ -24,9 +24,11 @@ const codemode Exposure = "codemode"
 type toolRules struct {
 	// In Pi's dialect. A pattern matches a tool's own name.
 	exposure  Exposure
-	overrides []override
+	overrides []override          // those with a wildcard, in order
+	byName    map[string]Exposure // all of them
 
-	// In the adapter's. A pattern also matches after any of prefixes.
+	// In the adapter's. A pattern also matches after any of prefixes. The lists
+	// of a finished server are sorted for lookup.
 	allDirect bool
 	direct    []string
 	include   []string // nil includes everything
@@ -81,7 +83,12 @@ func (s *Server) WantsToolSearch() bool { return s.tools.names(Deferred) }
 
 // names reports whether exposure or toolExposure uses a word.
 func (r *toolRules) names(word Exposure) bool {
-	return r.exposure == word || slices.ContainsFunc(r.overrides, func(o override) bool { return o.exposure == word })
+	for _, exposure := range r.byName {
+		if exposure == word {
+			return true
+		}
+	}
+	return r.exposure == word
 }
 
 func (r *toolRules) fallback() Exposure {
@@ -96,16 +103,30 @@ func (r *toolRules) fallback() Exposure {
 
 // override returns what toolExposure says for the exact name, or else for the
 // first pattern that matches.
-func (r *toolRules) override(tool string) (first Exposure) {
+func (r *toolRules) override(tool string) Exposure {
+	if exposure, ok := r.byName[tool]; ok {
+		return exposure
+	}
 	for _, o := range r.overrides {
-		if o.pattern == tool {
+		if toolname.Match(o.pattern, tool) {
 			return o.exposure
 		}
-		if first == "" && toolname.Match(o.pattern, tool) {
-			first = o.exposure
-		}
 	}
-	return first
+	return ""
+}
+
+// sortForLookup puts a list's wildcards first and its plain names in order, since
+// mcp stats --promote can make one as long as the server's tools.
+func sortForLookup(patterns []string) {
+	slices.SortFunc(patterns, func(a, b string) int {
+		switch wild := toolname.HasWildcard(a); {
+		case wild == toolname.HasWildcard(b):
+			return strings.Compare(a, b)
+		case wild:
+			return -1
+		}
+		return 1
+	})
 }
 
 // lists reports whether one of the adapter's lists names the tool.
@@ -120,8 +141,13 @@ func (r *toolRules) lists(patterns []string, tool string) bool {
 			names = append(names, prefix+name)
 		}
 	}
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return toolname.Match(pattern, name) })
+	wild := slices.IndexFunc(patterns, func(pattern string) bool { return !toolname.HasWildcard(pattern) })
+	if wild < 0 {
+		wild = len(patterns)
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, listed := slices.BinarySearch(patterns[wild:], name)
+		return listed || slices.ContainsFunc(patterns[:wild], func(pattern string) bool { return toolname.Match(pattern, name) })
 	})
 }
 

@@ -90,6 +90,7 @@ func TestExposure(t *testing.T) {
 
 		`"directTools": true, "includeTools": ["get_*"], "excludeTools": ["get_b"]`:                      {d, h, h},
 		`"exposure": "hidden", "toolExposure": {"get_*": "codemode", "g*": "hidden", "get_b": "direct"}`: {s, d, h},
+		`"excludeTools": ["z", "get_b", "y*", "a", "d?l*", "b"]`:                                         {s, h, h},
 		`"directTools": ["*"], "toolExposure": {"del*": "hidden"}`:                                       {d, d, h},
 	} {
 		server := withServer(t, `"toolPrefix": "none"`, `"command": "x",`+entry).server("my-mcp")
