@@ -133,14 +133,18 @@ func (d *Definition) checkForm(text string) error {
 }
 
 func (d *Definition) checkSelection(ids []string) error {
-	offered := d.Choices()
-	for i, id := range ids {
-		if !slices.Contains(offered, id) {
-			return fmt.Errorf("%.60q is not one of %s", id, quoteAll(offered))
-		}
-		if slices.Contains(ids[:i], id) {
+	chosen := make(map[string]bool, len(d.Options))
+	for _, option := range d.Options {
+		chosen[option.ID] = false
+	}
+	for _, id := range ids {
+		switch already, offered := chosen[id]; {
+		case !offered:
+			return fmt.Errorf("%.60q is not one of %s", id, quoteAll(d.Choices()))
+		case already:
 			return fmt.Errorf("%.60q is there twice", id)
 		}
+		chosen[id] = true
 	}
 	return nil
 }

@@ -58,10 +58,13 @@ func (f *flattener) resolve(reference string) string {
 
 // absorb adds to s the properties and requirements of a schema that must hold as well.
 func absorb(s *object, part object) {
-	properties := parse(s.get("properties"))
+	properties, has := parse(s.get("properties")), map[string]bool{}
+	for _, property := range properties {
+		has[property.key] = true
+	}
 	for _, property := range parse(part.get("properties")) {
-		if properties.get(property.key) == "" {
-			properties = append(properties, property)
+		if !has[property.key] {
+			properties, has[property.key] = append(properties, property), true
 		}
 	}
 	s.set("properties", properties.String())
@@ -85,8 +88,11 @@ func union(alternatives []object) object {
 				variants[property.key] = append(variants[property.key], property.value)
 			}
 		}
-		own := elements(alternative.get("required"))
-		required = slices.DeleteFunc(required, func(name string) bool { return !slices.Contains(own, name) })
+		own := slices.Sorted(slices.Values(elements(alternative.get("required"))))
+		required = slices.DeleteFunc(required, func(name string) bool {
+			_, found := slices.BinarySearch(own, name)
+			return !found
+		})
 	}
 	for i, property := range properties {
 		if len(variants[property.key]) > 1 {
