@@ -22,7 +22,7 @@ const (
 )
 
 // homeWithServers has so many servers, all cached, with their tools direct, and
-// with rules and counts of calls for each.
+// for each its rules, its counts of calls, an agent and a twin that is denied.
 func homeWithServers(b *testing.B, count int) *testbed.Home {
 	b.Helper()
 	home := testbed.NewHome(b)
@@ -37,6 +37,9 @@ func homeWithServers(b *testing.B, count int) *testbed.Home {
 			tools[fmt.Sprint("tool_", t)] = object{"calls": t + 1}
 		}
 		counts[name] = object{"tools": tools}
+		servers["denied-"+name] = object{"command": "sh"}
+		rules = append(rules, fmt.Sprintf(`"denied-%s":"deny"`, name))
+		home.Write(".pi/agent/agents/"+name+".md", "---\npermission:\n  mcp:\n    "+name+": ask\n---\n")
 		for r := range rulesOfAServer / 4 {
 			for _, pattern := range []string{`"%s:drop_%d":"deny"`, `"%s:purge_%d_*":"deny"`, `"%s:*_%d_all":"ask"`, `"%s_send_%d_*":"ask"`} {
 				rules = append(rules, fmt.Sprintf(pattern, name, r))
@@ -141,6 +144,7 @@ func BenchmarkMCPGrowth(b *testing.B) {
 		{"mcp call", `server4:echo {"text":"hello"}`, "hello"},
 		{"mcp check", "server4:echo", "allow"},
 		{"mcp rules", "", "server4:drop_1"},
+		{"mcp allow", "server4:echo", "Saved"},
 		{"mcp stats", "", "server4:tool_99"},
 		{"doctor", "", ""},
 	} {
