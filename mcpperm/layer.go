@@ -95,7 +95,7 @@ func (l *layer) readBesideMCP(member node) {
 		}
 	}
 	rule := l.rule(member.key, action)
-	rule.ToolRule = true
+	rule.ToolRule, rule.OnlyTightens = true, !member.isOneAction()
 	l.rules = append(l.rules, rule)
 }
 

@@ -77,6 +77,11 @@ func TestAToolsMapOnlyHoldsBack(t *testing.T) {
 	if rules := policy.Rules(); len(rules) != 1 {
 		t.Errorf("got the rules %v, want only db_wipe", rules)
 	}
+	for mcp, want := range map[string]mcpperm.Action{"allow": mcpperm.Ask, "deny": mcpperm.Deny} {
+		if d := withGlobal(t, `{"mcp":{"db":"`+mcp+`"},"db_wipe":{"*":"ask"}}`).Decide(wipe); d.Action != want {
+			t.Errorf("after %s: got %s, because %s", mcp, d.Action, d.Reason)
+		}
+	}
 }
 
 func TestRulesThatNameNoServer(t *testing.T) {

@@ -31,6 +31,8 @@ type Rule struct {
 	Reason string `json:"reason,omitempty"`
 	// ToolRule marks a key beside "mcp", which matches only the spellings of a tool.
 	ToolRule bool `json:"toolRule,omitempty"`
+	// OnlyTightens marks a tool rule that was written as a map. It cancels no other.
+	OnlyTightens bool `json:"onlyTightens,omitempty"`
 
 	Scope Scope  `json:"scope"`
 	File  string `json:"file"`

@@ -99,7 +99,7 @@ type standing struct {
 
 // cancels holds between a rule and an earlier one, so another scope is a lower one.
 func (later standing) cancels(earlier standing) bool {
-	return earlier.rank >= later.rank ||
+	return earlier.rank >= later.rank && !later.OnlyTightens ||
 		later.Action == Allow && earlier.Action == Ask && earlier.Scope != later.Scope
 }
 
