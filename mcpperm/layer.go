@@ -88,15 +88,17 @@ func (l *layer) readPermission(permission node) {
 // surfaces, and counts only where it holds back a tool that could be a server's:
 // that extension no longer sees the tool by that name once the gateway has it.
 func (l *layer) readBesideMCP(member node) {
-	action := member
-	if !member.isOneAction() {
-		if action, _ = member.get("*"); !maySpellTool(member.key) || !action.restricts() {
+	action, isMap := member, !member.isOneAction()
+	if isMap {
+		var found bool
+		if action, found = member.get("*"); !found || !maySpellTool(member.key) {
 			return
 		}
 	}
-	rule := l.rule(member.key, action)
-	rule.ToolRule, rule.OnlyTightens = true, !member.isOneAction()
-	l.rules = append(l.rules, rule)
+	if rule := l.rule(member.key, action); !isMap || rule.Action != Allow {
+		rule.ToolRule, rule.OnlyTightens = true, isMap
+		l.rules = append(l.rules, rule)
+	}
 }
 
 // maySpellTool leaves out the names that no server's tool has, and those of

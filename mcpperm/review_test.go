@@ -84,6 +84,13 @@ func TestAToolsMapOnlyHoldsBack(t *testing.T) {
 	}
 }
 
+func TestAMistypedActionInAToolsMapDenies(t *testing.T) {
+	policy := withGlobal(t, `{"*":"allow","mcp__db__*":{"*":"denyy"}}`).Policy(mcpperm.Caller{})
+	if d, reported := policy.Decide(wipe), firstQuoted(policy.Problems()); d.Action != mcpperm.Deny || reported != "mcp__db__*" {
+		t.Errorf("got %s with %q reported", d.Action, reported)
+	}
+}
+
 func TestRulesThatNameNoServer(t *testing.T) {
 	known := strings.Fields("* mcp db db:x db_* d*:x *:x mcp__* mcp__my_db__x my-db mcp_server_db mcp_status read_file read*")
 	unknown := strings.Fields("dbb dbc:x db_x:y x*:y mcp__gone__* mcp_connect_lost")
