@@ -9,18 +9,25 @@ const (
 	handover    = `"` + handoverKey + `": {"*": "allow"}`
 )
 
-func (r *Review) findHandover(document *jsonfile.Document) {
-	if entry := document.Get("permission", handoverKey); entry.Get("*").Str == Allow.String() {
-		r.Handovers = append(r.Handovers, entry.Problem(
-			handover+" makes pi-permission-system let MCP tools through, and nothing else gates them",
-			"take it out, or have the permissions part of extension-settings installed and switched on"))
+// Handovers returns the entries that make pi-permission-system let MCP tools
+// through. They are problems only where no other gate runs.
+func (m *Manager) Handovers() []Problem {
+	var found []Problem
+	for _, scope := range []Scope{Global, Project} {
+		document, _ := jsonfile.Read(configFile(m.dirs, scope)) // Review reports a malformed one, which has none.
+		if entry := document.Get("permission", handoverKey); entry.Get("*").Str == Allow.String() {
+			found = append(found, entry.Problem(
+				handover+" makes pi-permission-system let MCP tools through, and nothing else gates them",
+				"take it out, or have the permissions part of extension-settings installed and switched on"))
+		}
 	}
+	return found
 }
 
 // suggestHandover names globalFile where no scope sets a fallback.
 func (r *Review) suggestHandover(p *Policy, globalFile string) {
 	fallback := p.Fallback()
-	if len(r.Handovers) > 0 || len(p.Servers()) == 0 || fallback.Action == Allow || fallback.Action == Ask && p.Yolo() {
+	if len(p.Servers()) == 0 || fallback.Action == Allow || fallback.Action == Ask && p.Yolo() {
 		return
 	}
 	if fallback.File == "" {

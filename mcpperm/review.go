@@ -24,10 +24,7 @@ type Review struct {
 	Incompatible []Problem
 	// UnknownKeys do the same in its version 20.7, but a later one may know them.
 	UnknownKeys []Problem
-	// Handovers are entries that make pi-permission-system let MCP tools
-	// through. They are problems only where no other gate runs.
-	Handovers []Problem
-	// MissingHandover says that, for want of one, it stops calls that the mcp rules allow.
+	// MissingHandover says that, for want of any [Manager.Handovers], it stops calls that the mcp rules allow.
 	MissingHandover []Problem
 }
 
@@ -51,10 +48,11 @@ func (m *Manager) Review(caller Caller) Review {
 	for _, scope := range []Scope{Global, Project} {
 		if document, err := jsonfile.Read(configFile(m.dirs, scope)); err == nil {
 			review.checkSchema(document)
-			review.findHandover(document)
 		}
 	}
-	review.suggestHandover(m.Policy(caller), configFile(m.dirs, Global).Path)
+	if len(m.Handovers()) == 0 {
+		review.suggestHandover(m.Policy(caller), configFile(m.dirs, Global).Path)
+	}
 	return review
 }
 

@@ -30,7 +30,11 @@ func Ungated(workspace pi.Workspace) []problem.Problem {
 	if !hasPermissionSystem(workspace) || bridge.Gates(workspace) {
 		return nil
 	}
-	return reviewPolicies(workspace).Handovers
+	manager, err := gateway.NewPermissions(workspace)
+	if err != nil {
+		return nil // Examine reports it.
+	}
+	return manager.Handovers()
 }
 
 func reviewPolicies(w pi.Workspace) mcpperm.Review {
