@@ -16,6 +16,7 @@ type draft struct {
 
 	prefix    prefixMode
 	idleIsSet bool
+	approve   []string // nil leaves it to the settings
 	// alsoApprove is a project's addition to the approveTools of a server
 	// that is not its own. It cannot take any away.
 	alsoApprove []string
@@ -64,7 +65,7 @@ func (d *draft) forgetReplaced(adjustment jsonfile.Value) {
 		case "enabled", "disabled":
 			d.Enabled = true
 		case "exposure":
-			d.tools.allDirect, d.tools.direct = false, nil
+			d.tools.allDirect, d.tools.direct = false, nameList{}
 		case "directTools":
 			if d.tools.exposure == Direct {
 				d.tools.exposure = ""
@@ -96,17 +97,19 @@ func (d *draft) readExposure(v jsonfile.Value) bool {
 			}
 		}
 	case "directTools":
-		if tools.allDirect, tools.direct = false, nil; v.Str != "search" {
-			tools.allDirect, tools.direct = d.allOrSome(v)
+		tools.allDirect, tools.direct = false, nameList{}
+		if v.Str != "search" {
+			all, some := d.allOrSome(v)
+			tools.allDirect, tools.direct = all, newNameList(some)
 		}
 	case "includeTools":
-		if tools.include = d.words(v); len(tools.include) == 0 {
-			tools.include = nil // to the adapter an empty list is no filter; to Codex it is
+		if tools.include = newNameList(d.words(v)); len(tools.include.written) == 0 {
+			tools.include = nameList{} // to the adapter an empty list is no filter; to Codex it is
 		}
 	case "enabled_tools":
-		tools.include = d.words(v)
+		tools.include = newNameList(d.words(v))
 	case "excludeTools", "disabled_tools", "disabledTools":
-		tools.exclude = d.words(v)
+		tools.exclude = newNameList(d.words(v))
 	default:
 		return false
 	}
@@ -123,7 +126,7 @@ func (r *reader) exposure(v jsonfile.Value) Exposure {
 func (d *draft) readBehaviour(v jsonfile.Value, from dialect) bool {
 	switch v.Key {
 	case "approveTools":
-		d.tools.approve = d.patterns(v)
+		d.approve = d.patterns(v)
 	case "lifecycle":
 		d.Lifecycle = oneOf(&d.reader, v, Lazy, Eager, KeepAlive, lazyKeepAlive)
 	case "idleTimeout":
@@ -163,13 +166,11 @@ func (d *draft) finish(settings *Settings) *Server {
 	s.Prefix = cmp.Or(d.prefix, settings.prefix).of(s.Name)
 	s.TOON = settings.toonAll || slices.Contains(settings.toonServers, s.Name)
 	s.tools.prefixes = everyPrefix(s.Name)
-	if s.tools.approve == nil {
-		s.tools.approve = settings.approve
+	approve := d.approve
+	if approve == nil {
+		approve = settings.approve
 	}
-	s.tools.approve = slices.Concat(s.tools.approve, d.alsoApprove)
-	for _, list := range [][]string{s.tools.direct, s.tools.include, s.tools.exclude, s.tools.approve} {
-		sortForLookup(list)
-	}
+	s.tools.approve = newNameList(slices.Concat(approve, d.alsoApprove))
 
 	s.Lifecycle = cmp.Or(s.Lifecycle, Lazy)
 	switch {

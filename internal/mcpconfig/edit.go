@@ -102,7 +102,7 @@ func addDirectTools(d *jsonfile.Document, s *Server, tools []string) error {
 		return nil // since the configuration was loaded
 	} else if !written.IsArray() {
 		// A new list replaces the one that the entry inherits.
-		list, _ := json.Marshal(slices.Concat(s.tools.direct, tools)) // strings cannot fail
+		list, _ := json.Marshal(slices.Concat(s.tools.direct.written, tools)) // strings cannot fail
 		return d.Set(string(list), path...)
 	}
 	listed := map[string]bool{}

@@ -87,3 +87,14 @@ func TestWhatCanBeMadeDirect(t *testing.T) {
 		equal(t, entry+" with a wildcard", s.CanMakeDirect("t*"), false)
 	}
 }
+
+func TestAnInheritedListOfDirectToolsKeepsItsOrder(t *testing.T) {
+	u := newUser(t, files{
+		userFile:    `{"mcpServers": {"a": {"command": "x", "directTools": ["z", "b*", "a"]}}}`,
+		projectFile: `{"mcpServers": {"a": {"description": "here"}}}`,
+	})
+	if _, err := u.load().MakeDirect("a", []string{"n"}); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "directTools", u.server("a").tools.direct.written, []string{"z", "b*", "a", "n"})
+}

@@ -27,13 +27,12 @@ type toolRules struct {
 	overrides []override          // those with a wildcard, in order
 	byName    map[string]Exposure // all of them
 
-	// In the adapter's. A pattern also matches after any of prefixes. The lists
-	// of a finished server are sorted for lookup.
+	// In the adapter's. A pattern also matches after any of prefixes.
 	allDirect bool
-	direct    []string
-	include   []string // nil includes everything
-	exclude   []string
-	approve   []string
+	direct    nameList
+	include   nameList // one that is not written includes everything
+	exclude   nameList
+	approve   nameList
 	prefixes  []string
 }
 
@@ -47,7 +46,7 @@ func (s *Server) Exposure(tool string) Exposure {
 	r := &s.tools
 	override := r.override(tool)
 	switch {
-	case override == Hidden, r.lists(r.exclude, tool), r.include != nil && !r.lists(r.include, tool):
+	case override == Hidden, r.lists(r.exclude, tool), r.include.written != nil && !r.lists(r.include, tool):
 		return Hidden
 	case override == Direct, r.lists(r.direct, tool):
 		return Direct
@@ -63,16 +62,16 @@ func (s *Server) AlwaysAsk(tool string) bool { return s.tools.lists(s.tools.appr
 // HasDirectTools reports whether any tool could be direct.
 func (s *Server) HasDirectTools() bool {
 	r := &s.tools
-	return !s.AllHidden() && (r.fallback() == Direct || len(r.direct) > 0 || r.names(Direct))
+	return !s.AllHidden() && (r.fallback() == Direct || len(r.direct.written) > 0 || r.names(Direct))
 }
 
 // AllHidden reports whether no tool can be reached, whatever the server offers.
 func (s *Server) AllHidden() bool {
 	r := &s.tools
-	if r.include != nil && len(r.include) == 0 || slices.Contains(r.exclude, "*") {
+	if r.include.written != nil && len(r.include.written) == 0 || slices.Contains(r.exclude.globs, "*") {
 		return true
 	}
-	return r.fallback() == Hidden && len(r.direct) == 0 && !r.names(Direct) && !r.names(Deferred) && !r.names(codemode)
+	return r.fallback() == Hidden && len(r.direct.written) == 0 && !r.names(Direct) && !r.names(Deferred) && !r.names(codemode)
 }
 
 // WantsCodemode reports whether the entry asks for Pi's codemode tool.
@@ -115,23 +114,9 @@ func (r *toolRules) override(tool string) Exposure {
 	return ""
 }
 
-// sortForLookup puts a list's wildcards first and its plain names in order, since
-// mcp stats --promote can make one as long as the server's tools.
-func sortForLookup(patterns []string) {
-	slices.SortFunc(patterns, func(a, b string) int {
-		switch wild := toolname.HasWildcard(a); {
-		case wild == toolname.HasWildcard(b):
-			return strings.Compare(a, b)
-		case wild:
-			return -1
-		}
-		return 1
-	})
-}
-
 // lists reports whether one of the adapter's lists names the tool.
-func (r *toolRules) lists(patterns []string, tool string) bool {
-	if len(patterns) == 0 {
+func (r *toolRules) lists(list nameList, tool string) bool {
+	if len(list.written) == 0 {
 		return false
 	}
 	own := slices.Compact([]string{tool, strings.ReplaceAll(tool, ".", "_"), toolname.Sanitize(tool)})
@@ -141,14 +126,7 @@ func (r *toolRules) lists(patterns []string, tool string) bool {
 			names = append(names, prefix+name)
 		}
 	}
-	wild := slices.IndexFunc(patterns, func(pattern string) bool { return !toolname.HasWildcard(pattern) })
-	if wild < 0 {
-		wild = len(patterns)
-	}
-	return slices.ContainsFunc(names, func(name string) bool {
-		_, listed := slices.BinarySearch(patterns[wild:], name)
-		return listed || slices.ContainsFunc(patterns[:wild], func(pattern string) bool { return toolname.Match(pattern, name) })
-	})
+	return slices.ContainsFunc(names, list.has)
 }
 
 // A prefixMode is a value of toolPrefix.
