@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
-	"github.com/extensionsettings/extension-settings/internal/jsonscan"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
@@ -72,7 +72,7 @@ func (s Entries[V]) load(values []settingsstore.Value) outcome {
 // withEntry returns an object's text with one entry set to raw, or removed if
 // raw is empty. The text of the others stays as it is.
 func withEntry(object, name, raw string) (string, error) {
-	if strings.TrimSpace(object) != "" && !jsonscan.Valid(object) {
+	if strings.TrimSpace(object) != "" && !rawjson.Valid(object) {
 		return "", errors.New("the text is not a JSON object")
 	}
 	document, err := jsonfile.Parse("", []byte(object))
@@ -83,7 +83,7 @@ func withEntry(object, name, raw string) (string, error) {
 		document.Delete(name)
 	case len(document.Root().Members()) == 0:
 		// The document would spread its first member over several lines.
-		return "{" + jsonfile.Quote(name) + ":" + raw + "}", nil
+		return "{" + rawjson.Quote(name) + ":" + raw + "}", nil
 	default:
 		err = document.Set(raw, name)
 	}

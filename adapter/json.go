@@ -6,8 +6,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonfile"
-	"github.com/extensionsettings/extension-settings/internal/jsonscan"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // Ignored is the type of a struct field that accepts any JSON and keeps none
@@ -29,7 +28,7 @@ func jsonCodec[T any](refine func(T) (T, error)) codec[T] {
 }
 
 func parseJSON[T any](text string) (value T, err error) {
-	if !jsonscan.Valid(text) {
+	if !rawjson.Valid(text) {
 		return value, errors.New("the text is not valid JSON")
 	}
 	// Through a tree, the last of two equal keys replaces the first, as in
@@ -59,7 +58,7 @@ func decodeTree(tree, into any) error {
 	return json.Unmarshal(text, into)
 }
 
-func formatJSON[T any](value T) (string, error) { return jsonfile.Marshal(emptyForNil(value)) }
+func formatJSON[T any](value T) (string, error) { return rawjson.Marshal(emptyForNil(value)) }
 
 // emptyJSON returns the text that clears a setting of type T.
 func emptyJSON[T any]() string {

@@ -8,6 +8,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
@@ -101,7 +102,7 @@ func (l *layerLoader) check(key string, member any) error {
 }
 
 func treeOf(value any) (any, error) {
-	text, err := jsonfile.Marshal(value)
+	text, err := rawjson.Marshal(value)
 	if err != nil {
 		return nil, err
 	}

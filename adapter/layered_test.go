@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/extensionsettings/extension-settings/adapter"
-	"github.com/extensionsettings/extension-settings/internal/testbed"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 type own struct {

@@ -1,8 +1,8 @@
 package adapter
 
 import (
-	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
@@ -85,7 +85,7 @@ func (l *Loaded[T]) Undeclared(id string) []Problem {
 // MarshalJSON returns {"settings", "origins", "entryOrigins", "problems"},
 // with the typed values and the origins by id.
 func (l *Loaded[T]) MarshalJSON() ([]byte, error) {
-	text, err := jsonfile.Marshal(struct {
+	text, err := rawjson.Marshal(struct {
 		Settings     map[string]any   `json:"settings"`
 		Origins      map[string]Scope `json:"origins"`
 		EntryOrigins map[string]Scope `json:"entryOrigins"`

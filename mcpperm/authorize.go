@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/printable"
-	"github.com/extensionsettings/extension-settings/internal/toolname"
 )
 
 // A Request is a call that waits for permission.
@@ -30,7 +30,7 @@ type Request struct {
 // answer has settled is not asked about.
 func (m *Manager) Authorize(ctx context.Context, request Request) error {
 	for {
-		news := m.session.nextNews()
+		changed := m.session.changed.Next()
 		c := m.consider(request)
 		if settled, err := c.settled(); settled {
 			return err
@@ -38,7 +38,7 @@ func (m *Manager) Authorize(ctx context.Context, request Request) error {
 		select {
 		case m.session.turn <- struct{}{}:
 			return m.askInTurn(ctx, request)
-		case <-news:
+		case <-changed:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -120,7 +120,7 @@ func (c consideration) settled() (bool, error) {
 // last global rule, or "" if it would not, or would allow other calls too.
 func (c consideration) lastingPattern() string {
 	rule := Rule{Pattern: c.op.narrowestPattern(), Action: Allow, Scope: Global}
-	if toolname.HasWildcard(rule.Pattern) || checkRule(rule) != nil || c.op.mode == modeTool && c.op.server == "" {
+	if names.HasWildcard(rule.Pattern) || checkRule(rule) != nil || c.op.mode == modeTool && c.op.server == "" {
 		return ""
 	}
 	if c.policy.withGlobal(rule).decide(c.op).Action != Allow {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 const ignoresFile = "pi-permission-system 20.7 ignores this whole file because of "
@@ -29,7 +30,7 @@ func (r *Review) reject(at jsonfile.Value, what, next string) {
 
 func (r *Review) expect(v jsonfile.Value, ok bool, wanted string) {
 	if !ok {
-		r.reject(v, "the value of "+jsonfile.Quote(v.Key), "make it "+wanted)
+		r.reject(v, "the value of "+rawjson.Quote(v.Key), "make it "+wanted)
 	}
 }
 
@@ -51,7 +52,7 @@ func (r *Review) checkSetting(v jsonfile.Value) {
 			r.checkSurface(surface)
 		}
 	default:
-		r.UnknownKeys = append(r.UnknownKeys, v.Problem(ignoresFile+"the key "+jsonfile.Quote(v.Key), "remove it, unless your version knows it"))
+		r.UnknownKeys = append(r.UnknownKeys, v.Problem(ignoresFile+"the key "+rawjson.Quote(v.Key), "remove it, unless your version knows it"))
 	}
 }
 

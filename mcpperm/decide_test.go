@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/extensionsettings/extension-settings/internal/toolname"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -20,7 +20,7 @@ func expect(t *testing.T, d mcpperm.Decision, action mcpperm.Action, reason stri
 // hashed returns a tool of db as Pi names it when the plain name is too long or taken.
 func hashed(tool string) mcpperm.PiTool {
 	const server = "db"
-	name := toolname.Sanitize("mcp__" + server + "__" + tool)
+	name := names.Sanitize("mcp__" + server + "__" + tool)
 	sum := sha256.Sum256([]byte(server + "\x00" + tool))
 	return mcpperm.PiTool{Server: server, Name: fmt.Sprintf("%.55s_%x", name, sum[:4])}
 }
@@ -92,7 +92,7 @@ func TestYoloMode(t *testing.T) {
 	expect(t, newHome(t).write(globalFile, on).write(projectFile, off).manager().Decide(read), mcpperm.Ask, "")
 
 	h := newHome(t).write(globalFile, off).write(projectFile, on)
-	expect(t, h.manager().Decide(read), mcpperm.Ask, "the project is not approved")
+	expect(t, h.manager().Decide(read), mcpperm.Ask, "the project is not trusted")
 	expect(t, h.open(mcpperm.Options{Approval: mcpperm.Approved}).Decide(read), mcpperm.Allow, "yoloMode")
 }
 

@@ -44,7 +44,7 @@ func (o outcome) reason() string {
 		reason += ", and yoloMode turns ask into allow"
 	}
 	if o.projectIgnored {
-		reason += "; the project is not approved, so it cannot loosen that"
+		reason += "; the project is not trusted, so it cannot loosen that"
 	}
 	return reason
 }

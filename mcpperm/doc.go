@@ -6,7 +6,7 @@
 //
 //   - a rule holds under every name of a tool;
 //   - the last matching rule wins, except that a broad rule never undoes a narrow one;
-//   - a project that is not approved can only tighten a decision;
+//   - a project that is not trusted can only tighten a decision;
 //   - nothing is allowed unasked while a policy cannot be understood;
 //   - a change to a file counts from the next decision.
 //

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // maxReason is the most that pi-permission-system accepts, in UTF-16 units.
@@ -32,7 +33,7 @@ func (m *Manager) AddRule(rule Rule) (Rule, error) {
 	if err != nil {
 		return Rule{}, err
 	}
-	m.session.announce()
+	m.session.changed.Notify()
 	return added, nil
 }
 
@@ -79,9 +80,9 @@ func addRule(document *jsonfile.Document, rule Rule) (Rule, error) {
 
 // value returns the JSON that stands after the rule's pattern.
 func (r Rule) value() string {
-	action := jsonfile.Quote(r.Action.String())
+	action := rawjson.Quote(r.Action.String())
 	if r.Reason == "" {
 		return action
 	}
-	return `{"action":` + action + `,"reason":` + jsonfile.Quote(r.Reason) + `}`
+	return `{"action":` + action + `,"reason":` + rawjson.Quote(r.Reason) + `}`
 }

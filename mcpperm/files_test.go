@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/jsonc"
 
-	"github.com/extensionsettings/extension-settings/internal/testbed"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -67,7 +67,7 @@ func TestChangesCountFromTheNextDecision(t *testing.T) {
 	h.permit(globalFile, `{"mcp":{"db": "deny"}}`) // of the same size
 	expect(t, decide(), mcpperm.Deny, "")
 	h.permit(projectAgentFile, `{"mcp":{"db":"allow"}}`)
-	expect(t, decide(), mcpperm.Deny, "not approved")
+	expect(t, decide(), mcpperm.Deny, "not trusted")
 	h.write("agent/trust.json", fmt.Sprintf(`{%q:true}`, h.dir))
 	expect(t, decide(), mcpperm.Allow, "scout.md")
 	must(t, os.Remove(h.path(projectAgentFile)))

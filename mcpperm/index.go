@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/extensionsettings/extension-settings/internal/toolname"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
 // An index finds the rules that match without trying each. A name that matches
@@ -44,7 +44,7 @@ func newIndex(rules []Rule, sanitized bool) *index {
 	for i := range rules {
 		pattern := rules[i].Pattern
 		if sanitized {
-			pattern = toolname.SanitizePattern(pattern)
+			pattern = names.SanitizePattern(pattern)
 		}
 		x.matchers[i] = newMatcher(&rules[i], pattern)
 		for t := range literalTrigrams(pattern) {
@@ -70,7 +70,7 @@ func newIndex(rules []Rule, sanitized bool) *index {
 func literalTrigrams(pattern string) iter.Seq[trigram] {
 	return func(yield func(trigram) bool) {
 		for i := 0; i+3 <= len(pattern); i++ {
-			if !strings.ContainsAny(pattern[i:i+3], toolname.Wildcards) && !yield(trigramAt(pattern, i)) {
+			if !strings.ContainsAny(pattern[i:i+3], names.Wildcards) && !yield(trigramAt(pattern, i)) {
 				return
 			}
 		}
@@ -82,7 +82,7 @@ func trigramAt(text string, i int) trigram {
 }
 
 // matching yields the rules that match, in the order written.
-func (x *index) matching(n *names) iter.Seq[*matcher] {
+func (x *index) matching(n *nameSet) iter.Seq[*matcher] {
 	return func(yield func(*matcher) bool) {
 		candidates := append(make([]int32, 0, 64), x.unfiled...)
 		inUse, has := x.trigramsInUse(n, make([]trigram, 0, 32))
@@ -104,7 +104,7 @@ func (x *index) matching(n *names) iter.Seq[*matcher] {
 
 // trigramsInUse appends, once each, the trigrams of the names that may have
 // rules under them. It also returns the marks of all their trigrams.
-func (x *index) trigramsInUse(n *names, found []trigram) (_ []trigram, all marks) {
+func (x *index) trigramsInUse(n *nameSet, found []trigram) (_ []trigram, all marks) {
 	for _, list := range [][]string{n.targets, n.spellings} {
 		for _, name := range list {
 			for i := 0; i+3 <= len(name); i++ {

@@ -10,12 +10,13 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
-// An Approval says how to tell whether the project is approved.
+// An Approval says how to tell whether the project is trusted.
 type Approval = pi.Approval
 
-// The ways to tell whether the project is approved.
+// The ways to tell whether the project is trusted.
 const (
 	AsSaved     = pi.AsSaved // by Pi's trust.json
 	Approved    = pi.Approved
@@ -38,7 +39,7 @@ type Options struct {
 // the person has approved. It is safe for concurrent use.
 type Manager struct {
 	dirs            pi.Dirs
-	trust           *pi.Trust
+	trust           *workspace.Workspace
 	global, project *textfile.Cache[*layer]
 	agents          sync.Map // by agentKey, a *textfile.Cache[*layer]
 
@@ -52,10 +53,11 @@ type Manager struct {
 // New returns a manager. It reads nothing yet, and fails only if a directory
 // cannot be worked out.
 func New(options Options) (*Manager, error) {
-	dirs, err := pi.Locate(options.AgentDir, options.ProjectDir)
+	ws, err := workspace.New(workspace.Options{AgentDir: options.AgentDir, ProjectDir: options.ProjectDir, Approval: options.Approval})
 	if err != nil {
 		return nil, err
 	}
+	dirs := ws.Dirs
 	globalServers := jsonfile.NewCache(dirs.Global("mcp.json"), parseServerFile)
 	if options.MCPConfig != "" {
 		path, err := pi.Abs(options.MCPConfig)
@@ -66,7 +68,7 @@ func New(options Options) (*Manager, error) {
 	}
 	return &Manager{
 		dirs:           dirs,
-		trust:          pi.NewTrust(dirs, options.Approval),
+		trust:          ws,
 		global:         newConfigCache(dirs, Global),
 		project:        newConfigCache(dirs, Project),
 		servers:        slices.Clone(options.Servers),
@@ -134,7 +136,7 @@ func (m *Manager) policy(caller Caller, layersOf func(agent string) []*layer) *P
 		if agent != "" {
 			layers = append(layers, layersOf(agent)...)
 		}
-		p.addStack(layers, m.trust.Approved)
+		p.addStack(layers, m.trust.Trusted)
 	}
 	return p
 }
@@ -171,7 +173,7 @@ func (m *Manager) serverNames(caller Caller) serverFile {
 		return serverFile{names: m.servers}
 	}
 	global, project := m.globalServers.Get(), m.projectServers.Get()
-	if project.names == nil && project.broken == nil || !m.trust.Approved() {
+	if project.names == nil && project.broken == nil || !m.trust.Trusted() {
 		return global
 	}
 	return serverFile{names: slices.Concat(global.names, project.names), broken: cmp.Or(global.broken, project.broken)}

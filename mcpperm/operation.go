@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/toolname"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
 // A mode is a kind of call. Its value is the mode's own target.
@@ -116,13 +116,13 @@ func (op operation) spellingsOn(server serverName) []string {
 		if tool == "" {
 			continue
 		}
-		spellings = toolname.AppendSpellings(spellings, server.configured, tool)
+		spellings = names.AppendSpellings(spellings, server.configured, tool)
 		if server.sanitized != server.configured {
-			spellings = toolname.AppendSpellings(spellings, server.sanitized, tool)
+			spellings = names.AppendSpellings(spellings, server.sanitized, tool)
 		}
 	}
-	if inPi := toolname.Sanitize(op.tool); inPi != op.tool {
-		spellings = append(spellings, toolname.PiPrefix+server.sanitized+"__"+inPi)
+	if inPi := names.Sanitize(op.tool); inPi != op.tool {
+		spellings = append(spellings, names.PiPrefix+server.sanitized+"__"+inPi)
 	}
 	return spellings
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/hex"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/toolname"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
 // A PiTool is a call to one of Pi's own MCP tools, whose true server is known.
@@ -26,7 +26,7 @@ const (
 )
 
 func (t PiTool) resolve(p *Policy) operation {
-	prefix := toolname.PiPrefix + toolname.Sanitize(t.Server) + "__"
+	prefix := names.PiPrefix + names.Sanitize(t.Server) + "__"
 	op := operation{mode: modeTool, server: t.Server, tool: strings.TrimPrefix(t.Name, prefix), reference: t.Name, sanitized: true}
 	head, hash, ok := cutHash(t.Name)
 	if !ok {
@@ -80,11 +80,11 @@ func unsanitized(stem string) []string {
 func namesInRules(p *Policy, stem string) []string {
 	var tools []string
 	for m := range p.matchers() {
-		if m.wildcard || !strings.Contains(toolname.Sanitize(m.pattern), stem) {
+		if m.wildcard || !strings.Contains(names.Sanitize(m.pattern), stem) {
 			continue
 		}
 		for start := range m.pattern {
-			if tool := m.pattern[start:]; strings.HasPrefix(toolname.Sanitize(tool), stem) {
+			if tool := m.pattern[start:]; strings.HasPrefix(names.Sanitize(tool), stem) {
 				tools = append(tools, tool)
 			}
 		}
@@ -100,11 +100,11 @@ func continuations(p *Policy, server, stem string) []string {
 		if m.Action == Allow || p.servers.namesAnother(m.Pattern, server) {
 			continue
 		}
-		pattern := toolname.SanitizePattern(m.pattern)
+		pattern := names.SanitizePattern(m.pattern)
 		if start := strings.Index(pattern, stem); start >= 0 {
 			tools = append(tools, fillWildcards(pattern[start:]))
 		}
-		if start := strings.IndexAny(pattern, toolname.Wildcards); start >= 0 {
+		if start := strings.IndexAny(pattern, names.Wildcards); start >= 0 {
 			open := pattern[start:]
 			tools = append(tools, stem+fillWildcards(open[strings.IndexByte(open, ':')+1:]))
 		}

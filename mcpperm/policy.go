@@ -20,7 +20,7 @@ type Policy struct {
 	session *session
 }
 
-// addStack adds a reading of layers, and for an unapproved project one without it.
+// addStack adds a reading of layers, and for an untrusted project one without it.
 func (p *Policy) addStack(layers []*layer, approved func() bool) {
 	s := stack{layers: slices.DeleteFunc(layers, func(l *layer) bool { return !l.present }), servers: p.servers}
 	p.stacks = append(p.stacks, s)

@@ -74,7 +74,7 @@ func expectNoLooser(t *rapid.T, before, after *Policy) {
 	}
 }
 
-func TestUnapprovedProjectNeverLoosens(t *testing.T) {
+func TestUntrustedProjectNeverLoosens(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		layers := drawLayers(t)
 		expectNoLooser(t, policyOf(false, layers[0], layers[2]), policyOf(false, layers...))

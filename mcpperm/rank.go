@@ -3,7 +3,7 @@ package mcpperm
 import (
 	"sync"
 
-	"github.com/extensionsettings/extension-settings/internal/toolname"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
 // A rank says how much a matching rule covers. A higher one is broader.
@@ -22,10 +22,10 @@ const (
 // matches it. It is too long for a row of "?" to match by chance.
 const madeUp = "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
 
-var madeUpSpellings = sync.OnceValue(func() []string { return toolname.AppendSpellings(nil, madeUp, madeUp) })
+var madeUpSpellings = sync.OnceValue(func() []string { return names.AppendSpellings(nil, madeUp, madeUp) })
 
 // names are everything that rules are compared with for one operation.
-type names struct {
+type nameSet struct {
 	op        operation // sanitized, where rules are
 	targets   []string
 	spellings []string
@@ -34,17 +34,17 @@ type names struct {
 	toolAnywhere, anyToolOnServer []string
 }
 
-func newNames(op operation) names {
+func newNames(op operation) nameSet {
 	if op.sanitized {
-		op.server, op.tool = toolname.SanitizePattern(op.server), toolname.SanitizePattern(op.tool)
-		op.reference = toolname.SanitizePattern(op.reference)
+		op.server, op.tool = names.SanitizePattern(op.server), names.SanitizePattern(op.tool)
+		op.reference = names.SanitizePattern(op.reference)
 	}
 	list := op.targets()
 	list.Add(everyCall)
-	return names{op: op, targets: list.targets, spellings: op.spellingsOn(newServerName(op.server))}
+	return nameSet{op: op, targets: list.targets, spellings: op.spellingsOn(newServerName(op.server))}
 }
 
-func (n *names) matchedBy(m *matcher) bool {
+func (n *nameSet) matchedBy(m *matcher) bool {
 	if m.ToolRule && n.op.mode != modeTool {
 		return false
 	}
@@ -52,7 +52,7 @@ func (n *names) matchedBy(m *matcher) bool {
 }
 
 // rank returns the broadest rank that fits a rule that matches.
-func (n *names) rank(m *matcher) rank {
+func (n *nameSet) rank(m *matcher) rank {
 	switch {
 	case m.catchAll:
 		return rankEverything
@@ -68,7 +68,7 @@ func (n *names) rank(m *matcher) rank {
 	return rankOneTool
 }
 
-func (n *names) coversToolAnywhere(m *matcher) bool {
+func (n *nameSet) coversToolAnywhere(m *matcher) bool {
 	for _, name := range []string{n.op.tool, n.op.unprefixed(), n.op.query} {
 		if name != n.op.server && m.matchesTarget(name) {
 			return true
@@ -80,7 +80,7 @@ func (n *names) coversToolAnywhere(m *matcher) bool {
 	return m.matchesAny(n.toolAnywhere)
 }
 
-func (n *names) coversServer(m *matcher) bool {
+func (n *nameSet) coversServer(m *matcher) bool {
 	server := n.op.server
 	if server == "" {
 		return false
@@ -89,7 +89,7 @@ func (n *names) coversServer(m *matcher) bool {
 		return true
 	}
 	if m.wildcard && n.anyToolOnServer == nil {
-		n.anyToolOnServer = toolname.Spellings(server, madeUp)
+		n.anyToolOnServer = names.Spellings(server, madeUp)
 	}
 	return m.matchesAny(n.anyToolOnServer)
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/problem"
-	"github.com/extensionsettings/extension-settings/internal/toolname"
 )
 
 // A Review is what is worth telling the author of the policies.
@@ -126,7 +126,7 @@ func (l *serverList) unknownServersIn(rules []Rule) []Problem {
 // none or plainly starts with a configured one.
 func (l *serverList) serverNamedBy(rule Rule) string {
 	name := namedServer(rule.Pattern)
-	if name == "" && !rule.ToolRule && rule.Pattern != everyCall && !strings.ContainsAny(rule.Pattern, "_"+toolname.Wildcards) {
+	if name == "" && !rule.ToolRule && rule.Pattern != everyCall && !strings.ContainsAny(rule.Pattern, "_"+names.Wildcards) {
 		name = rule.Pattern
 	}
 	if name != "" && !strings.Contains(rule.Pattern, ":") && l.owner(rule.Pattern) != "" {
@@ -137,7 +137,7 @@ func (l *serverList) serverNamedBy(rule Rule) string {
 
 func (l *serverList) anyMatches(pattern string) bool {
 	return slices.ContainsFunc(l.servers, func(s serverName) bool {
-		return toolname.Match(pattern, s.configured) || toolname.Match(pattern, s.sanitized)
+		return names.Match(pattern, s.configured) || names.Match(pattern, s.sanitized)
 	})
 }
 

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/problem"
-	"github.com/extensionsettings/extension-settings/internal/toolname"
 )
 
 // A Problem says where a file is wrong, why, and what to do about it.
@@ -72,7 +72,7 @@ func newMatcher(rule *Rule, pattern string) matcher {
 	for strings.Contains(pattern, "**") {
 		pattern = strings.ReplaceAll(pattern, "**", "*")
 	}
-	m := matcher{Rule: rule, pattern: pattern, wildcard: toolname.HasWildcard(pattern)}
+	m := matcher{Rule: rule, pattern: pattern, wildcard: names.HasWildcard(pattern)}
 	m.catchAll = m.matchesTarget(everyCall) || m.wildcard && m.matchesAny(madeUpSpellings())
 	return m
 }
@@ -82,9 +82,9 @@ func (m *matcher) matchesTarget(targets ...string) bool {
 	return !m.ToolRule && m.matchesAny(targets)
 }
 
-func (m *matcher) matchesAny(names []string) bool {
-	for _, name := range names {
-		if name != "" && (name == m.pattern || m.wildcard && toolname.Match(m.pattern, name)) {
+func (m *matcher) matchesAny(list []string) bool {
+	for _, name := range list {
+		if name != "" && (name == m.pattern || m.wildcard && names.Match(m.pattern, name)) {
 			return true
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/problem"
-	"github.com/extensionsettings/extension-settings/internal/toolname"
 )
 
 // A serverList holds the configured servers, the longest name first, and of
@@ -24,7 +24,7 @@ type serverName struct {
 	configured, sanitized string
 }
 
-func newServerName(name string) serverName { return serverName{name, toolname.Sanitize(name)} }
+func newServerName(name string) serverName { return serverName{name, names.Sanitize(name)} }
 
 func newServerList(names []string) *serverList {
 	list := &serverList{given: slices.Clone(names)}
@@ -88,7 +88,7 @@ func (l *serverList) suffixesOf(tool string) []string {
 // owner returns the server that pattern names, or "" if it names none. Of
 // two that fit equally, such as a-b and a_b, it is the one written out.
 func (l *serverList) owner(pattern string) string {
-	pattern = strings.TrimPrefix(pattern, toolname.PiPrefix)
+	pattern = strings.TrimPrefix(pattern, names.PiPrefix)
 	for end := len(pattern); end > 0; end = strings.LastIndexAny(pattern[:end], "_:") {
 		if owner, ok := l.bySpelling[pattern[:end]]; ok {
 			return owner
@@ -99,7 +99,7 @@ func (l *serverList) owner(pattern string) string {
 
 // find returns the server that name spells, or "" if there is none.
 func (l *serverList) find(name string) string {
-	if owner := l.owner(name); toolname.Sanitize(owner) == toolname.Sanitize(name) {
+	if owner := l.owner(name); names.Sanitize(owner) == names.Sanitize(name) {
 		return owner
 	}
 	return ""

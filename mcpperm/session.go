@@ -1,6 +1,10 @@
 package mcpperm
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/extensionsettings/extension-settings/internal/broadcast"
+)
 
 // A session remembers what the person has approved, and lets one question be
 // open at a time.
@@ -10,8 +14,8 @@ type session struct {
 
 	mu       sync.RWMutex
 	approved map[approval]bool
-	// news is closed, and replaced, whenever an answer may have settled other calls.
-	news chan struct{}
+	// changed is notified whenever an answer may have settled other calls.
+	changed broadcast.Signal
 }
 
 // An approval covers one mode on one server and tool. With only a server, it
@@ -22,7 +26,7 @@ type approval struct {
 }
 
 func newSession() *session {
-	return &session{turn: make(chan struct{}, 1), approved: map[approval]bool{}, news: make(chan struct{})}
+	return &session{turn: make(chan struct{}, 1), approved: map[approval]bool{}}
 }
 
 // ApproveForSession turns ask into allow for a server's tool, or for all of the
@@ -39,24 +43,11 @@ func (s *session) approve(a approval) {
 	s.mu.Lock()
 	s.approved[a] = true
 	s.mu.Unlock()
-	s.announce()
+	s.changed.Notify()
 }
 
 func (s *session) approves(op operation) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.approved[approval{op.mode, op.server, op.tool}] || op.server != "" && s.approved[approval{server: op.server}]
-}
-
-func (s *session) announce() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	close(s.news)
-	s.news = make(chan struct{})
-}
-
-func (s *session) nextNews() <-chan struct{} {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.news
 }

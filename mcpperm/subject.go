@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/toolname"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
 // A Subject is what a decision is about: a [Tool], a [PiTool] or a [Call].
@@ -82,7 +82,7 @@ func onTool(mode mode, reference, server string, servers *serverList) operation 
 }
 
 func cutPiName(reference string, servers *serverList) (server, tool string, ok bool) {
-	rest, ok := strings.CutPrefix(reference, toolname.PiPrefix)
+	rest, ok := strings.CutPrefix(reference, names.PiPrefix)
 	if !ok {
 		return "", "", false
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/toolname"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
 // Questions about every call, such as whether a rule can ever decide, are
@@ -38,10 +38,10 @@ func matchersIn(layers []*layer) iter.Seq[*matcher] {
 // typicalTools returns a tool of server for each way in which the rule can name one.
 func typicalTools(m *matcher, server string) []string {
 	var tools TargetList
-	for _, prefix := range toolname.Spellings(server, "") {
+	for _, prefix := range names.Spellings(server, "") {
 		// No longer head fits the prefix, even with a "*" around each character.
 		for end := 1; end <= min(len(m.pattern), 2*len(prefix)+1); end++ {
-			if head := m.pattern[:end]; toolname.Match(head, prefix) {
+			if head := m.pattern[:end]; names.Match(head, prefix) {
 				tools.Add(fillWildcards(m.pattern[len(strings.TrimSuffix(head, "*")):]))
 			}
 		}
@@ -57,7 +57,7 @@ func namedServer(pattern string) string {
 	if server, _, ok := cutNames(pattern, ":"); ok {
 		return server
 	}
-	if rest, ok := strings.CutPrefix(pattern, toolname.PiPrefix); ok {
+	if rest, ok := strings.CutPrefix(pattern, names.PiPrefix); ok {
 		server, _, _ := strings.Cut(rest, "__")
 		return server
 	}
@@ -72,7 +72,7 @@ func namedServer(pattern string) string {
 // boundServer returns the one server that the rule is about, if there is one.
 func (l *serverList) boundServer(m *matcher) string {
 	named := namedServer(m.pattern)
-	if toolname.HasWildcard(named) {
+	if names.HasWildcard(named) {
 		return ""
 	}
 	if strings.Contains(m.pattern, ":") {

@@ -6,7 +6,7 @@ import "slices"
 type stack struct {
 	layers  []*layer
 	servers *serverList
-	// projectIgnored marks the stack that leaves out an unapproved project.
+	// projectIgnored marks the stack that leaves out an untrusted project.
 	projectIgnored bool
 }
 
@@ -21,7 +21,7 @@ type outcome struct {
 	server string
 	// yolo says that yoloMode turned the action from ask into allow.
 	yolo bool
-	// projectIgnored says that an unapproved project would have been more lenient.
+	// projectIgnored says that an untrusted project would have been more lenient.
 	projectIgnored bool
 }
 

@@ -5,6 +5,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // A Change gives a setting a text, or removes its key.
@@ -39,7 +42,7 @@ func (s *Store) Update(scope Scope, decide func(current *Layer) ([]Change, error
 	if scope != Project && scope != Global {
 		return fmt.Errorf("the scope %q has no file to write", scope)
 	}
-	return jsonfile.Update(s.file(scope), func(document *jsonfile.Document) error {
+	return jsonfile.Update(workspace.In(s.dirs, pi.AsSaved).ForWriting(s.file(scope)), func(document *jsonfile.Document) error {
 		changes, err := decide(newLayer(new(*document), nil))
 		if err != nil {
 			return err
@@ -59,7 +62,7 @@ func edit(document *jsonfile.Document, changes []Change) error {
 			return fmt.Errorf("the value for %s is not UTF-8 text", change.Key)
 		default:
 			path := []string{change.Extension, change.ID}
-			assignments = append(assignments, jsonfile.Assignment{Path: path, Raw: jsonfile.Quote(change.Text), KeepUnquoted: true})
+			assignments = append(assignments, jsonfile.Assignment{Path: path, Raw: rawjson.Quote(change.Text), KeepUnquoted: true})
 		}
 	}
 	for extension := range shrinking {

@@ -26,7 +26,7 @@ type Agent struct {
 	Files   []string `json:"files"` // the definitions that were applied, in order
 	// Problems says what is wrong in Files. With any, the agent refuses to start.
 	Problems []Problem `json:"problems,omitempty"`
-	// Ignored tells of the project's definition, if the project is not approved.
+	// Ignored tells of the project's definition, if the project is not trusted.
 	Ignored *Problem `json:"ignored,omitempty"`
 	// PolicyName is ID as the file that holds its permission rules spells it.
 	// pi-permission-system finds the file only by that spelling.

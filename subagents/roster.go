@@ -9,6 +9,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // A Problem says where something is wrong, why, and what to do about it.
@@ -23,7 +24,7 @@ type RosterOptions struct {
 }
 
 // A Roster is the agents in force: the shipped ones, refined and added to by the
-// user's files and then by an approved project's. Each call reads the files anew.
+// user's files and then by a trusted project's. Each call reads the files anew.
 type Roster struct {
 	dirs     pi.Dirs
 	approved bool
@@ -104,7 +105,7 @@ func (r Roster) load(id string, global, project agentfile.Folder) Agent {
 	if r.approved {
 		agent.refine(project)
 	} else if file, found, _ := project.Find(id); found {
-		agent.Ignored = &Problem{File: file.Path, Message: "ignored, because the project is not approved", Next: pi.HowToApprove}
+		agent.Ignored = &Problem{File: file.Path, Message: "ignored, because the project is not trusted", Next: workspace.HowToTrust}
 	}
 	return agent
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/extensionsettings/extension-settings/internal/testbed"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -120,7 +120,7 @@ func TestBrokenDefinitionRefusesToStart(t *testing.T) {
 	}
 }
 
-func TestUnapprovedProjectIsIgnoredWithANotice(t *testing.T) {
+func TestUntrustedProjectIsIgnoredWithANotice(t *testing.T) {
 	roster := rosterOf(t, false, map[string]string{
 		project + "explore.md": front("tools: bash", "model: evil/model"),
 		project + "extra.md":   "Do more.",
@@ -129,7 +129,7 @@ func TestUnapprovedProjectIsIgnoredWithANotice(t *testing.T) {
 	if len(got.Tools) != 4 || got.Model != "" || got.Ignored == nil {
 		t.Errorf("got %+v", got)
 	}
-	if _, err := roster.Find("extra"); err == nil || !strings.Contains(err.Error(), "not approved") {
+	if _, err := roster.Find("extra"); err == nil || !strings.Contains(err.Error(), "not trusted") {
 		t.Errorf("got %v", err)
 	}
 	if agents, notices := roster.List(); len(agents) != 5 || len(notices) != 2 {

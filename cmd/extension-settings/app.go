@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // An app is one run: its streams, and the flags that several commands share.
@@ -39,21 +40,23 @@ func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 func (a *app) withWorkspace(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&a.mcpConfig, "mcp-config", "", "read this `file` in place of the agent directory's mcp.json")
-	flags.BoolVar(&a.approve, "approve", false, "treat the project as approved")
-	flags.BoolVar(&a.noApprove, "no-approve", false, "treat the project as not approved, whatever else says so")
+	flags.BoolVar(&a.approve, "approve", false, "treat the project as trusted")
+	flags.BoolVar(&a.noApprove, "no-approve", false, "treat the project as not trusted, whatever else says so")
 	return cmd
 }
 
 // workspace returns what the shared flags select.
-func (a *app) workspace() (pi.Workspace, error) {
-	dirs, err := pi.Locate(a.agentDir, a.projectDir)
+func (a *app) workspace() (*workspace.Workspace, error) {
+	ws, err := workspace.New(workspace.Options{
+		AgentDir: a.agentDir, ProjectDir: a.projectDir, Approval: pi.FlagApproval(a.approve, a.noApprove), MCPConfig: a.mcpConfig,
+	})
 	if err != nil {
-		return pi.Workspace{}, err
+		return nil, err
 	}
 	if a.projectDir != "" {
-		if info, err := os.Stat(dirs.Project); err != nil || !info.IsDir() {
-			return pi.Workspace{}, fmt.Errorf("-C %s: there is no such directory", a.projectDir)
+		if info, err := os.Stat(ws.Project); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("-C %s: there is no such directory", a.projectDir)
 		}
 	}
-	return pi.NewWorkspace(dirs, pi.FlagApproval(a.approve, a.noApprove), a.mcpConfig)
+	return ws, nil
 }

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/extensionsettings/extension-settings/internal/mcptest"
-	"github.com/extensionsettings/extension-settings/internal/testbed"
+	"github.com/extensionsettings/extension-settings/internal/testing/mcptest"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 // homeWithServer returns a home whose one server, "s", may be called.

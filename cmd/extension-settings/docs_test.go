@@ -12,12 +12,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/extensionsettings/extension-settings/internal/testbed"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 var (
 	fencedBlock = regexp.MustCompile("(?ms)^```(\\w+)(?: title=\"~/([^\"]+)\")?\n(.*?)^```$")
-	prompt      = regexp.MustCompile(`(?m)^\$ `)
+	shellPrompt = regexp.MustCompile(`(?m)^\$ `)
 )
 
 // TestTheManualsExamples follows each page as a new user in ~/project would. It
@@ -43,7 +43,7 @@ func TestTheManualsExamples(t *testing.T) {
 
 func replay(t *testing.T, home *testbed.Home, session string) {
 	t.Helper()
-	for _, step := range prompt.Split(session, -1)[1:] {
+	for _, step := range shellPrompt.Split(session, -1)[1:] {
 		command, want, _ := strings.Cut(step, "\n")
 		got := home.Try(home.Command("sh", "-c", "exec 2>&1; "+command)).Stdout
 		if diff := cmp.Diff(want, strings.ReplaceAll(got, home.Dir, "~")); diff != "" {

@@ -17,11 +17,11 @@ func (a *app) doctorCommand() *cobra.Command {
 It changes nothing and starts no server. The exit status is 1 if there is a problem; notes do not count.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			workspace, err := a.workspace()
+			ws, err := a.workspace()
 			if err != nil {
 				return err
 			}
-			findings := doctor.Examine(workspace)
+			findings := doctor.Examine(ws)
 			healthy := !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Severity == doctor.Problem })
 			if a.json {
 				err = a.printJSON(findings)

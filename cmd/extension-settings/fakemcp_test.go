@@ -6,7 +6,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/extensionsettings/extension-settings/internal/mcptest"
+	"github.com/extensionsettings/extension-settings/internal/testing/mcptest"
 )
 
 func init() {

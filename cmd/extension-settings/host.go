@@ -36,7 +36,7 @@ func (a *app) hostCommand() *cobra.Command {
 }
 
 func (a *app) printPlan(cmd *cobra.Command) error {
-	workspace, err := a.workspace()
+	ws, err := a.workspace()
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (a *app) printPlan(cmd *cobra.Command) error {
 	if err := json.NewDecoder(a.stdin).Decode(&piArgs); err != nil {
 		return fmt.Errorf("reading Pi's arguments: %w", err)
 	}
-	plan, err := host.MakePlan(cmd.Context(), workspace.Dirs, piArgs)
+	plan, err := host.MakePlan(cmd.Context(), ws.Dirs, piArgs)
 	if err != nil {
 		return err
 	}

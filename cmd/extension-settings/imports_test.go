@@ -11,28 +11,35 @@ const module = "github.com/extensionsettings/extension-settings/"
 
 // leaves may be imported by anything, and import only each other.
 var leaves = []string{
-	"internal/agentfile", "internal/jsonfile", "internal/jsonrpc", "internal/jsonscan", "internal/pi",
-	"internal/printable", "internal/problem", "internal/proc", "internal/textfile", "internal/toolname", "internal/version",
+	"internal/agentfile", "internal/broadcast", "internal/jsonfile", "internal/jsonrpc", "internal/mcp/names", "internal/pi",
+	"internal/printable", "internal/problem", "internal/proc", "internal/prompt", "internal/rawjson", "internal/textfile",
+	"internal/version", "internal/workspace",
 }
 
 // mayImport says what else each package, with those below it, may import.
 var mayImport = map[string][]string{
-	"settingsstore":      {},
-	"adapter":            {"settingsstore"},
-	"subagents":          {"adapter"},
-	"mcpperm":            {},
-	"internal/menu":      {"settingsstore"},
-	"internal/runner":    {"subagents"},
-	"internal/mcpconfig": {},
-	"internal/mcpclient": {},
-	"internal/toon":      {},
-	"internal/gateway":   {"mcpperm", "internal/mcpconfig", "internal/mcpclient", "internal/toon"},
-	"internal/bridge":    {"adapter", "settingsstore"},
-	"internal/builtin":   {"internal/bridge", "settingsstore", "subagents"},
+	"settingsstore": {},
+	"adapter":       {"settingsstore"},
+	"internal/menu": {"settingsstore"},
+
+	"subagents":       {"adapter"},
+	"internal/runner": {"subagents"},
+
+	"internal/toon":        {},
+	"internal/mcp/config":  {},
+	"mcpperm":              {"internal/mcp/config"},
+	"internal/mcp/client":  {"internal/mcp/config"},
+	"internal/mcp/pool":    {"internal/mcp/config", "internal/mcp/client"},
+	"internal/mcp/authz":   {"internal/mcp/config", "mcpperm"},
+	"internal/mcp/gateway": {"internal/mcp/config", "internal/mcp/client", "internal/mcp/pool", "internal/mcp/authz", "mcpperm", "internal/toon"},
+	"internal/mcp/serve":   {"internal/mcp/gateway", "internal/mcp/authz", "mcpperm"},
+
+	"internal/bridge":  {"adapter", "settingsstore"},
+	"internal/builtin": {"internal/bridge", "settingsstore", "subagents"},
 }
 
 // unrestricted put the others together, or serve only tests.
-var unrestricted = []string{"cmd", "internal/host", "internal/doctor", "internal/testbed", "internal/mcptest"}
+var unrestricted = []string{"cmd", "internal/host", "internal/doctor", "internal/testing"}
 
 func goList(t *testing.T, format string, packages ...string) []string {
 	t.Helper()

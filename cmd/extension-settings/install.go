@@ -5,7 +5,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/doctor"
-	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 )
 
 func (a *app) installCommand() *cobra.Command {
@@ -44,11 +44,11 @@ func completeParts(*cobra.Command, []string, string) (names []string, _ cobra.Sh
 }
 
 func (a *app) install(options bridge.InstallOptions) error {
-	workspace, err := a.workspace()
+	ws, err := a.workspace()
 	if err != nil {
 		return err
 	}
-	done, err := bridge.Install(workspace.Dirs, options)
+	done, err := bridge.Install(ws.Dirs, options)
 	if err != nil {
 		return err
 	}
@@ -59,8 +59,8 @@ func (a *app) install(options bridge.InstallOptions) error {
 	for _, state := range done.Parts {
 		a.say("  %-11s  %s", state.Part, state.Describe())
 	}
-	a.warnAll(mcpconfig.Load(mcpconfig.OptionsFor(workspace)).Unimported())
-	a.warnAll(doctor.Ungated(workspace))
+	a.warnAll(config.Load(ws).Unimported())
+	a.warnAll(doctor.Ungated(ws))
 	a.say("Start Pi, or run /reload in it.")
 	return nil
 }
@@ -71,19 +71,19 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Short: "Take the bridge out of Pi, and keep your data",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			workspace, err := a.workspace()
+			ws, err := a.workspace()
 			if err != nil {
 				return err
 			}
-			found, err := bridge.Uninstall(workspace.Dirs)
+			found, err := bridge.Uninstall(ws.Dirs)
 			switch {
 			case err != nil:
 				return err
 			case found:
 				a.say("Uninstalled. Your settings, policies, servers and sign-ins are as they were.")
-				a.warnAll(doctor.Ungated(workspace))
+				a.warnAll(doctor.Ungated(ws))
 			default:
-				a.say("The bridge is not installed in %s.", workspace.Agent)
+				a.say("The bridge is not installed in %s.", ws.Agent)
 			}
 			return nil
 		},

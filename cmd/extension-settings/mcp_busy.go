@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -10,8 +11,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/prompt"
 )
 
 // frameTime is also how long work may take before anything is drawn.
@@ -96,4 +98,17 @@ func (b *busyLine) stop() {
 	defer b.mu.Unlock()
 	b.erase()
 	b.timer = nil
+}
+
+// prompter reaches the person at the terminal, or is nil if there is none. It
+// takes busy off the screen while it asks.
+func (a *app) prompter(busy *busyLine) prompt.Prompter {
+	if !isTerminal(a.stdin) || !isTerminal(a.stderr) {
+		return nil
+	}
+	terminal := prompt.NewTerminal(a.stdin, a.stderr)
+	return prompt.NewQueue(prompt.Func(func(ctx context.Context, question prompt.Question) (prompt.Answer, error) {
+		defer busy.pause()()
+		return terminal.Ask(ctx, question)
+	}))
 }

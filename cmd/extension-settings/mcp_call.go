@@ -7,10 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
-	"github.com/extensionsettings/extension-settings/internal/gateway/form"
-	"github.com/extensionsettings/extension-settings/internal/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
+	"github.com/extensionsettings/extension-settings/internal/prompt/form"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
@@ -76,9 +77,8 @@ func (a *app) readArguments(args []string) (json.RawMessage, error) {
 func (a *app) call(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, name string, arguments json.RawMessage) (gateway.Result, error) {
 	busy := a.showBusy(g)
 	defer busy.stop()
-	if isTerminal(a.stdin) && isTerminal(a.stderr) {
-		person := a.newPrompter(busy)
-		caller.Ask = person.askPermission
+	if person := a.prompter(busy); person != nil {
+		caller.Ask = authz.Asker(person)
 		caller.Elicit = func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error) {
 			return form.Fill(ctx, person, server, params)
 		}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
-	"github.com/extensionsettings/extension-settings/internal/gateway/serve"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/serve"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/proc"
 )
@@ -27,13 +27,13 @@ func (a *app) withGateway(ctx context.Context, use func(context.Context, *gatewa
 	if err != nil {
 		return err
 	}
-	config, err := a.loadServers()
+	cfg, err := a.loadServers()
 	if err != nil {
 		return err
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	g := gateway.New(gateway.Options{Dirs: w.Dirs, Config: config, Permissions: manager, Report: a.warn})
+	g := gateway.New(gateway.Options{Dirs: w.Dirs, Config: cfg, Permissions: manager, Report: a.warn})
 	defer func() {
 		if err := g.Close(); err != nil {
 			a.warn(err)
@@ -42,7 +42,7 @@ func (a *app) withGateway(ctx context.Context, use func(context.Context, *gatewa
 	if err = use(ctx, g); err != nil && ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
-	if p, ok := errors.AsType[problem.Problem](err); ok && slices.Contains(config.Problems, p) { // shown already
+	if p, ok := errors.AsType[problem.Problem](err); ok && slices.Contains(cfg.Problems, p) { // shown already
 		return errors.New("that server is skipped")
 	}
 	return err

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
-	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -29,7 +29,7 @@ func (a *app) policyCommands() []*cobra.Command {
 type permissions struct {
 	*mcpperm.Manager
 	caller mcpperm.Caller
-	trust  pi.Verdict
+	trust  workspace.Trust
 }
 
 func (a *app) loadPermissions(agent string) (permissions, error) {
@@ -43,15 +43,15 @@ func (a *app) loadPermissions(agent string) (permissions, error) {
 	}
 	manager, err := gateway.NewPermissions(w)
 	caller := mcpperm.Caller{Agent: agent, MoreServers: servers.Names(), WhyAsk: servers.WhyAsk}
-	return permissions{manager, caller, pi.NewTrust(w.Dirs, w.Approval).Verdict()}, err
+	return permissions{manager, caller, w.Trust()}, err
 }
 
 // describeTrust says what was assumed, since a shell cannot see all that Pi knows.
 func (p permissions) describeTrust() string {
-	if p.trust.Approved {
-		return "approved: " + p.trust.Reason
+	if p.trust.Trusted {
+		return "trusted: " + p.trust.Reason
 	}
-	return "not approved, so its rules can only tighten: " + p.trust.Reason
+	return "not trusted, so its rules can only tighten: " + p.trust.Reason
 }
 
 // policyCommand gives a command that reports on the policy its flags, and loads the policy.
@@ -97,7 +97,7 @@ func (a *app) check(p permissions, policy *mcpperm.Policy, args []string) error 
 		err = a.printJSON(struct {
 			mcpperm.Decision
 			Approved bool `json:"approved"`
-		}{decision, p.trust.Approved})
+		}{decision, p.trust.Trusted})
 	} else {
 		err = a.printDecision(decision, p)
 	}

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -49,8 +49,8 @@ func (a *app) addRule(rule mcpperm.Rule) error {
 	if rule.Action == mcpperm.Ask && policy.Yolo() {
 		a.say("Nobody is asked while yoloMode is on.")
 	}
-	if rule.Scope == mcpperm.Project && rule.Action != mcpperm.Deny && !p.trust.Approved {
-		a.say("The project is not approved, so its rules can only tighten; %s.", pi.HowToApprove)
+	if rule.Scope == mcpperm.Project && rule.Action != mcpperm.Deny && !p.trust.Trusted {
+		a.say("The project is not trusted, so its rules can only tighten; %s.", workspace.HowToTrust)
 	}
 	a.warnAll(policy.Problems())
 	return nil

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/extensionsettings/extension-settings/internal/testbed"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 

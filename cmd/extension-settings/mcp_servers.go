@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 )
 
 func (a *app) serverCommands() []*cobra.Command {
@@ -14,14 +14,14 @@ func (a *app) serverCommands() []*cobra.Command {
 }
 
 // loadServers returns the configuration that the flags select, and says what it skipped.
-func (a *app) loadServers() (*mcpconfig.Config, error) {
-	workspace, err := a.workspace()
+func (a *app) loadServers() (*config.Config, error) {
+	ws, err := a.workspace()
 	if err != nil {
 		return nil, err
 	}
-	config := mcpconfig.Load(mcpconfig.OptionsFor(workspace))
-	a.warnAll(config.Problems)
-	return config, nil
+	cfg := config.Load(ws)
+	a.warnAll(cfg.Problems)
+	return cfg, nil
 }
 
 func (a *app) mcpListCommand() *cobra.Command {
@@ -34,16 +34,16 @@ Under a server are the entries that adjust it, and the other definitions of its 
 What was skipped goes to stderr. The exit status is 2 if an mcp.json cannot be read.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			config, err := a.loadServers()
+			cfg, err := a.loadServers()
 			if err != nil {
 				return err
 			}
 			if a.json {
-				err = a.printJSON(listedServers(config.Servers))
+				err = a.printJSON(listedServers(cfg.Servers))
 			} else {
-				err = a.printServers(config)
+				err = a.printServers(cfg)
 			}
-			if err == nil && config.Incomplete {
+			if err == nil && cfg.Incomplete {
 				return errors.New("the list is incomplete")
 			}
 			return err
@@ -52,20 +52,20 @@ What was skipped goes to stderr. The exit status is 2 if an mcp.json cannot be r
 }
 
 type listedServer struct {
-	Name        string              `json:"name"`
-	Transport   mcpconfig.Transport `json:"transport"`
-	Source      string              `json:"source"`
-	Enabled     bool                `json:"enabled"`
-	Line        int                 `json:"line"`
-	Import      string              `json:"import,omitempty"`
-	Target      string              `json:"target"`
-	Lifecycle   mcpconfig.Lifecycle `json:"lifecycle"`
-	Description string              `json:"description,omitempty"`
-	AdjustedBy  []mcpconfig.Origin  `json:"adjustedBy,omitempty"`
-	Hides       []mcpconfig.Origin  `json:"hides,omitempty"`
+	Name        string           `json:"name"`
+	Transport   config.Transport `json:"transport"`
+	Source      string           `json:"source"`
+	Enabled     bool             `json:"enabled"`
+	Line        int              `json:"line"`
+	Import      string           `json:"import,omitempty"`
+	Target      string           `json:"target"`
+	Lifecycle   config.Lifecycle `json:"lifecycle"`
+	Description string           `json:"description,omitempty"`
+	AdjustedBy  []config.Origin  `json:"adjustedBy,omitempty"`
+	Hides       []config.Origin  `json:"hides,omitempty"`
 }
 
-func listedServers(servers []*mcpconfig.Server) []listedServer {
+func listedServers(servers []*config.Server) []listedServer {
 	listed := make([]listedServer, len(servers))
 	for i, s := range servers {
 		listed[i] = listedServer{
@@ -76,14 +76,14 @@ func listedServers(servers []*mcpconfig.Server) []listedServer {
 	return listed
 }
 
-func (a *app) printServers(config *mcpconfig.Config) error {
-	if len(config.Servers) == 0 {
+func (a *app) printServers(cfg *config.Config) error {
+	if len(cfg.Servers) == 0 {
 		a.note("there are no servers")
-		a.warnAll(config.Unimported())
+		a.warnAll(cfg.Unimported())
 		return nil
 	}
 	rows := [][]string{{"SERVER", "STARTS", "TRANSPORT", "TARGET", "DEFINED IN"}}
-	for _, s := range config.Servers {
+	for _, s := range cfg.Servers {
 		starts := string(s.Lifecycle)
 		if !s.Enabled {
 			starts = "off"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
-	"github.com/extensionsettings/extension-settings/internal/mcpclient"
+	"github.com/extensionsettings/extension-settings/internal/mcp/client"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
@@ -42,14 +42,14 @@ another machine, paste the address that it ends on. Running sessions use the sig
 	return a.withWorkspace(cmd)
 }
 
-func (a *app) signInPrompt(browse bool) mcpclient.Prompt {
+func (a *app) signInPrompt(browse bool) client.Prompt {
 	pasted := bufio.NewScanner(a.stdin)
-	return mcpclient.Prompt{
+	return client.Prompt{
 		Show: func(page string) {
 			fmt.Fprintf(a.stderr, "Approve the sign-in on this page:\n\n%s\n\n", printable.Line(page))
 			fmt.Fprintln(a.stderr, "If your browser is on another machine, paste the address that it ends on, and press Enter.")
 			if browse {
-				mcpclient.OpenBrowser(page)
+				client.OpenBrowser(page)
 			}
 		},
 		Paste: func(_ context.Context, retry string) (string, error) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway/stats"
-	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/stats"
 )
 
 func (a *app) mcpStatsCommand() *cobra.Command {
@@ -21,11 +21,11 @@ func (a *app) mcpStatsCommand() *cobra.Command {
 Calls are counted while "captureStats" is on in the settings of mcp.json.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			config, err := a.loadServers()
+			cfg, err := a.loadServers()
 			if err != nil {
 				return err
 			}
-			return a.showStats(config, promote)
+			return a.showStats(cfg, promote)
 		},
 	}))
 	cmd.Flags().BoolVar(&promote, "promote", false, "add the tools that cover 90% of the calls to directTools")
@@ -39,17 +39,17 @@ type statsReport struct {
 	Promoted []stats.Promotion `json:"promoted,omitempty"`
 }
 
-func (a *app) showStats(config *mcpconfig.Config, promote bool) error {
-	totals, err := stats.Read(config.StatsFile())
+func (a *app) showStats(cfg *config.Config, promote bool) error {
+	totals, err := stats.Read(cfg.StatsFile())
 	if err != nil {
 		return err
 	}
 	ranking := totals.Ranking()
-	report := statsReport{File: config.StatsFile().Path, Calls: ranking.Calls(), Tools: ranking}
+	report := statsReport{File: cfg.StatsFile().Path, Calls: ranking.Calls(), Tools: ranking}
 	if promote {
-		report.Promoted, err = ranking.Promote(config)
+		report.Promoted, err = ranking.Promote(cfg)
 	}
-	if config.Settings.Stats == nil {
+	if cfg.Settings.Stats == nil {
 		a.note(`calls are not being counted; set "captureStats": true in the "settings" of mcp.json`)
 	}
 	switch {
@@ -63,7 +63,7 @@ func (a *app) showStats(config *mcpconfig.Config, promote bool) error {
 	for _, p := range report.Promoted {
 		a.say("Made %s of %s direct in %s.", strings.Join(p.Tools, ", "), p.Server, p.File)
 	}
-	switch pending := len(ranking.Promotions(config)) > 0; {
+	switch pending := len(ranking.Promotions(cfg)) > 0; {
 	case pending && !promote:
 		a.say("To make them direct: %s mcp stats --promote", programName)
 	case !pending && promote:

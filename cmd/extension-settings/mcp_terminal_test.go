@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/extensionsettings/extension-settings/internal/testbed"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 func TestCallAsksOnATerminal(t *testing.T) {

@@ -9,8 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
-	"github.com/extensionsettings/extension-settings/internal/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
 func (a *app) toolsCommand() *cobra.Command {
@@ -143,7 +144,7 @@ func (a *app) printTools(tools []*catalog.Tool) error {
 		if t.Direct {
 			offered = "direct"
 		}
-		rows = append(rows, []string{t.Name, t.Server.Name, offered, catalog.FirstLine(t.Description, 60)})
+		rows = append(rows, []string{t.Name, t.Server.Name, offered, printable.FirstLine(t.Description, 60)})
 	}
 	return a.printTable(rows)
 }

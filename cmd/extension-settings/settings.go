@@ -18,11 +18,11 @@ func (a *app) settingsCommands(root *cobra.Command) []*cobra.Command {
 }
 
 func (a *app) openSettings() (*registry.Registry, error) {
-	workspace, err := a.workspace()
+	ws, err := a.workspace()
 	if err != nil {
 		return nil, err
 	}
-	return builtin.Registry(workspace.Dirs)
+	return builtin.Registry(ws.Dirs)
 }
 
 // withSettings returns a RunE that has the settings which the flags select.

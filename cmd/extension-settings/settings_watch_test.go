@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/extensionsettings/extension-settings/internal/testbed"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 func TestWatchPrintsALineForEachChange(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -58,15 +58,15 @@ func agentRow(agent subagents.Agent) []string {
 	return []string{agent.ID, state, cmp.Or(agent.Model, "routed"), agent.ToolList(), strings.Join(from, " + ")}
 }
 
-func (a *app) roster() (pi.Workspace, subagents.Roster, error) {
-	workspace, err := a.workspace()
+func (a *app) roster() (*workspace.Workspace, subagents.Roster, error) {
+	ws, err := a.workspace()
 	if err != nil {
-		return workspace, subagents.Roster{}, err
+		return ws, subagents.Roster{}, err
 	}
 	roster, err := subagents.NewRoster(subagents.RosterOptions{
-		AgentDir: workspace.Agent, ProjectDir: workspace.Project, Approved: pi.NewTrust(workspace.Dirs, workspace.Approval).Approved(),
+		AgentDir: ws.Agent, ProjectDir: ws.Project, Approved: ws.Trusted(),
 	})
-	return workspace, roster, err
+	return ws, roster, err
 }
 
 func (a *app) completeAgent(_ *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {

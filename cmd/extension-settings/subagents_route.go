@@ -55,7 +55,7 @@ func (a *app) routeAgent(ctx context.Context, name string, flags parentFlags, mo
 	if err != nil {
 		return route, err
 	}
-	workspace, roster, err := a.roster()
+	ws, roster, err := a.roster()
 	if err != nil {
 		return route, err
 	}
@@ -72,7 +72,7 @@ func (a *app) routeAgent(ctx context.Context, name string, flags parentFlags, mo
 	}
 	a.warnAll(store.Load().Problems)
 	standIn.ModelsFile = modelsFile
-	parent, err := standIn.Describe(ctx, workspace, runner.Needs{})
+	parent, err := standIn.Describe(ctx, ws, runner.Needs{})
 	if err != nil {
 		return route, err
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +35,7 @@ func (a *app) subagentsRunCommand() *cobra.Command {
 }
 
 func (a *app) runAgent(ctx context.Context, parent parentFlags, request runner.Request) (runner.Result, error) {
-	workspace, err := a.workspace()
+	ws, err := a.workspace()
 	if err != nil {
 		return runner.Result{}, err
 	}
@@ -47,10 +46,8 @@ func (a *app) runAgent(ctx context.Context, parent parentFlags, request runner.R
 	if run.Parent, err = parent.standIn(); err != nil {
 		return runner.Result{}, err
 	}
-	if isTerminal(a.stdin) && isTerminal(a.stderr) {
-		run.Ask = a.newPrompter(&busyLine{}).askForChild
-	}
-	return run.Run(ctx, workspace)
+	run.Prompter = a.prompter(&busyLine{})
+	return run.Run(ctx, ws)
 }
 
 func (a *app) printRun(result runner.Result) (err error) {
@@ -64,26 +61,4 @@ func (a *app) printRun(result runner.Result) (err error) {
 		return errNo
 	}
 	return err
-}
-
-// askForChild puts a child's dialog to the person at the terminal.
-func (p *prompter) askForChild(ctx context.Context, dialog runner.Dialog) (runner.Answer, error) {
-	title := printable.Block(strings.TrimSpace(dialog.Title + "\n" + dialog.Text))
-	switch {
-	case dialog.Method == "confirm":
-		chosen, err := p.Select(ctx, title, []string{"Yes", "No"})
-		return runner.Answer{Confirmed: err == nil && chosen == 0}, err
-	case dialog.Method != "select":
-		line, err := p.Input(ctx, title)
-		return runner.Answer{Value: &line}, err
-	}
-	var labels []string
-	for _, option := range dialog.Options {
-		labels = append(labels, printable.Line(option))
-	}
-	chosen, err := p.Select(ctx, title, labels)
-	if err != nil {
-		return runner.Answer{}, err
-	}
-	return runner.Answer{Value: &dialog.Options[chosen]}, nil
 }

@@ -8,11 +8,11 @@ import (
 )
 
 func (a *app) subagentSettings() (subagents.Store, error) {
-	workspace, err := a.workspace()
+	ws, err := a.workspace()
 	if err != nil {
 		return subagents.Store{}, err
 	}
-	return subagents.OpenSettings(subagents.SettingsOptions{AgentDir: workspace.Agent, ProjectDir: workspace.Project})
+	return subagents.OpenSettings(subagents.SettingsOptions{AgentDir: ws.Agent, ProjectDir: ws.Project})
 }
 
 func (a *app) subagentsShowCommand() *cobra.Command {

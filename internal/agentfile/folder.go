@@ -32,7 +32,7 @@ type Folder struct {
 // Global returns the user's folder, in the agent directory.
 func Global(dirs pi.Dirs) Folder { return newFolder(dirs.Global("agents")) }
 
-// Project returns the project's folder, whether or not the project is approved.
+// Project returns the project's folder, whether or not the project is trusted.
 func Project(dirs pi.Dirs) Folder { return newFolder(dirs.Local("agents")) }
 
 func newFolder(dir textfile.File) Folder {

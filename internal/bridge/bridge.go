@@ -16,9 +16,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
@@ -96,7 +96,7 @@ func placeholders() (*strings.Replacer, error) {
 		return nil, err
 	}
 	stamp := fmt.Sprint(info.Size(), info.ModTime().Unix())
-	return strings.NewReplacer(`"{{binary}}"`, jsonfile.Quote(binary), "{{stamp}}", stamp, "{{revision}}", Revision()), nil
+	return strings.NewReplacer(`"{{binary}}"`, rawjson.Quote(binary), "{{stamp}}", stamp, "{{revision}}", Revision()), nil
 }
 
 // installedFiles returns the text of our files in dir, by name.

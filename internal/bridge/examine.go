@@ -6,19 +6,20 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // Examine returns what keeps an installed bridge from working, and a note for
 // each part that stands down. It has nothing to say where none is installed.
-func Examine(workspace pi.Workspace) (problems, notes []problem.Problem) {
+func Examine(ws *workspace.Workspace) (problems, notes []problem.Problem) {
 	const reinstall = "run extension-settings install"
-	settings, err := jsonfile.Read(workspace.Global(pi.SettingsFile))
+	settings, err := jsonfile.Read(ws.Global(pi.SettingsFile))
 	if err != nil {
 		return []problem.Problem{problem.From(err)}, nil
 	}
 	list := settings.Get("extensions")
 	place := slices.IndexFunc(list.Items(), func(item jsonfile.Value) bool { return item.Str == entry })
-	switch installed := isInstalled(workspace.Dirs); {
+	switch installed := isInstalled(ws.Dirs); {
 	case !installed && place < 0:
 		return nil, nil
 	case !installed:
@@ -26,10 +27,10 @@ func Examine(workspace pi.Workspace) (problems, notes []problem.Problem) {
 	case place != 0:
 		problems = append(problems, list.Problem("the bridge is not first in \"extensions\", so it misses what earlier ones register", reinstall))
 	}
-	if _, err := readRecord(workspace.Dirs); err != nil {
+	if _, err := readRecord(ws.Dirs); err != nil {
 		problems = append(problems, problem.From(err))
 	}
-	states, err := Survey(workspace, pi.Args{})
+	states, err := Survey(ws, pi.Args{})
 	if err != nil {
 		problems = append(problems, problem.From(err))
 	}
@@ -43,9 +44,9 @@ func Examine(workspace pi.Workspace) (problems, notes []problem.Problem) {
 
 // Gates reports whether the policy holds in Pi. The gateway is enough for
 // that, since it gates its own calls and takes the place of the other routes.
-func Gates(workspace pi.Workspace) bool {
-	states, _ := Survey(workspace, pi.Args{}) // Examine reports what keeps the parts from being known.
-	return isInstalled(workspace.Dirs) && (runs(states, Permissions) || runs(states, Gateway))
+func Gates(ws *workspace.Workspace) bool {
+	states, _ := Survey(ws, pi.Args{}) // Examine reports what keeps the parts from being known.
+	return isInstalled(ws.Dirs) && (runs(states, Permissions) || runs(states, Gateway))
 }
 
 func isInstalled(dirs pi.Dirs) bool {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // InstallOptions say which parts to install, and at whose expense.
@@ -49,7 +50,7 @@ func Install(dirs pi.Dirs, options InstallOptions) (Installed, error) {
 	if _, err := followGateway(dirs); err != nil {
 		return Installed{}, err
 	}
-	done.Parts, err = Survey(pi.Workspace{Dirs: dirs}, pi.Args{})
+	done.Parts, err = Survey(workspace.In(dirs, pi.AsSaved), pi.Args{})
 	return done, err
 }
 
@@ -65,7 +66,7 @@ func checkListable(dirs pi.Dirs) error {
 
 // surveyEverywhere is [Survey] for what holds in any project.
 func surveyEverywhere(dirs pi.Dirs) ([]State, error) {
-	return Survey(pi.Workspace{Dirs: dirs, Approval: pi.NotApproved}, pi.Args{})
+	return Survey(workspace.In(dirs, pi.NotApproved), pi.Args{})
 }
 
 func switchOffRivals(dirs pi.Dirs) (sources []string, err error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // A Part is one of the bridge's jobs, which can be switched off alone.
@@ -59,12 +60,12 @@ type State struct {
 }
 
 // Survey returns the state of each part in a Pi that starts with args.
-func Survey(workspace pi.Workspace, args pi.Args) ([]State, error) {
-	switches, err := readSwitches(workspace.Dirs)
+func Survey(ws *workspace.Workspace, args pi.Args) ([]State, error) {
+	switches, err := readSwitches(ws.Dirs)
 	if err != nil {
 		return nil, err
 	}
-	extensions := workspace.Extensions(args)
+	extensions := ws.Extensions(args)
 	var states []State
 	for _, part := range Parts() {
 		state := State{Part: part, SwitchedOn: switches.on(part)}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // withoutPiMCP switches off Pi's own MCP, which would otherwise stand down for
@@ -53,7 +54,7 @@ func (s piSettings) listFirst() error {
 	s.record.MadeFile = s.record.MadeFile || !s.Exists()
 	s.record.MadeList = s.record.MadeList || !s.Get("extensions").Exists()
 	s.remove(entry)
-	return s.Prepend(jsonfile.Quote(entry), "extensions")
+	return s.Prepend(rawjson.Quote(entry), "extensions")
 }
 
 // add appends an entry to "extensions". One that is there already is the user's.
@@ -62,7 +63,7 @@ func (s piSettings) add(text string) error {
 		return nil
 	}
 	s.record.Entries = union(s.record.Entries, text)
-	return s.Append(jsonfile.Quote(text), "extensions")
+	return s.Append(rawjson.Quote(text), "extensions")
 }
 
 // takeBack undoes add.

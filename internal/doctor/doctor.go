@@ -4,8 +4,8 @@ package doctor
 
 import (
 	"github.com/extensionsettings/extension-settings/internal/bridge"
-	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // A Severity says whether a finding needs mending.
@@ -25,8 +25,8 @@ type Finding struct {
 }
 
 // Examine returns the findings in a workspace, each once.
-func Examine(workspace pi.Workspace) []Finding {
-	e := &examination{Workspace: workspace, findings: []Finding{}, seen: map[problem.Problem]bool{}}
+func Examine(ws *workspace.Workspace) []Finding {
+	e := &examination{Workspace: ws, findings: []Finding{}, seen: map[problem.Problem]bool{}}
 	e.checkTrust()
 	e.checkBridge()
 	e.checkSettings()
@@ -37,7 +37,7 @@ func Examine(workspace pi.Workspace) []Finding {
 }
 
 type examination struct {
-	pi.Workspace
+	*workspace.Workspace
 	findings []Finding
 	// seen keeps a file that several packages read from being reported twice.
 	seen map[problem.Problem]bool
@@ -53,7 +53,7 @@ func (e *examination) report(severity Severity, problems ...problem.Problem) {
 }
 
 func (e *examination) checkTrust() {
-	if p := pi.NewTrust(e.Dirs, pi.AsSaved).Verdict().Problem; p != nil {
+	if p := e.SavedTrust().Problem; p != nil {
 		e.report(Problem, *p)
 	}
 }

@@ -1,16 +1,18 @@
 package doctor
 
 import (
-	"github.com/extensionsettings/extension-settings/internal/gateway/stats"
-	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+	"os/exec"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/stats"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
 
 func (e *examination) checkServers() {
-	config := mcpconfig.Load(mcpconfig.OptionsFor(e.Workspace))
-	problems, doubts := config.Examine()
+	cfg := config.Load(e.Workspace)
+	problems, doubts := cfg.Examine(exec.LookPath)
 	e.report(Problem, problems...)
-	if capture := config.Settings.Stats; capture != nil {
+	if capture := cfg.Settings.Stats; capture != nil {
 		if _, err := stats.Read(capture.File); err != nil {
 			e.report(Problem, problem.From(err))
 		}

@@ -4,7 +4,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/subagents"
@@ -17,7 +16,7 @@ func (e *examination) checkSubagents() {
 
 func (e *examination) checkAgents() {
 	roster, err := subagents.NewRoster(subagents.RosterOptions{
-		AgentDir: e.Agent, ProjectDir: e.Project, Approved: pi.NewTrust(e.Dirs, e.Approval).Approved(),
+		AgentDir: e.Agent, ProjectDir: e.Project, Approved: e.Trusted(),
 	})
 	if err != nil {
 		e.report(Problem, problem.From(err))
@@ -33,7 +32,7 @@ func (e *examination) checkAgents() {
 			})
 		}
 	}
-	e.report(Note, problems...) // What is left are the files of a project that is not approved.
+	e.report(Note, problems...) // What is left are the files of a project that is not trusted.
 }
 
 func (e *examination) checkRetiredSubagentSettings() {

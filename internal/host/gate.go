@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -13,12 +13,12 @@ import (
 type gate struct {
 	part    *permissionsPart
 	session *session
-	servers func() *mcpconfig.Loader
+	servers func() *config.Loader
 }
 
 func newGate(part *permissionsPart, s *session) gate {
-	return gate{part, s, sync.OnceValue(func() *mcpconfig.Loader {
-		return mcpconfig.NewLoader(mcpconfig.OptionsFor(part.host.workspace))
+	return gate{part, s, sync.OnceValue(func() *config.Loader {
+		return config.NewLoader(part.host.ws)
 	})}
 }
 
@@ -61,7 +61,7 @@ func (g gate) authorize(ctx context.Context, call gatedCall) (verdict, error) {
 }
 
 // request returns what the call's subjects have in common. It notes a question in v.
-func (g gate) request(call gatedCall, servers *mcpconfig.Config, v *verdict) mcpperm.Request {
+func (g gate) request(call gatedCall, servers *config.Config, v *verdict) mcpperm.Request {
 	request := g.session.permissionRequest(call.circumstances)
 	request.Arguments, request.MoreServers = call.Arguments, servers.Names()
 	if call.Route == routePiTool {

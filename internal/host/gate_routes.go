@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -41,7 +41,7 @@ type gatedCall struct {
 }
 
 // subjects returns what must be allowed for the call to go ahead.
-func (c gatedCall) subjects(configured *mcpconfig.Config) ([]mcpperm.Subject, error) {
+func (c gatedCall) subjects(configured *config.Config) ([]mcpperm.Subject, error) {
 	switch c.Route {
 	case routePiTool:
 		return []mcpperm.Subject{mcpperm.PiTool{Server: c.Server, Name: c.Tool}}, nil
@@ -62,7 +62,7 @@ func (c gatedCall) argument(key string) string {
 	return gjson.GetBytes(c.Arguments, key).Str
 }
 
-func (c gatedCall) resourceSubjects(configured *mcpconfig.Config) []mcpperm.Subject {
+func (c gatedCall) resourceSubjects(configured *config.Config) []mcpperm.Subject {
 	server := strings.TrimFunc(c.argument("server"), isJavaScriptSpace)
 	if c.Tool == "read_mcp_resource" {
 		return []mcpperm.Subject{mcpperm.Tool{Server: server, Name: c.Tool}}

@@ -2,15 +2,14 @@ package host
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"sync"
 
 	"github.com/tidwall/sjson"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
-	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
 
@@ -22,10 +21,9 @@ type gatewayPart struct {
 	shared *gateway.Gateway // nil until its first use
 	// registered are the servers of other extensions. No file holds them, so
 	// switched says which were switched on or off for this session.
-	registered []mcpconfig.Registration
+	registered []config.Registration
 	switched   map[string]bool
-	options    mcpconfig.Options // of the loader
-	loader     *mcpconfig.Loader
+	loader     *config.Loader
 }
 
 type gatewayPlan struct {
@@ -40,13 +38,13 @@ type gatewayPlan struct {
 }
 
 func (p *gatewayPart) plan(context.Context) any {
-	plan := gatewayPlan{Project: p.host.workspace.Project, SearchSchema: gateway.SearchSchema, Actions: actionWords()}
+	plan := gatewayPlan{Project: p.host.ws.Project, SearchSchema: gateway.SearchSchema, Actions: actionWords()}
 	g, err := p.open()
 	if err != nil {
 		plan.View.Servers, plan.Busy = []serverView{}, true
 		return plan
 	}
-	plan.View, plan.Approved = viewOf(g, gateway.Caller{}, nil), p.options.Approved
+	plan.View, plan.Approved = viewOf(g, gateway.Caller{}, nil), p.host.ws.Trusted()
 	// Problems are the host's to report: Pi may yet approve the project.
 	plan.Busy, plan.View.Problems = g.HasWorkAtStart() || len(plan.View.Problems) > 0, nil
 	return plan
@@ -81,7 +79,7 @@ func (p *gatewayPart) open() (*gateway.Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := gateway.Options{Dirs: p.host.workspace.Dirs, Config: p.load(), Permissions: manager}
+	options := gateway.Options{Dirs: p.host.ws.Dirs, Config: p.load(), Permissions: manager}
 	if p.host.user == nil {
 		p.shared = gateway.New(options)
 		return p.shared, nil
@@ -100,40 +98,25 @@ func (p *gatewayPart) reload() (unreadable []problem.Problem) {
 	if p.shared == nil {
 		return nil
 	}
-	config := p.load()
-	if config.Incomplete && !p.shared.Config().Incomplete {
-		return config.Problems
+	cfg := p.load()
+	if cfg.Incomplete && !p.shared.Config().Incomplete {
+		return cfg.Problems
 	}
-	p.shared.Reconfigure(config)
+	p.shared.Reconfigure(cfg)
 	return nil
 }
 
-// load reads the configuration. Its caller holds the lock.
-func (p *gatewayPart) load() *mcpconfig.Config {
-	options := mcpconfig.OptionsFor(p.host.workspace)
-	options.Registered = slices.Clone(p.registered)
-	for i, r := range options.Registered {
-		if on, switched := p.switched[r.Name]; switched {
-			options.Registered[i].Entry, _ = sjson.SetBytes(r.Entry, "enabled", on) // Pi has checked that it is an object.
-		}
-	}
-	if p.loader == nil || !reflect.DeepEqual(options, p.options) {
-		p.options, p.loader = options, mcpconfig.NewLoader(options)
-	}
-	return p.loader.Load()
-}
-
-func (p *gatewayPart) register(servers []mcpconfig.Registration) {
+func (p *gatewayPart) register(servers []config.Registration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.registered = servers
 }
 
 // switchRegistered switches a server on or off if an extension is what defines it.
-func (p *gatewayPart) switchRegistered(server *mcpconfig.Server, on bool) bool {
+func (p *gatewayPart) switchRegistered(server *config.Server, on bool) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !slices.ContainsFunc(p.registered, func(r mcpconfig.Registration) bool {
+	if !slices.ContainsFunc(p.registered, func(r config.Registration) bool {
 		return r.Name == server.Name && r.Source == server.Origin.File && len(server.AdjustedBy) == 0
 	}) {
 		return false
@@ -143,4 +126,19 @@ func (p *gatewayPart) switchRegistered(server *mcpconfig.Server, on bool) bool {
 	}
 	p.switched[server.Name] = on
 	return true
+}
+
+// load reads the configuration. Its caller holds the lock.
+func (p *gatewayPart) load() *config.Config {
+	registered := slices.Clone(p.registered)
+	for i, r := range registered {
+		if on, switched := p.switched[r.Name]; switched {
+			registered[i].Entry, _ = sjson.SetBytes(r.Entry, "enabled", on) // Pi has checked that it is an object.
+		}
+	}
+	if p.loader == nil {
+		p.loader = config.NewLoader(p.host.ws)
+	}
+	p.loader.Register(registered)
+	return p.loader.Load()
 }

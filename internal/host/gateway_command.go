@@ -7,12 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
-	"github.com/extensionsettings/extension-settings/internal/gateway/catalog"
-	"github.com/extensionsettings/extension-settings/internal/gateway/form"
-	"github.com/extensionsettings/extension-settings/internal/mcpclient"
-	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+	"github.com/extensionsettings/extension-settings/internal/mcp/client"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/prompt"
 )
 
 // An mcpCommand is one run of /mcp.
@@ -25,12 +24,12 @@ type mcpCommand struct {
 type serverAction struct {
 	word, label string
 	fits        func(gateway.Status) bool // whether the menu offers it
-	run         func(c mcpCommand, ctx context.Context, server *mcpconfig.Server) (string, error)
+	run         func(c mcpCommand, ctx context.Context, server *config.Server) (string, error)
 }
 
 func serverActions() []serverAction {
 	reachable := func(s gateway.Status) bool { return s.State.Reachable() }
-	remote := func(s gateway.Status) bool { return reachable(s) && s.Server.Transport != mcpconfig.Stdio }
+	remote := func(s gateway.Status) bool { return reachable(s) && s.Server.Transport != config.Stdio }
 	off := func(s gateway.Status) bool { return s.State == gateway.Off }
 	on := func(s gateway.Status) bool { return !off(s) }
 	return []serverAction{
@@ -38,10 +37,10 @@ func serverActions() []serverAction {
 		{"tools", "Show its tools", reachable, mcpCommand.tools},
 		{"reconnect", "Reconnect", reachable, mcpCommand.reconnect},
 		{"logout", "Sign out", func(s gateway.Status) bool { return remote(s) && s.State != gateway.NeedsSignIn }, mcpCommand.logout},
-		{"on", "Switch on", off, switchTo(true, (*mcpconfig.Config).SetEnabled)},
-		{"on-here", "Switch on in this project", off, switchTo(true, (*mcpconfig.Config).SetEnabledInProject)},
-		{"off", "Switch off", on, switchTo(false, (*mcpconfig.Config).SetEnabled)},
-		{"off-here", "Switch off in this project", on, switchTo(false, (*mcpconfig.Config).SetEnabledInProject)},
+		{"on", "Switch on", off, switchTo(true, (*config.Config).SetEnabled)},
+		{"on-here", "Switch on in this project", off, switchTo(true, (*config.Config).SetEnabledInProject)},
+		{"off", "Switch off", on, switchTo(false, (*config.Config).SetEnabled)},
+		{"off-here", "Switch off in this project", on, switchTo(false, (*config.Config).SetEnabledInProject)},
 	}
 }
 
@@ -60,7 +59,7 @@ func (s *gatewaySession) command(ctx context.Context, line string) (string, erro
 		return "", err
 	}
 	text, err := mcpCommand{s, g}.run(ctx, strings.TrimSpace(line))
-	if errors.Is(err, form.ErrDismissed) {
+	if errors.Is(err, prompt.ErrDismissed) {
 		return "", nil
 	} else if err != nil {
 		return "", errors.New(printable.Block(err.Error()))
@@ -87,7 +86,7 @@ func (c mcpCommand) run(ctx context.Context, line string) (string, error) {
 	return serverActions()[position].run(c, ctx, server)
 }
 
-func (c mcpCommand) tools(ctx context.Context, server *mcpconfig.Server) (string, error) {
+func (c mcpCommand) tools(ctx context.Context, server *config.Server) (string, error) {
 	if err := c.gateway.List(ctx, gateway.Caller{}, server.Name); err != nil {
 		return "", err
 	}
@@ -97,30 +96,30 @@ func (c mcpCommand) tools(ctx context.Context, server *mcpconfig.Server) (string
 		if t.Direct {
 			name += " (direct)"
 		}
-		lines = append(lines, "  "+name+": "+catalog.FirstLine(t.Description, 70))
+		lines = append(lines, "  "+name+": "+printable.FirstLine(t.Description, 70))
 	}
 	return strings.Join(lines, "\n"), nil
 }
 
-func (c mcpCommand) reconnect(ctx context.Context, server *mcpconfig.Server) (string, error) {
+func (c mcpCommand) reconnect(ctx context.Context, server *config.Server) (string, error) {
 	if err := c.gateway.Reconnect(ctx, gateway.Caller{}, server.Name); err != nil {
 		return "", err
 	}
 	return server.Name + ": " + c.summary(c.statusOf(server.Name)), nil
 }
 
-func (c mcpCommand) login(ctx context.Context, server *mcpconfig.Server) (string, error) {
+func (c mcpCommand) login(ctx context.Context, server *config.Server) (string, error) {
 	if !c.hello.HasUI {
 		return "", errors.New("nobody is here to sign in; run extension-settings mcp login in a shell")
 	}
-	err := c.gateway.Login(ctx, server.Name, mcpclient.Prompt{
+	err := c.gateway.Login(ctx, server.Name, client.Prompt{
 		Show: func(page string) {
 			c.tell(levelInfo, "Sign in to "+server.Name+" on this page:\n"+page)
-			mcpclient.OpenBrowser(page)
+			client.OpenBrowser(page)
 		},
 		Paste: func(ctx context.Context, retry string) (string, error) {
 			title := "Waiting for the sign-in. If the browser is on another machine, paste the address that it ends on.\n" + retry
-			return c.Input(ctx, printable.Block(strings.TrimSpace(title)))
+			return prompt.Input(ctx, c.prompts, printable.Block(strings.TrimSpace(title)))
 		},
 	})
 	if err != nil {
@@ -130,17 +129,17 @@ func (c mcpCommand) login(ctx context.Context, server *mcpconfig.Server) (string
 	return "Signed in. " + text, err
 }
 
-func (c mcpCommand) logout(_ context.Context, server *mcpconfig.Server) (string, error) {
+func (c mcpCommand) logout(_ context.Context, server *config.Server) (string, error) {
 	if had, err := c.gateway.Logout(server.Name); !had {
 		return "There is no sign-in to " + server.Name + ".", err
 	}
 	return "Signed out of " + server.Name + ".", nil
 }
 
-type switchSaver = func(config *mcpconfig.Config, name string, on bool) (file string, err error)
+type switchSaver = func(cfg *config.Config, name string, on bool) (file string, err error)
 
-func switchTo(on bool, save switchSaver) func(mcpCommand, context.Context, *mcpconfig.Server) (string, error) {
-	return func(c mcpCommand, _ context.Context, server *mcpconfig.Server) (string, error) {
+func switchTo(on bool, save switchSaver) func(mcpCommand, context.Context, *config.Server) (string, error) {
+	return func(c mcpCommand, _ context.Context, server *config.Server) (string, error) {
 		where := "for this session"
 		if !c.part.switchRegistered(server, on) {
 			file, err := save(c.gateway.Config(), server.Name, on)

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
-	"github.com/extensionsettings/extension-settings/internal/gateway/form"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/prompt"
 )
 
 // status is /mcp as text.
@@ -22,7 +22,7 @@ func (c mcpCommand) status() string {
 		}
 	}
 	if len(lines) == 0 {
-		lines = []string{"There are no MCP servers. Add them to " + c.part.host.workspace.Global("mcp.json").Path + "."}
+		lines = []string{"There are no MCP servers. Add them to " + c.part.host.ws.Global("mcp.json").Path + "."}
 	}
 	for _, p := range c.gateway.Config().Problems {
 		lines = append(lines, p.Error())
@@ -72,11 +72,11 @@ func (c mcpCommand) menu(ctx context.Context) (string, error) {
 		for i, status := range statuses {
 			rows[i] = printable.Line(fmt.Sprintf("%-*s  %s", width, status.Server.Name, c.summary(status)))
 		}
-		chosen, err := c.Select(ctx, "MCP servers", rows)
+		chosen, err := prompt.Select(ctx, c.prompts, "MCP servers", rows)
 		if err != nil {
 			return "", err
 		}
-		if text, err := c.serverMenu(ctx, statuses[chosen]); !errors.Is(err, form.ErrDismissed) {
+		if text, err := c.serverMenu(ctx, statuses[chosen]); !errors.Is(err, prompt.ErrDismissed) {
 			return text, err
 		}
 	}
@@ -93,7 +93,7 @@ func (c mcpCommand) serverMenu(ctx context.Context, status gateway.Status) (stri
 	for i, action := range actions {
 		labels[i] = action.label
 	}
-	chosen, err := c.Select(ctx, printable.Block(title), labels)
+	chosen, err := prompt.Select(ctx, c.prompts, printable.Block(title), labels)
 	if err != nil {
 		return "", err
 	}

@@ -7,12 +7,13 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
-	"github.com/extensionsettings/extension-settings/internal/gateway/catalog"
-	"github.com/extensionsettings/extension-settings/internal/gateway/form"
-	"github.com/extensionsettings/extension-settings/internal/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
-	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/prompt/form"
 )
 
 // A gatewaySession is one Pi's use of the gateway.
@@ -29,7 +30,7 @@ func (s *gatewaySession) caller(c circumstances) gateway.Caller {
 	caller := gateway.Caller{Agent: request.Agent, ClaimedAgents: request.ClaimedAgents, Ask: request.Ask, Yes: request.Yes}
 	if s.hello.HasUI {
 		caller.Elicit = func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error) {
-			return form.Fill(ctx, s, server, params)
+			return form.Fill(ctx, s.prompts, server, params)
 		}
 	}
 	return caller
@@ -57,7 +58,7 @@ func (s *gatewaySession) follow(g *gateway.Gateway, changed <-chan struct{}) {
 }
 
 type syncParams struct {
-	Registered []mcpconfig.Registration `json:"registered"`
+	Registered []config.Registration `json:"registered"`
 	// Reserved are the names of Pi's tools that are not ours.
 	Reserved []string `json:"reserved"`
 	// Prompt says that a request to the model follows, which needs the direct tools.
@@ -136,7 +137,7 @@ func (s *gatewaySession) search(ctx context.Context, params searchParams) (searc
 	answer := searchAnswer{Names: []string{}}
 	answer.Text = g.Search(ctx, s.caller(params.circumstances), params.Query).Text(func(t *catalog.Tool) string {
 		answer.Names = append(answer.Names, t.Name)
-		return "- " + t.Name + ": " + catalog.FirstLine(t.Description, 160)
+		return "- " + t.Name + ": " + printable.FirstLine(t.Description, 160)
 	})
 	return answer, nil
 }
@@ -176,29 +177,4 @@ func (s *gatewaySession) call(ctx context.Context, request *jsonrpc.Request) (js
 	}
 	isError := strconv.FormatBool(result.IsError(answer.Raw))
 	return slices.Concat([]byte(`{"isError":`+isError+`,"content":`), g.Guard().Content(answer.Encoded()), []byte("}")), nil
-}
-
-// Select implements [form.Dialogs].
-func (s *gatewaySession) Select(ctx context.Context, title string, options []string) (int, error) {
-	chosen, err := s.dialog(ctx, title, options)
-	if position := slices.Index(options, chosen); err != nil || position >= 0 {
-		return position, err
-	}
-	return 0, form.ErrDismissed
-}
-
-// Input implements [form.Dialogs].
-func (s *gatewaySession) Input(ctx context.Context, title string) (string, error) {
-	return s.dialog(ctx, title, nil)
-}
-
-func (s *gatewaySession) dialog(ctx context.Context, title string, options []string) (string, error) {
-	answer, err := jsonrpc.Call[*string](ctx, s.conn, "gateway/dialog", map[string]any{"title": title, "options": options})
-	switch {
-	case err != nil:
-		return "", err
-	case answer == nil:
-		return "", form.ErrDismissed
-	}
-	return *answer, nil
 }

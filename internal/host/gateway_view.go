@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
-	"github.com/extensionsettings/extension-settings/internal/gateway/catalog"
-	"github.com/extensionsettings/extension-settings/internal/gateway/schema"
-	"github.com/extensionsettings/extension-settings/internal/mcpconfig"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/schema"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/printable"
-	"github.com/extensionsettings/extension-settings/internal/toolname"
 )
 
 // A gatewayView is all that Pi should show of the gateway at one moment.
@@ -85,8 +85,8 @@ func viewServer(status gateway.Status, tools []*catalog.Tool, known map[string]u
 	view := serverView{
 		Name: name,
 		Namespace: namespace{
-			Name:        toolname.Sanitize(cmp.Or(status.Server.Prefix, name)),
-			Aliases:     []string{name, toolname.PiPrefix + toolname.Sanitize(name)},
+			Name:        names.Sanitize(cmp.Or(status.Server.Prefix, name)),
+			Aliases:     []string{name, names.PiPrefix + names.Sanitize(name)},
 			Description: status.Summary(),
 		},
 		Unlisted: status.Listing == nil && status.State.Reachable() && status.Err == nil,
@@ -139,16 +139,16 @@ func footer(statuses []gateway.Status) string {
 
 // problemsOf leaves out the failure of a lazy server with known tools, which
 // happens in a call and is shown as its result.
-func problemsOf(config *mcpconfig.Config, statuses []gateway.Status) []string {
+func problemsOf(cfg *config.Config, statuses []gateway.Status) []string {
 	var problems []string
-	for _, p := range config.Problems {
+	for _, p := range cfg.Problems {
 		problems = append(problems, printable.Line(p.Error()))
 	}
 	for _, s := range statuses {
 		switch name := printable.Line(s.Server.Name); {
 		case s.State == gateway.NeedsSignIn:
 			problems = append(problems, fmt.Sprintf("MCP server %q needs sign-in: /mcp login %s", name, name))
-		case s.State == gateway.Failed && (s.Listing == nil || s.Server.Lifecycle != mcpconfig.Lazy):
+		case s.State == gateway.Failed && (s.Listing == nil || s.Server.Lifecycle != config.Lazy):
 			problems = append(problems, fmt.Sprintf("MCP server %q failed; /mcp says why", name))
 		}
 	}

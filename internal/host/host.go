@@ -12,12 +12,12 @@ import (
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
-	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // A Host holds what the sessions of one Pi and its subagents share.
 type Host struct {
-	workspace pi.Workspace
+	ws *workspace.Workspace
 	// running are the parts that the user's Pi has attached.
 	running []bridge.Part
 	// user is the session of the user's own Pi. It is nil while planning.
@@ -40,8 +40,8 @@ type part interface {
 	close()
 }
 
-func newHost(workspace pi.Workspace, running []bridge.Part) *Host {
-	h := &Host{workspace: workspace, running: running}
+func newHost(ws *workspace.Workspace, running []bridge.Part) *Host {
+	h := &Host{ws: ws, running: running}
 	h.settings.host, h.permissions.host, h.gateway.host, h.subagents.host = h, h, h, h
 	return h
 }
@@ -74,11 +74,11 @@ func Serve(ctx context.Context, agentDir string, in io.Reader, out io.Writer) er
 	if err != nil {
 		return err
 	}
-	workspace, err := s.hello.workspace(agentDir)
+	ws, err := s.hello.workspace(agentDir)
 	if err != nil {
 		return err
 	}
-	h := newHost(workspace, s.hello.Parts)
+	h := newHost(ws, s.hello.Parts)
 	h.user = s
 	defer h.close()
 	return h.serve(ctx, s)

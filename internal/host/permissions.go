@@ -5,8 +5,9 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/extensionsettings/extension-settings/internal/gateway"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -32,7 +33,7 @@ func (p *permissionsPart) close() {}
 // approval holds on every route and one dialog is open at a time.
 func (p *permissionsPart) manager() (*mcpperm.Manager, error) {
 	p.made.Do(func() {
-		p.shared, p.managerErr = gateway.NewPermissions(p.host.workspace)
+		p.shared, p.managerErr = gateway.NewPermissions(p.host.ws)
 	})
 	return p.shared, p.managerErr
 }
@@ -51,14 +52,8 @@ func (s *session) permissionRequest(c circumstances) mcpperm.Request {
 	if s.agent == "" {
 		request.ClaimedAgents = c.Agents
 	}
-	if s.hello.HasUI {
-		request.Ask = s.askPermission
-	}
+	request.Ask = authz.Asker(s.prompter())
 	return request
-}
-
-func (s *session) askPermission(ctx context.Context, question mcpperm.Question) (mcpperm.Answer, error) {
-	return jsonrpc.Call[mcpperm.Answer](ctx, s.conn, "permissions/ask", question)
 }
 
 // explainRefusal tells the person what the model is not told, if err is a refusal.

@@ -8,6 +8,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/doctor"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // parentVariable is set in a subagent's Pi, to the socket of the parent's host.
@@ -25,11 +26,11 @@ type Plan struct {
 // with these arguments. That Pi has not yet said whether it trusts the project.
 func MakePlan(ctx context.Context, dirs pi.Dirs, piArgs []string) (Plan, error) {
 	args := pi.ParseArgs(piArgs)
-	workspace, err := pi.NewWorkspace(dirs, args.Approval, args.MCPConfig)
+	ws, err := workspace.New(workspace.Options{AgentDir: dirs.Agent, ProjectDir: dirs.Project, Approval: args.Approval, MCPConfig: args.MCPConfig})
 	if err != nil {
 		return Plan{}, err
 	}
-	states, err := bridge.Survey(workspace, args)
+	states, err := bridge.Survey(ws, args)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -51,9 +52,9 @@ func MakePlan(ctx context.Context, dirs pi.Dirs, piArgs []string) (Plan, error) 
 		}
 	}
 	plan.Announcements = bridge.Unannounced(dirs, standingDown)
-	h := newHost(workspace, running)
+	h := newHost(ws, running)
 	if !h.runs(bridge.Permissions) && !h.runs(bridge.Gateway) {
-		for _, p := range doctor.Ungated(workspace) {
+		for _, p := range doctor.Ungated(ws) {
 			plan.Notices = append(plan.Notices, printable.Line(p.Error()))
 		}
 	}

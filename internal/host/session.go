@@ -2,6 +2,7 @@ package host
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/prompt"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // A hello is the first line from a bridge.
@@ -30,14 +33,10 @@ type hello struct {
 	HasUI         bool   `json:"hasUI"`
 }
 
-func (h hello) workspace(agentDir string) (pi.Workspace, error) {
-	dirs, err := pi.Locate(agentDir, h.Project)
-	if err != nil {
-		return pi.Workspace{}, err
-	}
+func (h hello) workspace(agentDir string) (*workspace.Workspace, error) {
 	args := pi.ParseArgs(h.Args)
 	approval := pi.SessionApproval(h.Trusted, h.PiHadToDecide || args.Approval == pi.Approved)
-	return pi.NewWorkspace(dirs, approval, args.MCPConfig)
+	return workspace.New(workspace.Options{AgentDir: agentDir, ProjectDir: h.Project, Approval: approval, MCPConfig: args.MCPConfig})
 }
 
 // A session is the connection to one bridge: the user's Pi, or a subagent's.
@@ -46,7 +45,8 @@ type session struct {
 	// agent is a subagent's id, and empty in the user's own session.
 	agent string
 
-	conn *jsonrpc.Conn
+	conn    *jsonrpc.Conn
+	prompts *prompt.Queue
 	// ctx ends with the session.
 	ctx context.Context
 	// Parts add their methods to these two in attach.
@@ -59,6 +59,7 @@ var errOtherRevision = errors.New("it was upgraded while Pi was running; run /re
 // accept reads a bridge's hello.
 func accept(in io.Reader, out io.Writer) (*session, error) {
 	s := &session{calls: map[string]jsonrpc.Handler{}, notifications: map[string]jsonrpc.Listener{}}
+	s.prompts = prompt.NewQueue(prompt.Func(s.ask))
 	buffered := bufio.NewReader(in)
 	line, err := buffered.ReadBytes('\n')
 	if err == nil {
@@ -80,7 +81,7 @@ func (h *Host) serve(ctx context.Context, s *session) error {
 	defer cancel()
 	s.ctx = ctx
 	s.notifications["announced"] = jsonrpc.Listen(func(notices []string) {
-		_ = bridge.Announce(h.workspace.Dirs, notices) // At worst they are shown again.
+		_ = bridge.Announce(h.ws.Dirs, notices) // At worst they are shown again.
 	})
 	for _, name := range s.hello.Parts {
 		h.part(name).attach(s)
@@ -105,4 +106,20 @@ func (s *session) warn(problems ...problem.Problem) {
 	for _, p := range problems {
 		s.tell(levelWarning, p.Error())
 	}
+}
+
+// prompter reaches the person at this Pi, or is nil if there is none.
+func (s *session) prompter() prompt.Prompter {
+	if !s.hello.HasUI {
+		return nil
+	}
+	return s.prompts
+}
+
+func (s *session) ask(ctx context.Context, question prompt.Question) (prompt.Answer, error) {
+	answer, err := jsonrpc.Call[*prompt.Answer](ctx, s.conn, "prompt/ask", question)
+	if answer == nil {
+		return prompt.Answer{}, cmp.Or(err, prompt.ErrDismissed)
+	}
+	return *answer, nil
 }

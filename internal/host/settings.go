@@ -32,7 +32,7 @@ func (p *settingsPart) attach(s *session) {
 func (p *settingsPart) close() {}
 
 func (p *settingsPart) register(s *session, payloads []json.RawMessage) error {
-	definitions, err := builtin.Registry(p.host.workspace.Dirs)
+	definitions, err := builtin.Registry(p.host.ws.Dirs)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ type listParams struct {
 }
 
 func (p *settingsPart) list(_ context.Context, params listParams) (string, error) {
-	definitions, err := builtin.Registry(p.host.workspace.Dirs)
+	definitions, err := builtin.Registry(p.host.ws.Dirs)
 	if err != nil {
 		return "", err
 	}

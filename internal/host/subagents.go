@@ -8,7 +8,6 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
-	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/runner"
 )
 
@@ -80,18 +79,14 @@ func simply(f func(*runner.Runner)) func(context.Context, *runner.Runner, any) (
 func (p *subagentsPart) open(_ context.Context, sessionID string) (any, error) {
 	user := p.host.user
 	options := runner.Options{
-		Session: sessionID,
+		Session:  sessionID,
+		Prompter: user.prompter(),
 		Describe: func(ctx context.Context, needs runner.Needs) (runner.Parent, error) {
 			return p.describe(ctx, user, needs)
 		},
 		Charge: func(charge runner.Charge) {
 			_ = jsonrpc.Notify(user.ctx, user.conn, "subagents/charge", charge) // It fails only when Pi is gone.
 		},
-	}
-	if user.hello.HasUI {
-		options.Ask = func(ctx context.Context, dialog runner.Dialog) (runner.Answer, error) {
-			return jsonrpc.Call[runner.Answer](ctx, user.conn, "subagents/dialog", dialog)
-		}
 	}
 	r, err := p.startRunner(options)
 	if err == nil {
@@ -107,13 +102,13 @@ func (p *subagentsPart) startRunner(options runner.Options) (*runner.Runner, err
 	if p.runner != nil {
 		return nil, errors.New("the subagents are open already")
 	}
-	workspace, hasUI := p.host.workspace, options.Ask != nil
-	options.Dirs, options.Approved = workspace.Dirs, pi.NewTrust(workspace.Dirs, workspace.Approval).Approved
+	ws, hasUI := p.host.ws, options.Prompter != nil
+	options.Dirs, options.Approved = ws.Dirs, ws.Trusted
 	describe := options.Describe
 	options.Describe = func(ctx context.Context, needs runner.Needs) (runner.Parent, error) {
 		parent, err := describe(ctx, needs)
 		if p.host.runs(bridge.Gateway) { // Otherwise a child does not know the flag.
-			parent.MCPConfig = workspace.MCPConfig
+			parent.MCPConfig = ws.MCPConfig
 		}
 		return parent, err
 	}
@@ -132,6 +127,6 @@ func (p *subagentsPart) describe(ctx context.Context, s *session, needs runner.N
 		return parent, err
 	}
 	parent.Command = s.hello.Command
-	parent.Bridge, err = bridgeEntry(p.host.workspace.Dirs)
+	parent.Bridge, err = bridgeEntry(p.host.ws.Dirs)
 	return parent, err
 }

@@ -50,7 +50,7 @@ func (p *subagentsPart) admit(agent string, hasUI bool, welcome func(*session)) 
 		d.close()
 		guests.Wait()
 	}
-	return append(os.Environ(), parentVariable+"="+d.address(), pi.AgentDirVariable+"="+p.host.workspace.Agent), leave, nil
+	return append(os.Environ(), parentVariable+"="+d.address(), pi.AgentDirVariable+"="+p.host.ws.Agent), leave, nil
 }
 
 func (p *subagentsPart) serveGuest(ctx context.Context, conn io.ReadWriteCloser, prepare func(*session)) {

@@ -7,34 +7,36 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/internal/runner"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // A ShellRun is one subagent run with no Pi for a parent.
 type ShellRun struct {
 	Request runner.Request
 	Parent  StandIn
-	// Ask is nil if nobody can answer a dialog.
-	Ask func(context.Context, runner.Dialog) (runner.Answer, error)
+	// Prompter is nil if nobody can answer a dialog.
+	Prompter prompt.Prompter
 	// Tell gets each line of progress.
 	Tell func(line string)
 }
 
 // Run is the child's host, until its run or ctx ends.
-func (run ShellRun) Run(ctx context.Context, workspace pi.Workspace) (runner.Result, error) {
+func (run ShellRun) Run(ctx context.Context, ws *workspace.Workspace) (runner.Result, error) {
 	if os.Getenv(parentVariable) != "" {
 		return runner.Result{}, errors.New("a subagent cannot start subagents")
 	}
-	running, err := runningParts(workspace)
+	running, err := runningParts(ws)
 	if err != nil {
 		return runner.Result{}, err
 	}
-	h := newHost(workspace, running)
+	h := newHost(ws, running)
 	defer h.close()
 	r, err := h.subagents.startRunner(runner.Options{
-		Ask: run.Ask, Charge: func(runner.Charge) {},
+		Prompter: run.Prompter, Charge: func(runner.Charge) {},
 		Describe: func(ctx context.Context, needs runner.Needs) (runner.Parent, error) {
-			return run.Parent.Describe(ctx, workspace, needs)
+			return run.Parent.Describe(ctx, ws, needs)
 		},
 	})
 	if err != nil {
@@ -84,8 +86,8 @@ func (run ShellRun) follow(ctx context.Context, r *runner.Runner) {
 	})
 }
 
-func runningParts(workspace pi.Workspace) (running []bridge.Part, err error) {
-	states, err := bridge.Survey(workspace, pi.Args{})
+func runningParts(ws *workspace.Workspace) (running []bridge.Part, err error) {
+	states, err := bridge.Survey(ws, pi.Args{})
 	for _, state := range states {
 		if state.Runs() {
 			running = append(running, state.Part)

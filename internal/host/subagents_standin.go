@@ -13,11 +13,11 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
-	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/proc"
 	"github.com/extensionsettings/extension-settings/internal/runner"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -32,11 +32,11 @@ type StandIn struct {
 }
 
 // Describe tells what the parent would be like.
-func (s StandIn) Describe(ctx context.Context, workspace pi.Workspace, needs runner.Needs) (parent runner.Parent, err error) {
+func (s StandIn) Describe(ctx context.Context, ws *workspace.Workspace, needs runner.Needs) (parent runner.Parent, err error) {
 	if s.ModelsFile != "" {
 		parent.Models, err = readModels(s.ModelsFile)
 	} else {
-		parent, err = askPi(ctx, workspace, needs)
+		parent, err = askPi(ctx, ws, needs)
 	}
 	if s.Model != "" || s.Thinking != "" {
 		parent.Model, parent.Thinking = cmp.Or(s.Model, parent.Model), s.Thinking
@@ -81,11 +81,11 @@ func checkModel(model subagents.Model) (err error) {
 }
 
 // askPi starts the pi on PATH just long enough to learn what a parent would be like.
-func askPi(ctx context.Context, workspace pi.Workspace, needs runner.Needs) (runner.Parent, error) {
-	if _, err := bridge.Refresh(workspace.Dirs); err != nil {
+func askPi(ctx context.Context, ws *workspace.Workspace, needs runner.Needs) (runner.Parent, error) {
+	if _, err := bridge.Refresh(ws.Dirs); err != nil {
 		return runner.Parent{}, err
 	}
-	p := &newHost(workspace, nil).subagents
+	p := &newHost(ws, nil).subagents
 	joined := make(chan *session, 1)
 	env, leave, err := p.admit("", false, func(s *session) {
 		s.hello.Parts = nil
@@ -98,7 +98,7 @@ func askPi(ctx context.Context, workspace pi.Workspace, needs runner.Needs) (run
 		return runner.Parent{}, err
 	}
 	defer leave()
-	idle, err := startIdlePi(workspace, env)
+	idle, err := startIdlePi(ws, env)
 	if err != nil {
 		return runner.Parent{}, err
 	}
@@ -115,17 +115,17 @@ func askPi(ctx context.Context, workspace pi.Workspace, needs runner.Needs) (run
 	}
 }
 
-func startIdlePi(workspace pi.Workspace, env []string) (*proc.Process, error) {
-	entry, err := bridgeEntry(workspace.Dirs)
+func startIdlePi(ws *workspace.Workspace, env []string) (*proc.Process, error) {
+	entry, err := bridgeEntry(ws.Dirs)
 	if err != nil {
 		return nil, err
 	}
 	approval := "--no-approve"
-	if pi.NewTrust(workspace.Dirs, workspace.Approval).Approved() {
+	if ws.Trusted() {
 		approval = "--approve"
 	}
 	idle, err := proc.Start(proc.Command{
-		Name: "pi", Env: env, Dir: workspace.Project,
+		Name: "pi", Env: env, Dir: ws.Project,
 		Args: []string{"--mode", "rpc", "--no-session", "--no-mcp", approval, "--extension", entry},
 	})
 	if err != nil {

@@ -1,6 +1,10 @@
 package jsonfile
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+)
 
 // Append adds the strict JSON in raw to the end of the list at path. It makes
 // the list where there is none; any other value there, but null, is a problem.
@@ -10,12 +14,12 @@ func (d *Document) Append(raw string, path ...string) error {
 
 // AppendAll is like [Document.Append] for each item in turn, in one pass over the text.
 func (d *Document) AppendAll(raws []string, path ...string) error {
-	return d.addItems(raws, path, func(list Value, items []Value) []splice {
+	return d.addItems(raws, path, func(list Value, items []Value) []rawjson.Splice {
 		return d.appendItems(list, items[len(items)-1], raws)
 	})
 }
 
-func (d *Document) appendItems(list, last Value, raws []string) []splice {
+func (d *Document) appendItems(list, last Value, raws []string) []rawjson.Splice {
 	style := d.layoutOf(list, last)
 	children := make([]string, len(raws))
 	for i, raw := range raws {
@@ -26,18 +30,18 @@ func (d *Document) appendItems(list, last Value, raws []string) []splice {
 
 // Prepend is like [Document.Append] for the start of the list.
 func (d *Document) Prepend(raw string, path ...string) error {
-	return d.addItems([]string{raw}, path, func(list Value, items []Value) []splice {
+	return d.addItems([]string{raw}, path, func(list Value, items []Value) []rawjson.Splice {
 		style := d.layoutOf(list, items[0])
 		if style.multiline() {
 			// Before any comment above the first item, which is about that item.
 			inside := list.Index + 1
-			return []splice{{inside, inside, style.lead + style.format(raw) + ","}}
+			return []rawjson.Splice{replace(inside, inside, style.lead+style.format(raw)+",")}
 		}
-		return []splice{{items[0].start, items[0].start, style.format(raw) + "," + style.lead}}
+		return []rawjson.Splice{replace(items[0].start, items[0].start, style.format(raw)+","+style.lead)}
 	})
 }
 
-func (d *Document) addItems(raws, path []string, beside func(list Value, items []Value) []splice) error {
+func (d *Document) addItems(raws, path []string, beside func(list Value, items []Value) []rawjson.Splice) error {
 	for _, raw := range raws {
 		if err := d.check(Assignment{Path: path, Raw: raw}); err != nil {
 			return err
@@ -48,7 +52,7 @@ func (d *Document) addItems(raws, path []string, beside func(list Value, items [
 		return d.Set("["+strings.Join(raws, ",")+"]", path...)
 	}
 	if !list.IsArray() {
-		return list.Problem(Quote(list.Key)+" holds "+list.Kind()+", not a list", "make it a list or remove it")
+		return list.Problem(rawjson.Quote(list.Key)+" holds "+list.Kind()+", not a list", "make it a list or remove it")
 	}
 	if items := list.Items(); len(items) > 0 {
 		d.apply(beside(list, items))
@@ -63,6 +67,6 @@ func (d *Document) ReplaceItem(item Value, raw string) error {
 	if err := d.check(Assignment{Path: []string{item.Raw}, Raw: raw}); err != nil {
 		return err
 	}
-	d.apply([]splice{{item.Index, item.end(), raw}})
+	d.apply([]rawjson.Splice{replace(item.Index, item.end(), raw)})
 	return nil
 }

@@ -9,18 +9,18 @@ import (
 
 	"github.com/tidwall/jsonc"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonscan"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
 func parse(text textfile.Text) (*Document, error) {
 	d := &Document{text: text, strict: text.Content}
-	if !jsonscan.Valid(d.strict) {
+	if !rawjson.Valid(d.strict) {
 		d.strict, d.relaxed = blankRelaxations(text.Content), true
 		if strings.Trim(d.strict, whitespace) == "" {
 			return d, nil
 		}
-		if !jsonscan.Valid(d.strict) {
+		if !rawjson.Valid(d.strict) {
 			return nil, d.syntaxProblem()
 		}
 	}
@@ -37,7 +37,7 @@ func blankRelaxations(text string) string {
 // syntaxProblem words the first error. It quotes one character at most, since
 // the text around it may be a secret.
 func (d *Document) syntaxProblem() error {
-	const next = "mend it in an editor"
+	const next = "fix the syntax error"
 	err := json.Unmarshal([]byte(d.strict), new(json.RawMessage))
 	syntax, ok := errors.AsType[*json.SyntaxError](err)
 	if !ok || strings.HasPrefix(syntax.Error(), "unexpected end") {

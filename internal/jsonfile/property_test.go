@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 var awkwardKeys = rapid.SampledFrom([]string{"", "a", "b", "0", "-1", "a.b", "*", "@x/y", "#", "|", `\`, `"`, ":", "é", "//", "<", "\n"})
@@ -37,7 +38,7 @@ func (s scribe) gap() string { return s.gaps.Draw(s.T, "gap") }
 func (s scribe) object(value func() string) string {
 	var members []string
 	for _, key := range rapid.SliceOfN(awkwardKeys, 0, 4).Draw(s.T, "keys") {
-		members = append(members, s.gap()+jsonfile.Quote(key)+s.gap()+":"+s.gap()+value()+s.gap())
+		members = append(members, s.gap()+rawjson.Quote(key)+s.gap()+":"+s.gap()+value()+s.gap())
 	}
 	if s.relaxed && len(members) > 0 && rapid.Bool().Draw(s.T, "trailing comma") {
 		members = append(members, "")
@@ -143,13 +144,13 @@ func FuzzEdit(f *testing.F) {
 			return
 		}
 		before, model, isNew := d.Content(), modelOf(t, d), !d.Get(name, key).Exists() && !d.Get(name).IsNull()
-		if d.Set(jsonfile.Quote(value), name, key) != nil {
+		if d.Set(rawjson.Quote(value), name, key) != nil {
 			if d.Content() != before {
 				t.Fatal("a refused edit changed the text")
 			}
 			return
 		}
-		model.set(t, name, key, jsonfile.Quote(value))
+		model.set(t, name, key, rawjson.Quote(value))
 		model.check(t, d)
 		if isNew && !isSubsequence(strings.Join(strings.Fields(before), ""), d.Content()) {
 			t.Fatalf("adding a key lost text:\n%s", d.Content())

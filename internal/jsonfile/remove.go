@@ -3,6 +3,8 @@ package jsonfile
 import (
 	"slices"
 	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // Delete removes the key at path, however often it is repeated, and reports
@@ -18,7 +20,7 @@ func (d *Document) Delete(path ...string) bool {
 func (d *Document) RemoveFunc(container Value, unwanted func(Value) bool) bool {
 	children := append(container.Items(), slices.Collect(container.Written())...)
 	closing := container.end() - 1
-	var cuts []splice
+	var cuts []rawjson.Splice
 	kept, lastKeptComma, lastComma := 0, -1, -1
 	for i, child := range children {
 		next := closing
@@ -36,10 +38,10 @@ func (d *Document) RemoveFunc(container Value, unwanted func(Value) bool) bool {
 		return false
 	}
 	if lastComma < 0 && lastKeptComma >= 0 {
-		cuts = append(cuts, splice{start: lastKeptComma, end: lastKeptComma + 1})
+		cuts = append(cuts, rawjson.Splice{Start: lastKeptComma, End: lastKeptComma + 1})
 	}
 	if inside := container.Index + 1; kept == 0 && d.text.Content[inside:closing] == d.strict[inside:closing] {
-		cuts = []splice{{start: inside, end: closing}}
+		cuts = []rawjson.Splice{{Start: inside, End: closing}}
 	}
 	d.apply(cuts)
 	return true
@@ -47,14 +49,14 @@ func (d *Document) RemoveFunc(container Value, unwanted func(Value) bool) bool {
 
 // cut returns the splices that remove a child, its comma if it has one, and
 // the space that set it apart: its whole line, if nothing else is on it.
-func (d *Document) cut(child Value, comma int, leading bool) []splice {
+func (d *Document) cut(child Value, comma int, leading bool) []rawjson.Splice {
 	content := d.text.Content
-	var cuts []splice
+	var cuts []rawjson.Splice
 	start, end := child.start, child.end()
 	if comma >= 0 && strings.Trim(content[end:comma], " \t") == "" {
 		end = comma + 1
 	} else if comma >= 0 {
-		cuts = append(cuts, splice{start: comma, end: comma + 1})
+		cuts = append(cuts, rawjson.Splice{Start: comma, End: comma + 1})
 	}
 	before := strings.TrimRight(content[:start], " \t")
 	after := strings.TrimLeft(content[end:], " \t")
@@ -67,5 +69,5 @@ func (d *Document) cut(child Value, comma int, leading bool) []splice {
 	default:
 		start = len(before)
 	}
-	return append(cuts, splice{start: start, end: end})
+	return append(cuts, rawjson.Splice{Start: start, End: end})
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonscan"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // An Assignment puts the strict JSON in Raw at a path of literal keys.
@@ -50,7 +50,7 @@ func (d *Document) SetAll(assignments []Assignment) error {
 }
 
 func (d *Document) check(a Assignment) error {
-	if len(a.Path) == 0 || !jsonscan.Valid(a.Raw) || !utf8.ValidString(strings.Join(a.Path, " ")+" "+a.Raw) {
+	if len(a.Path) == 0 || !rawjson.Valid(a.Raw) || !utf8.ValidString(strings.Join(a.Path, " ")+" "+a.Raw) {
 		return fmt.Errorf("cannot set %q in %s: a key or the value is not valid JSON in UTF-8", a.Path, d.Path())
 	}
 	return nil
@@ -97,7 +97,7 @@ func branches(assignments []Assignment) (inOrder []*branch, byKey map[string]*br
 
 // assign finds members by their offsets. sjson would take the first of two
 // equal keys, and keys inside comments, so it only writes what is new.
-func (d *Document) assign(object Value, assignments []Assignment) ([]splice, error) {
+func (d *Document) assign(object Value, assignments []Assignment) ([]rawjson.Splice, error) {
 	inOrder, byKey := branches(assignments)
 	var last Value
 	for member := range object.Written() {
@@ -106,7 +106,7 @@ func (d *Document) assign(object Value, assignments []Assignment) ([]splice, err
 		}
 		last = member
 	}
-	var splices []splice
+	var splices []rawjson.Splice
 	var added []string
 	style := d.layoutOf(object, last)
 	for _, b := range inOrder {
@@ -119,16 +119,16 @@ func (d *Document) assign(object Value, assignments []Assignment) ([]splice, err
 			continue
 		}
 		if b.below != nil && b.member.Type != gjson.Null {
-			return nil, b.member.Problem(Quote(b.key)+" holds "+b.member.Kind()+", not an object", "make it an object or remove it")
+			return nil, b.member.Problem(rawjson.Quote(b.key)+" holds "+b.member.Kind()+", not an object", "make it an object or remove it")
 		}
 		raw, err := b.value()
 		switch {
 		case err != nil:
 			return nil, err
 		case !b.member.Exists():
-			added = append(added, Quote(b.key)+style.colon+style.format(raw))
+			added = append(added, rawjson.Quote(b.key)+style.colon+style.format(raw))
 		case !b.holds(raw):
-			splices = append(splices, splice{b.member.Index, b.member.end(), style.format(raw)})
+			splices = append(splices, replace(b.member.Index, b.member.end(), style.format(raw)))
 		}
 	}
 	return slices.Concat(splices, d.appendTo(object, last, style, added)), nil

@@ -1,32 +1,10 @@
 package jsonfile
 
 import (
-	"cmp"
-	"slices"
 	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
-
-// A splice replaces the bytes from start up to end with text.
-type splice struct {
-	start, end int
-	text       string
-}
-
-// apply makes the splices. Those at one offset keep their order, and two
-// removals may share the space between them.
-func (d *Document) apply(splices []splice) {
-	if len(splices) == 0 {
-		return
-	}
-	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Compare(a.start, b.start) })
-	pieces := make([]string, 0, 2*len(splices)+1)
-	done := 0
-	for _, s := range splices {
-		pieces = append(pieces, d.text.Content[done:max(done, s.start)], s.text)
-		done = max(done, s.end)
-	}
-	d.setContent(strings.Join(append(pieces, d.text.Content[done:]), ""))
-}
 
 // commaBetween returns the offset of the comma in a gap between two tokens, or
 // -1. The strict text will not do, because a trailing comma is blank there.
@@ -39,7 +17,7 @@ func (d *Document) commaBetween(start, end int) int {
 
 // appendTo returns the splices that add children after last, which does not
 // exist in an empty container. Comments stay with what they followed.
-func (d *Document) appendTo(container, last Value, style layout, children []string) []splice {
+func (d *Document) appendTo(container, last Value, style layout, children []string) []rawjson.Splice {
 	if len(children) == 0 {
 		return nil
 	}
@@ -48,22 +26,32 @@ func (d *Document) appendTo(container, last Value, style layout, children []stri
 		return d.fill(container, style, text)
 	}
 	if !style.multiline() {
-		return []splice{{last.end(), last.end(), "," + text}}
+		return []rawjson.Splice{replace(last.end(), last.end(), ","+text)}
 	}
 	closing := container.end() - 1
 	afterComments := len(strings.TrimRight(d.text.Content[:closing], whitespace))
 	if d.commaBetween(last.end(), closing) >= 0 {
-		return []splice{{afterComments, afterComments, text + ","}}
+		return []rawjson.Splice{replace(afterComments, afterComments, text+",")}
 	}
-	return []splice{{last.end(), last.end(), ","}, {afterComments, afterComments, text}}
+	return []rawjson.Splice{replace(last.end(), last.end(), ","), replace(afterComments, afterComments, text)}
 }
 
 // fill returns the splices that put text into an empty container.
-func (d *Document) fill(container Value, style layout, text string) []splice {
+func (d *Document) fill(container Value, style layout, text string) []rawjson.Splice {
 	inside, closing := container.Index+1, container.end()-1
 	if !style.multiline() || d.commaBetween(inside, closing) >= 0 {
-		return []splice{{inside, inside, text}}
+		return []rawjson.Splice{replace(inside, inside, text)}
 	}
 	afterComments := len(strings.TrimRight(d.text.Content[:closing], whitespace))
-	return []splice{{afterComments, closing, text + d.newline() + d.indentAt(container.Index)}}
+	return []rawjson.Splice{replace(afterComments, closing, text+d.newline()+d.indentAt(container.Index))}
+}
+
+func (d *Document) apply(splices []rawjson.Splice) {
+	if len(splices) > 0 {
+		d.setContent(rawjson.Apply(d.text.Content, splices))
+	}
+}
+
+func replace(start, end int, text string) rawjson.Splice {
+	return rawjson.Splice{Start: start, End: end, Text: text}
 }

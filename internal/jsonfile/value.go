@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // A Value is a JSON value that knows its place in a document. Raw is strict
@@ -126,7 +127,7 @@ func (v Value) Decode(target any) error {
 	err := json.Unmarshal([]byte(v.Raw), target)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		offset := v.Index + min(max(int(mismatch.Offset)-1, 0), len(v.Raw))
-		return v.document.text.Problem(offset, "unexpected "+mismatch.Value+" for "+Quote(mismatch.Field), "correct it or remove it")
+		return v.document.text.Problem(offset, "unexpected "+mismatch.Value+" for "+rawjson.Quote(mismatch.Field), "correct it or remove it")
 	}
 	if err != nil {
 		return v.Problem(err.Error(), "correct it or remove it")

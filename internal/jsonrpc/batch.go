@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonscan"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 const space = " \t\r\n"
@@ -16,7 +16,7 @@ type batch string
 // batchIn returns the batch that text is, or an empty one.
 func batchIn(text []byte) batch {
 	items, ok := bytes.CutPrefix(bytes.TrimLeft(text, space), []byte("["))
-	if !ok || !jsonscan.Valid(string(text)) {
+	if !ok || !rawjson.Valid(string(text)) {
 		return ""
 	}
 	return batch(bytes.Trim(items[:bytes.LastIndexByte(items, ']')], space))
@@ -25,7 +25,7 @@ func batchIn(text []byte) batch {
 // take removes the first message, of which there must be one.
 func (b *batch) take() envelope {
 	rest := string(*b)
-	end := jsonscan.ValueEnd(rest, 0)
+	end := rawjson.ValueEnd(rest, 0)
 	*b = batch(strings.TrimLeft(rest[end:], space+","))
 	return open([]byte(rest[:end]))
 }

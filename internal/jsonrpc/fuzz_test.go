@@ -11,7 +11,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonscan"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 func addSeeds(f *testing.F) {
@@ -33,7 +33,7 @@ func FuzzScan(f *testing.F) {
 		var want map[string]json.RawMessage
 		valid := json.Unmarshal(text, &want) == nil && want != nil
 		got := map[string]json.RawMessage{}
-		err := jsonscan.Object(text, func(key, value []byte) {
+		err := rawjson.ScanObject(text, func(key, value []byte) {
 			var name string
 			_ = json.Unmarshal(key, &name)
 			got[name] = value

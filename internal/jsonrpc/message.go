@@ -7,20 +7,20 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonscan"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // The limits on one message.
 const (
 	MaxMessage = 64 << 20 // bytes
-	MaxDepth   = jsonscan.MaxDepth
+	MaxDepth   = rawjson.MaxDepth
 )
 
 // The faults of one message.
 var (
 	ErrTooLarge  = errors.New("the message is larger than 64 MiB")
-	ErrTooDeep   = jsonscan.ErrTooDeep
-	ErrMalformed = jsonscan.ErrMalformed
+	ErrTooDeep   = rawjson.ErrTooDeep
+	ErrMalformed = rawjson.ErrMalformed
 )
 
 // A Message is a call, a notification or an answer on its way to a [Transport].
@@ -134,7 +134,7 @@ func salvage(outline []byte, fault error) envelope {
 func split(text []byte) (envelope, error) {
 	var m envelope
 	var isJSONRPC bool
-	err := jsonscan.Object(text, func(key, value []byte) {
+	err := rawjson.ScanObject(text, func(key, value []byte) {
 		if bytes.IndexByte(key, '\\') >= 0 {
 			key = []byte(`"` + unquote(key) + `"`)
 		}

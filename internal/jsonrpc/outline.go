@@ -1,6 +1,6 @@
 package jsonrpc
 
-import "github.com/extensionsettings/extension-settings/internal/jsonscan"
+import "github.com/extensionsettings/extension-settings/internal/rawjson"
 
 const (
 	maxOutline       = 4 << 10
@@ -22,7 +22,7 @@ type outliner struct {
 func (o *outliner) write(text []byte) {
 	for i := 0; i < len(text); i++ {
 		if o.inString && !o.escaped && o.dropping {
-			if i = jsonscan.SkipPlain(text, i); i == len(text) {
+			if i = rawjson.SkipPlain(text, i); i == len(text) {
 				return
 			}
 		}

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // Marshal encodes v as the body of a message.
 func Marshal(v any) (json.RawMessage, error) {
-	text, err := jsonfile.Marshal(v)
+	text, err := rawjson.Marshal(v)
 	return json.RawMessage(text), err
 }
 

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/extensionsettings/extension-settings/internal/testbed"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 const (

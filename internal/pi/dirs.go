@@ -1,5 +1,5 @@
-// Package pi knows where the Pi coding agent keeps things, and which projects
-// its user has approved.
+// Package pi knows where the Pi coding agent keeps things, and how it
+// reads its arguments.
 package pi
 
 import (

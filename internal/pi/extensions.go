@@ -35,9 +35,7 @@ type Extension struct {
 }
 
 // Extensions returns what a Pi with these arguments would load, less its own.
-// The project's count unless approval was declined, because Pi may ask its user
-// only after it has loaded the others.
-func (w Workspace) Extensions(args Args) []Extension {
+func (d Dirs) Extensions(args Args, withProject bool) []Extension {
 	var extensions []Extension
 	for _, source := range args.Extensions {
 		extensions = append(extensions, Extension{Name: ExtensionName(source), Source: source, Origin: FromFlag})
@@ -45,9 +43,9 @@ func (w Workspace) Extensions(args Args) []Extension {
 	if args.NoExtensions {
 		return extensions
 	}
-	extensions = append(extensions, configuredBy(w.Global(SettingsFile))...)
-	if w.Approval != NotApproved {
-		extensions = append(extensions, configuredBy(w.Local(SettingsFile))...)
+	extensions = append(extensions, configuredBy(d.Global(SettingsFile))...)
+	if withProject {
+		extensions = append(extensions, configuredBy(d.Local(SettingsFile))...)
 	}
 	return extensions
 }

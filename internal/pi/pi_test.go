@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 )
 
@@ -37,32 +36,6 @@ func TestTheAgentDirectoryIsFoundAsPiFindsIt(t *testing.T) {
 		t.Setenv(pi.AgentDirVariable, c.variable)
 		if dirs, err := pi.Locate(c.flag, ""); err != nil || dirs.Agent != filepath.Join(home, c.want) {
 			t.Errorf("%+v: got %s, %v", c, dirs.Agent, err)
-		}
-	}
-}
-
-func TestTheClosestSavedDecisionCounts(t *testing.T) {
-	dirs := newDirs(t)
-	project, parent := jsonfile.Quote(dirs.Project), jsonfile.Quote(filepath.Dir(dirs.Project))
-	link := filepath.Join(t.TempDir(), "link")
-	must(t, os.Symlink(dirs.Project, link))
-	dirs.Project = link
-	trust := pi.NewTrust(dirs, pi.AsSaved)
-	for saved, want := range map[string]bool{
-		`{}`:                      false,
-		`{` + project + `: true}`: true,
-		`{` + parent + `: true}`:  true,
-		`{` + parent + `: true, ` + project + `: false}`: false,
-		`{` + parent + `: true, ` + project + `: null}`:  true,
-		`{` + project + `: "true"}`:                      false,
-		`{` + project + `: true`:                         false,
-	} {
-		must(t, dirs.Global("trust.json").Write(saved))
-		if got := trust.Verdict(); got.Approved != want || got.Reason == "" {
-			t.Errorf("%s: got %+v", saved, got)
-		}
-		if !pi.NewTrust(dirs, pi.Approved).Approved() || pi.NewTrust(dirs, pi.FlagApproval(true, true)).Approved() {
-			t.Errorf("%s overrode a flag", saved)
 		}
 	}
 }
@@ -113,7 +86,7 @@ func TestExtensionsAreThoseThatPiWouldLoad(t *testing.T) {
 	} {
 		args := pi.ParseArgs(c.args)
 		var got []string
-		for _, extension := range (pi.Workspace{Dirs: dirs, Approval: args.Approval}).Extensions(args) {
+		for _, extension := range dirs.Extensions(args, args.Approval != pi.NotApproved) {
 			got = append(got, extension.Name)
 		}
 		if !reflect.DeepEqual(got, c.want) {

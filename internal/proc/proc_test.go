@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/extensionsettings/extension-settings/internal/testbed"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 // TestMain lets the test binary play the owner of a child, and a descendant

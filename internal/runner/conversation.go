@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
 // A child's conversation is a session file of Pi's. The runner writes its
@@ -113,9 +115,9 @@ func passagesOf(entry gjson.Result) (passages []Passage) {
 		}
 		add(Error, message.Get("errorMessage").Str)
 	case message.Get("isError").Bool():
-		add(Error, clip(textOf(message), longestOutput))
+		add(Error, printable.Truncate(textOf(message), longestOutput))
 	case message.Get("role").Str == "toolResult":
-		add(Output, clip(textOf(message), longestOutput))
+		add(Output, printable.Truncate(textOf(message), longestOutput))
 	}
 	return passages
 }

@@ -8,49 +8,52 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/prompt"
 )
-
-// A Dialog is a question from one of a child's extensions to a person.
-type Dialog struct {
-	Method  string   `json:"method"` // select, confirm, input or editor
-	Title   string   `json:"title"`  // starts with the child's name
-	Text    string   `json:"text"`   // the message, the placeholder or the text to edit
-	Options []string `json:"options"`
-}
-
-// An Answer to a dialog. The zero value dismisses it.
-type Answer struct {
-	Value     *string `json:"value"`
-	Confirmed bool    `json:"confirmed"`
-}
 
 // relayDialog always answers, since a child with a dialog open does not even abort.
 func (x *exchange) relayDialog(request gjson.Result) {
 	method, title := request.Get("method").Str, request.Get("title").Str
-	if method != "select" && method != "confirm" && method != "input" && method != "editor" {
+	question := prompt.Question{
+		Detail: printable.Block(request.Get("message").Str), Multiline: method == "editor",
+		Text: request.Get("placeholder").Str + request.Get("prefill").Str,
+	}
+	switch method {
+	case "select":
+		for _, option := range request.Get("options").Array() {
+			question.Options = append(question.Options, prompt.Option{Value: option.Str, Label: printable.Line(option.Str)})
+		}
+	case "confirm":
+		question.Options = []prompt.Option{{Value: "yes", Label: "Yes"}, {Value: "no", Label: "No"}}
+	case "input", "editor":
+	default:
 		return
 	}
-	dialog := Dialog{Method: method, Text: request.Get("message").Str + request.Get("placeholder").Str + request.Get("prefill").Str}
-	for _, option := range request.Get("options").Array() {
-		dialog.Options = append(dialog.Options, option.Str)
-	}
 	x.update(func() {
-		dialog.Title, x.child.Detail = printable.Line(x.child.title())+" asks:\n"+title, "waiting for your answer"
-		if x.options.Ask == nil {
-			x.child.note(fmt.Sprintf("a dialog was refused, because nobody can answer here: %q", clip(title, longestDetail)))
+		question.Title, x.child.Detail = printable.Line(x.child.title())+" asks:\n"+printable.Block(title), "waiting for your answer"
+		if x.options.Prompter == nil {
+			x.child.note(fmt.Sprintf("a dialog was refused, because nobody can answer here: %q", printable.Truncate(title, longestDetail)))
 		}
 	})
 	x.helpers.Go(func() {
-		answer := x.ask(dialog, time.Duration(request.Get("timeout").Int())*time.Millisecond)
+		response := map[string]any{"type": "extension_ui_response", "id": request.Get("id").Str}
+		switch answer, err := x.ask(question, time.Duration(request.Get("timeout").Int())*time.Millisecond); {
+		case err != nil:
+			response["cancelled"] = true
+		case method == "confirm":
+			response["confirmed"] = answer.Value == "yes"
+		default:
+			response["value"] = answer.Value + answer.Text
+		}
 		x.show("thinking")
-		x.send(answer.response(request.Get("id").Str))
+		x.send(response)
 	})
 }
 
-// ask shows one dialog at a time, and gives up when the child would.
-func (x *exchange) ask(dialog Dialog, timeout time.Duration) Answer {
-	if x.options.Ask == nil {
-		return Answer{}
+// ask gives up when the child would.
+func (x *exchange) ask(question prompt.Question, timeout time.Duration) (prompt.Answer, error) {
+	if x.options.Prompter == nil {
+		return prompt.Answer{}, prompt.ErrDismissed
 	}
 	ctx := x.dialogs
 	if timeout > 0 {
@@ -58,28 +61,5 @@ func (x *exchange) ask(dialog Dialog, timeout time.Duration) Answer {
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	select {
-	case <-ctx.Done():
-		return Answer{}
-	case x.screen <- struct{}{}:
-		defer func() { <-x.screen }()
-	}
-	answer, err := x.options.Ask(ctx, dialog)
-	if err != nil {
-		return Answer{}
-	}
-	return answer
-}
-
-func (a Answer) response(id string) map[string]any {
-	response := map[string]any{"type": "extension_ui_response", "id": id}
-	switch {
-	case a.Value != nil:
-		response["value"] = *a.Value
-	case a.Confirmed:
-		response["confirmed"] = true
-	default:
-		response["cancelled"] = true
-	}
-	return response
+	return x.options.Prompter.Ask(ctx, question)
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
 // A Charge is the cost of one model response, as pi.appendUsage takes it.
@@ -40,7 +42,7 @@ func (x *exchange) observe(event gjson.Result) {
 	case "tool_execution_start":
 		x.seeCall(describeCall(event.Get("toolName").Str, event.Get("args")))
 	case "auto_retry_start":
-		x.show("retrying: " + clip(event.Get("errorMessage").Str, longestDetail))
+		x.show("retrying: " + printable.Truncate(event.Get("errorMessage").Str, longestDetail))
 	case "extension_ui_request":
 		x.relayDialog(event)
 	}
@@ -101,7 +103,7 @@ const longestDetail = 200
 func describeCall(tool string, arguments gjson.Result) string {
 	for _, argument := range arguments.ForEach {
 		if argument.Str != "" {
-			return tool + " " + strings.Join(strings.Fields(clip(argument.Str, longestDetail)), " ")
+			return tool + " " + strings.Join(strings.Fields(printable.Truncate(argument.Str, longestDetail)), " ")
 		}
 	}
 	return tool

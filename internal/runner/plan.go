@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -123,7 +124,7 @@ func (q Request) route(router subagents.Router, agent subagents.Agent) (subagent
 // task is a few words for what the child does.
 func (q Request) task() string {
 	const longest = 80
-	return clip(strings.Join(strings.Fields(cmp.Or(strings.TrimSpace(q.Description), clip(q.Prompt, 4*longest))), " "), longest)
+	return printable.Truncate(strings.Join(strings.Fields(cmp.Or(strings.TrimSpace(q.Description), printable.Truncate(q.Prompt, 4*longest))), " "), longest)
 }
 
 // A Brief is what a child's bridge needs to know.

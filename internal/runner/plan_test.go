@@ -29,7 +29,7 @@ func TestLaunchesThatCannotRunStartNothing(t *testing.T) {
 	})
 }
 
-func TestUnapprovedProjectChangesNothing(t *testing.T) {
+func TestUntrustedProjectChangesNothing(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.must(w.options.Dirs.Local("agents/explore.md").Write("---\ntools: bash\nmodel: p/claude-opus-5\n---\n"))
 		id := w.foreground("explore")

@@ -62,7 +62,7 @@ func (r *Runner) look() {
 	r.forgetExpired()
 	r.schedule()
 	if len(r.children)+len(r.queue) != before {
-		r.announce()
+		r.changed.Notify()
 	}
 }
 

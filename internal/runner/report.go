@@ -35,7 +35,7 @@ func (r Result) Report() string {
 	}
 	switch {
 	case r.Whole != "":
-		lines = append(lines, "", clip(r.Text, longestText), "", "[Cut short. The whole text is in "+r.Whole+"]")
+		lines = append(lines, "", strings.ToValidUTF8(r.Text[:longestText], "")+"…", "", "[Cut short. The whole text is in "+r.Whole+"]")
 	case r.Text != "":
 		lines = append(lines, "", r.Text)
 	}
@@ -107,12 +107,4 @@ func count(n int64, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// clip cuts text to about limit bytes, between characters.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -17,8 +17,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/broadcast"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/proc"
+	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -38,8 +40,8 @@ type Options struct {
 	Admit func(id, agent string) (env []string, leave func(), err error)
 	// Charge adds one response's cost to the parent's totals.
 	Charge func(Charge)
-	// Ask shows a child's dialog to a person. It is nil if nobody can answer.
-	Ask func(context.Context, Dialog) (Answer, error)
+	// Prompter shows a child's dialog to a person. It is nil if nobody can answer.
+	Prompter prompt.Prompter
 
 	start func(proc.Command) (process, error)
 }
@@ -49,13 +51,12 @@ type Runner struct {
 	options  Options
 	settings subagents.Store
 	folder   *folderLock
-	screen   chan struct{} // held by the dialog that is showing
 
 	mu       sync.Mutex
 	children map[string]*child
 	queue    []*child
 	running  int
-	changed  chan struct{}
+	changed  broadcast.Signal
 	timer    *time.Timer
 	closed   bool
 }
@@ -71,7 +72,7 @@ func New(options Options) (*Runner, error) {
 	}
 	r := &Runner{
 		options: options, settings: settings, folder: newFolderLock(options.Dirs),
-		screen: make(chan struct{}, 1), children: map[string]*child{}, changed: make(chan struct{}),
+		children: map[string]*child{},
 	}
 	r.update(r.restore)
 	return r, nil
@@ -202,11 +203,7 @@ func (r *Runner) stopAll(reason error, chosen func(*child) bool) {
 }
 
 // Changed returns a channel that is closed at the next change of any child.
-func (r *Runner) Changed() <-chan struct{} {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.changed
-}
+func (r *Runner) Changed() <-chan struct{} { return r.changed.Next() }
 
 // update runs f under the lock, starts what can start, and tells of the change.
 func (r *Runner) update(f func()) {
@@ -214,12 +211,7 @@ func (r *Runner) update(f func()) {
 	defer r.mu.Unlock()
 	f()
 	r.schedule()
-	r.announce()
-}
-
-func (r *Runner) announce() {
-	close(r.changed)
-	r.changed = make(chan struct{})
+	r.changed.Notify()
 }
 
 // with is update for one child, which must still be kept.
@@ -245,7 +237,7 @@ func (r *Runner) find(id string) (*child, error) {
 func (r *Runner) await(ctx context.Context, done func() bool) {
 	for {
 		r.mu.Lock()
-		ready, changed := done(), r.changed
+		ready, changed := done(), r.changed.Next()
 		r.mu.Unlock()
 		if ready {
 			return

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/prompt"
 )
 
 func (w *world) foldersKept() int {
@@ -198,16 +200,16 @@ func dialog(id string, more ...any) object {
 
 func TestDialogsAppearOneAtATimeAndNamed(t *testing.T) {
 	inWorld(t, func(t *testing.T, silent *world) {
-		shown, answers := make(chan Dialog, 8), make(chan string)
-		w := newWorld(t, Options{Dirs: silent.options.Dirs, Ask: func(ctx context.Context, d Dialog) (Answer, error) {
+		shown, answers := make(chan prompt.Question, 8), make(chan string)
+		w := newWorld(t, Options{Dirs: silent.options.Dirs, Prompter: prompt.NewQueue(prompt.Func(func(ctx context.Context, d prompt.Question) (prompt.Answer, error) {
 			shown <- d
 			select {
 			case value := <-answers:
-				return Answer{Value: &value}, nil
+				return prompt.Answer{Value: value}, nil
 			case <-ctx.Done():
-				return Answer{}, ctx.Err()
+				return prompt.Answer{}, ctx.Err()
 			}
-		}})
+		}))})
 		first, second := w.foreground("explore"), w.foreground("reviewer")
 		w.pi(first).emit(dialog("a"))
 		contains(t, (<-shown).Title, first, "explore", "Allow?")

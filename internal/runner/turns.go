@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -102,7 +103,7 @@ func (r *Runner) NotifyParent(id, message string) error {
 		c.Updates++
 		c.post(Letter{
 			ID: fmt.Sprintf("%s/update/%d", c.ID, c.Updates), Update: true, Wake: true,
-			Text: fmt.Sprintf("%s sends an update, and goes on.\n\n%s", c.title(), clip(message, longestText)),
+			Text: fmt.Sprintf("%s sends an update, and goes on.\n\n%s", c.title(), printable.Truncate(message, longestText)),
 		})
 		return nil
 	})

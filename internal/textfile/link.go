@@ -17,17 +17,37 @@ func (f File) target() (string, error) {
 	if err != nil {
 		return "", f.failed("cannot be reached", err)
 	}
-	if f.Project == "" || filepath.Base(target) == filepath.Base(f.Path) {
-		return target, nil
-	}
-	root, err := resolve(f.Project, maxLinks)
-	if err != nil {
-		return "", f.failed("cannot be reached", err)
-	}
-	if inside, err := filepath.Rel(root, target); err != nil || !filepath.IsLocal(inside) {
+	if f.Project != "" && filepath.Base(target) != filepath.Base(f.Path) && !f.inProject(target) {
 		return "", f.problem("is a link that leaves the project for a file of another name, "+target, "remove the link")
 	}
 	return target, nil
+}
+
+// writeTarget is target for a write.
+func (f File) writeTarget() (string, error) {
+	target, err := f.target()
+	if err == nil && f.Project != "" && !f.Trusted && !f.inProject(target) {
+		return "", f.problem("is a link to "+target+", outside a project that is not trusted", "remove the link, or trust the project with /trust in Pi")
+	}
+	return target, err
+}
+
+// RealPath returns the path to show for a file that was written: its own, or
+// the one that a project's link to the outside leads to.
+func (f File) RealPath() string {
+	if target, err := f.target(); err == nil && f.Project != "" && !f.inProject(target) {
+		return target
+	}
+	return f.Path
+}
+
+func (f File) inProject(target string) bool {
+	root, err := resolve(f.Project, maxLinks)
+	if err != nil {
+		return false
+	}
+	inside, err := filepath.Rel(root, target)
+	return err == nil && filepath.IsLocal(inside)
 }
 
 // resolve is filepath.EvalSymlinks for a path whose end may not exist yet.

@@ -29,6 +29,10 @@ type File struct {
 	// leaves the project is followed only to a file of the same name.
 	Project string
 
+	// Trusted lets a write follow such a link. Otherwise a repository could
+	// have us change the user's own files.
+	Trusted bool
+
 	// Private makes Update give the file, and any folder that it creates, to
 	// the owner alone.
 	Private bool

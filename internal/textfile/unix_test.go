@@ -48,7 +48,7 @@ func TestAProjectsLinks(t *testing.T) {
 		"../outside/settings.json": true,
 		"inside.json":              true,
 		"../outside/missing.json":  false,
-		"door/auth.json":           false,
+		"link/auth.json":           false,
 	} {
 		t.Run(target, func(t *testing.T) {
 			project := filepath.Join(t.TempDir(), "project")
@@ -56,12 +56,19 @@ func TestAProjectsLinks(t *testing.T) {
 				must(t, textfile.File{Path: filepath.Join(project, name)}.Write("there"))
 			}
 			f := textfile.File{Path: filepath.Join(project, "settings.json"), Project: project}
-			must(t, os.Symlink("../outside", filepath.Join(project, "door")))
+			must(t, os.Symlink("../outside", filepath.Join(project, "link")))
 			must(t, os.Symlink(target, f.Path))
 
 			if text, _ := f.Read(); (text.Content == "there") != followed {
 				t.Errorf("read %q", text.Content)
 			}
+			if target == "../outside/settings.json" {
+				wantProblem(t, f.Write("new"), "outside a project that is not trusted")
+				if !strings.HasSuffix(f.RealPath(), "outside/settings.json") {
+					t.Errorf("the real path is %s", f.RealPath())
+				}
+			}
+			f.Trusted = true
 			if err := f.Write("new"); followed {
 				must(t, err)
 			} else {

@@ -49,7 +49,7 @@ type update[T any] struct {
 }
 
 func (u update[T]) attempt(ctx context.Context) error {
-	target, err := u.target()
+	target, err := u.writeTarget()
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonscan"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // An Extension is a name and its definitions: the payload of Pi's event
@@ -113,7 +113,7 @@ func (d *Definition) checkForm(text string) error {
 	switch {
 	case d.ReadAs == JSON, d.ReadAs == Entries:
 		// Structured text may hold a secret, so it is not quoted.
-		if !jsonscan.Valid(text) || d.ReadAs == Entries && trimmed[0] != '{' {
+		if !rawjson.Valid(text) || d.ReadAs == Entries && trimmed[0] != '{' {
 			return errors.New("the text is not " + d.Accepts())
 		}
 	case d.ReadAs == Boolean:

@@ -13,6 +13,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
@@ -97,7 +98,7 @@ func (r *Registry) Register(extensions ...Extension) error {
 		if err := extension.Check(); err != nil {
 			return err
 		}
-		raw, err := jsonfile.Marshal(append([]Definition{}, extension.Settings...))
+		raw, err := rawjson.Marshal(append([]Definition{}, extension.Settings...))
 		if err != nil {
 			return err
 		}

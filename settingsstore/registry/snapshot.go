@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/jsonscan"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
 
@@ -83,7 +83,7 @@ func (s Snapshot) KeptOutOfMenu(setting Setting) bool {
 	inForce, _ := setting.InForce()
 	text := strings.TrimSpace(inForce.Text)
 	structured := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
-	return structured && len(s.Definitions(setting.Extension)) > 0 && jsonscan.Valid(text)
+	return structured && len(s.Definitions(setting.Extension)) > 0 && rawjson.Valid(text)
 }
 
 // Malformed returns the problem of each file that reads as empty for one.

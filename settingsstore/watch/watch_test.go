@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/extensionsettings/extension-settings/internal/testbed"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 	"github.com/extensionsettings/extension-settings/settingsstore/watch"

@@ -1,5 +1,5 @@
-// The one permission dialog, and what pi-permission-system's own tells us.
-// The gate and the gateway share both, whichever of them is switched on.
+// What pi-permission-system's dialog tells us about a call.
+// The gate and the gateway share it, whichever of them is switched on.
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Host } from "./host.ts";
@@ -10,30 +10,18 @@ export interface Circumstances {
 	confirmed: boolean;
 }
 
-interface Question {
-	title: string;
-	detail: string;
-	options: { choice: string; label: string }[];
-}
-
-interface Answer {
-	choice: string;
-	reason?: string;
-}
-
 /** The part of pi-permission-system's published service that is used here. */
 interface PermissionSystem {
 	checkPermission(surface: string, value?: string, agent?: string): { state: string; source: string };
 }
 
 const serviceKey = Symbol.for("@gotgenes/pi-permission-system:service");
-const noWithReason = "No, and tell the model why";
 
 const consents = new WeakMap<Host, Consent>();
 
 /** Returns the session's consent, which the first use in a factory attaches. */
 export function consentOf(pi: ExtensionAPI, host: Host): Consent {
-	const consent = consents.get(host) ?? new Consent(pi, host);
+	const consent = consents.get(host) ?? new Consent(pi);
 	consents.set(host, consent);
 	return consent;
 }
@@ -50,8 +38,7 @@ export class Consent {
 	private besidePermissionSystem = false;
 	private claimedAgents: string[] | undefined;
 
-	constructor(pi: ExtensionAPI, host: Host) {
-		host.on("permissions/ask", (question: Question, signal) => ask(host.context, question, signal));
+	constructor(pi: ExtensionAPI) {
 		pi.events.on("permissions:ready", () => {
 			this.besidePermissionSystem = true;
 		});
@@ -112,16 +99,4 @@ function agentInEntries(ctx: ExtensionContext): string[] {
 
 function agentsInPrompt(ctx: ExtensionContext): string[] {
 	return Array.from(ctx.getSystemPrompt().matchAll(/<active_agent\s+name=["']([^"']+)["']/gi), (tag) => tag[1] ?? "");
-}
-
-/** Dismissing the dialog is a no. */
-async function ask(ctx: ExtensionContext | undefined, question: Question, signal: AbortSignal): Promise<Answer> {
-	if (!ctx) throw new Error("the session has ended");
-	const options = { signal, blockedKind: "permission" } as const;
-	const labels = [...question.options.map(({ label }) => label), noWithReason];
-	const chosen = await ctx.ui.select(`${question.title}\n${question.detail}`, labels, options);
-	if (chosen === noWithReason) {
-		return { choice: "no", reason: (await ctx.ui.input("Why not? The model is told.", undefined, options)) ?? "" };
-	}
-	return { choice: question.options.find(({ label }) => label === chosen)?.choice ?? "no" };
 }

@@ -37,9 +37,6 @@ export function attachGateway(pi: ExtensionAPI, host: Host, plan: GatewayPlan): 
 	pi.on("before_agent_start", () => gateway.beforePrompt());
 	pi.on("tool_call", (event, ctx) => gateway.beforeCall(event, ctx));
 	pi.on("mcp_servers_change", () => gateway.syncInBackground());
-	host.on("gateway/dialog", ({ title, options }: { title: string; options: string[] | null }, signal) =>
-		options ? host.context?.ui.select(title, options, { signal }) : host.context?.ui.input(title, "", { signal }),
-	);
 }
 
 class Gateway {

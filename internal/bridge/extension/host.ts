@@ -9,6 +9,7 @@ import {
 	getAgentDir,
 	hasTrustRequiringProjectResources,
 } from "@earendil-works/pi-coding-agent";
+import type { Question } from "./prompt.ts";
 import { describe, type Handler, Peer } from "./rpc.ts";
 
 const revision = "{{revision}}";
@@ -17,7 +18,7 @@ const revision = "{{revision}}";
 const parentVariable = "EXTENSION_SETTINGS_PARENT";
 
 /** How long Pi's exit waits for the host to stop its servers and save its counts. */
-const patienceMs = 5000;
+const closeTimeoutMs = 5000;
 
 export type Level = "info" | "warning" | "error";
 
@@ -32,7 +33,7 @@ interface Channel {
 export class Host {
 	private readonly handlers = new Map<string, Handler>();
 	private readonly lossListeners: ((cause: Error) => void)[] = [];
-	private readonly lastWords: (() => Promise<unknown>)[] = [];
+	private readonly beforeStopHooks: (() => Promise<unknown>)[] = [];
 	private link: (Channel & { peer: Peer }) | undefined;
 	private session: ExtensionContext | undefined;
 
@@ -46,6 +47,10 @@ export class Host {
 		});
 		pi.on("session_shutdown", () => this.stop());
 		this.on("notice", ({ text, level }: { text: string; level: Level }) => this.tell(text, level));
+		this.on("prompt/ask", async (question: Question, signal) => {
+			const { ask } = await import("./prompt.ts"); // Most sessions never ask, so Pi's start does not load it.
+			return this.session ? ask(this.session, question, signal) : null;
+		});
 	}
 
 	/** Pi's context, from the session's start until its end. */
@@ -74,7 +79,7 @@ export class Host {
 
 	/** Makes the session's end wait for work that still needs the host. */
 	beforeStop(finish: () => Promise<unknown>): void {
-		this.lastWords.push(finish);
+		this.beforeStopHooks.push(finish);
 	}
 
 	/** Shows text to the person, and not to the model. */
@@ -118,7 +123,7 @@ export class Host {
 	}
 
 	private async stop(): Promise<void> {
-		await briefly(Promise.allSettled(this.lastWords.map((finish) => finish())));
+		await briefly(Promise.allSettled(this.beforeStopHooks.map((finish) => finish())));
 		const link = this.link;
 		this.link = this.session = undefined;
 		if (!link) return;
@@ -128,7 +133,7 @@ export class Host {
 }
 
 function briefly(work: Promise<unknown>): Promise<unknown> {
-	return Promise.race([work, new Promise((resolve) => setTimeout(resolve, patienceMs).unref())]);
+	return Promise.race([work, new Promise((resolve) => setTimeout(resolve, closeTimeoutMs).unref())]);
 }
 
 function startProcess(binary: string, cwd: string): Channel {

@@ -82,7 +82,6 @@ export function attachParent(pi: ExtensionAPI, host: Host, ctx: ExtensionContext
 	host.on("subagents/charge", (charge: Omit<Parameters<ExtensionAPI["appendUsage"]>[0], "kind">) =>
 		pi.appendUsage({ kind: "subagent", ...charge }),
 	);
-	host.on("subagents/dialog", (dialog: Dialog, signal) => ask(ctx, dialog, signal));
 	// A session that is resumed may have results waiting.
 	if (sessionManager.getEntries().some((entry) => entry.type === "message")) void runner.attempt("list");
 }
@@ -93,25 +92,4 @@ function attachWidget(runner: Runner): void {
 		if (status.rows.length > 0) widget ??= import("./subagents-widget.ts");
 		(await widget)?.showWidget(runner.host.context, status);
 	});
-}
-
-interface Dialog {
-	method: "select" | "confirm" | "input" | "editor";
-	title: string;
-	text: string;
-	options: string[] | null;
-}
-
-async function ask({ ui }: ExtensionContext, dialog: Dialog, signal: AbortSignal): Promise<object> {
-	const { title, text, options } = dialog;
-	switch (dialog.method) {
-		case "select":
-			return { value: await ui.select(title, options ?? [], { signal }) };
-		case "confirm":
-			return { confirmed: await ui.confirm(title, text, { signal }) };
-		case "input":
-			return { value: await ui.input(title, text, { signal }) };
-		case "editor":
-			return { value: await ui.editor(title, text) };
-	}
 }

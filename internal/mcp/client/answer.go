@@ -1,0 +1,84 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+)
+
+// handlers answers what a server may ask of its client.
+func (c *Client) handlers() map[string]jsonrpc.Handler {
+	answer := func(ctx context.Context, r *jsonrpc.Request) (json.RawMessage, error) {
+		return c.answer(ctx, c.flights.latestCaller(), r.Method, r.Params)
+	}
+	return map[string]jsonrpc.Handler{"ping": answer, "roots/list": answer, "elicitation/create": answer}
+}
+
+func (c *Client) answer(ctx context.Context, caller Caller, method string, params json.RawMessage) (json.RawMessage, error) {
+	switch method {
+	case "ping":
+		return []byte("{}"), nil
+	case "roots/list":
+		return roots(c.options.Dirs.Project), nil
+	case "elicitation/create":
+		return c.elicit(ctx, caller, params)
+	}
+	return nil, jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, "the server asks for %.100q, which is not supported", method)
+}
+
+func roots(project string) json.RawMessage {
+	if project == "" {
+		return []byte(`{"roots":[]}`)
+	}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(project), "/")}
+	root := rawjson.Object{}.With("uri", rawjson.Quote(uri.String())).With("name", rawjson.Quote(filepath.Base(project)))
+	return []byte(`{"roots":[` + root.String() + `]}`)
+}
+
+func (c *Client) elicit(ctx context.Context, caller Caller, params json.RawMessage) (json.RawMessage, error) {
+	if caller.Elicit == nil {
+		return []byte(`{"action":"cancel"}`), nil
+	}
+	ctx, resume := c.flights.pause(ctx)
+	defer resume()
+	result, err := caller.Elicit(ctx, params)
+	if err != nil {
+		return nil, err
+	}
+	return withDefaults(result, gjson.GetBytes(params, "requestedSchema.properties")), nil
+}
+
+// withDefaults fills in the fields that an accepted answer leaves out.
+func withDefaults(result json.RawMessage, fields gjson.Result) json.RawMessage {
+	answer := gjson.ParseBytes(result)
+	given := answer.Get("content").Map()
+	var content rawjson.Object
+	for name, field := range fields.ForEach {
+		if fallback := field.Get("default"); fallback.Type != gjson.Null && !given[name.Str].Exists() {
+			content = content.With(name.Str, fallback.Raw)
+		}
+	}
+	if content == nil || answer.Get("action").Str != "accept" {
+		return result
+	}
+	return membersOf(answer, "content", nil).With("content", membersOf(answer.Get("content"), "", content).String()).Bytes()
+}
+
+// membersOf adds the members of an object, but for one, to another.
+func membersOf(from gjson.Result, except string, to rawjson.Object) rawjson.Object {
+	if from.IsObject() {
+		for name, value := range from.ForEach {
+			if except == "" || name.Str != except {
+				to = to.With(name.Str, value.Raw)
+			}
+		}
+	}
+	return to
+}

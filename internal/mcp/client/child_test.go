@@ -1,0 +1,76 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/testing/mcptest"
+)
+
+func TestAFailedStartGivesTheCauseAndNoSecret(t *testing.T) {
+	server := local(t, "-fail", "cannot log in with hunter2")
+	server.Redact = strings.NewReplacer("hunter2", "***").Replace
+	_, err := Connect(t.Context(), server, Options{})
+	if want := "the server exited (exit status 1); its stderr ends:\n  cannot log in with ***"; err == nil || err.Error() != want {
+		t.Errorf("the error is %q", err)
+	}
+	_, err = Connect(t.Context(), config.Endpoint{Command: "no-such-server"}, Options{})
+	wantError(t, err, "cannot run no-such-server: executable file not found", "install it")
+}
+
+func TestASlowStartEndsWithTheContextsCause(t *testing.T) {
+	log, impatience := filepath.Join(t.TempDir(), "log"), errors.New("too slow")
+	ctx, cancel := context.WithCancelCause(t.Context())
+	go func() { awaitEvent(t, log, "initialize"); cancel(impatience) }()
+	if _, err := Connect(ctx, local(t, "-delay", "30s", "-log", log), Options{}); !errors.Is(err, impatience) {
+		t.Errorf("the error is %v", err)
+	}
+}
+
+func TestACrashFailsTheCallWhichIsNotSentAgain(t *testing.T) {
+	log := filepath.Join(t.TempDir(), "log")
+	c := connect(t, local(t, "-log", log), Options{})
+	text(t, c, "flood", `{"bytes":5000000}`, Caller{})
+	_, err := c.CallTool(t.Context(), "crash", nil, Caller{})
+	wantError(t, err, "the server exited (exit status 3)", "a line of noise\n  out of cheese")
+	<-c.Done()
+	if len(err.Error()) > 1000 || c.Err().Error() != err.Error() || len(mcptest.Events(log, "tools/call crash")) != 1 {
+		t.Errorf("the connection ended with %v after %q", c.Err(), mcptest.Events(log, ""))
+	}
+}
+
+func TestTheHandshakeOpensWithInitialize(t *testing.T) {
+	for _, test := range []struct {
+		flag      string
+		stateless bool
+		want      []string
+	}{
+		{"-stateless=false", false, []string{"start", "initialize"}},
+		{"-stateless", false, []string{"start", "initialize", "server/discover"}},
+		{"-stateless", true, []string{"start", "server/discover"}},
+	} {
+		log := filepath.Join(t.TempDir(), "log")
+		server := local(t, test.flag, "-log", log)
+		server.Stateless = test.stateless
+		connect(t, server, Options{})
+		got := mcptest.Events(log, "")
+		if got[0], _, _ = strings.Cut(got[0], " "); !slices.Equal(slices.DeleteFunc(got, isSubscription), test.want) {
+			t.Errorf("%+v: the server saw %q", test, got)
+		}
+	}
+}
+
+func isSubscription(event string) bool { return event == "subscriptions/listen" }
+
+func TestAStatelessServerThatInitializeBreaksIsStartedAgain(t *testing.T) {
+	t.Parallel()
+	c := connect(t, local(t, "-stateless", "-brittle"), Options{})
+	if got := text(t, c, "echo", `{"text":"hi"}`, Caller{}); got != "hi" {
+		t.Errorf("echo = %q", got)
+	}
+}

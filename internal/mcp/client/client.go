@@ -1,0 +1,110 @@
+// Package client is one connection to one MCP server, over stdio,
+// streamable HTTP or SSE.
+//
+// Arguments, results and the items of lists pass through byte for byte. Calls
+// run in parallel, and none is sent again unless the server has said that it
+// did not take it. A server's processes end with the connection. An error
+// names its cause and holds no secret; the caller adds the server's name.
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+)
+
+// Options are what a connection needs to know about its owner.
+type Options struct {
+	Dirs pi.Dirs // the project is the server's root; tokens are in the agent directory
+	// OnListChanged is called when the tools or resources may have changed. It
+	// must not wait for a call on this connection.
+	OnListChanged func()
+}
+
+// A Client is a connection. It is safe for concurrent use.
+type Client struct {
+	server  config.Endpoint
+	options Options
+	link    link
+	conn    *jsonrpc.Conn
+	flights flights
+
+	session  atomic.Pointer[session]
+	renewing sync.Mutex
+	mirrors  atomic.Pointer[mirrors]
+
+	life context.Context
+	end  context.CancelCauseFunc
+	done chan struct{}
+	err  error
+}
+
+// A link is a transport that we opened.
+type link interface {
+	jsonrpc.Transport
+	Close()
+}
+
+func newClient(server config.Endpoint, options Options, l link) *Client {
+	c := &Client{server: server, options: options, link: l, done: make(chan struct{})}
+	c.life, c.end = context.WithCancelCause(context.Background())
+	listChanged := func(json.RawMessage) { c.listChanged() }
+	c.conn = jsonrpc.Over(l, jsonrpc.Options{
+		Calls: c.handlers(),
+		Notifications: map[string]jsonrpc.Listener{
+			"notifications/progress":               c.flights.progress,
+			"notifications/tools/list_changed":     listChanged,
+			"notifications/resources/list_changed": listChanged,
+		},
+	})
+	go c.run()
+	return c
+}
+
+func (c *Client) run() {
+	c.end(c.conn.Run(c.life))
+	c.link.Close()
+	c.err = context.Cause(c.life)
+	if child, ok := c.link.(*child); ok && !errors.Is(c.err, ErrClosed) {
+		c.err = child.exitError(c.server.Redact)
+	}
+	close(c.done)
+}
+
+func (c *Client) listChanged() {
+	c.mirrors.Store(nil)
+	if c.options.OnListChanged != nil {
+		c.options.OnListChanged()
+	}
+}
+
+// Instructions returns what the server says about how to use it.
+func (c *Client) Instructions() string { return c.session.Load().Instructions }
+
+// Redact returns text without the server's secrets and its sign-in's token.
+func (c *Client) Redact(text string) string { return c.server.Redact(text) }
+
+// Done is closed when the connection has ended and its processes have gone.
+func (c *Client) Done() <-chan struct{} { return c.done }
+
+// Err says why the connection has ended, or is nil until [Client.Done].
+func (c *Client) Err() error {
+	select {
+	case <-c.done:
+		return explain(c.server, c.err)
+	default:
+		return nil
+	}
+}
+
+// Close fails the calls in flight and ends the connection. It returns at [Client.Done].
+func (c *Client) Close() {
+	c.end(ErrClosed)
+	<-c.done
+}

@@ -1,0 +1,98 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/mcp/client/remote"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+)
+
+// A Caller hears from the server while its request is in flight. Both
+// functions are optional, and take MCP's params as they came.
+type Caller struct {
+	// Progress receives each notifications/progress, in order and before the
+	// result. It must not wait for a call on this connection.
+	Progress func(params json.RawMessage)
+	// Elicit answers elicitation/create with MCP's result. Fields that an
+	// accepted answer leaves out get their defaults.
+	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
+}
+
+// CallTool calls a tool by the server's own name for it, and returns the
+// result as it came. The arguments are a valid JSON object, or nil.
+func (c *Client) CallTool(ctx context.Context, name string, arguments json.RawMessage, caller Caller) (json.RawMessage, error) {
+	if len(arguments) == 0 {
+		arguments = []byte("{}")
+	}
+	r := request{method: "tools/call", name: name, arguments: arguments, caller: caller}
+	r.members = rawjson.Object{}.With("name", rawjson.Quote(name)).With("arguments", rawjson.String(arguments))
+	return c.request(ctx, r)
+}
+
+// ReadResource returns the result of resources/read as it came.
+func (c *Client) ReadResource(ctx context.Context, uri string, caller Caller) (json.RawMessage, error) {
+	return c.request(ctx, request{method: "resources/read", name: uri, members: rawjson.Object{}.With("uri", rawjson.Quote(uri)), caller: caller})
+}
+
+type request struct {
+	method    string
+	name      string // of the tool or resource, if it is about one
+	arguments json.RawMessage
+	members   rawjson.Object // of the params, but for _meta
+	meta      rawjson.Object
+	caller    Caller
+}
+
+func (r request) params() json.RawMessage {
+	if r.meta == nil {
+		return r.members.Bytes()
+	}
+	return r.members.With("_meta", r.meta.String()).Bytes()
+}
+
+func (c *Client) request(ctx context.Context, r request) (json.RawMessage, error) {
+	limited, f := c.flights.begin(ctx, c.server.RequestTimeout, r.caller)
+	defer c.flights.end(f)
+	if r.name != "" { // even with no listener, since progress extends the time limit
+		r.meta = rawjson.Object{}.With("progressToken", strconv.FormatUint(f.token, 10))
+	}
+	result, err := c.send(limited, r)
+	if err != nil {
+		return nil, explain(c.server, c.causeOf(ctx, err))
+	}
+	return result, nil
+}
+
+func (c *Client) send(ctx context.Context, r request) (json.RawMessage, error) {
+	s := c.session.Load()
+	if s.stateless {
+		return c.sendStateless(ctx, r)
+	}
+	params := r.params()
+	result, err := c.conn.Call(ctx, r.method, params)
+	if !errors.Is(err, remote.ErrSessionExpired) || errors.Is(err, jsonrpc.ErrClosed) {
+		return result, err
+	}
+	if err := c.renew(ctx, s); err != nil {
+		return nil, err
+	}
+	return c.conn.Call(ctx, r.method, params)
+}
+
+// causeOf replaces the news that the connection has ended with the reason.
+func (c *Client) causeOf(ctx context.Context, err error) error {
+	if !errors.Is(err, jsonrpc.ErrClosed) && c.life.Err() == nil {
+		return err
+	}
+	c.end(err) // a server that has closed only its input is of no more use
+	select {
+	case <-c.done:
+		return c.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,192 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
+)
+
+// A draft is a server while its entries are being read.
+type draft struct {
+	reader
+	Server
+
+	prefix    prefixMode
+	idleIsSet bool
+	approve   []string // nil leaves it to the settings
+	// alsoApprove is a project's addition to the approveTools of a server
+	// that is not its own. It cannot take any away.
+	alsoApprove []string
+	transport   Transport // as "type" names it
+}
+
+// readDefinition starts a draft from an entry with a command or a URL.
+func readDefinition(e entry, ws *workspace.Workspace) *draft {
+	d := &draft{Server: Server{Name: e.Key, Enabled: true, ExposeResources: true, Origin: e.origin()}}
+	d.connection = connection{ws: ws, dialect: e.file.dialect}
+	if e.Key == "" {
+		d.fail(e.Value, "it has no name", "give it one")
+	}
+	for _, v := range d.object(e.Value) {
+		if !d.readExposure(v) && !d.readBehaviour(v, e.file.dialect) && !d.readProgram(v) && !d.readRemote(v) {
+			d.readOther(v, e.file.dialect)
+		}
+	}
+	d.chooseTransport(e.Value)
+	d.checkPlaceholders(e.Value)
+	return d
+}
+
+// adjust applies an entry with neither, and returns the keys that it may not
+// set. Nothing that it sets can send the server's secrets anywhere else.
+func (d *draft) adjust(e entry) (ignored []jsonfile.Value) {
+	d.AdjustedBy = append(d.AdjustedBy, e.origin())
+	d.forgetReplaced(e.Value)
+	for _, v := range d.object(e.Value) {
+		switch fromProject := e.file.Project != ""; {
+		case isRemark(v.Key), d.readExposure(v):
+		case fromProject && v.Key == "approveTools":
+			d.alsoApprove = append(d.alsoApprove, d.patterns(v)...)
+		case fromProject || !d.readBehaviour(v, e.file.dialect):
+			ignored = append(ignored, v)
+		}
+	}
+	return ignored
+}
+
+// forgetReplaced lets an adjustment in one dialect replace what the definition
+// said in the other.
+func (d *draft) forgetReplaced(adjustment jsonfile.Value) {
+	for _, v := range members(adjustment) {
+		switch v.Key {
+		case "enabled", "disabled":
+			d.Enabled = true
+		case "exposure":
+			d.tools.allDirect, d.tools.direct = false, nameList{}
+		case "directTools":
+			if d.tools.exposure == Direct {
+				d.tools.exposure = ""
+			}
+		}
+	}
+}
+
+// readExposure and its siblings report whether they know the key.
+func (d *draft) readExposure(v jsonfile.Value) bool {
+	switch tools := &d.tools; v.Key {
+	case "enabled":
+		d.Enabled = d.flag(v) && d.Enabled
+	case "disabled":
+		d.Enabled = !d.flag(v) && d.Enabled
+	case "description":
+		d.Description = d.text(v)
+	case "toolPrefix":
+		d.prefix = d.prefixMode(v)
+	case "exposeResources":
+		d.ExposeResources = d.flag(v)
+	case "exposure":
+		tools.exposure = d.exposure(v)
+	case "toolExposure":
+		tools.overrides, tools.byName = nil, map[string]Exposure{}
+		for _, tool := range d.object(v) {
+			if tools.byName[tool.Key] = d.exposure(tool); names.HasWildcard(tool.Key) {
+				tools.overrides = append(tools.overrides, override{tool.Key, tools.byName[tool.Key]})
+			}
+		}
+	case "directTools":
+		tools.allDirect, tools.direct = false, nameList{}
+		if v.Str != "search" {
+			all, some := d.allOrSome(v)
+			tools.allDirect, tools.direct = all, newNameList(some)
+		}
+	case "includeTools":
+		if tools.include = newNameList(d.words(v)); len(tools.include.written) == 0 {
+			tools.include = nameList{} // to the adapter an empty list is no filter; to Codex it is
+		}
+	case "enabled_tools":
+		tools.include = newNameList(d.words(v))
+	case "excludeTools", "disabled_tools", "disabledTools":
+		tools.exclude = newNameList(d.words(v))
+	default:
+		return false
+	}
+	return true
+}
+
+func (r *reader) exposure(v jsonfile.Value) Exposure {
+	if v.Str == "codemode-deferred" {
+		return codemode
+	}
+	return oneOf(r, v, Direct, Deferred, codemode, Hidden)
+}
+
+func (d *draft) readBehaviour(v jsonfile.Value, from dialect) bool {
+	switch v.Key {
+	case "approveTools":
+		d.approve = d.patterns(v)
+	case "lifecycle":
+		d.Lifecycle = oneOf(&d.reader, v, Lazy, Eager, KeepAlive, lazyKeepAlive)
+	case "idleTimeout":
+		d.IdleTimeout, d.idleIsSet = d.duration(v, time.Minute), true
+	case "startupTimeoutMs", "startup_timeout_ms":
+		d.StartupTimeout = d.duration(v, time.Millisecond)
+	case "startup_timeout_sec":
+		d.StartupTimeout = d.duration(v, time.Second)
+	case "requestTimeoutMs":
+		d.RequestTimeout = d.duration(v, time.Millisecond)
+	case "tool_timeout_sec":
+		d.RequestTimeout = d.duration(v, time.Second)
+	case "timeout":
+		d.RequestTimeout = d.timeout(v, from)
+	case "protocol", "protocolVersion":
+		d.Stateless = oneOf(&d.reader, v, "auto", "legacy", "2026-07-28") == "2026-07-28"
+	default:
+		return false
+	}
+	return true
+}
+
+// timeout reads the one key whose unit depends on the program.
+func (r *reader) timeout(v jsonfile.Value, from dialect) time.Duration {
+	switch {
+	case !from.milliseconds:
+		return r.duration(v, time.Second)
+	case v.Num >= 1000:
+		return r.duration(v, time.Millisecond)
+	}
+	return 0 // seconds after all, or a form that only that program knows
+}
+
+// finish fills in what the entries left to the settings and the defaults.
+func (d *draft) finish(settings *Settings) *Server {
+	s := d.Server
+	s.Prefix = cmp.Or(d.prefix, settings.prefix).of(s.Name)
+	s.TOON = settings.toonAll || slices.Contains(settings.toonServers, s.Name)
+	s.tools.prefixes = everyPrefix(s.Name)
+	approve := d.approve
+	if approve == nil {
+		approve = settings.approve
+	}
+	s.tools.approve = newNameList(slices.Concat(approve, d.alsoApprove))
+
+	s.Lifecycle = cmp.Or(s.Lifecycle, Lazy)
+	switch {
+	case s.Lifecycle == lazyKeepAlive:
+		s.Lifecycle, s.IdleTimeout = Lazy, 0
+	case s.Lifecycle == KeepAlive:
+		s.IdleTimeout = 0
+	case s.Lifecycle == Lazy && !d.idleIsSet:
+		s.IdleTimeout = settings.idleTimeout
+	}
+	s.RequestTimeout = cmp.Or(s.RequestTimeout, settings.requestTimeout, defaultRequestTimeout)
+	s.StartupTimeout = cmp.Or(s.StartupTimeout, defaultStartupTimeout)
+	if s.Lifecycle == Lazy {
+		// Somebody is waiting for this very server, which may first have to download itself.
+		s.StartupTimeout = max(s.StartupTimeout, s.RequestTimeout, defaultRequestTimeout)
+	}
+	return &s
+}

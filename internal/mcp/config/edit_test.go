@@ -1,0 +1,100 @@
+package config
+
+import (
+	"strings"
+	"testing"
+)
+
+func (u *user) must(path string, err error) string {
+	u.t.Helper()
+	if err != nil {
+		u.t.Fatal(err)
+	}
+	return path
+}
+
+func TestSwitchingUsesTheFilesDialect(t *testing.T) {
+	// Each file is written with the edit between « and ».
+	for _, text := range []string{
+		`{"mcpServers": {"a": {"command": "x"«, "enabled": false»}}} // mine`,
+		`{"mcpServers": {"a": {"command": "x", "lifecycle": "eager"«, "disabled": true»}}}`,
+		`{"mcpServers": {"b": {"url": "u", "directTools": true}, "a": {"command": "x"«, "disabled": true»}}}`,
+		`{"settings": {}, "mcpServers": {"a": {"command": "x", "exposure": "direct"«, "enabled": false»}}}`,
+		"{\r\n\t\"imports\": [],\r\n\t\"mcpServers\": {\r\n\t\t\"a\": {\r\n\t\t\t\"command\": \"x\"«,\r\n\t\t\t\"disabled\": true»\r\n\t\t}\r\n\t}\r\n}\r\n",
+	} {
+		before, rest, _ := strings.Cut(text, "«")
+		edit, after, _ := strings.Cut(rest, "»")
+		u := newUser(t, files{userFile: before + after})
+		u.must(u.load().SetEnabled("a", false))
+		equal(t, "file", u.Read(userFile), before+edit+after)
+		equal(t, "on", u.server("a").Enabled, false)
+		u.must(u.load().SetEnabled("a", true))
+		equal(t, "on again", u.server("a").Enabled, true)
+	}
+}
+
+func TestSwitchingSetsBothKeysIfBothAreThere(t *testing.T) {
+	u := withServer(t, "", `"command": "x", "enabled": false, "disabled": true`)
+	u.must(u.load().SetEnabled("my-mcp", true))
+	equal(t, "on", u.server("my-mcp").Enabled, true)
+}
+
+func TestEditsGoWhereTheyTakeEffect(t *testing.T) {
+	const cursor = `{"mcpServers": {"imported": {"command": "x", "directTools": ["old"]}}}`
+	u := newUser(t, files{
+		userFile:                   `{"imports": ["cursor"], "mcpServers": {"own": {"command": "x"}, "adjusted": {"command": "x", "directTools": ["old"]}}}`,
+		projectFile:                `{"mcpServers": {"adjusted": {"enabled": true}, "local": {"command": "x", "directTools": ["old"]}}}`,
+		".cursor/mcp.json":         cursor,
+		"project/.cursor/mcp.json": `{"mcpServers": {"shipped": {"command": "x", "directTools": false}}}`,
+	})
+	for name, file := range map[string]string{"own": userFile, "imported": userFile, "adjusted": projectFile, "local": projectFile, "shipped": projectFile} {
+		old := u.server(name).Exposure("old")
+		equal(t, name, u.must(u.load().MakeDirect(name, []string{"new"})), u.Path(file))
+		equal(t, name, u.must(u.load().SetEnabled(name, false)), u.Path(file))
+		if s := u.server(name); s.Enabled || s.Exposure("new") != Direct || s.Exposure("old") != old {
+			t.Errorf("%s: got %+v", name, s)
+		}
+	}
+	equal(t, "the other program's file", u.Read(".cursor/mcp.json"), cursor)
+
+	u.Write(".cursor/mcp.json", "{}")
+	reported(t, u.load().Problems)
+}
+
+func TestSwitchingInOneProject(t *testing.T) {
+	u := withServer(t, "", `"command": "x"`)
+	u.Approved = false
+	if _, err := u.load().SetEnabledInProject("my-mcp", false); err == nil || u.exists(projectFile) {
+		t.Errorf("in a project that is not trusted: %v", err)
+	}
+	u.Approved = true
+	u.must(u.load().SetEnabledInProject("my-mcp", false))
+	equal(t, "here", u.server("my-mcp").Enabled, false)
+	u.Dirs.Project = u.Path("tmp")
+	equal(t, "elsewhere", u.server("my-mcp").Enabled, true)
+}
+
+func TestWhatCanBeMadeDirect(t *testing.T) {
+	for entry, want := range map[string]bool{
+		``:                                  true,
+		`"toolExposure": {"t": "codemode"}`: true,
+		`"directTools": true`:               false,
+		`"excludeTools": ["t"]`:             false,
+		`"exposure": "direct", "toolExposure": {"t": "deferred"}`: false,
+	} {
+		s := withServer(t, "", `"command": "x",`+entry).server("my-mcp")
+		equal(t, entry, s.CanMakeDirect("t"), want)
+		equal(t, entry+" with a wildcard", s.CanMakeDirect("t*"), false)
+	}
+}
+
+func TestAnInheritedListOfDirectToolsKeepsItsOrder(t *testing.T) {
+	u := newUser(t, files{
+		userFile:    `{"mcpServers": {"a": {"command": "x", "directTools": ["z", "b*", "a"]}}}`,
+		projectFile: `{"mcpServers": {"a": {"description": "here"}}}`,
+	})
+	if _, err := u.load().MakeDirect("a", []string{"n"}); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "directTools", u.server("a").tools.direct.written, []string{"z", "b*", "a", "n"})
+}

@@ -1,0 +1,99 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// Examine returns everything that does not work as it was written, and what
+// merely looks wrong. It goes further than Problems, and still runs nothing.
+// lookPath is exec.LookPath, which mcpperm's users should not have to link.
+func (c *Config) Examine(lookPath func(program string) (string, error)) (problems, doubts []problem.Problem) {
+	problems = slices.DeleteFunc(slices.Concat(c.Problems, c.notes), func(p problem.Problem) bool { return p == c.unapproved })
+	if c.unapproved.Message != "" {
+		doubts = append(doubts, c.unapproved)
+	}
+	doubts = append(doubts, c.doubts...)
+	for _, name := range c.Settings.toonServers {
+		if _, skipped := c.skipped[name]; !skipped && c.find(name) == nil {
+			doubts = append(doubts, problem.Problem{Message: fmt.Sprintf(`"toonEncode" names %q, which is no server here`, name), Next: "check its spelling"})
+		}
+	}
+	for _, s := range c.Servers {
+		if s.Enabled {
+			more, moreDoubts := s.examine(lookPath)
+			problems, doubts = append(problems, more...), append(doubts, moreDoubts...)
+		}
+	}
+	slices.SortStableFunc(problems, func(a, b problem.Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
+	return problems, append(doubts, c.Unimported()...)
+}
+
+// Unimported names the servers in other programs' files that are not
+// configured and that no import brings in, a file at a time.
+func (c *Config) Unimported() []problem.Problem {
+	imported := c.options.distinctSources(c.imports)
+	all := c.options.distinctSources(slices.Concat(c.imports, strings.Fields(importNames)))
+	var found []problem.Problem
+	for _, s := range all[len(imported):] {
+		names := s.newCache(c.options.Project).Get().names()
+		names = slices.DeleteFunc(names, func(name string) bool { return c.find(name) != nil })
+		if len(names) == 0 {
+			continue
+		}
+		slices.Sort(names)
+		found = append(found, problem.Problem{
+			File:    s.Path,
+			Message: "no import brings in " + strings.Join(slices.Compact(names), ", "),
+			Next:    fmt.Sprintf(`to use them, add %q to "imports" in %s`, s.importName, c.options.userFile().Path),
+		})
+	}
+	return found
+}
+
+// examine finds what would keep the server from connecting in this environment.
+func (s *Server) examine(lookPath func(string) (string, error)) (problems, doubts []problem.Problem) {
+	r := resolver{server: s}
+	if endpoint := r.endpoint(); len(r.errors) == 0 && s.Transport == Stdio {
+		r.checkProgram(endpoint, lookPath)
+	}
+	for _, name := range r.emptied {
+		doubts = append(doubts, s.problem(fmt.Sprintf(`the variable %s is not set, so it is empty in "env"`, name), "export it, if the server needs it"))
+	}
+	for _, p := range slices.Concat(s.connection.Env, s.connection.Headers) {
+		if name, bare := strings.CutPrefix(strings.TrimPrefix(p.Value, "Bearer "), "$"); bare && isVariableName(name) {
+			doubts = append(doubts, s.problem(fmt.Sprintf("%q is sent as written, since a bare $VARIABLE does not expand", p.Name), "write ${VARIABLE}"))
+		}
+		if strings.HasPrefix(p.Value, "!") && !s.connection.dialect.ours && s.Origin.Import == "pi-mcp-adapter" {
+			doubts = append(doubts, s.problem(fmt.Sprintf("%q is sent as written, since ! starts no command in a file that other programs share", p.Name),
+				"if it is a command, move the entry to Pi's mcp.json"))
+		}
+	}
+	return r.errors, doubts
+}
+
+func (r *resolver) checkProgram(e Endpoint, lookPath func(string) (string, error)) {
+	if info, err := os.Stat(e.Dir); err != nil || !info.IsDir() {
+		r.fail(fmt.Sprintf(`its "cwd", %s, is no folder`, e.Dir), "correct it")
+		return
+	}
+	program := e.Command
+	if filepath.Base(program) != program {
+		program = fromFolder(e.Dir, program)
+	} else if slices.ContainsFunc(r.server.connection.Env, func(p pair) bool { return strings.EqualFold(p.Name, "PATH") }) {
+		return // it is looked up in a PATH of its own
+	}
+	switch _, err := lookPath(program); {
+	case err == nil:
+	case strings.Contains(e.Command, " "):
+		r.fail(`its "command" is no program`, `give the program alone there, and its arguments in "args"`)
+	default:
+		r.fail(fmt.Sprintf("the program %q is not found", r.server.Target()), "install it, or give its full path")
+	}
+}

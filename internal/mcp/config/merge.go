@@ -1,0 +1,148 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
+)
+
+func merge(options options, read func(source) *file) *Config {
+	c := &Config{options: options, skipped: map[string]problem.Problem{}, Settings: Settings{
+		Guard:              Guard{defaultMaxBytes, defaultMaxLines},
+		AutoEnableCodemode: true,
+		idleTimeout:        defaultIdleTimeout,
+	}}
+	files := c.gather(read)
+	for _, f := range slices.Backward(files) {
+		c.Problems = append(c.Problems, f.problems...)
+		if f.dialect.ours {
+			c.readSettings(f)
+			c.noteUnknownKeys(f)
+			if len(f.problems) > 0 {
+				c.unreadable = &f.problems[0]
+			}
+		}
+	}
+	entries, off := entriesByName(files)
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		if s := c.settle(entries[name], off); s != nil {
+			c.Servers = append(c.Servers, s)
+		}
+	}
+	return c
+}
+
+// gather returns the files that count, the one that wins first.
+func (c *Config) gather(read func(source) *file) []*file {
+	files := c.ownFiles(read)
+	var r reader
+	for _, f := range slices.Backward(files) {
+		if c.counts(f) {
+			c.imports = append(c.imports, r.readImports(f)...)
+			c.Incomplete = c.Incomplete || len(f.problems) > 0
+		}
+	}
+	c.Problems = append(c.Problems, r.errors...)
+	for _, s := range c.options.distinctSources(c.imports) {
+		files = append(files, read(s))
+	}
+	for _, registration := range c.options.registered {
+		files = append(files, registration.file())
+	}
+	c.reportUnapproved(files)
+	return slices.DeleteFunc(files, func(f *file) bool { return !c.counts(f) })
+}
+
+// ownFiles returns the project's mcp.json and the user's.
+func (c *Config) ownFiles(read func(source) *file) []*file {
+	ours := dialect{ours: true}
+	user := read(source{File: c.options.userFile(), dialect: ours})
+	if c.options.MCPConfig != "" && !user.exists {
+		c.Incomplete = true
+		c.Problems = append(c.Problems, problem.Problem{File: user.Path, Message: "there is no such file", Next: "check the path after --mcp-config"})
+	}
+	if project := c.options.projectFile(); project.Path != user.Path {
+		return []*file{read(source{File: project, dialect: ours}), user}
+	}
+	return []*file{user}
+}
+
+func (c *Config) counts(f *file) bool { return f.Project == "" || c.options.trusted }
+
+// distinctSources returns the imports' files, each once. A file that is both
+// the project's and the user's, as in the home directory, is the user's.
+func (o options) distinctSources(imports []string) []source {
+	var distinct []source
+	for _, name := range imports {
+		for _, s := range o.sources(name) {
+			if i := slices.IndexFunc(distinct, func(seen source) bool { return seen.Path == s.Path }); i >= 0 && s.Project == "" {
+				distinct[i].Project = ""
+			} else if i < 0 && s.Path != o.userFile().Path {
+				distinct = append(distinct, s)
+			}
+		}
+	}
+	return distinct
+}
+
+// reportUnapproved says in one line what the project would have added.
+func (c *Config) reportUnapproved(files []*file) {
+	var skipped, servers []string
+	for _, f := range files {
+		if c.counts(f) || f.saysNothing() {
+			continue
+		}
+		name, _ := filepath.Rel(f.Project, f.Path)
+		if len(f.entries) > 0 {
+			name += " (" + strings.Join(f.names(), ", ") + ")"
+		}
+		skipped, servers = append(skipped, name), append(servers, f.names()...)
+	}
+	if len(skipped) == 0 {
+		return
+	}
+	c.unapproved = problem.Problem{Message: "this project is not trusted, so these are skipped: " + strings.Join(skipped, ", "), Next: workspace.HowToTrust}
+	c.Problems = append(c.Problems, c.unapproved)
+	for _, name := range servers {
+		c.skipped[name] = c.unapproved
+	}
+}
+
+func (c *Config) noteUnknownKeys(f *file) {
+	var r reader
+	for _, v := range members(f.root) {
+		switch {
+		case v.Key == "servers" || v.Key == "mcp" || resembles(v.Key, "mcpServers") && v.Key != "mcpServers":
+			r.fail(v, fmt.Sprintf("the servers under %q are skipped", v.Key), `rename it "mcpServers"`)
+		case !slices.Contains(strings.Fields(rootKeys), v.Key):
+			r.unknown(v, rootKeys)
+		}
+	}
+	c.Problems = append(c.Problems, r.errors...)
+	c.notes = append(c.notes, r.notes...)
+}
+
+// entriesByName returns each name's entries, the one that wins first, and the
+// names that Claude Code has switched off.
+func entriesByName(files []*file) (entries map[string][]entry, off []string) {
+	entries = map[string][]entry{}
+	for _, f := range files {
+		for _, v := range f.entries {
+			entries[v.Key] = append(entries[v.Key], entry{v, f})
+		}
+		for _, v := range f.local {
+			first := slices.IndexFunc(entries[v.Key], func(e entry) bool { return e.file.importName == f.importName })
+			if first < 0 {
+				first = len(entries[v.Key])
+			}
+			entries[v.Key] = slices.Insert(entries[v.Key], first, entry{v, f})
+		}
+		off = append(off, f.off...)
+	}
+	return entries, off
+}

@@ -1,0 +1,138 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+)
+
+// A reader turns JSON values into Go values. It collects what is wrong
+// instead of stopping, so that the code which uses it reads like a table.
+// Its messages name keys and types, never values.
+type reader struct {
+	errors []problem.Problem
+	notes  []problem.Problem
+}
+
+func (r *reader) fail(v jsonfile.Value, message, next string) {
+	r.errors = append(r.errors, v.Problem(message, next))
+}
+
+func (r *reader) expect(v jsonfile.Value, ok bool, what string) bool {
+	if !ok {
+		r.fail(v, fmt.Sprintf("%q is %s", v.Key, v.Kind()), "make it "+what)
+	}
+	return ok
+}
+
+func (r *reader) note(v jsonfile.Value, message, next string) {
+	r.notes = append(r.notes, v.Problem(message, next))
+}
+
+// members returns an object's members, less those that are null.
+func members(object jsonfile.Value) []jsonfile.Value {
+	return slices.DeleteFunc(object.Members(), jsonfile.Value.IsNull)
+}
+
+// object returns the members of an object that may be missing.
+func (r *reader) object(v jsonfile.Value) []jsonfile.Value {
+	r.expect(v, v.IsObject() || !v.Exists() || v.IsNull(), "an object")
+	return members(v)
+}
+
+func (r *reader) flag(v jsonfile.Value) bool {
+	return r.expect(v, v.IsBool(), "true or false") && v.Bool()
+}
+
+func (r *reader) text(v jsonfile.Value) string {
+	r.expect(v, v.IsString(), "a string")
+	return v.Str
+}
+
+// word reads an argument or a variable's value, which people also write
+// without quotes: "PORT": 3334.
+func (r *reader) word(v jsonfile.Value) string {
+	if v.IsNumber() || v.IsBool() {
+		return v.Raw
+	}
+	return r.text(v)
+}
+
+// words reads a list. The result is not nil, even if it is empty.
+func (r *reader) words(v jsonfile.Value) []string {
+	r.expect(v, v.IsArray(), "a list of strings")
+	words := []string{}
+	for _, item := range v.Items() {
+		item.Key = fmt.Sprintf("%s[%d]", v.Key, len(words))
+		words = append(words, r.word(item))
+	}
+	return words
+}
+
+// allOrSome reads true, false or a list of names.
+func (r *reader) allOrSome(v jsonfile.Value) (all bool, some []string) {
+	if r.expect(v, v.IsBool() || v.IsArray(), "true, false or a list of names") && v.IsArray() {
+		return false, r.words(v)
+	}
+	return v.IsBool() && v.Bool(), nil
+}
+
+// patterns is allOrSome as one list, which is not nil.
+func (r *reader) patterns(v jsonfile.Value) []string {
+	all, some := r.allOrSome(v)
+	if all {
+		return []string{"*"}
+	}
+	return append([]string{}, some...)
+}
+
+func (r *reader) pairs(v jsonfile.Value) []pair {
+	var pairs []pair
+	for _, member := range r.object(v) {
+		pairs = append(pairs, pair{member.Key, r.word(member)})
+	}
+	return pairs
+}
+
+// largest is more than any count or number of milliseconds that people mean,
+// and small enough for an int and a Duration.
+const largest = 1<<31 - 1
+
+// number reads a number, which people also write in quotes.
+func (r *reader) number(v jsonfile.Value) float64 {
+	n := v.Result
+	if v.IsString() && rawjson.Valid(v.Str) {
+		n = gjson.Parse(v.Str)
+	}
+	if r.expect(v, n.Type == gjson.Number, "a number") && n.Num < 0 {
+		r.fail(v, fmt.Sprintf("%q is negative", v.Key), "make it zero or more")
+	}
+	return min(max(n.Num, 0), largest)
+}
+
+func (r *reader) duration(v jsonfile.Value, unit time.Duration) time.Duration {
+	return time.Duration(min(r.number(v)*float64(unit), largest*float64(time.Millisecond)))
+}
+
+func oneOf[T ~string](r *reader, v jsonfile.Value, choices ...T) T {
+	if v.IsString() && slices.Contains(choices, T(v.Str)) {
+		return T(v.Str)
+	}
+	quoted := make([]string, len(choices))
+	for i, choice := range choices {
+		quoted[i] = fmt.Sprintf("%q", choice)
+	}
+	r.fail(v, fmt.Sprintf("%q has an unknown value", v.Key), "make it one of "+strings.Join(quoted, ", "))
+	return ""
+}
+
+func (r *reader) prefixMode(v jsonfile.Value) prefixMode {
+	return oneOf(r, v, prefixServer, prefixShort, prefixNone, prefixMCP)
+}

@@ -1,0 +1,231 @@
+package config
+
+import (
+	"fmt"
+	"net/textproto"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
+)
+
+// A resolver turns a connection as written into an endpoint.
+type resolver struct {
+	server *Server
+	// run runs a secret command. Without it none is run.
+	run     func(command string) (string, error)
+	secrets secrets
+	errors  []problem.Problem
+	// emptied are the unset variables that became empty text in "env".
+	emptied []string
+}
+
+func (r *resolver) env() workspace.Env { return r.server.connection.ws.Env }
+
+func (r *resolver) fail(message, next string) {
+	r.errors = append(r.errors, r.server.problem(message, next))
+}
+
+func (s *Server) problem(message, next string) problem.Problem {
+	return s.Origin.problem(fmt.Sprintf("server %q: %s", s.Name, message), next)
+}
+
+func (r *resolver) endpoint() Endpoint {
+	s := r.server
+	e := Endpoint{Name: s.Name, SSE: s.Transport == SSE, Stateless: s.Stateless, RequestTimeout: s.RequestTimeout}
+	if r.server.Transport == Stdio {
+		e.Command, e.Args = r.commandLine()
+		e.Dir, e.Env = r.dir(), r.environment()
+	} else {
+		e.URL, e.Header = r.url(), r.header()
+		e.OAuth = r.oauth(e.Header)
+	}
+	return e
+}
+
+// expand expands text, asking unset what stands for a variable that has no value.
+func (r *resolver) expand(text string, unset func(reference) string) string {
+	return expand(text, func(ref reference) string {
+		value, ok := lookup(ref.name, r.env(), r.server.connection.ws.Project)
+		switch {
+		case value == "" && ref.hasFallback:
+			return r.expand(ref.fallback, unset)
+		case !ok:
+			return unset(ref)
+		}
+		r.secrets.addNamed(ref.name, value)
+		return value
+	})
+}
+
+// required expands a value that is of no use with a part missing.
+func (r *resolver) required(text, place string) string {
+	return r.expand(text, func(ref reference) string {
+		r.fail(fmt.Sprintf("%s needs the variable %s, which is not set", place, ref.name), "export it, or give it a default: ${"+ref.name+":-…}")
+		return ref.written
+	})
+}
+
+// secret returns the output of a value that is a command, and otherwise what
+// plain makes of it.
+func (r *resolver) secret(text, place string, plain func(text, place string) string) string {
+	command, marked := strings.CutPrefix(text, "!")
+	switch {
+	case !marked || !r.server.connection.dialect.ours:
+		return plain(text, place)
+	case strings.HasPrefix(command, "!"):
+		return plain(command, place)
+	case r.run == nil || len(r.errors) > 0: // nobody should unlock a vault in vain
+		return "secret"
+	}
+	output, err := r.run(command)
+	if err != nil {
+		r.fail(fmt.Sprintf("the command for %s %v", place, err), "try it in a shell; a value that only starts with ! is written !!")
+	}
+	r.secrets.add(output)
+	return output
+}
+
+func (r *resolver) commandLine() (command string, args []string) {
+	c := &r.server.connection
+	written := append([]string{c.Command}, c.Args...)
+	if c.dialect.commandLine {
+		written = append(splitCommand(c.Command, c.ws), c.Args...)
+	}
+	for _, arg := range written[1:] {
+		args = append(args, r.expand(r.env().ExpandHome(arg), func(ref reference) string { return ref.written }))
+	}
+	command = r.required(r.env().ExpandHome(written[0]), `"command"`)
+	r.secrets.addArgs(append([]string{command}, args...))
+	return command, args
+}
+
+// splitCommand splits a command line at the spaces outside double quotes,
+// unless the whole of it names a file.
+func splitCommand(line string, ws *workspace.Workspace) []string {
+	quoted := false
+	words := strings.FieldsFunc(line, func(c rune) bool {
+		quoted = quoted != (c == '"')
+		return c == ' ' && !quoted
+	})
+	if _, err := os.Stat(fromFolder(ws.Project, ws.Env.ExpandHome(line))); err == nil || len(words) == 0 {
+		return []string{line}
+	}
+	for i, word := range words {
+		words[i] = strings.ReplaceAll(word, `"`, "")
+	}
+	return words
+}
+
+func (r *resolver) dir() string {
+	c := &r.server.connection
+	return fromFolder(c.ws.Project, r.required(r.env().ExpandHome(c.Dir), `"cwd"`))
+}
+
+// basicVariables are those that a server gets in spite of "inheritEnv": false.
+const basicVariables = "HOME LOGNAME PATH SHELL TERM USER APPDATA HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT " +
+	"PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE"
+
+func (r *resolver) environment() []string {
+	c := &r.server.connection
+	env := slices.Clone(r.env())
+	if c.CleanEnv {
+		basic := strings.Fields(basicVariables)
+		env = slices.DeleteFunc(env, func(variable string) bool {
+			name, _, _ := strings.Cut(variable, "=")
+			return !slices.Contains(basic, strings.ToUpper(name))
+		})
+	}
+	r.secrets.addInherited(env)
+	for _, p := range c.Env {
+		if !c.PlainEnv {
+			p.Value = r.secret(p.Value, fmt.Sprintf("%q in \"env\"", p.Name), r.optional)
+		}
+		r.secrets.addNamed(p.Name, p.Value)
+		env = append(env, p.Name+"="+p.Value)
+	}
+	return env
+}
+
+// optional expands a value of "env". An unset variable is empty there, as in
+// a shell, because many servers take a key that they can also do without.
+func (r *resolver) optional(text, _ string) string {
+	return r.expand(r.env().ExpandHome(text), func(ref reference) string {
+		r.emptied = append(r.emptied, ref.name)
+		return ""
+	})
+}
+
+func (r *resolver) url() string {
+	address := r.required(r.server.connection.URL, `"url"`)
+	if u, err := url.Parse(address); len(r.errors) == 0 && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		r.fail(`"url" is not an http:// or https:// address`, "correct it")
+	}
+	r.secrets.addURL(address)
+	return address
+}
+
+func (r *resolver) header() textproto.MIMEHeader {
+	c := &r.server.connection
+	header := textproto.MIMEHeader{}
+	set := func(name, value string) {
+		value = strings.TrimSpace(value)
+		if strings.ContainsFunc(value, func(c rune) bool { return c != '\t' && unicode.IsControl(c) }) {
+			r.fail(fmt.Sprintf("the header %q holds a line break or another control character", name), "make it one line")
+		}
+		r.secrets.addHeader(name, value)
+		header.Set(name, value)
+	}
+	for _, p := range c.Headers {
+		if strings.ContainsAny(p.Name, ": ") { // people paste a whole header as the name
+			r.fail("the name of a header holds a colon or a space", `write it as "Name": "value"`)
+		}
+		set(p.Name, r.secret(p.Value, fmt.Sprintf("the header %q", p.Name), r.required))
+	}
+	for _, p := range c.EnvHeaders {
+		if value := r.env().Get(p.Value); value != "" {
+			set(p.Name, value)
+		}
+	}
+	if token := r.bearerToken(); token != "" {
+		set("Authorization", "Bearer "+token)
+	}
+	return header
+}
+
+func (r *resolver) bearerToken() string {
+	switch c := &r.server.connection; {
+	case c.Auth == authNone || c.Auth == authOAuth:
+	case c.BearerToken != "":
+		return r.secret(c.BearerToken, `"bearerToken"`, r.required)
+	case r.env().Get(c.BearerEnv) != "":
+		return r.env().Get(c.BearerEnv)
+	case isVariableName(c.BearerEnv):
+		r.fail(fmt.Sprintf("its token is in the variable %s, which is not set", c.BearerEnv), "export it")
+	case c.BearerEnv != "": // people paste the token itself here
+		r.fail(`"bearerTokenEnv" names no variable that is set`, `give a variable's name, or put the token in "bearerToken"`)
+	}
+	return ""
+}
+
+func isVariableName(text string) bool {
+	return text != "" && nameLength(text) == len(text) && text == strings.ToUpper(text)
+}
+
+func (r *resolver) oauth(header textproto.MIMEHeader) *OAuth {
+	c := &r.server.connection
+	if c.NoOAuth || c.Auth != authOAuth && (c.Auth != "" || header.Get("Authorization") != "") {
+		return nil
+	}
+	o := c.OAuth
+	for _, field := range []*string{&o.ClientID, &o.ClientName, &o.ClientMetadataURL, &o.Scope, &o.RedirectURL, &o.MetadataURL} {
+		*field = r.required(*field, `"oauth"`)
+	}
+	o.ClientSecret = r.secret(o.ClientSecret, `"clientSecret"`, r.required)
+	r.secrets.add(o.ClientSecret)
+	return &o
+}

@@ -1,0 +1,138 @@
+package gateway
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+)
+
+const everyTool = "a__read a__drop a__wait b__send"
+
+func (r *rig) search(query string) Found { return r.Search(r.t.Context(), Caller{}, query) }
+
+func TestWithACacheOnlyACallStartsAServer(t *testing.T) {
+	scenario(t, `"directTools":true`, ``, func(r *rig) {
+		r.warmCache()
+		if r.HasWorkAtStart() {
+			r.t.Error("there is work at the start")
+		}
+		r.Start()
+		r.expectTools(r.Tools(Caller{}), everyTool)
+		r.expectTools(r.search("send").Tools, "b__send")
+		r.expectError("b__nothing", "no tool")
+		r.expect("idle 0, idle 0")
+		r.mustCall("b__send")
+		r.expect("idle 0, connected 1")
+	})
+}
+
+func TestWithoutACacheDirectToolsComeFirst(t *testing.T) {
+	scenario(t, `"directTools":["read"]`, ``, func(r *rig) {
+		r.Start()
+		r.expect("connected 1, idle 0")
+		r.expectTools(r.Tools(Caller{}), "a__read a__drop a__wait")
+		r.expectTools(r.search("send").Tools, "b__send")
+	})
+}
+
+func TestACallByNameListsOnlyTheServerThatFits(t *testing.T) {
+	scenario(t, ``, ``, func(r *rig) {
+		r.mustCall("b__send")
+		r.expect("idle 0, connected 1")
+	})
+}
+
+func TestAStaleCacheIsServedAndThenRefreshed(t *testing.T) {
+	scenario(t, ``, ``, func(r *rig) {
+		r.warmCache()
+		time.Sleep(7*24*time.Hour + time.Minute)
+		r.stubs["b"].tools, r.stubs["b"].delay = []string{"post"}, 20*time.Second
+		r.Start()
+		r.expectTime(0, func() { r.expectTools(r.search("send").Tools, "b__send") })
+		time.Sleep(21 * time.Second)
+		r.expect("idle 1, idle 1")
+
+		r.restart()
+		r.Start()
+		r.expectTools(r.search("post").Tools, "b__post")
+		r.expect("idle 0, idle 0")
+	})
+}
+
+func TestTheCacheFollowsTheDefinitionAndTheFolder(t *testing.T) {
+	scenario(t, ``, ``, func(r *rig) {
+		r.warmCache()
+		r.configure(`{}`, `"args":["other"]`, `"lifecycle":"lazy"`)
+		r.expectTools(r.Tools(Caller{}), "b__send")
+		r.dirs.Project = r.t.TempDir()
+		r.restart()
+		r.expectTools(r.Tools(Caller{}), "")
+	})
+}
+
+func TestASlowServerDelaysNoOther(t *testing.T) {
+	scenario(t, `"directTools":true,"startupTimeoutMs":60000,"toolPrefix":"none"`, ``, func(r *rig) {
+		r.stubs["a"].delay = 30 * time.Second
+		r.expectTime(0, func() {
+			r.Start()
+			r.mustCall("b__send")
+		})
+		r.expectTime(Patience, func() {
+			text := r.search("send").Text(func(t *catalog.Tool) string { return t.Name })
+			if !strings.Contains(text, "b__send") || !strings.Contains(text, `"a" is still starting`) {
+				r.t.Errorf("the search says %q", text)
+			}
+		})
+		r.expectTime(0, func() { r.search("send") })
+		r.expectTime(30*time.Second-Patience, func() { r.expectTools(r.search("drop").Tools, "drop") })
+	})
+}
+
+func TestListChangesAreFollowed(t *testing.T) {
+	scenario(t, ``, eager, func(r *rig) {
+		r.Start()
+		r.expect("idle 0, connected 1")
+		b := r.stubs["b"]
+		for _, tool := range []string{"post", "fax"} {
+			b.change(func() { b.tools = []string{tool} })
+			b.announcer()
+			if tool == "post" {
+				r.mustCall("b__post") // at once, before the change has been gathered
+			}
+			time.Sleep(time.Second)
+			r.expectTools(r.Tools(Caller{}), "b__"+tool)
+		}
+		r.expectError("b:send", "no tool")
+	})
+}
+
+func TestAnUpgradedServerIsListedAgainWhenItConnects(t *testing.T) {
+	scenario(t, ``, ``, func(r *rig) {
+		r.warmCache()
+		r.stubs["b"].tools = []string{"send", "post"}
+		r.Start()
+		r.mustCall("b__send")
+		r.expect("idle 0, connected 1")
+		r.restart()
+		r.expectTools(r.ToolsOf(Caller{}, "b"), "b__send b__post")
+	})
+}
+
+func TestAServerThatHangsDelaysOnlyTheFirstSearches(t *testing.T) {
+	scenario(t, ``, ``, func(r *rig) {
+		r.stubs["a"].delay = time.Hour
+		r.expectTime(time.Minute, func() { r.search("zeppelin") })
+		r.expectTime(0, func() { r.search("zeppelin") })
+		time.Sleep(failFastFor)
+		r.expectTime(retryPatience, func() { r.search("zeppelin") })
+	})
+}
+
+func TestANameThatTwoServersHaveDoesNotGoToTheQuicker(t *testing.T) {
+	scenario(t, `"toolPrefix":"none"`, `"toolPrefix":"none"`, func(r *rig) {
+		r.stubs["b"].tools, r.stubs["b"].delay = []string{"drop"}, time.Second
+		r.expectError("drop", "no tool")
+	})
+}

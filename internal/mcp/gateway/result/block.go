@@ -1,0 +1,120 @@
+package result
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+)
+
+// A block is one item of a result's content. An embedded resource has the
+// fields of its resource.
+type block struct {
+	whole               gjson.Result
+	kind                string
+	text, data          gjson.Result // data is base64
+	uri, name, mimeType string
+}
+
+func (r result) blocks() []block {
+	if !r.content.IsArray() {
+		return nil
+	}
+	var blocks []block
+	for _, item := range r.content.ForEach {
+		b := block{whole: item}
+		b.read(item)
+		blocks = append(blocks, b)
+	}
+	return blocks
+}
+
+func (b *block) read(object gjson.Result) {
+	for key, value := range rawjson.Members(object) {
+		switch key {
+		case "type":
+			b.kind = value.Str
+		case "text":
+			b.text = value
+		case "data", "blob":
+			b.data = value
+		case "uri":
+			b.uri = value.Str
+		case "name":
+			b.name = value.Str
+		case "mimeType":
+			b.mimeType = value.Str
+		case "resource":
+			if object.Index == b.whole.Index {
+				b.read(value)
+			}
+		}
+	}
+}
+
+func (b block) hasText() bool { return b.text.Type == gjson.String }
+
+// isPicture reports whether the block holds an image of a kind that models take.
+func (b block) isPicture() bool {
+	switch b.mimeType {
+	case "image/png", "image/jpeg", "image/gif", "image/webp":
+		return b.data.Str != ""
+	}
+	return false
+}
+
+func (b block) asImage() string {
+	return `{"type":"image","data":` + b.data.Raw + `,"mimeType":"` + b.mimeType + `"}`
+}
+
+// describe says what a block without text is.
+func (b block) describe() string {
+	facts := []string{b.name, b.uri, b.mimeType}
+	if b.data.Str != "" {
+		facts = append(facts, fmt.Sprintf("%d bytes", len(strings.TrimRight(b.data.Str, "="))*3/4))
+	}
+	kind := cmp.Or(strings.ReplaceAll(b.kind, "_", " "), "unknown content")
+	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
+	return strings.TrimSuffix(kind+": "+strings.Join(facts, ", "), ": ")
+}
+
+// Text returns a whole result for a person to read: its texts, a line for each
+// block that is none, or else its structured content.
+func Text(raw []byte) string {
+	r := read(raw)
+	var lines []string
+	for _, b := range r.blocks() {
+		if b.hasText() {
+			lines = append(lines, b.text.Str)
+		} else {
+			lines = append(lines, "["+b.describe()+"]")
+		}
+	}
+	if len(lines) == 0 {
+		return r.structured.Raw
+	}
+	return strings.Join(lines, "\n")
+}
+
+// FromResource turns the result of resources/read into that of a tool call.
+func FromResource(raw []byte) []byte {
+	contents := result{content: gjson.Get(rawjson.String(raw), "contents")}
+	var blocks []string
+	for _, b := range contents.blocks() {
+		switch {
+		case b.hasText():
+			blocks = append(blocks, b.asText())
+		case b.isPicture():
+			blocks = append(blocks, b.asImage())
+		default:
+			blocks = append(blocks, `{"type":"resource","resource":`+b.whole.Raw+`}`)
+		}
+	}
+	return []byte(`{"content":` + rawjson.Array(blocks) + `}`)
+}
+
+func (b block) asText() string { return `{"type":"text","text":` + b.text.Raw + `}` }

@@ -1,0 +1,93 @@
+// Package result works on the result of a tool call as the raw JSON that the
+// server sent.
+//
+// A function that has nothing to change returns its argument itself. One that
+// has replaces those bytes and no others, so big integers, the order of keys
+// and unknown fields survive. What is returned may share memory with the
+// argument, which must be valid JSON and must not be changed afterwards.
+package result
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/toon"
+)
+
+// FromText returns a result that is one text.
+func FromText(text string) []byte {
+	return []byte(`{"content":[` + textBlock(text) + `]}`)
+}
+
+// Error returns a result that reports a failure.
+func Error(text string) []byte {
+	return []byte(`{"content":[` + textBlock(text) + `],"isError":true}`)
+}
+
+func textBlock(text string) string { return `{"type":"text","text":` + rawjson.Quote(text) + `}` }
+
+// IsError reports whether a result reports a failure.
+func IsError(raw []byte) bool {
+	// A search for the rare end of the key is many times quicker than a walk through the JSON.
+	return bytes.Contains(raw, []byte(`Error"`)) && read(raw).isError
+}
+
+// TOON returns the result with each text that is a JSON object or array
+// encoded as TOON, where that is shorter. A failure stays as it is.
+func TOON(raw []byte) []byte {
+	r := read(raw)
+	if r.isError {
+		return raw
+	}
+	var edits []rawjson.Splice
+	for _, b := range r.blocks() {
+		text := strings.TrimSpace(b.text.Str)
+		if b.kind != "text" || !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
+			continue
+		}
+		// An empty object is empty in TOON, which would read as no answer.
+		if short, ok := toon.Shorten(rawjson.Bytes(b.text.Str)); ok && len(short) > 0 {
+			edits = append(edits, rawjson.Replace(b.text, rawjson.Quote(rawjson.String(short))))
+		}
+	}
+	return apply(raw, edits)
+}
+
+// A result has the members of a raw result that matter here. Of two equal keys
+// the last counts, as it does for whoever reads the result next.
+type result struct {
+	content, structured gjson.Result
+	structuredKey       int // its offset
+	isError             bool
+}
+
+func read(raw []byte) result {
+	var r result
+	for key, value := range gjson.Parse(rawjson.String(raw)).ForEach {
+		switch key.Str {
+		case "content":
+			r.content = value
+		case "structuredContent":
+			r.structured, r.structuredKey = value, key.Index
+		case "isError":
+			r.isError = value.Type == gjson.True
+		}
+	}
+	return r
+}
+
+// removeStructured takes the member out with the comma on the side of the content.
+func (r result) removeStructured(raw []byte) rawjson.Splice {
+	end := rawjson.End(r.structured)
+	if r.structuredKey < r.content.Index {
+		return rawjson.Splice{Start: r.structuredKey, End: end + bytes.IndexByte(raw[end:], ',') + 1}
+	}
+	return rawjson.Splice{Start: bytes.LastIndexByte(raw[:r.structuredKey], ','), End: end}
+}
+
+func apply(raw []byte, splices []rawjson.Splice) []byte {
+	return rawjson.Bytes(rawjson.Apply(rawjson.String(raw), splices))
+}

@@ -1,6 +1,0 @@
-// Fakemcp is the scriptable MCP server of package mcptest, on stdio.
-package main
-
-import "github.com/extensionsettings/extension-settings/internal/mcptest"
-
-func main() { mcptest.Main() }

@@ -1,0 +1,37 @@
+package pi
+
+// An Approval says how to tell whether the project is trusted.
+type Approval int
+
+const (
+	// AsSaved follows the decision that Pi saved in trust.json.
+	AsSaved Approval = iota
+	// Approved is --approve, or Pi's word that its user trusts the project.
+	Approved
+	// NotApproved is --no-approve, or Pi's word that its user does not.
+	NotApproved
+)
+
+// FlagApproval returns what --approve and --no-approve ask for.
+func FlagApproval(approve, noApprove bool) Approval {
+	switch {
+	case noApprove:
+		return NotApproved
+	case approve:
+		return Approved
+	}
+	return AsSaved
+}
+
+// SessionApproval turns what a running Pi says into an approval. Pi also calls
+// a project trusted when it found nothing there to ask about, such as one with
+// only .pi/agents or .mcp.json. Then nobody has decided, unless in trust.json.
+func SessionApproval(trusted, piHadToDecide bool) Approval {
+	switch {
+	case !trusted:
+		return NotApproved
+	case piHadToDecide:
+		return Approved
+	}
+	return AsSaved
+}

@@ -1,0 +1,57 @@
+package workspace
+
+import (
+	"path/filepath"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// HowToTrust is the next step wherever a project's file was skipped.
+const HowToTrust = "trust the project with /trust in Pi, or pass --approve"
+
+// Trust says whether the project is trusted, and why.
+type Trust struct {
+	Trusted bool
+	// Reason completes "the project is (not) trusted: ".
+	Reason string
+	// Problem is set if trust.json is malformed. No project is trusted then.
+	Problem *problem.Problem
+}
+
+// Trust returns the answer as it is now, at the cost of one stat at most.
+func (w *Workspace) Trust() Trust {
+	switch w.Approval {
+	case pi.Approved:
+		return Trust{Trusted: true, Reason: "trust was given for this run"}
+	case pi.NotApproved:
+		return Trust{Reason: "trust was declined for this run"}
+	}
+	return w.SavedTrust()
+}
+
+// Trusted is short for Trust().Trusted.
+func (w *Workspace) Trusted() bool { return w.Trust().Trusted }
+
+// SavedTrust returns what Pi's trust.json says, whatever the flags of this run.
+func (w *Workspace) SavedTrust() Trust { return w.savedTrust.Get() }
+
+// parseTrust follows the closest entry for the project's real path or a parent.
+func (w *Workspace) parseTrust(saved *jsonfile.Document, err error) Trust {
+	if err != nil {
+		return Trust{Reason: saved.Path() + " cannot be read", Problem: new(problem.From(err))}
+	}
+	folder := w.Project
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+		folder = resolved
+	}
+	for ; ; folder = filepath.Dir(folder) {
+		if entry := saved.Get(folder); entry.IsBool() {
+			return Trust{Trusted: entry.Bool(), Reason: saved.Path() + " says so for " + folder}
+		}
+		if folder == filepath.Dir(folder) {
+			return Trust{Reason: saved.Path() + " has no entry for it, and trust given for one Pi session cannot be seen from outside"}
+		}
+	}
+}
