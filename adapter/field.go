@@ -12,9 +12,9 @@ import (
 type field struct {
 	registry.Definition
 	serializer
-	// mistake is what is wrong with the declaration itself.
-	mistake error
-	cleared string
+	// declarationErr is what is wrong with the declaration itself.
+	declarationErr error
+	cleared        string
 	// load fills the target from the values that count, the strongest first.
 	load func([]settingsstore.Value) outcome
 	// entry serializes one entry, if the setting merges per entry.
@@ -37,8 +37,8 @@ type serializer interface {
 }
 
 func (f field) check() error {
-	if f.mistake != nil {
-		return f.mistake
+	if f.declarationErr != nil {
+		return f.declarationErr
 	}
 	// A definition accepts its own default without looking.
 	probe := f.Definition
@@ -84,9 +84,9 @@ func (c codec[T]) normalize(text string) (string, error) {
 // bind returns the field that loads the strongest value whole.
 func (c codec[T]) bind(definition registry.Definition, into *T, fallback T) field {
 	f := field{Definition: definition, serializer: c}
-	f.Default, f.mistake = c.format(fallback)
+	f.Default, f.declarationErr = c.format(fallback)
 	if into == nil {
-		f.mistake = errors.New("it has no Into")
+		f.declarationErr = errors.New("it has no Into")
 	}
 	f.Validate = func(text string) error {
 		_, err := c.decode(text)

@@ -28,6 +28,17 @@ func (a *Adapter[T]) Load() *Loaded[T] {
 	if latest := a.latest.Load(); latest != nil && latest.scopes == scopes {
 		return latest
 	}
+	l := a.load(scopes)
+	a.latest.Store(l)
+	return l
+}
+
+// LoadGlobal returns the settings as they would be without the project's file.
+func (a *Adapter[T]) LoadGlobal() *Loaded[T] {
+	return a.load(registry.Scopes{Global: a.store.Read(settingsstore.Global), Project: new(settingsstore.Layer)})
+}
+
+func (a *Adapter[T]) load(scopes registry.Scopes) *Loaded[T] {
 	l := &Loaded[T]{scopes: scopes, values: map[string]any{}, origins: map[string]Scope{}, entryOrigins: map[string]Scope{}}
 	l.table = newTable(a.table.name, a.declare(&l.Values))
 	for _, layer := range l.layers() {
@@ -38,7 +49,6 @@ func (a *Adapter[T]) Load() *Loaded[T] {
 	for _, f := range l.table.fields {
 		l.load(f)
 	}
-	a.latest.Store(l)
 	return l
 }
 

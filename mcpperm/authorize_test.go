@@ -72,11 +72,11 @@ func TestAlwaysIsOfferedOnlyWhereItWouldHold(t *testing.T) {
 		subject       mcpperm.Subject
 		want          string
 	}{
-		"after a broad ask":    {globalFile, `{"permission":{"mcp":"ask"}}`, read, "once session always no"},
+		"after a broad ask":    {globalFile, `{"permission":{"mcp":"ask"}}`, read, "once session always server no"},
 		"for another mode":     {globalFile, `{}`, mcpperm.Call{Connect: "db"}, "once session always no"},
 		"under a tool rule":    {globalFile, `{"permission":{"db_read":"ask"}}`, read, "once session no"},
 		"under a project":      {projectFile, `{"permission":{"mcp":{"db":"ask"}}}`, read, "once session no"},
-		"a name with a star":   {globalFile, `{}`, mcpperm.Tool{Server: "db", Name: "*"}, "once session no"},
+		"a name with a star":   {globalFile, `{}`, mcpperm.Tool{Server: "db", Name: "*"}, "once session server no"},
 		"an unknown server":    {globalFile, `{}`, mcpperm.Call{Tool: "read"}, "once session no"},
 		"with a broken policy": {projectFile, `{`, read, "once no"},
 	} {
@@ -90,7 +90,7 @@ func TestAlwaysIsOfferedOnlyWhereItWouldHold(t *testing.T) {
 
 func TestQuestionShowsEveryArgumentAsText(t *testing.T) {
 	p := saying(mcpperm.Once)
-	arguments := `{"padding": "` + strings.Repeat("x", 5000) + `", "a\u001b[2J": {"drop": true}}`
+	arguments := `{"padding": "` + strings.Repeat("x", 5000) + `", "sql": "a\n  b: 1", "a\u001b[2J": {"drop": true}}`
 	must(t, newHome(t).manager().Authorize(t.Context(), mcpperm.Request{
 		Caller: scout, Subject: mcpperm.Tool{Server: "db", Name: "run\nOK"}, Arguments: []byte(arguments), Ask: p.ask,
 	}))
@@ -98,7 +98,7 @@ func TestQuestionShowsEveryArgumentAsText(t *testing.T) {
 	if want := `Allow the call to db:run\nOK for the agent scout?`; question.Title != want {
 		t.Errorf("the title is %q, want %q", question.Title, want)
 	}
-	for _, want := range []string{"4711 more characters", `a\x1b[2J: {"drop":true}`, "Asked because no rule matches"} {
+	for _, want := range []string{strings.Repeat("x", 5000), "sql:\n    │ a\n    │   b: 1\n", `a\x1b[2J: {"drop":true}`, "Asked because no rule matches"} {
 		if !strings.Contains(question.Detail, want) {
 			t.Errorf("%q lacks %q", question.Detail, want)
 		}
@@ -119,7 +119,7 @@ func TestRefusals(t *testing.T) {
 		{mcpperm.Request{Subject: read, Ask: no.ask}, "the user said no (use the replica)", ""},
 		{mcpperm.Request{Subject: read, Ask: failing}, "asking failed", "mcp allow db:read"},
 		{mcpperm.Request{Subject: read}, "nobody is there to ask", "run: extension-settings mcp allow db:read"},
-		{mcpperm.Request{Subject: mcpperm.Tool{Server: "-a", Name: "it's $(x)"}}, "nobody", `allow -- '-a:it'\''s $(x)'`},
+		{mcpperm.Request{Subject: mcpperm.Tool{Server: "-a", Name: "it's $x"}}, "nobody", `allow -- '-a:it'\''s $x'`},
 		{mcpperm.Request{Subject: mcpperm.Tool{Server: "db", Name: "*"}}, "nobody", "Approval is needed because"},
 	} {
 		got := refusalOf(t, manager.Authorize(t.Context(), tt.request))

@@ -16,11 +16,14 @@ type knownCase struct {
 	Global, Project, Agent, ProjectAgent json.RawMessage
 	Approved                             bool
 
+	Rules, Arguments json.RawMessage
+	Annotations      map[string]bool
+
 	Targets  []string
 	Decision mcpperm.Action
 }
 
-func loadCases(t *testing.T) (cases struct{ Targets, Decisions []knownCase }) {
+func loadCases(t *testing.T) (cases struct{ Targets, Decisions, Conditions []knownCase }) {
 	data, err := os.ReadFile("testdata/cases.json")
 	must(t, err)
 	must(t, json.Unmarshal(data, &cases))

@@ -138,7 +138,7 @@ func TestDeniesServer(t *testing.T) {
 		`{"mcp":{"*":"deny","re*":"allow"}}`:             false,
 		`{"mcp":{"db:*":"deny","db:read":"ask"}}`:        false,
 		`{"mcp":{"db":"deny","mcp__db__r?ad*":"allow"}}`: false,
-		`{"mcp":{"db":"deny","d?:*_rows":"allow"}}`:      false,
+		`{"mcp":{"db":"deny","d?:*_rows":"allow"}}`:      true,
 		`{"mcp":{"db:read":"allow","db":"deny"}}`:        true,
 		`{"mcp":{"*":"deny","docs":"ask","gone:read":"allow","mcp_status":"allow"}}`: true,
 	} {

@@ -4,8 +4,10 @@
 // It reads the policy files of pi-permission-system: the user's, the project's,
 // and the front matter of an agent in either place. It guarantees that
 //
-//   - a rule holds under every name of a tool;
-//   - the last matching rule wins, except that a broad rule never undoes a narrow one;
+//   - the strictest matching rule decides, and a later rule makes an exception
+//     to an earlier one only if it lies wholly within it;
+//   - a restriction holds under every name of a tool, and an allow never reaches
+//     a second tool through a name that the two share;
 //   - a project that is not trusted can only tighten a decision;
 //   - nothing is allowed unasked while a policy cannot be understood;
 //   - a change to a file counts from the next decision.

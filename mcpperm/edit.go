@@ -26,7 +26,8 @@ func (m *Manager) AddRule(rule Rule) (Rule, error) {
 		return Rule{}, err
 	}
 	var added Rule
-	err := jsonfile.Update(configFile(m.dirs, rule.Scope), func(document *jsonfile.Document) (err error) {
+	file := m.workspace.ForWriting(configFile(m.workspace.Dirs, rule.Scope))
+	err := jsonfile.Update(file, func(document *jsonfile.Document) (err error) {
 		added, err = addRule(document, rule)
 		return err
 	})
@@ -34,7 +35,46 @@ func (m *Manager) AddRule(rule Rule) (Rule, error) {
 		return Rule{}, err
 	}
 	m.session.changed.Notify()
+	added.File = file.RealPath()
 	return added, nil
+}
+
+// ErrNoSuchRule is in the error of [Manager.RemoveRule] for a rule that is not there.
+var ErrNoSuchRule = errors.New("there is no rule")
+
+// RemoveRule takes the rule with this pattern out of the Global or the Project
+// scope, and returns it. That is an mcp rule or, if there is none, a tool rule.
+// Nothing else in the file changes.
+func (m *Manager) RemoveRule(scope Scope, pattern string) (Rule, error) {
+	if scope != Global && scope != Project {
+		return Rule{}, errors.New("only a rule of the global or the project scope can be removed; edit the agent's file")
+	}
+	var removed Rule
+	file := m.workspace.ForWriting(configFile(m.workspace.Dirs, scope))
+	err := jsonfile.Update(file, func(document *jsonfile.Document) error {
+		rules, mcp := configLayer(scope, document, nil).rules, document.Get("permission", "mcp")
+		path := []string{"permission", pattern}
+		switch {
+		case mcp.Exists() && jsonNode(mcp, 1).isOneAction() && pattern == "*":
+			path[1] = "mcp"
+		case mcp.Get(pattern).Exists():
+			path = []string{"permission", "mcp", pattern}
+		case isSurface(pattern) || pattern == "*": // Those are pi-permission-system's too.
+			rules = nil
+		}
+		i := slices.IndexFunc(rules, func(r Rule) bool { return r.Pattern == pattern })
+		if i < 0 || !document.Get(path...).Exists() {
+			return fmt.Errorf("%w %q in %s", ErrNoSuchRule, pattern, file.Path)
+		}
+		removed = rules[i]
+		document.Delete(path...)
+		return nil
+	})
+	if err != nil {
+		return Rule{}, err
+	}
+	removed.File = file.RealPath()
+	return removed, nil
 }
 
 // checkRule refuses what would make pi-permission-system drop the whole file.
@@ -50,6 +90,9 @@ func checkRule(rule Rule) error {
 		return errors.New("only a deny can have a reason")
 	case reasonLength(rule.Reason) > maxReason:
 		return fmt.Errorf("the reason has %d characters; shorten it to %d", reasonLength(rule.Reason), maxReason)
+	}
+	if _, _, err := parsePattern(rule.Pattern); err != nil {
+		return fmt.Errorf("the pattern %q cannot be read: %w", rule.Pattern, err)
 	}
 	return checkLength(rule.Pattern)
 }

@@ -29,8 +29,7 @@ func TestServerNames(t *testing.T) {
 		{options: mcpperm.Options{Approval: mcpperm.Approved}, want: []string{"theirs", "mine"}},
 		{options: mcpperm.Options{MCPConfig: h.path("other.json")}, want: []string{"other"}},
 		{options: mcpperm.Options{Approval: mcpperm.Approved, Servers: []string{}}},
-		{caller: mcpperm.Caller{Servers: []string{"b", " a", "b"}}, want: []string{"a", "b"}},
-		{caller: mcpperm.Caller{MoreServers: []string{"b"}}, want: []string{"mine", "b"}},
+		{caller: mcpperm.Caller{Servers: []mcpperm.Server{{Name: "b"}, {Name: " a"}, {Name: "b"}}}, want: []string{"a", "b"}},
 	} {
 		if got := h.open(tt.options).Policy(tt.caller).Servers(); !slices.Equal(got, tt.want) {
 			t.Errorf("%+v, %+v: got %q, want %q", tt.options, tt.caller, got, tt.want)
@@ -84,7 +83,7 @@ func TestPolicyThatCannotBeUnderstood(t *testing.T) {
 		{projectFile + "/inside", "makes the file a folder"},
 		{agentFile, "---\npermission: [\n---\n"},
 		{agentFile, "---\npermission:\n  mcp: deny\n"},
-		{projectAgentFile, "---\npermission:\n  mcp:\n  db: deny\n---\n"},
+		{projectAgentFile, "---\npermission:\n  mcp:\n  docs: deny\n---\n"},
 	} {
 		h := newHome(t).write(globalFile, `{"yoloMode":true,"permission":{"*":"allow","mcp":{"db:wipe":"deny"}}}`).write(tt.file, tt.content)
 		manager := h.manager()
@@ -164,8 +163,39 @@ func TestRealAgents(t *testing.T) {
 		for _, line := range oneAction.FindAllStringSubmatch(string(content), -1) {
 			want = append(want, line[1]+"="+line[2])
 		}
-		if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(describeRules(policy)))); diff != "" {
+		if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Compact(slices.Sorted(slices.Values(describeRules(policy))))); diff != "" {
 			t.Error(diff)
 		}
 	})
+}
+
+func TestARestrictionIsNeverSilentlyVoid(t *testing.T) {
+	for _, tt := range []struct {
+		file, content string
+		broken        bool
+	}{
+		{projectFile, `{"permission":{"mcp":{"mcp__db":"deny"}}}`, false},
+		{projectFile, `{"permission":{"mcp__db":"deny"}}`, false},
+		{projectFile, `{"permission":{"mcp":{"db: wipe":"deny"}}}`, false},
+		{projectFile, `{"permission":{"mcp":{" db ":"deny"}}}`, false},
+		{projectFile, `{"permission":{"db":"deny"}}`, false},
+		{projectFile, `{"permission":{"db":{"wipe":"deny"}}}`, false},
+		{projectFile, `{"permission":{"MCP":{"db":"deny"}}}`, false},
+		{projectFile, `{"Permission":{"mcp":{"db":"deny"}}}`, false},
+		{projectFile, `{"permision":{"mcp":{"db":"deny"}}}`, true},
+		{projectFile, `{"permission":{"mcpServers":{"db":"deny"}}}`, true},
+		{agentFile, "---\npermission:\n  \"*\": deny\n---\n", false},
+		{agentFile, "---\nPermission:\n  mcp: deny\n---\n", false},
+		{agentFile, "---\npermission:\n\u00a0\u00a0mcp:\n\u00a0\u00a0\u00a0\u00a0db:\u00a0deny\n---\n", false},
+		{agentFile, "---\npermission:\n  mcp:\n    “*”: “deny”\n---\n", false},
+		{agentFile, "---\npermission:\n  “mcp”:\n    ‘db:w*’: deny\n---\n", false},
+		{agentFile, "<!-- a note -->\n---\npermission:\n  mcp: deny\n---\n", true},
+		{agentFile, "—\npermission:\n  mcp: deny\n—\n", true},
+		{agentFile, "---\npermission:\nmcp: deny\n---\n", true},
+	} {
+		d := newHome(t).permit(globalFile, `{"mcp":"allow"}`).write(tt.file, tt.content).manager().Policy(scout).Decide(wipe)
+		if tt.broken && (d.Broken == nil || d.Broken.Line == 0) || !tt.broken && d.Action != mcpperm.Deny {
+			t.Errorf("%q: %s, because %s", tt.content, d.Action, d.Reason)
+		}
+	}
 }

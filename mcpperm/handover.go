@@ -14,7 +14,7 @@ const (
 func (m *Manager) Handovers() []Problem {
 	var found []Problem
 	for _, scope := range []Scope{Global, Project} {
-		document, _ := jsonfile.Read(configFile(m.dirs, scope)) // Review reports a malformed one, which has none.
+		document, _ := jsonfile.Read(configFile(m.workspace.Dirs, scope)) // Review reports a malformed one, which has none.
 		if entry := document.Get("permission", handoverKey); entry.Get("*").Str == Allow.String() {
 			found = append(found, entry.Problem(
 				handover+" makes pi-permission-system let MCP tools through, and nothing else gates them",

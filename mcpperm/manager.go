@@ -1,13 +1,15 @@
 package mcpperm
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
@@ -38,14 +40,14 @@ type Options struct {
 // A Manager decides for one session: it follows the files, and remembers what
 // the person has approved. It is safe for concurrent use.
 type Manager struct {
-	dirs            pi.Dirs
-	trust           *workspace.Workspace
+	workspace       *workspace.Workspace
 	global, project *textfile.Cache[*layer]
 	agents          sync.Map // by agentKey, a *textfile.Cache[*layer]
 
-	servers                       []string
-	globalServers, projectServers *textfile.Cache[serverFile]
-	lastServers                   atomic.Pointer[serverList]
+	// The servers are those of Options or, if that has none, the loader's.
+	servers     []Server
+	loader      *config.Loader
+	lastServers atomic.Pointer[serverSet]
 
 	session *session
 }
@@ -53,28 +55,19 @@ type Manager struct {
 // New returns a manager. It reads nothing yet, and fails only if a directory
 // cannot be worked out.
 func New(options Options) (*Manager, error) {
-	ws, err := workspace.New(workspace.Options{AgentDir: options.AgentDir, ProjectDir: options.ProjectDir, Approval: options.Approval})
+	ws, err := workspace.New(workspace.Options{
+		AgentDir: options.AgentDir, ProjectDir: options.ProjectDir, Approval: options.Approval, MCPConfig: options.MCPConfig,
+	})
 	if err != nil {
 		return nil, err
 	}
-	dirs := ws.Dirs
-	globalServers := jsonfile.NewCache(dirs.Global("mcp.json"), parseServerFile)
-	if options.MCPConfig != "" {
-		path, err := pi.Abs(options.MCPConfig)
-		if err != nil {
-			return nil, err
-		}
-		globalServers = jsonfile.NewCache(textfile.File{Path: path}, parseChosenServerFile)
-	}
 	return &Manager{
-		dirs:           dirs,
-		trust:          ws,
-		global:         newConfigCache(dirs, Global),
-		project:        newConfigCache(dirs, Project),
-		servers:        slices.Clone(options.Servers),
-		globalServers:  globalServers,
-		projectServers: jsonfile.NewCache(dirs.Local("mcp.json"), parseServerFile),
-		session:        newSession(),
+		workspace: ws,
+		global:    newConfigCache(ws.Dirs, Global),
+		project:   newConfigCache(ws.Dirs, Project),
+		servers:   withDefaultPrefixes(options.Servers),
+		loader:    config.NewLoader(ws),
+		session:   newSession(),
 	}, nil
 }
 
@@ -92,6 +85,22 @@ func newConfigCache(dirs pi.Dirs, scope Scope) *textfile.Cache[*layer] {
 	})
 }
 
+// A Server is a configured server. Its fields are Name, and Prefix, which stands
+// before "__" in the names that a model calls its tools by.
+type Server = names.Server
+
+// withDefaultPrefixes keeps nil apart from an empty list.
+func withDefaultPrefixes(list []string) []Server {
+	if list == nil {
+		return nil
+	}
+	servers := make([]Server, len(list))
+	for i, name := range list {
+		servers[i] = Server{Name: name, Prefix: names.PrefixServer.Of(strings.TrimSpace(name))}
+	}
+	return servers
+}
+
 // A Caller says who calls, and what it knows that the files do not. The zero
 // value is the user's own session.
 type Caller struct {
@@ -100,10 +109,10 @@ type Caller struct {
 	// ClaimedAgents are agents that the caller may be, on the word of text that
 	// a project could have written, such as a prompt. Their rules only tighten.
 	ClaimedAgents []string
+
 	// Servers, unless nil, take the place of the manager's.
-	Servers []string
-	// MoreServers count beside the others, as those of an import do.
-	MoreServers []string
+	Servers []Server
+
 	// WhyAsk, if set, turns an allow for a tool into ask by giving a reason, as
 	// approveTools in mcp.json does. Only a person's approval lifts that.
 	WhyAsk func(server, tool string) (reason string)
@@ -118,17 +127,20 @@ func (m *Manager) Decide(subject Subject) Decision {
 // and for an agent a listing of its two folders.
 func (m *Manager) Policy(caller Caller) *Policy {
 	return m.policy(caller, func(name string) []*layer {
-		return m.agentLayers(name, agentfile.Global(m.dirs), agentfile.Project(m.dirs))
+		return m.agentLayers(name, agentfile.Global(m.workspace.Dirs), agentfile.Project(m.workspace.Dirs))
 	})
 }
 
 func (m *Manager) policy(caller Caller, layersOf func(agent string) []*layer) *Policy {
-	servers := m.serverNames(caller)
-	p := &Policy{
-		servers:           m.serverList(servers.names, caller.MoreServers),
-		unreadableServers: servers.broken,
-		whyAsk:            caller.WhyAsk,
-		session:           m.session,
+	p := &Policy{workspace: m.workspace, whyAsk: caller.WhyAsk, session: m.session}
+	switch {
+	case caller.Servers != nil:
+		p.servers = m.serverSet(caller.Servers)
+	case m.servers != nil:
+		p.servers = m.serverSet(m.servers)
+	default:
+		servers := m.loader.Load()
+		p.servers, p.unreadableServers = servers.Spellings, servers.Unreadable()
 	}
 	global, project := m.global.Get(), m.project.Get()
 	for _, agent := range append([]string{caller.Agent}, caller.ClaimedAgents...) {
@@ -136,9 +148,24 @@ func (m *Manager) policy(caller Caller, layersOf func(agent string) []*layer) *P
 		if agent != "" {
 			layers = append(layers, layersOf(agent)...)
 		}
-		p.addStack(layers, m.trust.Trusted)
+		p.addStack(layers, m.workspace.Trusted)
 	}
 	return p
+}
+
+// A serverSet is a list of servers with its index, which is kept while the list stays the same.
+type serverSet struct {
+	list    []Server
+	indexed *names.Servers
+}
+
+func (m *Manager) serverSet(list []Server) *names.Servers {
+	set := m.lastServers.Load()
+	if set == nil || !slices.Equal(set.list, list) {
+		set = &serverSet{slices.Clone(list), names.NewServers(list)}
+		m.lastServers.Store(set)
+	}
+	return set.indexed
 }
 
 func (m *Manager) agentLayers(name string, global, project agentfile.Folder) []*layer {
@@ -163,31 +190,4 @@ func (m *Manager) agentLayer(scope Scope, folder agentfile.Folder, name string) 
 		return agentLayer(scope, definition, err)
 	}))
 	return cache.(*textfile.Cache[*layer]).Get()
-}
-
-func (m *Manager) serverNames(caller Caller) serverFile {
-	switch {
-	case caller.Servers != nil:
-		return serverFile{names: caller.Servers}
-	case m.servers != nil:
-		return serverFile{names: m.servers}
-	}
-	global, project := m.globalServers.Get(), m.projectServers.Get()
-	if project.names == nil && project.broken == nil || !m.trust.Trusted() {
-		return global
-	}
-	return serverFile{names: slices.Concat(global.names, project.names), broken: cmp.Or(global.broken, project.broken)}
-}
-
-// serverList saves sorting and sanitizing names that are the same as last time.
-func (m *Manager) serverList(names, more []string) *serverList {
-	if len(more) > 0 {
-		names = slices.Concat(names, more)
-	}
-	list := m.lastServers.Load()
-	if list == nil || !slices.Equal(list.given, names) {
-		list = newServerList(names)
-		m.lastServers.Store(list)
-	}
-	return list
 }

@@ -1,8 +1,11 @@
 package mcpperm
 
 import (
+	"slices"
+
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
 // A node is a value in a policy, whether that is JSON or front matter.
@@ -56,4 +59,19 @@ func (n node) isOneAction() bool {
 	action, _ := n.get("action")
 	_, hasReason := n.get("reason")
 	return n.isText || hasReason && action.isText || len(n.members) == 1 && action.text == Deny.String()
+}
+
+// restricts reports whether the node says deny or ask, at any depth.
+func (n node) restricts() bool {
+	var action Action
+	return action.UnmarshalText([]byte(names.Clean(n.text))) == nil && action != Allow || slices.ContainsFunc(n.members, node.restricts)
+}
+
+// restrictsMCP is restricts for a block like "permission", less the surfaces
+// that are pi-permission-system's.
+func (n node) restrictsMCP() bool {
+	return slices.ContainsFunc(n.members, func(member node) bool {
+		key := normalKey(member.key)
+		return (key == "*" || key == "mcp" || maySpellTool(member.key)) && member.restricts()
+	})
 }

@@ -33,26 +33,40 @@ func isDiscoveryTarget(pattern string) bool {
 
 // An operation is a subject whose names have been worked out.
 type operation struct {
-	mode   mode
-	server string // empty if it is not known
-	tool   string // the tool's own name
-	query  string
+	mode mode
+	// tool has only a server for a mode that names no tool, and none if that is not known.
+	tool  names.Tool
+	query string
+	// arguments is nil if they are not known.
+	arguments *arguments
+	// bestCase takes whatever is not known to be what lets the call through.
+	bestCase bool
+	// assumed, for a typical call that is only tried, are the conditions that hold. No others do.
+	assumed *conditions
 
-	// reference is the name that the caller used, where that is more than tool.
+	// reference is the name that the caller used, where that is more than the tool's.
 	reference string
 	// suffixServers are the servers whose names end a tool that has no other.
 	suffixServers []string
+	// guessed says that the tool's name was read from an alias, and may have been sanitized.
+	guessed bool
 	// sanitized says that Pi made the name, so rules must be sanitized to match it.
 	sanitized bool
-	// hashed is the tool's part of a name to which Pi added a hash.
-	hashed string
-	// lookalikes are other tools that the hashed name may stand for.
+
+	// hashed is the tool's part of a name to which Pi added a hash, lookalikes are
+	// other tools that it may stand for, and cut says that its end may be missing.
+	hashed     string
 	lookalikes []string
+	cut        bool
+}
+
+func toolCall(server, tool string) operation {
+	return operation{mode: modeTool, tool: names.Tool{Server: server, Name: tool}}
 }
 
 // on returns the same operation on another server.
 func (op operation) on(server string) operation {
-	op.server, op.suffixServers = server, nil
+	op.tool.Server, op.suffixServers = server, nil
 	return op
 }
 
@@ -61,27 +75,38 @@ func (op operation) likelyServer() string {
 	if len(op.suffixServers) > 0 {
 		return op.suffixServers[0]
 	}
-	return op.server
+	return op.tool.Server
 }
 
-// unprefixed returns the tool's name less the server's, where it repeats that.
-func (op operation) unprefixed() string {
-	if rest, ok := strings.CutPrefix(op.tool, op.server); ok && op.server != "" && strings.HasPrefix(rest, "_") {
-		return rest[1:]
-	}
-	return ""
+// Targets returns the names that rules are matched against for call, the most
+// specific first, given the names of the configured servers. A [Decision] has
+// these and then "mcp".
+func Targets(call Call, servers []string) []string {
+	return call.operation(names.NewServers(withDefaultPrefixes(servers))).targets().Slice()
 }
 
-func (op operation) targets() TargetList {
-	list := TargetList{targets: make([]string, 0, 8)}
+// A TargetList keeps targets in the order in which they were first added.
+// The zero value is an empty list.
+type TargetList struct {
+	targets []string
+}
+
+// Add appends each target that is neither empty nor in the list already.
+func (l *TargetList) Add(targets ...string) { l.targets = names.AppendNew(l.targets, targets...) }
+
+// Slice returns a copy of the targets.
+func (l *TargetList) Slice() []string { return slices.Clone(l.targets) }
+
+func (op operation) targets() *TargetList {
+	list, server := &TargetList{targets: make([]string, 0, 8)}, op.tool.Server
 	switch op.mode {
 	case modeTool, modeDescribe:
-		op.addToolNames(&list)
+		op.addToolNames(list)
 	case modeConnect:
-		list.Add(connectPrefix+op.server, op.server)
+		list.Add(connectPrefix+server, server)
 	default:
-		if op.server != "" {
-			list.Add(serverPrefix+op.server, op.server)
+		if server != "" {
+			list.Add(serverPrefix+server, server)
 		}
 		list.Add(op.query)
 	}
@@ -90,48 +115,27 @@ func (op operation) targets() TargetList {
 }
 
 func (op operation) addToolNames(list *TargetList) {
-	if op.server == "" {
+	server, tool := op.tool.Server, op.tool.Name
+	if server == "" {
 		for _, server := range op.suffixServers {
-			list.Add(server+"_"+op.tool, server+":"+op.tool, server)
+			list.Add(server+"_"+tool, server+":"+tool, server)
 		}
-		list.Add(op.tool)
+		list.Add(tool)
 		return
 	}
-	list.Add(op.server+"_"+op.tool, op.server+":"+op.tool)
-	unprefixed := op.unprefixed()
+	list.Add(server+"_"+tool, server+":"+tool)
+	unprefixed := op.tool.Unprefixed()
 	if unprefixed != "" {
-		list.Add(op.server + ":" + unprefixed)
+		list.Add(server + ":" + unprefixed)
 	}
-	list.Add(op.server, op.tool, unprefixed, op.reference)
-}
-
-// spellingsOn returns the names that the tool would have on server: its usual
-// spellings, those of its name without a repeated prefix, and Pi's own.
-func (op operation) spellingsOn(server serverName) []string {
-	if server.configured == "" || op.tool == "" {
-		return nil
-	}
-	spellings := make([]string, 0, 9)
-	for _, tool := range []string{op.tool, op.unprefixed(), op.hashed} {
-		if tool == "" {
-			continue
-		}
-		spellings = names.AppendSpellings(spellings, server.configured, tool)
-		if server.sanitized != server.configured {
-			spellings = names.AppendSpellings(spellings, server.sanitized, tool)
-		}
-	}
-	if inPi := names.Sanitize(op.tool); inPi != op.tool {
-		spellings = append(spellings, names.PiPrefix+server.sanitized+"__"+inPi)
-	}
-	return spellings
+	list.Add(server, tool, unprefixed, op.reference)
 }
 
 // String names the operation, to follow "allow".
 func (op operation) String() string {
-	tool := op.tool
-	if op.server != "" {
-		tool = op.server + ":" + op.tool
+	tool := op.tool.Name
+	if op.tool.Server != "" {
+		tool = op.tool.Server + ":" + op.tool.Name
 	}
 	switch {
 	case op.mode == modeTool:
@@ -139,13 +143,13 @@ func (op operation) String() string {
 	case op.mode == modeDescribe:
 		return "describing " + tool
 	case op.mode == modeConnect:
-		return "connecting to " + op.server
+		return "connecting to " + op.tool.Server
 	case op.mode == modeList:
-		return "listing " + op.server
+		return "listing " + op.tool.Server
 	case op.mode == modeStatus:
 		return "showing the status of the MCP servers"
-	case op.server != "":
-		return "searching " + op.server
+	case op.tool.Server != "":
+		return "searching " + op.tool.Server
 	}
 	return "searching the MCP servers"
 }
@@ -154,11 +158,11 @@ func (op operation) String() string {
 func (op operation) narrowestPattern() string {
 	switch {
 	case op.mode == modeTool:
-		return op.server + ":" + op.tool
+		return op.tool.Server + ":" + op.tool.Name
 	case op.mode == modeConnect:
-		return connectPrefix + op.server
-	case op.mode == modeList, op.mode == modeSearch && op.server != "":
-		return serverPrefix + op.server
+		return connectPrefix + op.tool.Server
+	case op.mode == modeList, op.mode == modeSearch && op.tool.Server != "":
+		return serverPrefix + op.tool.Server
 	}
 	return string(op.mode)
 }

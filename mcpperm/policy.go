@@ -3,6 +3,9 @@ package mcpperm
 import (
 	"cmp"
 	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // A Policy is the rules in force at one moment. It reads no file, so it suits
@@ -11,8 +14,9 @@ import (
 type Policy struct {
 	// stacks are the readings of the files, of which the strictest decides. The
 	// first has every scope. Others follow if a scope may only tighten.
-	stacks  []stack
-	servers *serverList
+	stacks    []stack
+	servers   *names.Servers
+	workspace *workspace.Workspace
 	// unreadableServers says why the list of servers may be incomplete.
 	unreadableServers *Problem
 
@@ -21,10 +25,10 @@ type Policy struct {
 }
 
 // addStack adds a reading of layers, and for an untrusted project one without it.
-func (p *Policy) addStack(layers []*layer, approved func() bool) {
+func (p *Policy) addStack(layers []*layer, trusted func() bool) {
 	s := stack{layers: slices.DeleteFunc(layers, func(l *layer) bool { return !l.present }), servers: p.servers}
 	p.stacks = append(p.stacks, s)
-	if slices.ContainsFunc(s.layers, (*layer).inProject) && !approved() {
+	if slices.ContainsFunc(s.layers, (*layer).inProject) && !trusted() {
 		s = s.where(func(l *layer) bool { return !l.inProject() })
 		s.projectIgnored = true
 		p.stacks = append(p.stacks, s)
@@ -42,17 +46,17 @@ func (p *Policy) decide(op operation) Decision {
 		return d
 	}
 	if broken := p.broken(op); broken != nil {
-		d.Action, d.Broken = Ask, new(*broken)
+		d.Action, d.Broken, d.By = Ask, new(*broken), ByError
 		d.Reason = "a file that may hold a deny cannot be understood: " + broken.Error()
 		return d
 	}
 	if d.Action == Allow {
 		if reason := p.reasonToAsk(op); reason != "" {
-			d.Action, d.Reason = Ask, d.Reason+", but "+reason
+			d.Action, d.Reason, d.By = Ask, d.Reason+", but "+reason, ByConfig
 		}
 	}
 	if d.Action == Ask && p.session.approves(op) {
-		d.Action, d.Reason = Allow, "it was approved for this session"
+		d.Action, d.Reason, d.By = Allow, "it was approved for this session", BySession
 	}
 	return d
 }
@@ -61,9 +65,9 @@ func (p *Policy) reasonToAsk(op operation) string {
 	if op.mode != modeTool || p.whyAsk == nil {
 		return ""
 	}
-	tools := []string{op.tool}
+	tools := []string{op.tool.Name}
 	if op.sanitized {
-		tools = unsanitized(op.tool) // approveTools has the server's own names.
+		tools = names.Unsanitized(op.tool.Name) // approveTools has the server's own names.
 	}
 	for _, tool := range tools {
 		if reason := p.whyAsk(op.likelyServer(), tool); reason != "" {
@@ -74,13 +78,13 @@ func (p *Policy) reasonToAsk(op operation) string {
 }
 
 func (p *Policy) outcome(op operation) outcome {
-	return p.strictest(func(s stack) outcome { return s.judge(op) })
+	return p.strictest(func(s stack) outcome { return s.decide(op) })
 }
 
-func (p *Policy) strictest(judge func(stack) outcome) outcome {
-	o := judge(p.stacks[0])
+func (p *Policy) strictest(decide func(stack) outcome) outcome {
+	o := decide(p.stacks[0])
 	for _, s := range p.stacks[1:] {
-		other := judge(s)
+		other := decide(s)
 		other.projectIgnored = s.projectIgnored
 		o = stricter(o, other)
 	}
@@ -111,15 +115,49 @@ func (p *Policy) broken(op operation) *Problem {
 		return l.broken
 	}
 	// With names missing, a tool could slip past a rule for its server.
-	if op.tool != "" && op.server == "" && p.findLayer(func(l *layer) bool { return l.strictest != Allow }) != nil {
+	if op.tool.Name != "" && op.tool.Server == "" && p.findLayer(func(l *layer) bool { return l.strictest != Allow }) != nil {
 		return p.unreadableServers
 	}
 	return nil
 }
 
-// Denies reports whether [Policy.Decide] would deny the tool, at less cost.
-func (p *Policy) Denies(server, tool string) bool {
-	return p.findLayer((*layer).mayDeny) != nil && p.outcome(Tool{server, tool}.resolve(p)).action == Deny
+// Denies reports whether every call of the tool would be denied, whatever its
+// arguments and hints. Such a tool need not be offered.
+func (p *Policy) Denies(server, tool string) bool { return p.AlwaysDenies(Tool{server, tool}) }
+
+// AlwaysDenies is [Policy.Denies] for any subject. It uses what an [Invocation] knows.
+func (p *Policy) AlwaysDenies(subject Subject) bool {
+	return p.findLayer((*layer).mayDeny) != nil && p.bestCase(subject.resolve(p)) == Deny
+}
+
+func (p *Policy) bestCase(op operation) Action {
+	op.bestCase = true
+	return p.outcome(op).action
+}
+
+// DependsOnArguments reports whether a rule for the subject has a condition on arguments.
+func (p *Policy) DependsOnArguments(subject Subject) bool {
+	op := subject.resolve(p)
+	op.arguments = nil
+	for _, s := range p.stacks {
+		for m, match := range s.matching(newCall(op, p.servers)) {
+			if match != noMatch && m.conditions.onArguments() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// UsesHints reports whether any rule has a condition on a tool's hints, so that
+// a decision may change once the server's tools are known.
+func (p *Policy) UsesHints() bool {
+	for m := range p.matchers() {
+		if slices.ContainsFunc(m.conditions, func(c condition) bool { return c.hint != "" }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Rules returns the rules in the order in which they count.
@@ -131,15 +169,10 @@ func (p *Policy) Rules() []Rule {
 	return rules
 }
 
-// HasAgentRules reports whether an agent's definition has a say.
-func (p *Policy) HasAgentRules() bool {
-	return p.findLayer(func(l *layer) bool { return l.scope == Agent || l.scope == ProjectAgent }) != nil
-}
-
 // Fallback returns the "*" that decides where no rule matches. Its File is
 // empty if no scope sets one.
 func (p *Policy) Fallback() Rule {
-	o := p.strictest(func(s stack) outcome { return s.withoutRule(modeTool) })
+	o := p.strictest(func(s stack) outcome { return s.fallback(modeTool) })
 	if o.rule == nil {
 		return Rule{Pattern: "*", Action: o.action}
 	}
@@ -147,7 +180,7 @@ func (p *Policy) Fallback() Rule {
 }
 
 // Servers returns the names of the configured servers, the longest first.
-func (p *Policy) Servers() []string { return p.servers.names() }
+func (p *Policy) Servers() []string { return p.servers.Names() }
 
 // Yolo reports whether yoloMode turns ask into allow.
 func (p *Policy) Yolo() bool {
@@ -158,19 +191,26 @@ func (p *Policy) Yolo() bool {
 func (p *Policy) Problems() []Problem {
 	var problems []Problem
 	for _, l := range p.layers() {
-		problems = append(problems, l.problems()...)
+		problems = append(problems, l.allProblems()...)
 	}
 	return problems
 }
 
-// withGlobal returns the policy as it would be with rule as the last global mcp rule.
-func (p *Policy) withGlobal(rule Rule) *Policy {
-	global := cmp.Or(p.findLayer(func(l *layer) bool { return l.scope == Global }), &layer{scope: Global}).withLast(rule)
+// withRule returns the policy as it would be with rule as the last mcp rule of its scope.
+func (p *Policy) withRule(rule Rule) *Policy {
+	inScope := func(l *layer) bool { return l.scope == rule.Scope }
+	added := cmp.Or(p.findLayer(inScope), &layer{scope: rule.Scope}).withLast(rule)
 	changed := *p
 	changed.stacks = nil
 	for _, s := range p.stacks {
-		s = s.where(func(l *layer) bool { return l.scope != Global })
-		s.layers = slices.Insert(s.layers, 0, global)
+		s = s.where(func(l *layer) bool { return !inScope(l) })
+		position := 0
+		if rule.Scope == Project && len(s.layers) > 0 && s.layers[0].scope == Global {
+			position = 1
+		}
+		if rule.Scope == Global || !s.projectIgnored {
+			s.layers = slices.Insert(s.layers, position, added)
+		}
 		changed.stacks = append(changed.stacks, s)
 	}
 	return &changed

@@ -1,11 +1,15 @@
 package mcpperm
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // The generators draw from so few names that rules often match and collide.
@@ -59,7 +63,7 @@ func drawLayers(t *rapid.T) []*layer {
 }
 
 func policyOf(approved bool, layers ...*layer) *Policy {
-	p := &Policy{servers: newServerList(someServers), session: newSession()}
+	p := &Policy{servers: names.NewServers(withDefaultPrefixes(someServers)), workspace: &workspace.Workspace{}, session: newSession()}
 	p.addStack(slices.Clone(layers), func() bool { return approved })
 	return p
 }
@@ -91,25 +95,6 @@ func TestAppendingADenyNeverLoosens(t *testing.T) {
 	})
 }
 
-func TestIndexAgreesWithTryingEveryRule(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		l := drawLayer(t, Global)
-		for _, subject := range drawSubjects(t) {
-			op := subject.resolve(policyOf(true, l))
-			x, n := l.index(op.sanitized), newNames(op)
-			var want []*matcher
-			for i := range x.matchers {
-				if n.matchedBy(&x.matchers[i]) {
-					want = append(want, &x.matchers[i])
-				}
-			}
-			if got := slices.Collect(x.matching(&n)); !slices.Equal(got, want) {
-				t.Fatalf("%+v: the index finds %v, want %v", subject, got, want)
-			}
-		}
-	})
-}
-
 func TestDeniesAgreesWithDecide(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := policyOf(rapid.Bool().Draw(t, "approved"), drawLayers(t)...)
@@ -130,10 +115,10 @@ func TestDeniesServerAgreesWithTryingEveryRule(t *testing.T) {
 		layers[0].finish()
 		p := policyOf(rapid.Bool().Draw(t, "approved"), layers...)
 		for _, server := range append([]string{"my_db", "gone"}, someServers...) {
-			want := p.Denies(server, anyName)
+			want := p.Denies(server, names.AnyName)
 			for m := range p.matchers() {
-				if m.Action != Deny && !p.servers.namesAnother(m.Pattern, server) {
-					want = want && !slices.ContainsFunc(typicalTools(m, server), func(tool string) bool { return !p.Denies(server, tool) })
+				if m.Action != Deny && !namesAnother(p.servers, m.Pattern, server) {
+					want = want && !slices.ContainsFunc(typicalTools(p.servers, m, server), func(tool string) bool { return !p.Denies(server, tool) })
 				}
 			}
 			if got := p.DeniesServer(server); got != want {
@@ -149,13 +134,162 @@ func FuzzDecide(f *testing.F) {
 	f.Fuzz(func(t *testing.T, pattern, name string) {
 		l := &layer{scope: Global, rules: []Rule{{Pattern: pattern, Action: Allow}, {Pattern: "*", Action: Deny}}}
 		p := policyOf(true, l.finish())
-		for _, subject := range []Subject{Call{Tool: name}, Call{Search: name}, Tool{name, name}, PiTool{"db", name}} {
+		for _, subject := range []Subject{Invocation{Subject: Tool{"db", "x"}, Arguments: []byte(name)}, Call{Tool: name}, Call{Search: name}, Tool{name, name}, PiTool{"db", name}} {
 			if d := p.Decide(subject); d.Action != Deny {
 				t.Errorf("%+v escapes a last catch-all deny: %s", subject, d.Reason)
 			}
 		}
 		if !p.DeniesServer(name) {
 			t.Errorf("the server %q escapes a last catch-all deny", name)
+		}
+	})
+}
+
+func TestIndexFindsEveryRuleThatMatches(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		l := drawLayer(t, Global)
+		p := policyOf(true, l)
+		for _, subject := range drawSubjects(t) {
+			c := newCall(subject.resolve(p), p.servers)
+			found := l.index().candidates(c.words())
+			for i, m := range l.index().matchers {
+				if c.match(m) != noMatch && !slices.Contains(found, i) {
+					t.Fatalf("%+v: the index misses %q", subject, m.Pattern)
+				}
+			}
+		}
+	})
+}
+
+var (
+	someConditions = rapid.SampledFrom([]string{"(read-only)", "(destructive)", "(owner=acme)", "(owner=a*)", "(*ACME*)", "(owner=acme, read-only)", "(path=/srv/*)"})
+	invocations    = rapid.Custom(func(t *rapid.T) Subject {
+		return Invocation{
+			Subject: subjects.Draw(t, "subject"),
+			Arguments: rapid.SampledFrom([][]byte{
+				nil, []byte(`{}`), []byte(`{"owner":"acme"}`), []byte(`{"owner":["ACME","b"]}`), []byte(`{"path":"/srv/../x"}`), []byte(`{"a":1,"A":2}`),
+			}).Draw(t, "arguments"),
+			Hints: rapid.SampledFrom([]map[string]bool{nil, {}, {"readOnlyHint": true}}).Draw(t, "hints"),
+		}
+	})
+)
+
+func TestAddingAConditionalDenyNeverLoosens(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		layers, trusted := drawLayers(t), rapid.Bool().Draw(t, "trusted")
+		for _, l := range layers {
+			for i := range l.rules {
+				l.rules[i].Pattern += rapid.OneOf(rapid.Just(""), someConditions).Draw(t, "conditions")
+			}
+		}
+		before := policyOf(trusted, layers...)
+		scope := rapid.IntRange(0, len(layers)-1).Draw(t, "scope")
+		l := *layers[scope]
+		deny := Rule{Pattern: patterns.Draw(t, "deny") + someConditions.Draw(t, "condition"), Action: Deny, Scope: l.scope}
+		l.rules = slices.Insert(slices.Clone(l.rules), rapid.IntRange(0, len(l.rules)).Draw(t, "place"), deny)
+		layers[scope] = l.finish()
+		after := policyOf(trusted, layers...)
+		for _, subject := range rapid.SliceOfN(invocations, 30, 30).Draw(t, "calls") {
+			was, is := before.Decide(subject), after.Decide(subject)
+			if is.Action > was.Action {
+				t.Fatalf("%+v was %s because %s, and is %s because %s", subject, was.Action, was.Reason, is.Action, is.Reason)
+			}
+			if after.AlwaysDenies(subject) && is.Action == Allow {
+				t.Fatalf("%+v is hidden, but allowed because %s", subject, is.Reason)
+			}
+		}
+	})
+}
+
+// rankedDecision is the decision rule of the first release, for a tool's true
+// names: each rule cancels the earlier ones that are as broad or broader.
+func rankedDecision(layers []*layer, tool Tool) Action {
+	const unknown = "\x00\x00\x00\x00\x00\x00"
+	unprefixed := names.Tool{Server: tool.Server, Name: tool.Name}.Unprefixed()
+	spell := func(server string, tools ...string) (all []string) {
+		for _, name := range names.AppendNew(nil, tools...) {
+			all = names.AppendSpellings(names.AppendSpellings(all, server, name), names.Sanitize(server), name)
+		}
+		return append(all, "mcp__"+names.Sanitize(server)+"__"+names.Sanitize(tools[0]))
+	}
+	bare := slices.DeleteFunc([]string{tool.Name, unprefixed}, func(name string) bool { return name == tool.Server })
+	ranks := []struct{ targets, spellings []string }{
+		{[]string{"mcp"}, spell(unknown, unknown)},
+		{[]string{"mcp_call"}, nil},
+		{bare, spell(unknown, tool.Name, unprefixed)},
+		{[]string{tool.Server}, spell(tool.Server, unknown)},
+	}
+	type ranked struct {
+		Rule
+		breadth int
+	}
+	var active []ranked
+	fallback, yolo := Ask, false
+	for _, l := range layers {
+		fallback, yolo = cmp.Or(l.fallback, &Rule{Action: fallback}).Action, *cmp.Or(l.yolo, &yolo)
+		for _, r := range l.rules {
+			matches := func(targets, spellings []string) bool {
+				m := newMatcher(&r)
+				return m.matchesTarget(r.Pattern, targets...) || m.matches(r.Pattern, spellings...)
+			}
+			owner, _ := policyOf(true).servers.Owner(r.Pattern)
+			if !matches(append(toolCall(tool.Server, tool.Name).targets().Slice(), "mcp"), spell(tool.Server, tool.Name, unprefixed)) ||
+				r.Action == Allow && (owner != "" && owner != tool.Server || isDiscoveryTarget(r.Pattern)) {
+				continue
+			}
+			next := ranked{r, 0}
+			if i := slices.IndexFunc(ranks, func(rank struct{ targets, spellings []string }) bool { return matches(rank.targets, rank.spellings) }); i >= 0 {
+				next.breadth = 5 - i
+			} else if names.HasWildcard(r.Pattern) {
+				next.breadth = 1
+			}
+			active = append(slices.DeleteFunc(active, func(earlier ranked) bool {
+				return earlier.breadth >= next.breadth || next.Action == Allow && earlier.Action == Ask && earlier.Scope != next.Scope
+			}), next)
+		}
+	}
+	if len(active) > 0 {
+		fallback = slices.MinFunc(active, func(a, b ranked) int { return cmp.Compare(a.Action, b.Action) }).Action
+	}
+	if fallback == Ask && yolo {
+		return Allow
+	}
+	return fallback
+}
+
+func TestNoPolicyIsMoreLenientThanUnderRanks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		layers := drawLayers(t)
+		p := policyOf(true, layers...)
+		for _, server := range someServers {
+			for _, name := range someTools {
+				if was, is := rankedDecision(layers, Tool{server, name}), p.Decide(Tool{server, name}); is.Action > was {
+					t.Fatalf("%s:%s was %s, and is %s because %s", server, name, was, is.Action, is.Reason)
+				}
+			}
+		}
+	})
+}
+
+func FuzzParsePattern(f *testing.F) {
+	for _, seed := range []string{"db:run(sql=*drop *)", `*( read-only , a.b*="x,(y)" )`, "a(", `a("`, "(x)", "a(=)"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, key string) {
+		pattern, parsed, err := parsePattern(key)
+		if err != nil || parsed == nil {
+			if pattern != key {
+				t.Fatalf("%q lost a part of itself: %q", key, pattern)
+			}
+			return
+		}
+		var written []string
+		for _, c := range parsed {
+			written = append(written, cmp.Or(c.hint, c.name+`="`+c.glob+`"`))
+		}
+		again := pattern + "(" + strings.Join(written, ",") + ")"
+		if _, reparsed, err := parsePattern(again); err != nil || !slices.Equal(reparsed, parsed) {
+			t.Fatalf("%q is %v, but %q is %v: %v", key, parsed, again, reparsed, err)
 		}
 	})
 }

@@ -5,12 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // An Asker puts a question to a person, and gives up when ctx is done. A
@@ -25,10 +26,12 @@ type Choice string
 
 // The choices. Any that was not offered counts as No.
 const (
-	Once       Choice = "once"
-	ForSession Choice = "session"
-	Always     Choice = "always"
-	No         Choice = "no"
+	Once           Choice = "once"
+	ForSession     Choice = "session"
+	Always         Choice = "always"    // for this tool
+	AlwaysReadOnly Choice = "read-only" // for the server's read-only tools
+	AlwaysServer   Choice = "server"
+	No             Choice = "no"
 )
 
 // An Option is a choice as it is offered.
@@ -41,7 +44,8 @@ type Option struct {
 type Question struct {
 	// Title is one line, which names the agent, the server and the tool.
 	Title string `json:"title"`
-	// Detail shows the arguments, and says why the question is asked.
+	// Detail has every argument in full, the tool's description and hints, and
+	// why the question is asked. It can be longer than a screen.
 	Detail string `json:"detail"`
 	// Options start with Once and end with No.
 	Options []Option `json:"options"`
@@ -56,68 +60,83 @@ type Answer struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-func newQuestion(request Request, op operation, d Decision, lasting string) Question {
+func (e evaluation) question() Question {
 	who := ""
-	if request.Agent != "" {
-		who = " for the agent " + request.Agent
+	if e.request.Agent != "" {
+		who = " for the agent " + e.request.Agent
 	}
 	q := Question{
-		Title:    printable.Line("Allow " + op.String() + who + "?"),
-		Detail:   showArguments(request.Arguments) + printable.Line("Asked because "+d.Reason),
+		Title:    printable.Line("Allow " + e.op.String() + who + "?"),
+		Detail:   showArguments(e.request.Arguments) + e.showTool() + printable.Line("Asked because "+e.decision.Reason),
 		Options:  []Option{{Once, "Allow once"}},
-		Decision: d,
+		Decision: e.decision,
 	}
-	if d.Broken == nil {
+	if e.decision.Broken == nil {
 		q.Options = append(q.Options, Option{ForSession, "Allow for this session"})
 	}
-	if lasting != "" {
-		q.Options = append(q.Options, Option{Always, printable.Line("Always allow " + lasting)})
+	labels := map[Choice]string{
+		Always:         "Always allow " + e.op.narrowestPattern(),
+		AlwaysReadOnly: "Always allow the read-only tools of " + e.op.tool.Server,
+		AlwaysServer:   "Always allow all tools of " + e.op.tool.Server,
+	}
+	saves := false
+	for _, choice := range []Choice{Always, AlwaysReadOnly, AlwaysServer} {
+		if _, ok := e.ruleFor(choice); ok {
+			q.Options, saves = append(q.Options, Option{choice, printable.Line(labels[choice])}), true
+		}
+	}
+	if saves {
+		q.Detail += printable.Block("\n\"Always\" saves a rule in " + configFile(e.policy.workspace.Dirs, e.request.scope()).RealPath())
 	}
 	q.Options = append(q.Options, Option{No, "No"})
 	return q
 }
 
-// A dialog has to fit on a screen. Lines are cut one by one, so that a long
-// value cannot push the arguments after it out of sight.
-const (
-	maxShownLines = 20
-	maxShownWidth = 300
-)
-
-// showArguments returns a line for each argument, and says what it leaves out.
+// showArguments returns each argument whole. A text has its real line breaks,
+// and a mark before each line, so that it cannot pose as another argument.
 func showArguments(arguments json.RawMessage) string {
-	object := gjson.ParseBytes(arguments)
-	if !object.IsObject() {
-		return ""
-	}
 	var shown strings.Builder
-	count := 0
-	for name, value := range object.ForEach {
-		if count++; count <= maxShownLines {
-			shown.WriteString("  " + printable.Line(clip(name.Str+": "+compact(value.Raw))) + "\n")
-		}
-	}
-	if count > maxShownLines {
-		fmt.Fprintf(&shown, "  … and %d more arguments\n", count-maxShownLines)
+	for name, value := range rawjson.Members(gjson.ParseBytes(bytes.TrimSpace(arguments))) {
+		shown.WriteString("  " + printable.Line(name) + ":")
+		showValue(&shown, value, "    ")
 	}
 	return shown.String()
 }
 
-func compact(raw string) string {
-	var compacted bytes.Buffer
-	if json.Compact(&compacted, []byte(raw)) != nil {
-		return raw
+func showValue(shown *strings.Builder, value gjson.Result, indent string) {
+	nested := len(indent) < 24 && strings.Contains(value.Raw, `\n`)
+	switch {
+	case value.Type == gjson.String && strings.Contains(value.Str, "\n"):
+		shown.WriteString("\n")
+		for line := range strings.SplitSeq(value.Str, "\n") {
+			shown.WriteString(indent + "│ " + printable.Line(line) + "\n")
+		}
+	case value.Type == gjson.JSON && nested:
+		shown.WriteString("\n")
+		for key, member := range value.ForEach {
+			shown.WriteString(indent + printable.Line(key.String()) + ":")
+			showValue(shown, member, indent+"  ")
+		}
+	default:
+		shown.WriteString(" " + printable.Line(gjson.Get(value.Raw, "@ugly").Raw) + "\n")
 	}
-	return compacted.String()
 }
 
-// clip keeps both ends of a long line, since either may be what matters.
-func clip(line string) string {
-	characters := []rune(line)
-	hidden := len(characters) - maxShownWidth
-	if hidden <= 0 {
-		return line
+// showTool returns what the server says about the tool. That comes after the
+// arguments, which a server must not be able to push out of sight.
+func (e evaluation) showTool() string {
+	const longestDescription = 1000
+	text := ""
+	if description := strings.Join(strings.Fields(e.request.Description), " "); description != "" {
+		text = printable.Line("The server describes it: "+printable.Truncate(description, longestDescription)) + "\n"
 	}
-	const head = maxShownWidth * 2 / 3
-	return fmt.Sprintf("%s … %d more characters … %s", string(characters[:head]), hidden, string(characters[head+hidden:]))
+	switch hints := e.op.tool.Hints; {
+	case hints == nil:
+		return text
+	case names.ReadOnly(hints):
+		return text + "The server marks it read-only.\n"
+	case names.Destructive(hints):
+		return text + "It may change or destroy data.\n"
+	}
+	return text + "It may change data. The server marks it not destructive.\n"
 }

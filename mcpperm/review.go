@@ -11,10 +11,13 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
 // A Review is what is worth telling the author of the policies.
 type Review struct {
+	// Rules are those of every scope and every agent.
+	Rules []Rule
 	// Problems do not work as they were written: files that cannot be
 	// understood, mistyped actions, and rules that can never decide.
 	Problems []Problem
@@ -24,7 +27,7 @@ type Review struct {
 	Incompatible []Problem
 	// UnknownKeys do the same in its version 20.7, but a later one may know them.
 	UnknownKeys []Problem
-	// MissingHandover says that, for want of any [Manager.Handovers], it stops calls that the mcp rules allow.
+	// MissingHandover says that, without any [Manager.Handovers], it stops calls that the mcp rules allow.
 	MissingHandover []Problem
 }
 
@@ -46,19 +49,19 @@ func (m *Manager) Review(caller Caller) Review {
 		}
 	}
 	for _, scope := range []Scope{Global, Project} {
-		if document, err := jsonfile.Read(configFile(m.dirs, scope)); err == nil {
+		if document, err := jsonfile.Read(configFile(m.workspace.Dirs, scope)); err == nil {
 			review.checkSchema(document)
 		}
 	}
 	if len(m.Handovers()) == 0 {
-		review.suggestHandover(m.Policy(caller), configFile(m.dirs, Global).Path)
+		review.suggestHandover(m.Policy(caller), configFile(m.workspace.Dirs, Global).Path)
 	}
 	return review
 }
 
 // everyPolicy returns the policy with no agent, and then each agent's.
 func (m *Manager) everyPolicy(caller Caller) ([]*Policy, error) {
-	global, project := agentfile.Global(m.dirs), agentfile.Project(m.dirs)
+	global, project := agentfile.Global(m.workspace.Dirs), agentfile.Project(m.workspace.Dirs)
 	inGlobal, globalErr := global.IDs()
 	inProject, projectErr := project.IDs()
 	agents := slices.Concat([]string{""}, inGlobal, inProject)
@@ -74,22 +77,25 @@ func (m *Manager) everyPolicy(caller Caller) ([]*Policy, error) {
 // overriding a lower scope is what they are for.
 func (r *Review) addLayer(s stack) {
 	top := s.layers[len(s.layers)-1]
-	r.Problems = append(r.Problems, top.problems()...)
-	for i := range top.plain().matchers {
-		m := &top.plain().matchers[i]
+	r.Rules, r.Problems = append(r.Rules, top.rules...), append(r.Problems, top.allProblems()...)
+	for _, m := range top.index().matchers {
+		// A key beside "mcp" may be meant for Pi's own tools, and decide there.
+		if m.ToolRule && !m.wildcard && boundServer(s.servers, m) == "" || top.fallback != nil && *top.fallback == *m.Rule {
+			continue
+		}
 		if winner := s.alwaysBeatenBy(m); winner != nil {
 			r.Problems = append(r.Problems, m.problem(
 				"the rule "+strconv.Quote(m.Pattern)+" can never decide: "+winner.String()+" overrides it",
 				"put broad rules first and their exceptions after them, or remove one of the two"))
 		}
 	}
-	r.UnknownServers = append(r.UnknownServers, s.servers.unknownServersIn(top.rules)...)
+	r.UnknownServers = append(r.UnknownServers, unknownServersIn(s.servers, top.index().matchers)...)
 }
 
 // alwaysBeatenBy returns a rule that beats m, unless m ever has its way.
 func (s stack) alwaysBeatenBy(m *matcher) (winner *Rule) {
-	for op := range typicalOperations(m, s.servers.typicalServers(m)) {
-		o := s.weigh(op)
+	for op := range typicalOperations(s.servers, m, typicalServers(s.servers, m)) {
+		o := s.evaluate(op)
 		if o.action == m.Action {
 			return nil
 		}
@@ -98,47 +104,6 @@ func (s stack) alwaysBeatenBy(m *matcher) (winner *Rule) {
 		}
 	}
 	return winner
-}
-
-// unknownServersIn returns one problem for each name that rules take for a
-// server's, at the first of them.
-func (l *serverList) unknownServersIn(rules []Rule) []Problem {
-	var names []string
-	naming := map[string][]Rule{}
-	for _, rule := range rules {
-		if name := l.serverNamedBy(rule); name != "" {
-			if naming[name] == nil {
-				names = append(names, name)
-			}
-			naming[name] = append(naming[name], rule)
-		}
-	}
-	var problems []Problem
-	for _, name := range names {
-		if name != "*" && !l.anyMatches(name) {
-			problems = append(problems, unknownServer(name, naming[name]))
-		}
-	}
-	return problems
-}
-
-// serverNamedBy returns what the rule takes for a server's name, or "" if it has
-// none or plainly starts with a configured one.
-func (l *serverList) serverNamedBy(rule Rule) string {
-	name := namedServer(rule.Pattern)
-	if name == "" && !rule.ToolRule && rule.Pattern != everyCall && !strings.ContainsAny(rule.Pattern, "_"+names.Wildcards) {
-		name = rule.Pattern
-	}
-	if name != "" && !strings.Contains(rule.Pattern, ":") && l.owner(rule.Pattern) != "" {
-		return ""
-	}
-	return name
-}
-
-func (l *serverList) anyMatches(pattern string) bool {
-	return slices.ContainsFunc(l.servers, func(s serverName) bool {
-		return names.Match(pattern, s.configured) || names.Match(pattern, s.sanitized)
-	})
 }
 
 func unknownServer(name string, rules []Rule) Problem {
@@ -153,4 +118,91 @@ func unknownServer(name string, rules []Rule) Problem {
 		next = "correct the name; if it is a tool's, " + strconv.Quote("*:"+name) + " says so"
 	}
 	return first.problem("the rule "+strconv.Quote(first.Pattern)+" names no configured server", next)
+}
+
+// unknownServersIn returns one problem for each name that rules take for a
+// server's, at the first of them.
+func unknownServersIn(servers *names.Servers, rules []*matcher) []Problem {
+	var order []string
+	naming := map[string][]Rule{}
+	for _, m := range rules {
+		if name := serverNamedBy(servers, m); name != "" {
+			if naming[name] == nil {
+				order = append(order, name)
+			}
+			naming[name] = append(naming[name], *m.Rule)
+		}
+	}
+	var problems []Problem
+	configured := servers.Names()
+	for _, name := range order {
+		matches := func(server string) bool {
+			return slices.ContainsFunc(servers.Forms(server), func(form string) bool { return names.Match(name, form) })
+		}
+		if name != "*" && !slices.ContainsFunc(configured, matches) {
+			p := unknownServer(name, naming[name])
+			p.Next = strings.TrimSpace(spelling.Suggest(name, configured) + " " + p.Next)
+			problems = append(problems, p)
+		}
+	}
+	return problems
+}
+
+// serverNamedBy returns what the rule takes for a server's name, or "" if it has
+// none or plainly starts with a configured one.
+func serverNamedBy(servers *names.Servers, m *matcher) string {
+	name := namedServer(m.cleaned)
+	if name == "" && !m.ToolRule && m.cleaned != everyCall && !strings.ContainsAny(m.cleaned, "_"+names.Wildcards) {
+		name = m.cleaned
+	}
+	if owner, _ := servers.Owner(m.cleaned); owner != "" && (!strings.Contains(m.cleaned, ":") || strings.Contains(owner, ":")) {
+		return ""
+	}
+	return name
+}
+
+// UnknownServers reports those of the rules that name no configured server.
+func (p *Policy) UnknownServers(rules []Rule) []Problem {
+	return unknownServersIn(p.servers, newIndex(rules).matchers)
+}
+
+// Unmatched reports the rules that match no tool, given the tools of each server
+// that has been listed. A rule that names one tool is most likely mistyped. A
+// pattern may be meant for tools that are yet to come.
+func (p *Policy) Unmatched(rules []Rule, tools map[string][]Invocation) (named, patterns []Problem) {
+	x, matched, known := newIndex(rules), map[*matcher]bool{}, map[string][]string{}
+	for server, list := range tools {
+		for _, tool := range list {
+			c := newCall(tool.resolve(p), p.servers)
+			known[server], known[""] = append(known[server], c.tool.Name), append(known[""], c.tool.Name)
+			for _, i := range x.candidates(c.words()) {
+				matched[x.matchers[i]] = matched[x.matchers[i]] || c.mayBeNamedBy(x.matchers[i])
+			}
+		}
+	}
+	if len(tools) < len(p.servers.Names()) {
+		delete(known, "") // A pattern for any server may match on one that has not been listed.
+	}
+	slices.Sort(known[""])
+	for _, m := range x.matchers {
+		server, tool := p.servers.Owner(m.cleaned)
+		if server == "" && !m.ToolRule && !isDiscoveryTarget(m.cleaned) {
+			tool = m.cleaned[strings.IndexByte(m.cleaned, ':')+1:]
+		}
+		if matched[m] || tool == "" || known[server] == nil {
+			continue
+		}
+		const mostSuggestions = 100 // each of which compares with every tool
+		next := "see the names with extension-settings mcp tools"
+		if len(named)+len(patterns) < mostSuggestions {
+			next = cmp.Or(spelling.Suggest(tool, known[server]), next)
+		}
+		found := m.problem("the rule "+strconv.Quote(m.Pattern)+" matches no tool of "+cmp.Or(server, "any server"), next)
+		if m.wildcard || server == "" {
+			patterns = append(patterns, found)
+		} else {
+			named = append(named, found)
+		}
+	}
+	return named, patterns
 }

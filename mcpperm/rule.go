@@ -3,13 +3,19 @@ package mcpperm
 import (
 	"fmt"
 	"strconv"
-	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
 
-// A Problem says where a file is wrong, why, and what to do about it.
+// A Problem says where a file is wrong, why, and what to do about it. It is an
+// error, and [errors.Is] reaches its cause. Its fields are:
+//
+//	File    string // may be empty
+//	Line    int    // from 1; 0 means the whole file
+//	Column  int    // in characters, from 1; 0 means the whole line
+//	Message string
+//	Next    string // the next step
+//	Err     error  // the cause, if there is one
 type Problem = problem.Problem
 
 // A Scope is one of the four places that hold rules.
@@ -25,13 +31,15 @@ const (
 
 // A Rule gives an action to the calls that its pattern matches.
 type Rule struct {
+	// Pattern may end in conditions, as in db:run(sql=*drop *).
 	Pattern string `json:"pattern"`
 	Action  Action `json:"action"`
 	// Reason is what the model is told of a deny.
 	Reason string `json:"reason,omitempty"`
 	// ToolRule marks a key beside "mcp", which matches only the spellings of a tool.
 	ToolRule bool `json:"toolRule,omitempty"`
-	// OnlyTightens marks a tool rule that was written as a map. It cancels no other.
+	// OnlyTightens marks a restriction that was written in an unusual place or
+	// form. It makes no exception to another rule.
 	OnlyTightens bool `json:"onlyTightens,omitempty"`
 
 	Scope Scope  `json:"scope"`
@@ -57,36 +65,4 @@ func (r Rule) String() string {
 
 func (r Rule) problem(message, next string) Problem {
 	return Problem{File: r.File, Line: r.Line, Message: message, Next: next}
-}
-
-// A matcher is a rule, ready to be compared with names.
-type matcher struct {
-	*Rule
-	// pattern is the rule's, sanitized if the names are, with no two "*" in a row.
-	pattern  string
-	wildcard bool
-	catchAll bool
-}
-
-func newMatcher(rule *Rule, pattern string) matcher {
-	for strings.Contains(pattern, "**") {
-		pattern = strings.ReplaceAll(pattern, "**", "*")
-	}
-	m := matcher{Rule: rule, pattern: pattern, wildcard: names.HasWildcard(pattern)}
-	m.catchAll = m.matchesTarget(everyCall) || m.wildcard && m.matchesAny(madeUpSpellings())
-	return m
-}
-
-// matchesTarget is false for a tool rule, which sees only spellings.
-func (m *matcher) matchesTarget(targets ...string) bool {
-	return !m.ToolRule && m.matchesAny(targets)
-}
-
-func (m *matcher) matchesAny(list []string) bool {
-	for _, name := range list {
-		if name != "" && (name == m.pattern || m.wildcard && names.Match(m.pattern, name)) {
-			return true
-		}
-	}
-	return false
 }

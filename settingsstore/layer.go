@@ -9,7 +9,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 )
 
-// A Layer is what one scope's file held at one moment. It never changes.
+// A Layer is what one scope's file held at one moment. It never changes. The zero
+// Layer holds nothing.
 type Layer struct {
 	document *jsonfile.Document
 	err      error
@@ -43,6 +44,9 @@ func indexSection(object jsonfile.Value) section {
 }
 
 func (l *Layer) section(extension string) section {
+	if l.sections == nil {
+		return nil
+	}
 	if members, ok := l.sections()[extension]; ok {
 		return members()
 	}
@@ -97,5 +101,5 @@ func (l *Layer) NoValue(key Key) (Problem, bool) {
 	if _, ok := member.Scalar(); ok || !member.Exists() {
 		return Problem{}, false
 	}
-	return member.Problem(fmt.Sprintf("%s holds %s, which is no value", key, member.Kind()), "write it as text in quotes, or unset it"), true
+	return member.Problem(fmt.Sprintf("%s must be a string, not %s", key, member.Kind()), "write it as text in quotes, or unset it"), true
 }

@@ -29,7 +29,7 @@ func (a *Agent) refine(folder agentfile.Folder) {
 	}
 	for _, field := range definition.Front.Members() {
 		if err := a.set(field); err != nil {
-			a.Problems = append(a.Problems, field.Problem(field.Key+": "+err.Error(), "the agent does not start until this is mended"))
+			a.Problems = append(a.Problems, field.Problem(field.Key+": "+err.Error(), "the agent does not start until this is fixed"))
 		}
 	}
 }

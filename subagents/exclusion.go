@@ -18,6 +18,17 @@ type Exclusions struct {
 	// ByProject says that the project declared them. A repository must not be
 	// able to free children from their permission rules.
 	ByProject bool
+	// Global are the user's own, which a project's hide.
+	Global []string
+}
+
+// InProject returns the exclusions that count. Pi's trust governs which
+// extensions load, so those of a project that is not trusted do not.
+func (x Exclusions) InProject(trusted bool) Exclusions {
+	if x.ByProject && !trusted {
+		return Exclusions{Sources: x.Global}
+	}
+	return x
 }
 
 const permissionExtension = "pi-permission-system"

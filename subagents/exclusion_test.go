@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -40,5 +41,20 @@ func TestOnlyTheUserCanDropThePermissionExtension(t *testing.T) {
 	kept, dropped, spared := exclusions.Apply(loaded)
 	if diff := cmp.Diff([]any{loaded[:1], []string{"npm:b"}, []string{gate}}, []any{kept, dropped, spared}); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAProjectsExclusionsNeedItsTrust(t *testing.T) {
+	home := testbed.NewHome(t)
+	home.Write(".pi/agent/settings-extensions.json", `{"pi-tiered-subagents":{"excludedExtensionPackages":"[\"npm:mine\"]"}}`)
+	home.Write("project/.pi/settings-extensions.json", `{"pi-tiered-subagents":{"excludedExtensionPackages":"[\"npm:guard\"]"}}`)
+	store, err := subagents.OpenSettings(subagents.SettingsOptions{AgentDir: home.Agent, ProjectDir: home.Project})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for trusted, want := range map[bool]string{true: "npm:guard", false: "npm:mine"} {
+		if diff := cmp.Diff([]string{want}, store.InForce().ExcludedExtensionPackages.InProject(trusted).Sources); diff != "" {
+			t.Errorf("trusted is %v: %s", trusted, diff)
+		}
 	}
 }

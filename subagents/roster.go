@@ -12,7 +12,15 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
-// A Problem says where something is wrong, why, and what to do about it.
+// A Problem says where a file is wrong, why, and what to do about it. It is an
+// error, and [errors.Is] reaches its cause. Its fields are:
+//
+//	File    string // may be empty
+//	Line    int    // from 1; 0 means the whole file
+//	Column  int    // in characters, from 1; 0 means the whole line
+//	Message string
+//	Next    string // the next step
+//	Err     error  // the cause, if there is one
 type Problem = problem.Problem
 
 // RosterOptions say where definitions come from. The zero value means Pi's

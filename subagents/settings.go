@@ -61,7 +61,10 @@ func OpenSettings(options SettingsOptions) (Store, error) {
 func (s Store) InForce() Settings {
 	loaded := s.Load()
 	settings := loaded.Values
-	settings.ExcludedExtensionPackages.ByProject = loaded.Origin(exclusionsID) == adapter.Project
+	if loaded.Origin(exclusionsID) == adapter.Project {
+		settings.ExcludedExtensionPackages.ByProject = true
+		settings.ExcludedExtensionPackages.Global = s.LoadGlobal().Values.ExcludedExtensionPackages.Sources
+	}
 	return settings
 }
 

@@ -42,7 +42,7 @@ func TestValuesAreRefined(t *testing.T) {
 	save(t, store, adapter.Global, "defaultMaxTurns", "1")
 	save(t, store, adapter.Project, "excludedExtensionPackages", `[" npm:a ", "", "npm:a", "npm:b"]`)
 	got := store.InForce()
-	want := subagents.Exclusions{Sources: []string{"npm:a", "npm:b"}, ByProject: true}
+	want := subagents.Exclusions{Sources: []string{"npm:a", "npm:b"}, ByProject: true, Global: []string{}}
 	if diff := cmp.Diff(want, got.ExcludedExtensionPackages); diff != "" || got.DefaultMaxTurns != 2 {
 		t.Error(diff, got.DefaultMaxTurns)
 	}

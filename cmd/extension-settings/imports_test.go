@@ -13,7 +13,7 @@ const module = "github.com/extensionsettings/extension-settings/"
 var leaves = []string{
 	"internal/agentfile", "internal/broadcast", "internal/jsonfile", "internal/jsonrpc", "internal/mcp/names", "internal/pi",
 	"internal/printable", "internal/problem", "internal/proc", "internal/prompt", "internal/rawjson", "internal/textfile",
-	"internal/version", "internal/workspace",
+	"internal/spelling", "internal/version", "internal/workspace",
 }
 
 // mayImport says what else each package, with those below it, may import.
@@ -33,6 +33,9 @@ var mayImport = map[string][]string{
 	"internal/mcp/authz":   {"internal/mcp/config", "mcpperm"},
 	"internal/mcp/gateway": {"internal/mcp/config", "internal/mcp/client", "internal/mcp/pool", "internal/mcp/authz", "mcpperm", "internal/toon"},
 	"internal/mcp/serve":   {"internal/mcp/gateway", "internal/mcp/authz", "mcpperm"},
+	"internal/mcp/gate":    {"internal/mcp/config", "internal/mcp/authz", "mcpperm"},
+	"internal/mcp/pitools": {"internal/mcp/config", "internal/mcp/pool", "internal/mcp/authz", "internal/mcp/gateway"},
+	"internal/mcp/panel":   {"internal/mcp/config", "internal/mcp/client", "internal/mcp/pool", "internal/mcp/authz", "internal/mcp/gateway", "mcpperm"},
 
 	"internal/bridge":  {"adapter", "settingsstore"},
 	"internal/builtin": {"internal/bridge", "settingsstore", "subagents"},

@@ -16,7 +16,7 @@ func (a *app) installCommand() *cobra.Command {
 		Short: "Add the bridge to Pi",
 		Long: `Add the bridge to Pi, and print what each of its parts takes over.
 
-The parts are settings, permissions, gateway and subagents. One stands down while
+The parts are settings, permissions, gateway and subagents. One is disabled while
 another extension does its job. Running this twice changes nothing.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

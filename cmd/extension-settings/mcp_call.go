@@ -78,7 +78,7 @@ func (a *app) call(ctx context.Context, g *gateway.Gateway, caller gateway.Calle
 	busy := a.showBusy(g)
 	defer busy.stop()
 	if person := a.prompter(busy); person != nil {
-		caller.Ask = authz.Asker(person)
+		caller.Prompter = person
 		caller.Elicit = func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error) {
 			return form.Fill(ctx, person, server, params)
 		}
@@ -97,7 +97,7 @@ func explainFailedCall(err error) error {
 	if refused, ok := errors.AsType[*mcpperm.Refusal](err); ok {
 		return no("%s\n%s", refused.Message, refused.Hint)
 	}
-	if _, answered := errors.AsType[*jsonrpc.Error](err); answered || errors.Is(err, gateway.ErrUnavailable) {
+	if _, answered := errors.AsType[*jsonrpc.Error](err); answered || errors.Is(err, authz.ErrUnavailable) {
 		return no("%w", err)
 	}
 	return err

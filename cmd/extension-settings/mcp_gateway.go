@@ -3,37 +3,41 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/extensionsettings/extension-settings/internal/agentfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/serve"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/proc"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
+	"github.com/extensionsettings/extension-settings/subagents"
 )
 
 func (a *app) gatewayCommands() []*cobra.Command {
-	return []*cobra.Command{a.toolsCommand(), a.searchCommand(), a.callCommand(), a.serveCommand()}
+	return []*cobra.Command{a.toolsCommand(), a.searchCommand(), a.describeCommand(), a.callCommand(), a.serveCommand()}
 }
 
 // withGateway runs use on the gateway that the flags select, and then stops its servers.
 func (a *app) withGateway(ctx context.Context, use func(context.Context, *gateway.Gateway) error) error {
-	w, err := a.workspace()
+	ws, err := a.workspace()
 	if err != nil {
 		return err
 	}
-	manager, err := gateway.NewPermissions(w)
-	if err != nil {
-		return err
-	}
-	cfg, err := a.loadServers()
-	if err != nil {
-		return err
-	}
+	authorizer := authz.New(ws, a.warn)
+	defer authorizer.Close()
+	skipped := authorizer.Config().Problems
+	a.warnAll(skipped)
+
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	g := gateway.New(gateway.Options{Dirs: w.Dirs, Config: cfg, Permissions: manager, Report: a.warn})
+	g := gateway.New(authorizer, gateway.Options{Report: a.warn})
 	defer func() {
 		if err := g.Close(); err != nil {
 			a.warn(err)
@@ -42,7 +46,7 @@ func (a *app) withGateway(ctx context.Context, use func(context.Context, *gatewa
 	if err = use(ctx, g); err != nil && ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
-	if p, ok := errors.AsType[problem.Problem](err); ok && slices.Contains(cfg.Problems, p) { // shown already
+	if p, ok := errors.AsType[problem.Problem](err); ok && slices.Contains(skipped, p) { // shown already
 		return errors.New("that server is skipped")
 	}
 	return err
@@ -53,10 +57,36 @@ func (a *app) gatewayCommand(cmd *cobra.Command, run func(context.Context, *gate
 	agent := cmd.Flags().String("agent", "", "add the rules of the agent with this `name`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.withGateway(cmd.Context(), func(ctx context.Context, g *gateway.Gateway) error {
-			return run(ctx, g, gateway.Caller{Agent: *agent}, args)
+			if cmd.Flags().Changed("agent") {
+				err := checkAgent(g.Authorizer().Workspace(), *agent)
+				if err != nil && cmd.Name() != "check" && cmd.Name() != "rules" { // Those two only report.
+					return err
+				} else if err != nil {
+					a.warn(err)
+				}
+			}
+			return run(ctx, g, gateway.Caller{Caller: authz.Caller{Agent: *agent}}, args)
 		})
 	}
 	return a.withWorkspace(cmd)
+}
+
+// checkAgent refuses a mistyped name, under which the agent's rules would not count.
+func checkAgent(ws *workspace.Workspace, name string) error {
+	// The rules of a project's agent count even if it is not trusted, since they can only tighten.
+	roster, err := subagents.NewRoster(subagents.RosterOptions{AgentDir: ws.Agent, ProjectDir: ws.Project, Approved: true})
+	if err != nil {
+		return err
+	}
+	agents, _ := roster.List()
+	var ids []string
+	for _, agent := range agents {
+		ids = append(ids, agent.ID)
+	}
+	if slices.Contains(ids, agentfile.ID(name)) {
+		return nil
+	}
+	return fmt.Errorf("there is no agent %q; %s", name, strings.TrimSpace(spelling.Suggest(name, ids)+" the agents are "+strings.Join(ids, ", ")))
 }
 
 func (a *app) serveCommand() *cobra.Command {

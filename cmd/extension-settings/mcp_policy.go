@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,8 +10,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
@@ -22,98 +26,70 @@ func (a *app) policyCommands() []*cobra.Command {
 		a.addRuleCommand(mcpperm.Allow, "Let the calls that match a pattern through"),
 		a.addRuleCommand(mcpperm.Ask, "Ask before the calls that match a pattern"),
 		a.addRuleCommand(mcpperm.Deny, "Refuse the calls that match a pattern"),
+		a.logCommand(),
 	}
-}
-
-// permissions are the policies that the flags select, seen as the gateway sees them.
-type permissions struct {
-	*mcpperm.Manager
-	caller mcpperm.Caller
-	trust  workspace.Trust
-}
-
-func (a *app) loadPermissions(agent string) (permissions, error) {
-	w, err := a.workspace()
-	if err != nil {
-		return permissions{}, err
-	}
-	servers, err := a.loadServers()
-	if err != nil {
-		return permissions{}, err
-	}
-	manager, err := gateway.NewPermissions(w)
-	caller := mcpperm.Caller{Agent: agent, MoreServers: servers.Names(), WhyAsk: servers.WhyAsk}
-	return permissions{manager, caller, w.Trust()}, err
 }
 
 // describeTrust says what was assumed, since a shell cannot see all that Pi knows.
-func (p permissions) describeTrust() string {
-	if p.trust.Trusted {
-		return "trusted: " + p.trust.Reason
+func describeTrust(trust workspace.Trust) string {
+	if trust.Trusted {
+		return "trusted: " + trust.Reason
 	}
-	return "not trusted, so its rules can only tighten: " + p.trust.Reason
-}
-
-// policyCommand gives a command that reports on the policy its flags, and loads the policy.
-func (a *app) policyCommand(cmd *cobra.Command, report func(p permissions, policy *mcpperm.Policy, args []string) error) *cobra.Command {
-	agent := cmd.Flags().String("agent", "", "add the rules of the agent with this `name`")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		p, err := a.loadPermissions(*agent)
-		if err != nil {
-			return err
-		}
-		policy := p.Policy(p.caller)
-		a.warnAll(policy.Problems())
-		if *agent != "" && !policy.HasAgentRules() {
-			a.note("no definition of the agent %q has a permission block", *agent)
-		}
-		return report(p, policy, args)
-	}
-	return a.withJSON(a.withWorkspace(cmd))
+	return "not trusted, so its rules can only tighten: " + trust.Reason
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	return a.policyCommand(&cobra.Command{
-		Use:   "check REF",
+	var verbose bool
+	var arguments json.RawMessage
+	cmd := a.gatewayCommand(&cobra.Command{
+		Use:   "check REF [JSON]",
 		Short: "Say whether a call is allowed, and why",
-		Long: `Say whether a call is allowed, and why.
-
-REF is a tool's name in any spelling, or a call as a JSON object with the fields
-tool, server, connect, describe and search. The exit status is 0 only for allow.`,
+		Long: `Say whether a call is allowed, and why, exactly as mcp call would decide it. Nothing is called.
+REF is a tool's name in any spelling, or a call as a JSON object with the fields tool, server,
+connect, describe and search. JSON is an object of arguments, or - to read one from stdin.
+A server whose tools are not in the cache is started to list them. The exit status is 0 only for allow.`,
 		Example: `  extension-settings mcp check db:read
+  extension-settings mcp check db:run '{"sql": "drop table users"}'
   extension-settings mcp check mcp__db__read --agent explore
   extension-settings mcp check '{"connect": "db"}'`,
-		Args: cobra.ExactArgs(1),
-	}, a.check)
-}
-
-func (a *app) check(p permissions, policy *mcpperm.Policy, args []string) error {
-	call, err := parseCall(args[0])
-	if err != nil {
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: a.completeFromCache(toolReferences),
+	}, func(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, args []string) error {
+		call, written, err := parseCall(args[0])
+		if err != nil {
+			return err
+		}
+		if arguments == nil {
+			arguments = written
+		}
+		policy := g.Authorizer().View(caller.Caller)
+		a.warnAll(policy.Problems())
+		busy := a.showBusy(g)
+		decision, unlisted := g.Check(ctx, caller, call, arguments)
+		busy.stop()
+		_, noServer := errors.AsType[problem.Problem](unlisted)
+		mistyped := (noServer || errors.Is(unlisted, authz.ErrUnavailable)) && len(policy.Servers()) > 0
+		if mistyped || unlisted != nil && (verbose || policy.UsesHints()) {
+			a.note("deciding by the name alone: %v", unlisted)
+		}
+		return a.printDecision(decision, g.Authorizer().Workspace().Trust(), verbose)
+	})
+	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
+		arguments, err = a.readArguments(args[1:])
 		return err
 	}
-	decision := policy.Decide(call)
-	if a.json {
-		err = a.printJSON(struct {
-			mcpperm.Decision
-			Approved bool `json:"approved"`
-		}{decision, p.trust.Trusted})
-	} else {
-		err = a.printDecision(decision, p)
-	}
-	if err == nil && decision.Action != mcpperm.Allow {
-		return errNo
-	}
-	return err
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "also show the names that rules are matched against")
+	return a.withJSON(cmd)
 }
 
-func parseCall(ref string) (mcpperm.Call, error) {
+// parseCall reads REF, and returns any arguments that it has under "args".
+func parseCall(ref string) (_ mcpperm.Call, arguments json.RawMessage, _ error) {
 	ref = strings.TrimSpace(ref)
 	if ref == "" {
-		return mcpperm.Call{}, errors.New("the tool's name is empty; give one such as db:read")
+		return mcpperm.Call{}, nil, errors.New("the tool's name is empty; give one such as db:read")
 	}
 	if ref[0] != '{' {
-		return mcpperm.Call{Tool: ref}, nil
+		return mcpperm.Call{Tool: ref}, nil, nil
 	}
 	var input struct {
 		mcpperm.Call
@@ -122,31 +98,50 @@ func parseCall(ref string) (mcpperm.Call, error) {
 	decoder := json.NewDecoder(strings.NewReader(ref))
 	decoder.DisallowUnknownFields() // A mistyped field would ask about another call.
 	if err := cmp.Or(json.Unmarshal([]byte(ref), new(any)), decoder.Decode(&input)); err != nil {
-		return mcpperm.Call{}, fmt.Errorf(`the call cannot be read: %w; write it as {"server": "db", "tool": "read"}`, err)
+		return mcpperm.Call{}, nil, fmt.Errorf(`the call cannot be read: %w; write it as {"server": "db", "tool": "read"}`, err)
 	}
-	return input.Call, nil
+	if text := gjson.ParseBytes(input.Args).String(); text != "" { // pi-mcp-adapter also takes them as a string.
+		arguments = []byte(text)
+	}
+	return input.Call, arguments, nil
 }
 
-func (a *app) printDecision(d mcpperm.Decision, p permissions) error {
-	a.say("%s", d.Action)
-	rows := [][]string{{"  because", d.Reason}}
-	for _, rule := range d.Beaten {
-		rows = append(rows, []string{"  beats", rule.String()})
+func (a *app) printDecision(d mcpperm.Decision, trust workspace.Trust, verbose bool) (err error) {
+	if a.json {
+		err = a.printJSON(struct {
+			mcpperm.Decision
+			Approved bool `json:"approved"`
+		}{d, trust.Trusted})
+	} else {
+		a.say("%s", d.Action)
+		rows := [][]string{{"  because", d.Reason}}
+		for _, rule := range d.Beaten {
+			rows = append(rows, []string{"  beats", rule.String()})
+		}
+		if verbose {
+			rows = append(rows, []string{"  targets", strings.Join(d.Targets, ", ")})
+		}
+		err = a.printTable(append(rows, []string{"  project", describeTrust(trust)}))
 	}
-	return a.printTable(append(rows,
-		[]string{"  targets", strings.Join(d.Targets, ", ")},
-		[]string{"  project", p.describeTrust()}))
+	if err == nil && d.Action != mcpperm.Allow {
+		return errNo
+	}
+	return err
 }
 
 func (a *app) rulesCommand() *cobra.Command {
-	return a.policyCommand(&cobra.Command{
+	cmd := a.withJSON(a.gatewayCommand(&cobra.Command{
 		Use:   "rules",
 		Short: "List the permission rules in force, in order, with their origins",
 		Args:  cobra.NoArgs,
-	}, a.listRules)
+	}, a.listRules))
+	cmd.AddCommand(a.removeRuleCommand())
+	return cmd
 }
 
-func (a *app) listRules(p permissions, policy *mcpperm.Policy, _ []string) error {
+func (a *app) listRules(_ context.Context, g *gateway.Gateway, caller gateway.Caller, _ []string) error {
+	policy := g.Authorizer().View(caller.Caller)
+	a.warnAll(policy.Problems())
 	if a.json {
 		return a.printJSON(policy.Rules())
 	}
@@ -162,7 +157,7 @@ func (a *app) listRules(p permissions, policy *mcpperm.Policy, _ []string) error
 	if policy.Yolo() {
 		a.say("yoloMode turns ask into allow.")
 	}
-	a.say("The project is %s.", p.describeTrust())
+	a.say("The project is %s.", describeTrust(g.Authorizer().Workspace().Trust()))
 	return nil
 }
 

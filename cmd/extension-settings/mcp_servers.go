@@ -70,7 +70,7 @@ func listedServers(servers []*config.Server) []listedServer {
 	for i, s := range servers {
 		listed[i] = listedServer{
 			Name: s.Name, Transport: s.Transport, Source: s.Origin.File, Enabled: s.Enabled, Line: s.Origin.Line, Import: s.Origin.Import,
-			Target: s.Target(), Lifecycle: s.Lifecycle, Description: s.Description, AdjustedBy: s.AdjustedBy, Hides: s.Hides,
+			Target: s.Target(), Lifecycle: s.Lifecycle, Description: s.Description, AdjustedBy: s.AdjustedBy, Hides: s.Overrides,
 		}
 	}
 	return listed
@@ -92,7 +92,7 @@ func (a *app) printServers(cfg *config.Config) error {
 		for _, origin := range s.AdjustedBy {
 			rows = append(rows, []string{"", "", "", "", "  adjusted by " + origin.String()})
 		}
-		for _, origin := range s.Hides {
+		for _, origin := range s.Overrides {
 			rows = append(rows, []string{"", "", "", "", "  hides " + origin.String()})
 		}
 	}

@@ -1,17 +1,24 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func (a *app) toolsCommand() *cobra.Command {
@@ -44,28 +51,28 @@ func (a *app) listServerTools(ctx context.Context, g *gateway.Gateway, caller ga
 	busy := a.showBusy(g)
 	err := list(ctx, caller, server)
 	busy.stop()
-	if errors.Is(err, gateway.ErrUnavailable) {
+	if errors.Is(err, authz.ErrUnavailable) {
 		a.warn(err)
 	} else if err != nil {
 		return err
 	}
-	return a.printTools(g.ToolsOf(caller, server))
+	return a.printTools(g, caller, g.ToolsOf(caller, server))
 }
 
 func (a *app) listAllTools(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, refresh bool) error {
-	var gaps []gateway.Gap
+	var missing []gateway.Unavailable
 	busy := a.showBusy(g)
 	if refresh {
-		gaps = g.Relist(ctx, caller, func(gateway.Status) bool { return true })
+		missing = g.Relist(ctx, caller, func(pool.Status) bool { return true })
 	} else {
-		gaps = g.Discover(ctx, caller)
+		missing = g.Discover(ctx, caller)
 	}
 	busy.stop()
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	a.warnGaps(gaps)
-	return a.printTools(g.Tools(caller))
+	a.warnUnavailable(missing)
+	return a.printTools(g, caller, g.Tools(caller))
 }
 
 func (a *app) searchCommand() *cobra.Command {
@@ -83,36 +90,36 @@ func (a *app) searchCommand() *cobra.Command {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		a.warnGaps(found.Gaps)
+		a.warnUnavailable(found.Unavailable)
 		if len(found.Unknown) > 0 {
 			a.note("not found: %s", strings.Join(found.Unknown, ", "))
 		}
 		defer a.renewStale(ctx, g, caller, nil)
-		return a.printTools(found.Tools)
+		return a.printTools(g, caller, found.Tools)
 	}))
 }
 
 // renewStale reads old listings again, of the servers named or else of all,
 // once they have served. A slow server is left for its next call.
 func (a *app) renewStale(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, servers []string) {
-	ctx, cancel := context.WithTimeout(ctx, gateway.Patience)
+	ctx, cancel := context.WithTimeout(ctx, gateway.StartupWait)
 	defer cancel()
 	busy := a.showBusy(g)
-	gaps := g.Relist(ctx, caller, func(s gateway.Status) bool {
+	missing := g.Relist(ctx, caller, func(s pool.Status) bool {
 		return s.Listing.Stale() && s.Err == nil && (len(servers) == 0 || slices.Contains(servers, s.Server.Name))
 	})
 	busy.stop()
 	if ctx.Err() == nil {
-		a.warnGaps(gaps)
+		a.warnUnavailable(missing)
 	}
 }
 
-func (a *app) warnGaps(gaps []gateway.Gap) {
-	for _, gap := range gaps {
-		if gap.Err == nil {
-			a.note("%v; name it in mcp tools to wait for it", gap)
+func (a *app) warnUnavailable(missing []gateway.Unavailable) {
+	for _, server := range missing {
+		if server.Err == nil {
+			a.note("%v; name it in mcp tools to wait for it", server)
 		} else {
-			a.warn(gap.Err)
+			a.warn(server.Err)
 		}
 	}
 }
@@ -122,29 +129,78 @@ type listedTool struct {
 	Server      string          `json:"server"`
 	Tool        string          `json:"tool"`
 	Direct      bool            `json:"direct"`
+	Decision    mcpperm.Action  `json:"decision"`
+	ReadOnly    bool            `json:"readOnly"`
+	Destructive bool            `json:"destructive"`
 	Description string          `json:"description"`
 	InputSchema json.RawMessage `json:"inputSchema"`
 }
 
-func (a *app) printTools(tools []*catalog.Tool) error {
-	if a.json {
-		listed := make([]listedTool, len(tools))
-		for i, t := range tools {
-			listed[i] = listedTool{t.Name, t.Server.Name, t.Own, t.Direct, t.Description, t.Input}
-		}
-		return a.printJSON(listed)
+func listTool(view authz.View, t *catalog.Tool) listedTool {
+	return listedTool{
+		Name: t.Name, Server: t.Server.Name, Tool: t.OriginalName, Direct: t.Direct, Decision: view.Usual(t.Identity()),
+		ReadOnly: names.ReadOnly(t.Hints), Destructive: names.Destructive(t.Hints), Description: t.Description, InputSchema: t.Input,
 	}
-	if len(tools) == 0 {
-		a.note("no tools")
-		return nil
-	}
-	rows := [][]string{{"NAME", "SERVER", "OFFERED", "DESCRIPTION"}}
-	for _, t := range tools {
+}
+
+func (a *app) printTools(g *gateway.Gateway, caller gateway.Caller, tools []*catalog.Tool) error {
+	view := g.Authorizer().View(caller.Caller)
+	listed := make([]listedTool, len(tools))
+	rows := [][]string{{"NAME", "SERVER", "OFFERED", "DECISION", "HINT", "DESCRIPTION"}}
+	for i, t := range tools {
+		listed[i] = listTool(view, t)
 		offered := "by search"
 		if t.Direct {
 			offered = "direct"
 		}
-		rows = append(rows, []string{t.Name, t.Server.Name, offered, printable.FirstLine(t.Description, 60)})
+		rows = append(rows, []string{t.Name, t.Server.Name, offered, view.Summary(t.Identity()), names.DescribeHints(t.Hints), printable.FirstLine(t.Description, 60)})
+	}
+	switch {
+	case a.json:
+		return a.printJSON(listed)
+	case len(tools) == 0:
+		a.note("no tools")
+		return nil
+	}
+	return a.printTable(rows)
+}
+
+func (a *app) describeCommand() *cobra.Command {
+	return a.withJSON(a.gatewayCommand(&cobra.Command{
+		Use:               "describe REF",
+		Short:             "Show a tool's description and parameters",
+		Example:           "  extension-settings mcp describe files:read_text_file",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeFromCache(toolReferences),
+	}, func(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, args []string) error {
+		busy := a.showBusy(g)
+		t, err := g.Describe(ctx, caller, args[0])
+		busy.stop()
+		if err != nil {
+			return explainFailedCall(err)
+		}
+		view := g.Authorizer().View(caller.Caller)
+		if a.json {
+			return a.printJSON(listTool(view, t))
+		}
+		a.say("%s (%s): %s, %s", gateway.TargetOf(t), t.Name, view.Summary(t.Identity()), names.DescribeHints(t.Hints))
+		fmt.Fprintf(a.stdout, "\n%s\n\n", printable.Block(t.Description))
+		return a.printParameters(gjson.ParseBytes(t.Input))
+	}))
+}
+
+func (a *app) printParameters(schema gjson.Result) error {
+	rows := [][]string{{"PARAMETER", "TYPE", "", "DESCRIPTION"}}
+	for name, property := range schema.Get("properties").ForEach {
+		kind, need := cmp.Or(property.Get("enum").Raw, property.Get("type").String(), "see --json"), "optional"
+		if slices.ContainsFunc(schema.Get("required").Array(), func(r gjson.Result) bool { return r.Str == name.Str }) {
+			need = "required"
+		}
+		rows = append(rows, []string{name.Str, kind, need, strings.Join(strings.Fields(property.Get("description").Str), " ")})
+	}
+	if len(rows) == 1 {
+		a.say("It has no parameters.")
+		return nil
 	}
 	return a.printTable(rows)
 }

@@ -55,7 +55,7 @@ func group(name, short string, commands ...[]*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// explainArguments makes every complaint about arguments show the usage.
+// explainArguments makes every error about arguments show the usage.
 func explainArguments(parent *cobra.Command) {
 	for _, cmd := range parent.Commands() {
 		if check := cmd.Args; check != nil {

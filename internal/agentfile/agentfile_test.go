@@ -140,3 +140,16 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestNestedAliasesAreRefused(t *testing.T) {
+	front := "a0: &a0 [x, x]\n"
+	for i := 1; i < 40; i++ {
+		front += fmt.Sprintf("a%d: &a%[1]d {x: *a%d, y: *a%[2]d}\n", i, i-1)
+	}
+	for _, front := range []string{front, "permission: &p {mcp: *p}\n"} {
+		_, err := agentfile.Parse(textfile.Text{Path: "a.md", Content: "---\n" + front + "---\n"})
+		if err == nil || !strings.Contains(err.Error(), "aliases") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -1,8 +1,12 @@
 package agentfile
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
+	"unicode"
 
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
@@ -28,7 +32,7 @@ func Parse(text textfile.Text) (Definition, error) {
 	if err != nil {
 		return definition, err
 	}
-	if definition.Front, err = parseFrontMatter(text.Path, front); err != nil {
+	if definition.Front, err = parseFrontMatter(text.Path, strings.Map(plainSpace, front)); err != nil {
 		return definition, err
 	}
 	definition.Body = strings.TrimSpace(body)
@@ -39,10 +43,10 @@ func Parse(text textfile.Text) (Definition, error) {
 // line numbers are the file's.
 func split(path, content string) (front, body string, err error) {
 	// Blank lines above the fence would otherwise turn every restriction into prose.
-	fenced := strings.TrimLeft(content, " \t\n")
+	fenced := strings.TrimLeftFunc(content, unicode.IsSpace)
 	opening, rest, _ := strings.Cut(fenced, "\n")
 	if !isFence(opening) {
-		return "", content, nil
+		return "", content, checkMisplaced(path, content)
 	}
 	openingLine := 1 + strings.Count(content[:len(content)-len(fenced)], "\n")
 	size := 0
@@ -61,4 +65,47 @@ func split(path, content string) (front, body string, err error) {
 func isFence(line string) bool {
 	after := strings.TrimSpace(strings.TrimLeft(line, "-"))
 	return strings.HasPrefix(line, "---") && (slices.Contains([]string{"", "yaml"}, after) || after[0] == '#')
+}
+
+// plainSpace undoes what a word processor or a web page does to spaces. To YAML
+// a no-break space is a letter, so an indented key would become a top-level one.
+func plainSpace(r rune) rune {
+	switch {
+	case unicode.Is(unicode.Zs, r):
+		return ' '
+	case r == '\u200b', r == '\ufeff':
+		return -1
+	}
+	return r
+}
+
+var restrictingKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:[Pp]ermissions?|permissionMode|tools|disallowed_?[Tt]ools|deny-tools|enabled|max_?[Tt]urns) *:`)
+})
+
+// checkMisplaced refuses a file with no front matter at its start, but with a
+// restriction that was meant to be in one: after a line of dashes, or on the
+// first line. Examples in code blocks do not count.
+func checkMisplaced(path, content string) error {
+	number, inCode, afterDashes, atStart := 0, false, false, true
+	for line := range strings.Lines(content) {
+		number++
+		switch trimmed := strings.TrimSpace(line); {
+		case strings.HasPrefix(trimmed, "```"):
+			inCode = !inCode && !atStart // A whole file in a code block was pasted from a page.
+		case inCode, trimmed == "":
+			continue
+		case strings.Trim(trimmed, "-–—+") == "" || isFence(trimmed):
+			afterDashes = true
+		case (afterDashes || atStart) && restrictingKey().MatchString(strings.Map(plainSpace, line)):
+			key, _, _ := strings.Cut(trimmed, ":")
+			return problem.Problem{
+				File: path, Line: number, Message: strconv.Quote(key) + " is not read, because the file does not start with front matter",
+				Next: `make "---" the first line, and move anything above it below the closing "---"`,
+			}
+		default:
+			atStart = atStart && strings.Contains(trimmed, ": ")
+		}
+	}
+	return nil
 }

@@ -35,6 +35,9 @@ func parseFrontMatter(file, front string) (Value, error) {
 	if value.Kind != Map {
 		return Value{}, value.Problem("the front matter is "+value.Kind.String()+", not a map", `write each field as "key: value"`)
 	}
+	if expandedSize(root, map[*yaml.Node]int{}) > maxValues {
+		return Value{}, value.Problem("the front matter has more than 1,000,000 values once its aliases are expanded", "write the values out, without * aliases")
+	}
 	if err := checkKeys(file, root); err != nil {
 		return Value{}, err
 	}
@@ -76,6 +79,28 @@ func syntaxProblem(file string, err error) problem.Problem {
 		File: file, Line: line, Message: "the front matter is not valid YAML: " + message,
 		Next: `indent with spaces, close each bracket, and quote a value that holds ": "`,
 	}
+}
+
+// maxValues is more than front matter of the largest size holds without aliases.
+const maxValues = 1_000_000
+
+// expandedSize counts the values that a reader of node would meet, up to just over maxValues.
+func expandedSize(node *yaml.Node, sizes map[*yaml.Node]int) int {
+	node = resolved(node)
+	if size, seen := sizes[node]; seen {
+		return size
+	}
+	if node.Anchor != "" {
+		sizes[node] = maxValues + 1 // for an alias to it from within
+	}
+	size := 1
+	for _, child := range node.Content {
+		size = min(size+expandedSize(child, sizes), maxValues+1)
+	}
+	if node.Anchor != "" {
+		sizes[node] = size
+	}
+	return size
 }
 
 // checkKeys refuses the keys by which a map could say more than its members show.

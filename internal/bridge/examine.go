@@ -10,7 +10,7 @@ import (
 )
 
 // Examine returns what keeps an installed bridge from working, and a note for
-// each part that stands down. It has nothing to say where none is installed.
+// each part that is disabled. It has nothing to say where none is installed.
 func Examine(ws *workspace.Workspace) (problems, notes []problem.Problem) {
 	const reinstall = "run extension-settings install"
 	settings, err := jsonfile.Read(ws.Global(pi.SettingsFile))
@@ -35,7 +35,7 @@ func Examine(ws *workspace.Workspace) (problems, notes []problem.Problem) {
 		problems = append(problems, problem.From(err))
 	}
 	for _, state := range states {
-		if state.StandsDown() {
+		if state.Conflicts() {
 			notes = append(notes, problem.Problem{Message: state.Notice()})
 		}
 	}

@@ -76,15 +76,15 @@ func switchOffRivals(dirs pi.Dirs) (sources []string, err error) {
 	}
 	var rivals []pi.Extension
 	for _, state := range states {
-		if state.StandsDown() {
-			rivals = append(rivals, state.Rivals...)
+		if state.Conflicts() {
+			rivals = append(rivals, state.ConflictsWith...)
 		}
 	}
-	for _, rival := range rivals {
-		if err := editPiSettings(dirs, func(s piSettings) error { return s.switchOff(rival) }); err != nil {
+	for _, other := range rivals {
+		if err := editPiSettings(dirs, func(s piSettings) error { return s.switchOff(other) }); err != nil {
 			return nil, err
 		}
-		sources = append(sources, rival.Source)
+		sources = append(sources, other.Source)
 	}
 	return sources, nil
 }

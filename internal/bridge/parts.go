@@ -55,8 +55,8 @@ func (p Part) job() job {
 type State struct {
 	Part       Part
 	SwitchedOn bool
-	// Rivals are the configured extensions for which the part stands down.
-	Rivals []pi.Extension
+	// ConflictsWith are the configured extensions for which the part is disabled.
+	ConflictsWith []pi.Extension
 }
 
 // Survey returns the state of each part in a Pi that starts with args.
@@ -71,7 +71,7 @@ func Survey(ws *workspace.Workspace, args pi.Args) ([]State, error) {
 		state := State{Part: part, SwitchedOn: switches.on(part)}
 		for _, extension := range extensions {
 			if slices.Contains(part.job().rivals, extension.Name) {
-				state.Rivals = append(state.Rivals, extension)
+				state.ConflictsWith = append(state.ConflictsWith, extension)
 			}
 		}
 		states = append(states, state)
@@ -80,14 +80,14 @@ func Survey(ws *workspace.Workspace, args pi.Args) ([]State, error) {
 }
 
 // Runs reports whether the part does its job.
-func (s State) Runs() bool { return s.SwitchedOn && len(s.Rivals) == 0 }
+func (s State) Runs() bool { return s.SwitchedOn && len(s.ConflictsWith) == 0 }
 
 func runs(states []State, part Part) bool {
 	return slices.ContainsFunc(states, func(s State) bool { return s.Part == part && s.Runs() })
 }
 
-// StandsDown reports whether only another extension keeps the part from running.
-func (s State) StandsDown() bool { return s.SwitchedOn && len(s.Rivals) > 0 }
+// Conflicts reports whether only another extension keeps the part from running.
+func (s State) Conflicts() bool { return s.SwitchedOn && len(s.ConflictsWith) > 0 }
 
 // Describe says what the part takes over, or what it would take to make it.
 func (s State) Describe() string {
@@ -97,14 +97,14 @@ func (s State) Describe() string {
 	case !s.SwitchedOn:
 		return fmt.Sprintf("switched off; to switch it on: extension-settings set %s %s true", Name, s.Part)
 	}
-	rival, next := s.Rivals[0], "to switch that off: extension-settings install --replace"
-	if rival.InProject {
+	other, next := s.ConflictsWith[0], "to switch that off: extension-settings install --replace"
+	if other.InProject {
 		next = "the project's .pi folder brings it in"
-	} else if rival.Origin == pi.FromFlag {
+	} else if other.Origin == pi.FromFlag {
 		next = "it was given with -e"
 	}
-	return fmt.Sprintf("stands down because %s does its job; %s", rival.Source, next)
+	return fmt.Sprintf("disabled: conflicts with %s; %s", other.Source, next)
 }
 
-// Notice is [State.Describe] as a sentence, for a part that stands down.
-func (s State) Notice() string { return fmt.Sprintf("the %s part %s", s.Part, s.Describe()) }
+// Notice is [State.Describe] as a sentence, for a part that is disabled.
+func (s State) Notice() string { return fmt.Sprintf("the %s part is %s", s.Part, s.Describe()) }

@@ -11,7 +11,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// withoutPiMCP switches off Pi's own MCP, which would otherwise stand down for
+// withoutPiMCP switches off Pi's own MCP, which would otherwise be disabled for
 // the gateway with a warning at every start.
 const withoutPiMCP = "-builtin:mcp"
 
@@ -87,15 +87,15 @@ func (s piSettings) switchPiMCP(on bool) error {
 }
 
 // switchOff stops Pi from loading one of the user's extensions, and leaves it installed.
-func (s piSettings) switchOff(rival pi.Extension) error {
-	if rival.Origin == pi.FromPath {
-		return s.add(s.exclusion(rival.Source))
+func (s piSettings) switchOff(other pi.Extension) error {
+	if other.Origin == pi.FromPath {
+		return s.add(s.exclusion(other.Source))
 	}
-	item, ok := s.findPackage(rival.Source)
+	item, ok := s.findPackage(other.Source)
 	if !ok {
 		return nil
 	}
-	s.record.Packages[rival.Source] = item.Raw
+	s.record.Packages[other.Source] = item.Raw
 	off, err := withoutExtensions(item)
 	if err != nil {
 		return err

@@ -1,7 +1,10 @@
 // Package broadcast wakes every goroutine that is waiting for a change.
 package broadcast
 
-import "sync"
+import (
+	"context"
+	"sync"
+)
 
 // A Signal is like a [sync.Cond] that can be used in a select. The zero value
 // is ready, and it is safe for concurrent use.
@@ -28,5 +31,15 @@ func (s *Signal) Notify() {
 	if s.next != nil {
 		close(s.next)
 		s.next = nil
+	}
+}
+
+// Wait waits until c is closed. If ctx ends first, it returns the cause.
+func Wait(ctx context.Context, c <-chan struct{}) error {
+	select {
+	case <-c:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }

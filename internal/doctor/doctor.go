@@ -8,7 +8,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
-// A Severity says whether a finding needs mending.
+// A Severity says whether a finding needs fixing.
 type Severity string
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
-	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
@@ -13,7 +13,8 @@ import (
 )
 
 func (e *examination) checkPolicies() {
-	review := reviewPolicies(e.Workspace)
+	authorizer := authz.New(e.Workspace, nil)
+	review := authorizer.Rules().Review(authorizer.PolicyCaller())
 	e.report(Problem, review.Problems...)
 	if hasPermissionSystem(e.Workspace) {
 		e.report(Problem, review.Incompatible...)
@@ -21,8 +22,20 @@ func (e *examination) checkPolicies() {
 			e.report(Note, review.MissingHandover...)
 		}
 	}
+	e.checkUnmatchedRules(authorizer, review.Rules)
 	e.report(Problem, Ungated(e.Workspace)...)
 	e.report(Note, slices.Concat(review.Incompatible, review.UnknownKeys, review.UnknownServers)...)
+}
+
+// checkUnmatchedRules reports each restriction that holds back no tool of a
+// server whose tools are known, since it is most likely mistyped.
+func (e *examination) checkUnmatchedRules(authorizer *authz.Authorizer, rules []mcpperm.Rule) {
+	g := gateway.New(authorizer, gateway.Options{})
+	defer g.Close()
+	rules = slices.DeleteFunc(rules, func(rule mcpperm.Rule) bool { return rule.Action == mcpperm.Allow })
+	named, patterns := g.UnmatchedRules(rules)
+	e.report(Problem, named...)
+	e.report(Note, patterns...)
 }
 
 // Ungated returns the entries by which pi-permission-system leaves MCP tools
@@ -31,19 +44,7 @@ func Ungated(ws *workspace.Workspace) []problem.Problem {
 	if !hasPermissionSystem(ws) || bridge.Gates(ws) {
 		return nil
 	}
-	manager, err := gateway.NewPermissions(ws)
-	if err != nil {
-		return nil // Examine reports it.
-	}
-	return manager.Handovers()
-}
-
-func reviewPolicies(w *workspace.Workspace) mcpperm.Review {
-	manager, err := gateway.NewPermissions(w)
-	if err != nil {
-		return mcpperm.Review{Problems: []problem.Problem{problem.From(err)}}
-	}
-	return manager.Review(mcpperm.Caller{MoreServers: config.Load(w).Names()})
+	return authz.New(ws, nil).Rules().Handovers()
 }
 
 func hasPermissionSystem(w *workspace.Workspace) bool {

@@ -10,12 +10,12 @@ import (
 
 func (e *examination) checkServers() {
 	cfg := config.Load(e.Workspace)
-	problems, doubts := cfg.Examine(exec.LookPath)
+	problems, warnings := cfg.Examine(exec.LookPath)
 	e.report(Problem, problems...)
 	if capture := cfg.Settings.Stats; capture != nil {
 		if _, err := stats.Read(capture.File); err != nil {
 			e.report(Problem, problem.From(err))
 		}
 	}
-	e.report(Note, doubts...)
+	e.report(Note, warnings...)
 }

@@ -9,13 +9,13 @@ import (
 	"path/filepath"
 )
 
-// A socketDoor is a Unix socket in a folder that only this user can enter.
-type socketDoor struct{ net.Listener }
+// A socketListener is a Unix socket in a folder that only this user can enter.
+type socketListener struct{ net.Listener }
 
 // longestSocketFolder leaves room for our names in macOS's 104 bytes.
 const longestSocketFolder = 70
 
-func openDoor() (door, error) {
+func listen() (listener, error) {
 	temporary := os.TempDir()
 	if len(temporary) > longestSocketFolder {
 		temporary = "/tmp"
@@ -29,14 +29,14 @@ func openDoor() (door, error) {
 		_ = os.Remove(folder)
 		return nil, err
 	}
-	return socketDoor{listener}, nil
+	return socketListener{listener}, nil
 }
 
-func (d socketDoor) address() string { return d.Addr().String() }
+func (d socketListener) address() string { return d.Addr().String() }
 
-func (d socketDoor) accept() (io.ReadWriteCloser, error) { return d.Accept() }
+func (d socketListener) accept() (io.ReadWriteCloser, error) { return d.Accept() }
 
-func (d socketDoor) close() {
+func (d socketListener) close() {
 	_ = d.Close()
 	_ = os.Remove(filepath.Dir(d.address()))
 }

@@ -10,16 +10,16 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// A pipeDoor is a named pipe that only this user can open: on Windows, Node
+// A pipeListener is a named pipe that only this user can open: on Windows, Node
 // cannot connect to a Unix socket.
-type pipeDoor struct {
+type pipeListener struct {
 	name     string
 	security *windows.SecurityAttributes
-	waiting  windows.Handle // the instance for the next guest
+	waiting  windows.Handle // the instance for the next connection
 	closed   chan struct{}
 }
 
-func openDoor() (door, error) {
+func listen() (listener, error) {
 	user, err := windows.GetCurrentProcessToken().GetTokenUser()
 	if err != nil {
 		return nil, err
@@ -28,14 +28,14 @@ func openDoor() (door, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &pipeDoor{
+	d := &pipeListener{
 		name: `\\.\pipe\extension-settings-` + rand.Text(), closed: make(chan struct{}),
 		security: &windows.SecurityAttributes{Length: uint32(unsafe.Sizeof(windows.SecurityAttributes{})), SecurityDescriptor: onlyUser},
 	}
 	return d, d.addInstance(windows.FILE_FLAG_FIRST_PIPE_INSTANCE)
 }
 
-func (d *pipeDoor) addInstance(flags uint32) (err error) {
+func (d *pipeListener) addInstance(flags uint32) (err error) {
 	const buffer = 64 << 10
 	d.waiting, err = windows.CreateNamedPipe(windows.StringToUTF16Ptr(d.name),
 		windows.PIPE_ACCESS_DUPLEX|windows.FILE_FLAG_OVERLAPPED|flags, windows.PIPE_REJECT_REMOTE_CLIENTS,
@@ -43,11 +43,11 @@ func (d *pipeDoor) addInstance(flags uint32) (err error) {
 	return err
 }
 
-func (d *pipeDoor) address() string { return d.name }
+func (d *pipeListener) address() string { return d.name }
 
-func (d *pipeDoor) accept() (io.ReadWriteCloser, error) {
+func (d *pipeListener) accept() (io.ReadWriteCloser, error) {
 	instance := d.waiting
-	err := d.awaitGuest(instance)
+	err := d.awaitConn(instance)
 	if err == nil {
 		err = d.addInstance(0)
 	}
@@ -58,7 +58,7 @@ func (d *pipeDoor) accept() (io.ReadWriteCloser, error) {
 	return os.NewFile(uintptr(instance), d.name), nil
 }
 
-func (d *pipeDoor) awaitGuest(instance windows.Handle) error {
+func (d *pipeListener) awaitConn(instance windows.Handle) error {
 	event, err := windows.CreateEvent(nil, 1, 0, nil)
 	if err != nil {
 		return err
@@ -83,4 +83,4 @@ func (d *pipeDoor) awaitGuest(instance windows.Handle) error {
 	}
 }
 
-func (d *pipeDoor) close() { close(d.closed) }
+func (d *pipeListener) close() { close(d.closed) }

@@ -2,52 +2,31 @@ package host
 
 import (
 	"context"
-	"slices"
+	"encoding/json"
 	"sync"
 
-	"github.com/tidwall/sjson"
-
+	"github.com/extensionsettings/extension-settings/internal/broadcast"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
-	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/mcp/panel"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pitools"
+	"github.com/extensionsettings/extension-settings/internal/prompt/form"
 )
 
-// gatewayPart is the one gateway of a Pi and its subagents.
+// gatewayPart routes to the one gateway of a Pi and its subagents.
 type gatewayPart struct {
 	host *Host
 
 	mu     sync.Mutex
 	shared *gateway.Gateway // nil until its first use
-	// registered are the servers of other extensions. No file holds them, so
-	// switched says which were switched on or off for this session.
-	registered []config.Registration
-	switched   map[string]bool
-	loader     *config.Loader
-}
-
-type gatewayPlan struct {
-	View gatewayView `json:"view"`
-	// Project and Approved are what the view assumes.
-	Project  string `json:"project"`
-	Approved bool   `json:"approved"`
-	// Busy says that the host has work as soon as the session starts.
-	Busy         bool     `json:"busy"`
-	SearchSchema string   `json:"searchSchema"`
-	Actions      []string `json:"actions"`
 }
 
 func (p *gatewayPart) plan(context.Context) any {
-	plan := gatewayPlan{Project: p.host.ws.Project, SearchSchema: gateway.SearchSchema, Actions: actionWords()}
-	g, err := p.open()
-	if err != nil {
-		plan.View.Servers, plan.Busy = []serverView{}, true
-		return plan
-	}
-	plan.View, plan.Approved = viewOf(g, gateway.Caller{}, nil), p.host.ws.Trusted()
-	// Problems are the host's to report: Pi may yet approve the project.
-	plan.Busy, plan.View.Problems = g.HasWorkAtStart() || len(plan.View.Problems) > 0, nil
-	return plan
+	return struct {
+		pitools.Plan
+		Actions []string `json:"actions"`
+	}{pitools.NewPlan(p.open(), gateway.Caller{Caller: callerFor(p.host.args)}), panel.Actions()}
 }
 
 func (p *gatewayPart) attach(s *session) {
@@ -69,76 +48,128 @@ func (p *gatewayPart) close() {
 }
 
 // open returns the gateway. It is started, unless this process only plans.
-func (p *gatewayPart) open() (*gateway.Gateway, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.shared != nil {
-		return p.shared, nil
-	}
-	manager, err := p.host.permissions.manager()
-	if err != nil {
-		return nil, err
-	}
-	options := gateway.Options{Dirs: p.host.ws.Dirs, Config: p.load(), Permissions: manager}
-	if p.host.user == nil {
-		p.shared = gateway.New(options)
-		return p.shared, nil
-	}
-	options.Report = func(err error) { p.host.user.warn(problem.From(err)) }
-	p.shared = gateway.New(options)
-	p.shared.Start()
-	return p.shared, nil
-}
-
-// reload puts the files in force as they are now. While an mcp.json is half
-// edited, the servers stay as they were.
-func (p *gatewayPart) reload() (unreadable []problem.Problem) {
+func (p *gatewayPart) open() *gateway.Gateway {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.shared == nil {
-		return nil
-	}
-	cfg := p.load()
-	if cfg.Incomplete && !p.shared.Config().Incomplete {
-		return cfg.Problems
-	}
-	p.shared.Reconfigure(cfg)
-	return nil
-}
-
-func (p *gatewayPart) register(servers []config.Registration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.registered = servers
-}
-
-// switchRegistered switches a server on or off if an extension is what defines it.
-func (p *gatewayPart) switchRegistered(server *config.Server, on bool) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !slices.ContainsFunc(p.registered, func(r config.Registration) bool {
-		return r.Name == server.Name && r.Source == server.Origin.File && len(server.AdjustedBy) == 0
-	}) {
-		return false
-	}
-	if p.switched == nil {
-		p.switched = map[string]bool{}
-	}
-	p.switched[server.Name] = on
-	return true
-}
-
-// load reads the configuration. Its caller holds the lock.
-func (p *gatewayPart) load() *config.Config {
-	registered := slices.Clone(p.registered)
-	for i, r := range registered {
-		if on, switched := p.switched[r.Name]; switched {
-			registered[i].Entry, _ = sjson.SetBytes(r.Entry, "enabled", on) // Pi has checked that it is an object.
+		p.shared = gateway.New(p.host.authorizer, gateway.Options{Report: p.host.report})
+		if p.host.user != nil {
+			p.shared.Start()
 		}
 	}
-	if p.loader == nil {
-		p.loader = config.NewLoader(p.host.ws)
+	return p.shared
+}
+
+// A gatewaySession is one Pi's use of the gateway.
+type gatewaySession struct {
+	*session
+	part      *gatewayPart
+	following sync.Once
+}
+
+func (s *gatewaySession) caller(c callContext) gateway.Caller {
+	caller := gateway.Caller{Caller: s.session.caller(c)}
+	if person := caller.Prompter; person != nil {
+		caller.Elicit = func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error) {
+			return form.Fill(ctx, person, server, params)
+		}
 	}
-	p.loader.Register(registered)
-	return p.loader.Load()
+	return caller
+}
+
+// open returns the gateway, and from then on tells the bridge of each change.
+func (s *gatewaySession) open() *gateway.Gateway {
+	g := s.part.open()
+	s.following.Do(func() { go s.follow(g, g.Changed()) })
+	return g
+}
+
+func (s *gatewaySession) follow(g *gateway.Gateway, changed <-chan struct{}) {
+	for broadcast.Wait(s.ctx, changed) == nil {
+		changed = g.Changed()
+		_ = s.conn.Notify(s.ctx, "gateway/changed", nil) // It fails only at the session's end.
+	}
+}
+
+type syncParams struct {
+	Registered []config.Registration `json:"registered"`
+	// Reserved are the names of Pi's tools that are not ours.
+	Reserved []string `json:"reserved"`
+	// Prompt says that a request to the model follows, which needs the direct tools.
+	Prompt bool `json:"prompt"`
+}
+
+// sync takes in what only Pi knows. A subagent has the servers of its parent.
+func (s *gatewaySession) sync(ctx context.Context, params syncParams) (struct{}, error) {
+	if s.agent == "" {
+		s.part.host.authorizer.Loader().Register(params.Registered)
+		s.open().Reserve(params.Reserved)
+	}
+	if params.Prompt {
+		s.open().AwaitDirect(ctx, s.caller(callContext{}), gateway.StartupWait)
+	}
+	return struct{}{}, nil
+}
+
+type viewParams struct {
+	callContext
+	// Known has the revision of each server's tools that the bridge holds.
+	Known map[string]uint32 `json:"known"`
+}
+
+func (s *gatewaySession) view(_ context.Context, params viewParams) (pitools.View, error) {
+	view := pitools.ViewOf(s.open(), s.caller(params.callContext), params.Known)
+	if s.agent != "" {
+		view.Footer, view.Problems = "", nil
+	}
+	return view, nil
+}
+
+func (s *gatewaySession) discover(ctx context.Context, c callContext) (struct{}, error) {
+	s.open().Discover(ctx, s.caller(c))
+	return struct{}{}, nil
+}
+
+type searchParams struct {
+	callContext
+	Query string `json:"query"`
+}
+
+func (s *gatewaySession) search(ctx context.Context, params searchParams) (pitools.Found, error) {
+	return pitools.Search(ctx, s.open(), s.caller(params.callContext), params.Query), nil
+}
+
+func (s *gatewaySession) command(ctx context.Context, line string) (string, error) {
+	tell := func(text string) { s.tell(levelInfo, text) }
+	return panel.Command{Gateway: s.open(), Prompter: s.prompter(), Interactive: s.hello.Mode == "tui", Tell: tell}.Run(ctx, line)
+}
+
+type callParams struct {
+	callContext
+	gateway.Target
+	ID        string          `json:"id"`
+	Arguments json.RawMessage `json:"arguments"`
+	// ForScript says that another tool calls, and gets the result as it came.
+	ForScript bool `json:"forScript"`
+}
+
+// call answers with MCP's result for a script, and with Pi's for a model.
+func (s *gatewaySession) call(ctx context.Context, request *jsonrpc.Request) (json.RawMessage, error) {
+	var params callParams
+	if err := json.Unmarshal(request.Params, &params); err != nil {
+		return nil, err
+	}
+	g := s.open()
+	answer, err := g.Call(ctx, s.caller(params.callContext), gateway.Call{
+		Target:    params.Target,
+		Arguments: params.Arguments,
+		Progress: func(progress json.RawMessage) {
+			_ = jsonrpc.Notify(ctx, s.conn, "gateway/progress", map[string]string{"id": params.ID, "text": gateway.ProgressText(progress)})
+		},
+	})
+	s.explainRefusal(err)
+	if params.ForScript {
+		return answer.Raw, err
+	}
+	return pitools.ForModel(g, answer, err), nil
 }

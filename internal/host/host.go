@@ -1,5 +1,5 @@
 // Package host is what the bridge talks to: one process for each Pi session,
-// which does the work that the bridge only relays.
+// which routes the bridge's typed requests to the packages that do the work.
 //
 // While Pi loads, a short run of the binary makes a [Plan]. Once the session
 // has started, [Serve] reads one line of greeting and then speaks JSON-RPC. The
@@ -12,12 +12,19 @@ import (
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // A Host holds what the sessions of one Pi and its subagents share.
 type Host struct {
 	ws *workspace.Workspace
+	// args are those of a Pi that is being planned for.
+	args pi.Args
+	// authorizer is shared, so that a grant holds on every route and for every subagent.
+	authorizer *authz.Authorizer
 	// running are the parts that the user's Pi has attached.
 	running []bridge.Part
 	// user is the session of the user's own Pi. It is nil while planning.
@@ -42,8 +49,16 @@ type part interface {
 
 func newHost(ws *workspace.Workspace, running []bridge.Part) *Host {
 	h := &Host{ws: ws, running: running}
+	h.authorizer = authz.New(ws, h.report)
 	h.settings.host, h.permissions.host, h.gateway.host, h.subagents.host = h, h, h, h
 	return h
+}
+
+// report shows the user what has gone wrong while no call was waiting.
+func (h *Host) report(err error) {
+	if h.user != nil {
+		h.user.warn(problem.From(err))
+	}
 }
 
 func (h *Host) part(name bridge.Part) part {
@@ -66,6 +81,7 @@ func (h *Host) close() {
 	for _, name := range slices.Backward(bridge.Parts()) {
 		h.part(name).close()
 	}
+	h.authorizer.Close()
 }
 
 // Serve is the host of the Pi at the other end of in and out, until in or ctx ends.

@@ -41,18 +41,19 @@ func MakePlan(ctx context.Context, dirs pi.Dirs, piArgs []string) (Plan, error) 
 
 	isSubagent := os.Getenv(parentVariable) != ""
 	var running []bridge.Part
-	var standingDown []string
+	var conflicting []string
 	for _, state := range states {
 		switch {
 		case state.Part == bridge.Gateway && args.NoMCP:
 		case state.Runs(), state.Part == bridge.Subagents && isSubagent: // It brings a subagent its instructions.
 			running = append(running, state.Part)
-		case state.StandsDown() && !isSubagent:
-			standingDown = append(standingDown, printable.Line("extension-settings: "+state.Notice()))
+		case state.Conflicts() && !isSubagent:
+			conflicting = append(conflicting, printable.Line("extension-settings: "+state.Notice()))
 		}
 	}
-	plan.Announcements = bridge.Unannounced(dirs, standingDown)
+	plan.Announcements = bridge.Unannounced(dirs, conflicting)
 	h := newHost(ws, running)
+	h.args = args
 	if !h.runs(bridge.Permissions) && !h.runs(bridge.Gateway) {
 		for _, p := range doctor.Ungated(ws) {
 			plan.Notices = append(plan.Notices, printable.Line(p.Error()))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/problem"
@@ -44,6 +45,8 @@ type session struct {
 	hello hello
 	// agent is a subagent's id, and empty in the user's own session.
 	agent string
+	// base is the caller as far as Pi's arguments say.
+	base authz.Caller
 
 	conn    *jsonrpc.Conn
 	prompts *prompt.Queue
@@ -54,7 +57,7 @@ type session struct {
 	notifications map[string]jsonrpc.Listener
 }
 
-var errOtherRevision = errors.New("it was upgraded while Pi was running; run /reload")
+var errOtherRevision = errors.New("extension-settings was upgraded while Pi was running; run /reload")
 
 // accept reads a bridge's hello.
 func accept(in io.Reader, out io.Writer) (*session, error) {
@@ -71,6 +74,7 @@ func accept(in io.Reader, out io.Writer) (*session, error) {
 	if s.hello.Revision != bridge.Revision() {
 		return nil, errOtherRevision
 	}
+	s.base = callerFor(pi.ParseArgs(s.hello.Args))
 	s.conn = jsonrpc.New(buffered, out, jsonrpc.Options{Calls: s.calls, Notifications: s.notifications})
 	return s, nil
 }

@@ -113,7 +113,7 @@ func (p *subagentsPart) startRunner(options runner.Options) (*runner.Runner, err
 		return parent, err
 	}
 	options.Admit = func(id, agent string) ([]string, func(), error) {
-		return p.admit(agent, hasUI, func(s *session) { p.welcome(s, id) })
+		return p.admit(agent, hasUI, func(s *session) { p.register(s, id) })
 	}
 	var err error
 	p.runner, err = runner.New(options)

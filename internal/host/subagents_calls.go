@@ -90,9 +90,9 @@ const (
 )
 
 // readMail holds results back while the parent is at work, as Pi does with a follow-up.
-func readMail(ctx context.Context, r *runner.Runner, moment mailRequest) ([]runner.Letter, error) {
+func readMail(ctx context.Context, r *runner.Runner, moment mailRequest) ([]runner.Notification, error) {
 	if moment == beforeExit {
-		r.AwaitMail(ctx)
+		r.AwaitNotifications(ctx)
 	}
-	return slices.DeleteFunc(r.Mail(), func(l runner.Letter) bool { return moment == betweenTurns && !l.Update }), nil
+	return slices.DeleteFunc(r.Pending(), func(l runner.Notification) bool { return moment == betweenTurns && !l.Update }), nil
 }

@@ -14,33 +14,33 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/runner"
 )
 
-// A door is a private address at which a child's bridge joins the host. Only
-// this user can open it. Each platform has its openDoor.
-type door interface {
+// A listener is a private address at which a child's bridge joins the host. Only
+// this user can open it. Each platform has its listen.
+type listener interface {
 	address() string
-	// accept fails once the door is closed.
+	// accept fails once the listener is closed.
 	accept() (io.ReadWriteCloser, error)
 	close()
 }
 
-// admit opens a door for one child, and returns the environment that leads to it.
+// admit opens a listener for one child, and returns the environment that leads to it.
 // Whoever comes through is that agent, so a child cannot claim another's rules.
-// The first to come is the child itself, and is passed to welcome; any other is
+// The first to come is the child itself, and is passed to register; any other is
 // a Pi that the child started from its shell.
-func (p *subagentsPart) admit(agent string, hasUI bool, welcome func(*session)) (env []string, leave func(), err error) {
-	d, err := openDoor()
+func (p *subagentsPart) admit(agent string, hasUI bool, register func(*session)) (env []string, leave func(), err error) {
+	d, err := listen()
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot open a channel for the subagent: %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	var guests sync.WaitGroup
+	var conns sync.WaitGroup
 	var first sync.Once
-	guests.Go(func() {
+	conns.Go(func() {
 		for conn, err := d.accept(); err == nil; conn, err = d.accept() {
-			guests.Go(func() {
-				p.serveGuest(ctx, conn, func(s *session) {
+			conns.Go(func() {
+				p.serveConn(ctx, conn, func(s *session) {
 					s.agent, s.hello.HasUI = agent, hasUI
-					first.Do(func() { welcome(s) })
+					first.Do(func() { register(s) })
 				})
 			})
 		}
@@ -48,12 +48,12 @@ func (p *subagentsPart) admit(agent string, hasUI bool, welcome func(*session)) 
 	leave = func() {
 		cancel()
 		d.close()
-		guests.Wait()
+		conns.Wait()
 	}
 	return append(os.Environ(), parentVariable+"="+d.address(), pi.AgentDirVariable+"="+p.host.ws.Agent), leave, nil
 }
 
-func (p *subagentsPart) serveGuest(ctx context.Context, conn io.ReadWriteCloser, prepare func(*session)) {
+func (p *subagentsPart) serveConn(ctx context.Context, conn io.ReadWriteCloser, prepare func(*session)) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
@@ -65,13 +65,11 @@ func (p *subagentsPart) serveGuest(ctx context.Context, conn io.ReadWriteCloser,
 	_ = p.host.serve(ctx, s) // It ends with the child.
 }
 
-// welcome adds the methods that a child's bridge calls.
-func (p *subagentsPart) welcome(s *session, id string) {
+// register adds the methods that a child's bridge calls.
+func (p *subagentsPart) register(s *session, id string) {
 	// In the shell, no parent's Pi has started the servers that are not lazy.
 	if p.host.user == nil && slices.Contains(s.hello.Parts, bridge.Gateway) {
-		if g, err := p.host.gateway.open(); err == nil { // The child's first call reports a failure.
-			g.Start()
-		}
+		p.host.gateway.open().Start()
 	}
 	r := p.opened()
 	s.calls["subagents/brief"] = jsonrpc.Handle(func(context.Context, any) (runner.Brief, error) { return r.Brief(id) })

@@ -58,7 +58,7 @@ func publishChildren(user *session, r *runner.Runner) {
 		Running int        `json:"running"`
 		Queued  int        `json:"queued"`
 		Mail    bool       `json:"mail"`
-	}{Rows: []childRow{}, Mail: len(r.Mail()) > 0}
+	}{Rows: []childRow{}, Mail: len(r.Pending()) > 0}
 	children := r.List()
 	show := func(state runner.State) (n int) {
 		for _, child := range children {

@@ -68,7 +68,7 @@ func (c *Conn) forget(n uint64) chan<- answer {
 	return answered
 }
 
-func (c *Conn) settle(m envelope) {
+func (c *Conn) deliver(m envelope) {
 	n, _ := strconv.ParseUint(string(m.answerID()), 10, 64)
 	if answered := c.forget(n); answered != nil {
 		answered <- m.answer()

@@ -128,11 +128,11 @@ func (c *Conn) receive() {
 		case err != nil:
 			c.endInput(fmt.Errorf("%w: %w", ErrClosed, err))
 		case m.isAnswer():
-			c.settle(m)
+			c.deliver(m)
 		case m.isNotification():
 			c.listen(m)
 		case m.isCall():
-			ctx, request := c.admit(m)
+			ctx, request := c.register(m)
 			if request == nil {
 				return
 			}

@@ -39,7 +39,7 @@ func (m Message) Append(dst []byte) []byte {
 // IsCall reports whether the message expects an answer.
 func (m Message) IsCall() bool { return m.Method != "" && m.ID != nil }
 
-// AnsweredBy reports whether text, once received, settles this call.
+// AnsweredBy reports whether text, once received, answers this call.
 func (m Message) AnsweredBy(text []byte) bool {
 	for rest := batchIn(text); rest != ""; {
 		if m.settledBy(rest.take()) {

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// roomIn returns a test of whether w takes so many bytes without waiting. A
+// canWrite returns a test of whether w takes so many bytes without waiting. A
 // pipe or socket that polls as writable has room for at least PIPE_BUF.
-func roomIn(w io.Writer) func(size int) bool {
+func canWrite(w io.Writer) func(size int) bool {
 	var raw syscall.RawConn
 	if file, ok := w.(syscall.Conn); ok {
 		raw, _ = file.SyscallConn()

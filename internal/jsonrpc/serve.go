@@ -36,9 +36,9 @@ type withdrawn struct{}
 func (withdrawn) Error() string { return "the caller cancelled" }
 func (withdrawn) Unwrap() error { return context.Canceled }
 
-// admit registers a call before the next message, which may cancel it, is
+// register registers a call before the next message, which may cancel it, is
 // read. The request is nil if the connection has ended.
-func (c *Conn) admit(m envelope) (context.Context, *Request) {
+func (c *Conn) register(m envelope) (context.Context, *Request) {
 	c.slots <- struct{}{}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -22,7 +22,7 @@ type stream struct {
 
 // Stream returns the transport of one message a line.
 func Stream(r io.Reader, w io.Writer) Transport {
-	return &stream{lines: NewLineReader(r), w: w, hasRoom: roomIn(w), turn: make(chan struct{}, 1)}
+	return &stream{lines: NewLineReader(r), w: w, hasRoom: canWrite(w), turn: make(chan struct{}, 1)}
 }
 
 func (s *stream) Receive() ([]byte, error) { return s.lines.Next() }

@@ -33,7 +33,7 @@ func (m *model) editable(r row) bool {
 	noValue, holdsNoValue := layer.NoValue(r.Key)
 	switch {
 	case layer.Err() != nil:
-		m.fail("The %s file cannot be edited until it is mended.", m.scope)
+		m.fail("The %s file cannot be edited until it is fixed.", m.scope)
 	case r.definition().GlobalOnly && m.scope == settingsstore.Project:
 		m.fail("Only the global value counts: tab edits it.")
 	case holdsNoValue:

@@ -75,7 +75,7 @@ func (l *list) refind(otherwise int) {
 }
 
 // find returns the rows whose names hold every word. Only if there are none
-// does it look in descriptions, and for a word's letters with others between.
+// does it look in descriptions, and for a word's notifications with others between.
 func find(rows []row, words []string) []*row {
 	found := filter(rows, words, func(r *row, word string) bool { return strings.Contains(r.names, word) })
 	if len(found) > 0 {
@@ -97,7 +97,7 @@ func filter(rows []row, words []string, holds func(*row, string) bool) []*row {
 	return found
 }
 
-// scattered reports whether text has the word's letters in their order.
+// scattered reports whether text has the word's notifications in their order.
 func scattered(text, word string) bool {
 	for _, letter := range word {
 		var found bool

@@ -87,7 +87,7 @@ func TestAMalformedFileIsShownAndNeverWritten(t *testing.T) {
 	s := newSession(t, malformed, "")
 	s.shows("The global file, line 2, column 15")
 	s.keys("ctrl+r", "down", "enter")
-	s.shows("cannot be edited until it is mended")
+	s.shows("cannot be edited until it is fixed")
 	if got := s.home.Read(globalFile); got != malformed {
 		t.Errorf("it now holds %q", got)
 	}

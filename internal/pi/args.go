@@ -10,6 +10,8 @@ type Args struct {
 	NoMCP        bool
 	NoExtensions bool     // Pi loads only Extensions
 	Extensions   []string // the values of -e
+	NoSession    bool
+	ExcludeTools []string
 }
 
 // ParseArgs reads Pi's arguments, less the program's name.
@@ -33,6 +35,10 @@ func ParseArgs(args []string) Args {
 			parsed.NoExtensions = true
 		case "--extension", "-e":
 			parsed.Extensions = append(parsed.Extensions, value())
+		case "--no-session":
+			parsed.NoSession = true
+		case "--exclude-tools", "-xt":
+			parsed.ExcludeTools = strings.FieldsFunc(value(), func(r rune) bool { return r == ',' || r == ' ' })
 		case "--mcp-config":
 			parsed.MCPConfig = value()
 		default:

@@ -16,14 +16,19 @@ type Problem struct {
 	Column  int    `json:"column,omitempty"` // in characters, from 1; 0 means the whole line
 	Message string `json:"message"`
 	Next    string `json:"next,omitempty"`
+	// Err is the error behind the problem, if there is one.
+	Err error `json:"-"`
 }
+
+// Unwrap returns the problem's cause, for [errors.Is].
+func (p Problem) Unwrap() error { return p.Err }
 
 // From returns the Problem in err's chain, or else one that carries err's text.
 func From(err error) Problem {
 	if p, ok := errors.AsType[Problem](err); ok {
 		return p
 	}
-	return Problem{Message: err.Error()}
+	return Problem{Message: err.Error(), Err: err}
 }
 
 // Position returns as much of "file:line:column" as is known.

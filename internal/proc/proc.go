@@ -118,15 +118,15 @@ func (p *Process) Stop() {
 func (p *Process) Stderr() string { return p.stderr.String() }
 
 func (p *Process) supervise(stopping <-chan struct{}) {
-	patience := afterEndOfInput
+	timeout := afterEndOfInput
 	select {
 	case <-stopping:
 	case <-p.exited:
-		patience = 0
+		timeout = 0
 	}
 	p.family.endInput()
 	_ = p.pipes.stdin.Close()
-	p.awaitExit(patience)
+	p.awaitExit(timeout)
 	p.family.terminate()
 	p.awaitExit(afterTerminate)
 	p.family.kill()
@@ -140,12 +140,12 @@ func (p *Process) supervise(stopping <-chan struct{}) {
 
 // awaitExit waits for the child, and for those that share its stderr: behind a
 // wrapper such as npx, they are the ones that need the time.
-func (p *Process) awaitExit(patience time.Duration) {
-	timeout := time.After(patience)
+func (p *Process) awaitExit(timeout time.Duration) {
+	expired := time.After(timeout)
 	for _, event := range []chan struct{}{p.exited, p.silent} {
 		select {
 		case <-event:
-		case <-timeout:
+		case <-expired:
 			return
 		}
 	}

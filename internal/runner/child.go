@@ -108,7 +108,7 @@ func (r *Runner) finish(c *child, state State, detail string) {
 	c.keepLongText()
 	if c.Background {
 		// The user who stopped a child does not want the parent to start up again.
-		c.post(Letter{ID: c.resultLetterID(), Text: c.Report(), Wake: state != Stopped})
+		c.post(Notification{ID: c.resultLetterID(), Text: c.Report(), Wake: state != Stopped})
 	}
 	r.queue = slices.DeleteFunc(r.queue, func(queued *child) bool { return queued == c })
 	r.save(c)

@@ -64,11 +64,11 @@ type Kind string
 
 // The kinds.
 const (
-	Told   Kind = "told" // the task, or a message from the parent
-	Said   Kind = "said"
-	Call   Kind = "call"
-	Output Kind = "output" // of a tool
-	Error  Kind = "error"  // of a tool or of the model
+	UserText      Kind = "told" // the task, or a message from the parent
+	AssistantText Kind = "said"
+	Call          Kind = "call"
+	Output        Kind = "output" // of a tool
+	Error         Kind = "error"  // of a tool or of the model
 )
 
 // Transcript returns the child's own conversation from an offset, and the offset
@@ -105,11 +105,11 @@ func passagesOf(entry gjson.Result) (passages []Passage) {
 	}
 	switch message := entry.Get("message"); {
 	case entry.Get("type").Str == "custom_message":
-		add(Told, textOf(entry))
+		add(UserText, textOf(entry))
 	case message.Get("role").Str == "user":
-		add(Told, textOf(message))
+		add(UserText, textOf(message))
 	case message.Get("role").Str == "assistant":
-		add(Said, textOf(message))
+		add(AssistantText, textOf(message))
 		for _, call := range message.Get(`content.#(type=="toolCall")#`).Array() {
 			add(Call, describeCall(call.Get("name").Str, call.Get("arguments")))
 		}

@@ -180,9 +180,9 @@ func (w *world) start(command proc.Command) (process, error) {
 	return f, nil
 }
 
-func (f *fakePi) stop()           { f.kill() }
-func (f *fakePi) endOrphans()     {}
-func (f *fakePi) epitaph() string { return "signal: killed" }
+func (f *fakePi) stop()               { f.kill() }
+func (f *fakePi) endOrphans()         {}
+func (f *fakePi) exitSummary() string { return "signal: killed" }
 
 // flag returns the values of a flag, joined by spaces.
 func (f *fakePi) flag(name string) string {

@@ -20,11 +20,11 @@ type record struct {
 	Session string `json:"session"`
 	Result  `json:"result"`
 
-	Runs      int       `json:"runs"`
-	Updates   int       `json:"updates"`
-	Inherited int64     `json:"inherited"` // bytes of the conversation that came from the parent
-	Letters   []Letter  `json:"letters,omitempty"`
-	Collected time.Time `json:"collected,omitzero"`
+	Runs      int            `json:"runs"`
+	Updates   int            `json:"updates"`
+	Inherited int64          `json:"inherited"` // bytes of the conversation that came from the parent
+	Letters   []Notification `json:"notifications,omitempty"`
+	Collected time.Time      `json:"collected,omitzero"`
 	// Expires is for other sessions' runners, whose settings may differ.
 	Expires time.Time `json:"expires"`
 }

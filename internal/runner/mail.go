@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// A Letter is a background child's result or update, on its way to the parent.
-type Letter struct {
+// A Notification is a background child's result or update, on its way to the parent.
+type Notification struct {
 	ID     string    `json:"id"`
 	Text   string    `json:"text"`
 	Update bool      `json:"update"`
@@ -19,30 +19,30 @@ type Letter struct {
 
 func (c *child) resultLetterID() string { return fmt.Sprintf("%s/result/%d", c.ID, c.Runs) }
 
-func (c *child) post(letter Letter) {
+func (c *child) post(letter Notification) {
 	letter.Posted = time.Now()
 	c.Letters = append(c.Letters, letter)
 }
 
 func (c *child) dropLetter(id string) {
-	c.Letters = slices.DeleteFunc(c.Letters, func(l Letter) bool { return l.ID == id })
+	c.Letters = slices.DeleteFunc(c.Letters, func(l Notification) bool { return l.ID == id })
 }
 
-// Mail returns the letters that the parent has yet to get, oldest first. Each
+// Pending returns the notifications that the parent has yet to get, oldest first. Each
 // stays until [Runner.Delivered] or [Runner.Collect] says that it has.
-func (r *Runner) Mail() []Letter {
+func (r *Runner) Pending() []Notification {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	letters := []Letter{}
+	notifications := []Notification{}
 	for _, c := range r.children {
-		letters = append(letters, c.Letters...)
+		notifications = append(notifications, c.Letters...)
 	}
-	slices.SortStableFunc(letters, func(a, b Letter) int { return a.Posted.Compare(b.Posted) })
-	return letters
+	slices.SortStableFunc(notifications, func(a, b Notification) int { return a.Posted.Compare(b.Posted) })
+	return notifications
 }
 
-// AwaitMail returns when there is a letter, or none can come, or ctx ends.
-func (r *Runner) AwaitMail(ctx context.Context) {
+// AwaitNotifications returns when there is a letter, or none can come, or ctx ends.
+func (r *Runner) AwaitNotifications(ctx context.Context) {
 	r.await(ctx, func() bool {
 		for _, c := range r.children {
 			if len(c.Letters) > 0 {
@@ -56,7 +56,7 @@ func (r *Runner) AwaitMail(ctx context.Context) {
 // Delivered says that a letter is in the parent's conversation.
 func (r *Runner) Delivered(letterID string) {
 	id, _, _ := strings.Cut(letterID, "/")
-	_ = r.with(id, func(c *child) error { // a child that is gone has no letters
+	_ = r.with(id, func(c *child) error { // a child that is gone has no notifications
 		c.dropLetter(letterID)
 		r.save(c)
 		return nil

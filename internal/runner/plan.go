@@ -49,12 +49,13 @@ type plan struct {
 
 func (r *Runner) plan(ctx context.Context, request Request) (plan, error) {
 	settings, approved := r.settings.InForce(), r.options.Approved()
+	exclusions := settings.ExcludedExtensionPackages.InProject(approved)
 	agent, err := r.requestedAgent(request, approved)
 	if err != nil {
 		return plan{}, err
 	}
 	parent, err := r.options.Describe(ctx, Needs{
-		Extensions: len(settings.ExcludedExtensionPackages.Sources) > 0, Conversation: agent.InheritContext,
+		Extensions: len(exclusions.Sources) > 0, Conversation: agent.InheritContext,
 	})
 	if err != nil {
 		return plan{}, err
@@ -77,7 +78,10 @@ func (r *Runner) plan(ctx context.Context, request Request) (plan, error) {
 		p.notes = append(p.notes, agent.Ignored.Error())
 	}
 	p.giveTools(agent.Tools, parent)
-	p.giveExtensions(settings.ExcludedExtensionPackages, parent)
+	if settings.ExcludedExtensionPackages.ByProject && !approved {
+		p.notes = append(p.notes, "this project's excludedExtensionPackages is ignored, because the project is not trusted")
+	}
+	p.giveExtensions(exclusions, parent)
 	return p, nil
 }
 

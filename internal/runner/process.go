@@ -20,8 +20,8 @@ type process interface {
 	io.ReadWriter
 	// stop ends it and all that it started.
 	stop()
-	// epitaph says how a process that was stopped had ended, in its own last words.
-	epitaph() string
+	// exitSummary says how a process that was stopped had ended, in its own last words.
+	exitSummary() string
 	// endOrphans ends what a process that died had started.
 	endOrphans()
 }
@@ -43,7 +43,7 @@ func (p piProcess) Read(b []byte) (int, error)  { return p.Stdout.Read(b) }
 func (p piProcess) Write(b []byte) (int, error) { return p.Stdin.Write(b) }
 func (p piProcess) stop()                       { p.Stop() }
 
-func (p piProcess) epitaph() string {
+func (p piProcess) exitSummary() string {
 	exit := "exit status 0"
 	if err := p.Wait(); err != nil {
 		exit = err.Error()

@@ -54,7 +54,7 @@ func (w *world) play(event int, received map[string]int) {
 }
 
 func (w *world) deliver(received map[string]int) {
-	for _, letter := range w.Mail() {
+	for _, letter := range w.Pending() {
 		w.Delivered(letter.ID)
 		received[letter.ID[:8]]++
 	}

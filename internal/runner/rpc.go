@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	startPatience = 2 * time.Minute
+	startTimeout = 2 * time.Minute
 	// abortPatience is for the child to report what its last request cost.
 	abortPatience = time.Second
 )
@@ -65,7 +65,7 @@ func (r *Runner) converse(ctx context.Context, c *child, run *run) error {
 	x.helpers.Wait()
 	if errors.Is(err, errEnded) {
 		process.endOrphans()
-		return fmt.Errorf("%w in mid-run: %s", err, process.epitaph())
+		return fmt.Errorf("%w in mid-run: %s", err, process.exitSummary())
 	}
 	return err
 }
@@ -100,9 +100,9 @@ func (x *exchange) talk(ctx context.Context) error {
 	_, err := x.until(ctx, endsRun)
 	if ctx.Err() != nil && err != nil {
 		x.send(map[string]any{"type": "abort"})
-		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortPatience)
+		timeout, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortPatience)
 		defer cancel()
-		_, _ = x.until(patience, endsRun) // it is stopped either way
+		_, _ = x.until(timeout, endsRun) // it is stopped either way
 	}
 	return err
 }
@@ -110,7 +110,7 @@ func (x *exchange) talk(ctx context.Context) error {
 // checkStart guards against --model, which settles for the nearest match, and
 // against a child whose bridge failed, which would run with no rules and no limit.
 func (x *exchange) checkStart(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, fmt.Errorf("its Pi did not start within %s", startPatience))
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("its Pi did not start within %s", startTimeout))
 	defer cancel()
 	x.send(map[string]any{"type": "get_state"})
 	state, err := x.until(ctx, func(event gjson.Result) (bool, error) { return event.Get("command").Str == "get_state", nil })

@@ -23,15 +23,15 @@ func TestResultAndCostComeOnce(t *testing.T) {
 		equal(t, w.collect(fetched).Text, "first")
 		equal(t, w.collect(fetched).Tokens, 100)
 		equal(t, w.charged, 100)
-		equal(t, len(w.Mail()), 0)
+		equal(t, len(w.Pending()), 0)
 
 		w.pi(mailed).answer("second")
 		w.Interrupt()
-		letter := w.Mail()[0]
+		letter := w.Pending()[0]
 		contains(t, letter.Text, mailed, "completed", "second")
-		equal(t, w.Mail()[0], letter)
+		equal(t, w.Pending()[0], letter)
 		w.Delivered(letter.ID)
-		equal(t, len(w.Mail()), 0)
+		equal(t, len(w.Pending()), 0)
 		equal(t, w.charged, 200)
 	})
 }
@@ -57,11 +57,11 @@ func TestOneWriterAFolder(t *testing.T) {
 		w.expect("completed running running", ids...)
 
 		other := newWorld(t, Options{Dirs: w.options.Dirs, Session: "two"})
-		rival := other.foreground("worker")
-		other.expect("queued", rival)
+		queued := other.foreground("worker")
+		other.expect("queued", queued)
 		w.pi(ids[1]).answer("done")
 		time.Sleep(time.Second)
-		other.expect("running", rival)
+		other.expect("running", queued)
 	})
 }
 
@@ -127,7 +127,7 @@ func TestFailuresAreReportedAsSuch(t *testing.T) {
 				c.play(w.pi(id))
 			}
 			w.Wait(t.Context(), id)
-			contains(t, w.Mail()[0].Text, "failed", want)
+			contains(t, w.Pending()[0].Text, "failed", want)
 			equal(t, w.processes(), 0)
 			w.prepare = func(*fakePi) {}
 			w.expect("failed running", id, w.foreground("worker"))
@@ -171,8 +171,8 @@ func TestChildrenAreFoundAgainByTheirSession(t *testing.T) {
 		newWorld(t, Options{Dirs: w.options.Dirs, Session: "two"}).expect("gone gone", done, running)
 		again := newWorld(t, w.options)
 		again.expect("completed stopped", done, running)
-		equal(t, len(again.Mail()), 2)
-		equal(t, again.Mail()[0].Wake, false)
+		equal(t, len(again.Pending()), 2)
+		equal(t, again.Pending()[0].Wake, false)
 		again.pi(again.launch(Request{Resume: running})).answer("went on")
 		again.Close()
 

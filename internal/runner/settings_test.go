@@ -103,9 +103,9 @@ func TestAbortAllOnInterrupt(t *testing.T) {
 		w.expect("stopped stopped stopped", ids...)
 		equal(t, w.pi(ids[2]), nil)
 		equal(t, w.processes(), 0)
-		mail := w.Mail()
+		mail := w.Pending()
 		equal(t, len(mail), 2)
-		equal(t, slices.ContainsFunc(mail, func(l Letter) bool { return l.Wake }), false)
+		equal(t, slices.ContainsFunc(mail, func(l Notification) bool { return l.Wake }), false)
 	})
 }
 
@@ -115,11 +115,11 @@ func TestMidRunUpdates(t *testing.T) {
 		contains(t, w.pi(id).flag("--tools"), "notify_parent")
 		equal(t, w.pi(w.foreground("explore")).brief.CanNotify, false)
 		w.must(w.NotifyParent(id, "halfway"))
-		contains(t, w.Mail()[0].Text, id, "halfway")
+		contains(t, w.Pending()[0].Text, id, "halfway")
 
 		w.set(global, "midRunUpdates", "false")
 		contains(t, w.NotifyParent(id, "again"), "switched off")
-		equal(t, len(w.Mail()), 1)
+		equal(t, len(w.Pending()), 1)
 		equal(t, w.pi(w.background("explore")).flag("--tools"), "read,grep,find,ls,ask_parent")
 	})
 }
@@ -138,7 +138,13 @@ func TestExcludedExtensionPackages(t *testing.T) {
 		equal(t, w.pi(id).flag("--extension"), "bridge.ts loose.ts")
 		equal(t, len(w.collect(id).Notes), 0)
 
+		w.set(global, "excludedExtensionPackages", `[]`)
 		w.set(project, "excludedExtensionPackages", both)
+		id = w.foreground("explore")
+		equal(t, slices.Contains(w.pi(id).args, "--no-extensions"), false)
+		contains(t, strings.Join(w.collect(id).Notes, "\n"), "the project is not trusted")
+
+		w.options.Approved = func() bool { return true }
 		id = w.foreground("explore")
 		equal(t, w.pi(id).flag("--extension"), "bridge.ts loose.ts gate.ts")
 		contains(t, strings.Join(w.collect(id).Notes, "\n"), "npm:noisy", "cannot exclude the permission extension")

@@ -101,7 +101,7 @@ func (r *Runner) NotifyParent(id, message string) error {
 			return errors.New("updates are switched off: put it in your final answer")
 		}
 		c.Updates++
-		c.post(Letter{
+		c.post(Notification{
 			ID: fmt.Sprintf("%s/update/%d", c.ID, c.Updates), Update: true, Wake: true,
 			Text: fmt.Sprintf("%s sends an update, and goes on.\n\n%s", c.title(), printable.Truncate(message, longestText)),
 		})

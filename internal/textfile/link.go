@@ -13,7 +13,7 @@ const maxLinks = 40
 
 // target returns the path that holds, or will hold, the file's bytes.
 func (f File) target() (string, error) {
-	target, err := resolve(f.Path, maxLinks)
+	target, err := Resolve(f.Path)
 	if err != nil {
 		return "", f.failed("cannot be reached", err)
 	}
@@ -42,7 +42,7 @@ func (f File) RealPath() string {
 }
 
 func (f File) inProject(target string) bool {
-	root, err := resolve(f.Project, maxLinks)
+	root, err := Resolve(f.Project)
 	if err != nil {
 		return false
 	}
@@ -50,7 +50,9 @@ func (f File) inProject(target string) bool {
 	return err == nil && filepath.IsLocal(inside)
 }
 
-// resolve is filepath.EvalSymlinks for a path whose end may not exist yet.
+// Resolve is [filepath.EvalSymlinks] for a path whose end may not exist yet.
+func Resolve(path string) (string, error) { return resolve(path, maxLinks) }
+
 func resolve(path string, linksLeft int) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {

@@ -2,9 +2,9 @@ package textfile
 
 import "time"
 
-// Stillness is how long a file that looks unfinished must stay unchanged to be
+// QuietPeriod is how long a file that looks unfinished must stay unchanged to be
 // believed. Other programs truncate a file and then write it, with no lock.
-const Stillness = 250 * time.Millisecond
+const QuietPeriod = 250 * time.Millisecond
 
 const pollInterval = time.Millisecond
 
@@ -12,7 +12,7 @@ const pollInterval = time.Millisecond
 // enough, and reports false as soon as it changes.
 func (s snapshot) staysStill() bool {
 	// The bound is for a file dated in the future.
-	deadline := time.Now().Add(min(Stillness, Stillness-s.stamp.age()))
+	deadline := time.Now().Add(min(QuietPeriod, QuietPeriod-s.stamp.age()))
 	for time.Now().Before(deadline) {
 		time.Sleep(pollInterval)
 		if s.restamped() {
@@ -28,7 +28,7 @@ func (f File) awaitContent(s snapshot) snapshot {
 	if !s.justTruncated() {
 		return s
 	}
-	for deadline := time.Now().Add(Stillness); s.justTruncated() && time.Now().Before(deadline) && !s.staysStill(); {
+	for deadline := time.Now().Add(QuietPeriod); s.justTruncated() && time.Now().Before(deadline) && !s.staysStill(); {
 		s = f.snapshot()
 	}
 	return s

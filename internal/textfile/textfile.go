@@ -64,5 +64,5 @@ func (f File) failed(what string, err error) problem.Problem {
 	if cause := errors.Unwrap(err); cause != nil {
 		err = cause
 	}
-	return f.problem(what+": "+err.Error(), next)
+	return problem.Problem{File: f.Path, Message: what + ": " + err.Error(), Next: next, Err: err}
 }

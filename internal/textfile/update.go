@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-// patience bounds an update's wait for the lock, and for a file that another
+// timeout bounds an update's wait for the lock, and for a file that another
 // program keeps rewriting.
-const patience = 30 * time.Second
+const timeout = 30 * time.Second
 
 // errStartOver says that an attempt worked on content that no longer holds.
 var errStartOver = errors.New("start over")
@@ -27,7 +27,7 @@ var errStartOver = errors.New("start over")
 // changes the file meanwhile, and for a file whose folder does not exist yet.
 func Update[T any](f File, parse func(Text) (T, error), edit func(T) (string, error)) error {
 	u := update[T]{File: f, parse: parse, edit: edit}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	for ctx.Err() == nil {
 		if err := u.attempt(ctx); !errors.Is(err, errStartOver) {

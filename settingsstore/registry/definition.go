@@ -214,15 +214,15 @@ func (d *Definition) contradiction() error {
 func (e Extension) Check() error {
 	seen := map[string]bool{}
 	for i := range e.Settings {
-		if err := admit(&e.Settings[i], seen); err != nil {
+		if err := checkUnique(&e.Settings[i], seen); err != nil {
 			return fmt.Errorf("%s cannot define %q: %w", e.Name, e.Settings[i].ID, err)
 		}
 	}
 	return nil
 }
 
-// admit adds a usable definition's id to those seen.
-func admit(d *Definition, seen map[string]bool) error {
+// checkUnique adds a usable definition's id to those seen.
+func checkUnique(d *Definition, seen map[string]bool) error {
 	if seen[d.ID] {
 		return errors.New("an earlier definition has the same id")
 	}

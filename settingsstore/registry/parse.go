@@ -36,7 +36,7 @@ func parseExtension(name string, settings jsonfile.Value) (Extension, []Problem)
 	for i, item := range items {
 		definition, err := parseDefinition(item)
 		if err == nil {
-			err = admit(&definition, seen)
+			err = checkUnique(&definition, seen)
 		}
 		if err == nil {
 			extension.Settings = append(extension.Settings, definition)

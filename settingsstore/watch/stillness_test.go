@@ -38,7 +38,7 @@ func TestAFileInTheMiddleOfASaveIsNotTakenForEmpty(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		before := w.read()
 		home.Write(file, `{"a":{"k`)
-		time.AfterFunc(recheck+stillness/2, func() { home.Write(file, `{"a":{"k":"2"}}`) })
+		time.AfterFunc(recheck+quietPeriod/2, func() { home.Write(file, `{"a":{"k":"2"}}`) })
 		if text, _ := w.next(t.Context(), before).Global.Get("a", "k"); text != "2" {
 			t.Errorf("got %q", text)
 		}

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// stillness is how long a file that has lost all its settings must stay
+	// quietPeriod is how long a file that has lost all its settings must stay
 	// so. Editors move a file away, or truncate it, before they write it.
-	stillness = textfile.Stillness
+	quietPeriod = textfile.QuietPeriod
 	// recheck bounds the delay of what sends no event: a link that is pointed
 	// elsewhere, or a write from the other side of a network or container mount.
 	recheck = time.Second
@@ -60,7 +60,7 @@ func (w *watcher) next(ctx context.Context, latest registry.Snapshot) registry.S
 	for ctx.Err() == nil {
 		wait := recheck
 		if current != latest {
-			wait = stillness - time.Since(since)
+			wait = quietPeriod - time.Since(since)
 			if wait <= 0 || !emptied(latest.Global, current.Global) && !emptied(latest.Project, current.Project) {
 				break
 			}

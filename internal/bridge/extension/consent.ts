@@ -5,7 +5,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import type { Host } from "./host.ts";
 
 /** What the host needs to know about a call beside its names. */
-export interface Circumstances {
+export interface CallContext {
 	agents: string[];
 	confirmed: boolean;
 }
@@ -53,14 +53,14 @@ export class Consent {
 	}
 
 	/** For a call that is past pi-permission-system, such as one in a tool's execute. */
-	after(ctx: ExtensionContext, toolCallId: string, toolName: string): Circumstances {
+	after(ctx: ExtensionContext, toolCallId: string, toolName: string): CallContext {
 		// The "mcp" tool stands for every tool, so approving it for the session says too little.
 		const approved = toolName !== "mcp" && this.everyCheck(ctx, toolName, ({ source }) => source === "session");
 		return { agents: this.agents(ctx), confirmed: approved || this.prompted.get(toolCallId) === toolName };
 	}
 
 	/** For a call that pi-permission-system sees next, and judges by its tool's name alone. */
-	before(ctx: ExtensionContext, toolCallId: string, toolName: string): Circumstances {
+	before(ctx: ExtensionContext, toolCallId: string, toolName: string): CallContext {
 		const { agents, confirmed } = this.after(ctx, toolCallId, toolName);
 		const willAsk = ctx.hasUI && this.everyCheck(ctx, toolName, ({ state }) => state === "ask");
 		return { agents, confirmed: confirmed || willAsk };

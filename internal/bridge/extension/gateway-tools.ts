@@ -152,14 +152,14 @@ export class GatewayTools {
 
 	/** Codemode names a pending namespace to the model, and lets a script wait for it. */
 	private declarePending(): void {
-		for (const [name, settle] of this.pendingNamespaces) {
-			if (!this.servers.get(name)?.unlisted && this.pendingNamespaces.delete(name)) settle();
+		for (const [name, resolve] of this.pendingNamespaces) {
+			if (!this.servers.get(name)?.unlisted && this.pendingNamespaces.delete(name)) resolve();
 		}
 		for (const { name, namespace, unlisted } of this.servers.values()) {
 			if (!unlisted || this.pendingNamespaces.has(name)) continue;
 			this.pi.registerPendingNamespace(
 				namespace,
-				new Promise<void>((settle) => this.pendingNamespaces.set(name, settle)),
+				new Promise<void>((resolve) => this.pendingNamespaces.set(name, resolve)),
 			);
 		}
 	}

@@ -18,7 +18,7 @@ interface View {
 export interface GatewayPlan {
 	view: View;
 	project: string;
-	approved: boolean;
+	trusted: boolean;
 	busy: boolean;
 	searchSchema: string;
 	/** What may follow /mcp, before a server's name. */
@@ -70,22 +70,22 @@ class Gateway {
 	/** With every server lazy and cached, the host is not needed before the first prompt. */
 	start(ctx: ExtensionContext): void {
 		const { plan } = this;
-		const asPlanned = ctx.cwd === plan.project && (ctx.isProjectTrusted() || !plan.approved);
+		const asPlanned = ctx.cwd === plan.project && (ctx.isProjectTrusted() || !plan.trusted);
 		this.show(ctx, this.view);
 		if (plan.busy || !asPlanned || this.pi.getMcpServers().length > 0) this.syncInBackground();
 	}
 
 	async beforePrompt(): Promise<void> {
-		if (this.usesHost || this.view.servers.length > 0) await this.sync(true).catch((error) => this.complain(error));
+		if (this.usesHost || this.view.servers.length > 0) await this.sync(true).catch((error) => this.warn(error));
 	}
 
 	/** Pi's tool_search and codemode can only reach the tools that Pi holds. */
 	async beforeCall(event: ToolCallEvent, ctx: ExtensionContext): Promise<undefined> {
 		if (this.tools.noteCall(event) || !this.tools.isIncomplete()) return;
 		if (!this.pi.getAllTools().some(({ name, reachesTools }) => name === event.toolName && reachesTools)) return;
-		await this.request("gateway/discover", this.circumstances(), ctx.signal)
+		await this.request("gateway/discover", this.callContext(), ctx.signal)
 			.then(() => this.refresh())
-			.catch((error) => ctx.signal?.aborted || this.complain(error));
+			.catch((error) => ctx.signal?.aborted || this.warn(error));
 		this.tools.catchUp();
 	}
 
@@ -108,7 +108,7 @@ class Gateway {
 	}
 
 	syncInBackground(): void {
-		if (this.host.context) this.sync(false).catch((error) => this.complain(error));
+		if (this.host.context) this.sync(false).catch((error) => this.warn(error));
 	}
 
 	private async sync(prompt: boolean): Promise<void> {
@@ -132,7 +132,7 @@ class Gateway {
 		const refresh = this.refreshing.then(async () => {
 			this.nextRefresh = undefined;
 			const view = await this.host.request<View>("gateway/view", {
-				...this.circumstances(),
+				...this.callContext(),
 				known: this.tools.known(),
 			});
 			if (this.host.context) this.show(this.host.context, view);
@@ -142,7 +142,7 @@ class Gateway {
 		return refresh;
 	}
 
-	private circumstances(): object {
+	private callContext(): object {
 		const ctx = this.host.context;
 		return { agents: ctx ? consentOf(this.pi, this.host).agents(ctx) : [] };
 	}
@@ -171,7 +171,7 @@ class Gateway {
 					? `${name} is not loaded. Call ${searchToolName} with the query "select:${name}" first.`
 					: undefined,
 			execute: async (_id, params, signal) => {
-				const question = { ...this.circumstances(), query: (params as { query: string }).query };
+				const question = { ...this.callContext(), query: (params as { query: string }).query };
 				const { text, names } = await this.request<{ text: string; names: string[] }>(
 					"gateway/search",
 					question,
@@ -184,7 +184,7 @@ class Gateway {
 		});
 	}
 
-	private complain(error: unknown): void {
+	private warn(error: unknown): void {
 		const text = `MCP tools may be missing: ${describe(error)}`;
 		if (this.host.context && this.isFirst(text)) this.host.tell(text, "warning");
 	}

@@ -6,24 +6,17 @@ import type {
 	ExtensionContext,
 	ToolCallEvent,
 	ToolCallEventResult,
-	ToolInfo,
 	ToolResultEvent,
 	ToolResultEventResult,
 } from "@earendil-works/pi-coding-agent";
-import { type Circumstances, type Consent, consentOf } from "./consent.ts";
+import { type CallContext, type Consent, consentOf } from "./consent.ts";
 import type { Host } from "./host.ts";
+import { type ApprovalRequest, adapterTool, isCallOf, type Route, routeOf, serversOf } from "./routes.ts";
 import { describe } from "./rpc.ts";
 
 export type PermissionsPlan = object;
 
-/** How a tool reaches a server. The host knows what each route means. */
-interface Route {
-	route: "piTool" | "piResource" | "adapter" | "proxy" | "name";
-	server?: string | undefined;
-	reported?: boolean;
-}
-
-interface GatedCall extends Route, Circumstances {
+interface GatedCall extends Route, CallContext {
 	tool: string;
 	arguments: unknown;
 	servers?: string[];
@@ -35,19 +28,6 @@ interface Verdict {
 	asked?: boolean;
 	deferred?: boolean;
 }
-
-/** What the adapter emits just before it sends any call to a server. */
-interface ApprovalRequest {
-	serverName: string;
-	originalToolName: string;
-	prefixedToolName: string;
-	args: unknown;
-	origin: string;
-	signal?: AbortSignal;
-	claim(handler: () => Promise<"allow_once" | "deny" | "abstain">): boolean;
-}
-
-const resourceTools = ["read_mcp_resource", "list_mcp_resources", "list_mcp_resource_templates"];
 
 export function attachPermissions(pi: ExtensionAPI, host: Host, _plan: PermissionsPlan): void {
 	const gate = new Gate(pi, host, consentOf(pi, host));
@@ -82,10 +62,10 @@ class Gate {
 		if (!route) return undefined;
 
 		const isProxy = route.route === "proxy";
-		const circumstances = this.consent[isProxy ? "after" : "before"](ctx, toolCallId, toolName);
-		const call: GatedCall = { ...route, ...circumstances, tool: toolName, arguments: input };
+		const callContext = this.consent[isProxy ? "after" : "before"](ctx, toolCallId, toolName);
+		const call: GatedCall = { ...route, ...callContext, tool: toolName, arguments: input };
 		if (isProxy) call.deferrable = this.consent.mayAsk(ctx);
-		if (route.route === "piResource") call.servers = serversOf(this.pi);
+		if (route.route === "piResource") call.servers = serversOf(this.pi.getAllTools(), this.pi.getMcpServers());
 		const verdict = await this.authorize(call, ctx.signal);
 		if (verdict.deferred) this.deferred.set(toolCallId, call);
 		return verdict.refusal ? { block: true, reason: verdict.refusal } : undefined;
@@ -94,8 +74,8 @@ class Gate {
 	async beforeResult(event: ToolResultEvent, ctx: ExtensionContext): Promise<ToolResultEventResult | undefined> {
 		const call = this.deferred.get(event.toolCallId);
 		if (!call) return this.explainRefusals(event);
-		const circumstances = this.consent.after(ctx, event.toolCallId, event.toolName);
-		const { refusal } = await this.authorize({ ...call, ...circumstances, deferrable: false }, ctx.signal);
+		const callContext = this.consent.after(ctx, event.toolCallId, event.toolName);
+		const { refusal } = await this.authorize({ ...call, ...callContext, deferrable: false }, ctx.signal);
 		return refusal ? { content: [{ type: "text", text: refusal }], details: {}, isError: true } : undefined;
 	}
 
@@ -107,7 +87,8 @@ class Gate {
 	claim(request: ApprovalRequest): void {
 		request.claim(async () => {
 			const { serverName: server, originalToolName: tool, origin } = request;
-			const call: GatedCall = { route: "adapter", server, tool, arguments: request.args, ...this.around(request) };
+			const described = adapterTool(request, () => this.pi.getAllTools());
+			const call: GatedCall = { route: "adapter", server, tool, arguments: request.args ?? {}, ...described, ...this.around(request) };
 			const { refusal, asked } = await this.authorize(call, request.signal);
 			if (refusal && origin !== "iframe") this.refusals.push({ server, tool, origin, text: refusal });
 			if (refusal) return "deny";
@@ -125,10 +106,10 @@ class Gate {
 	}
 
 	/** An approval request has no call id, so its call is found by the tool that it names. */
-	private around(request: ApprovalRequest): Circumstances {
+	private around(request: ApprovalRequest): CallContext {
 		const ctx = this.host.context;
 		if (!ctx) return { agents: [], confirmed: false };
-		const event = [...this.running.values()].find((event) => names(event, request));
+		const event = [...this.running.values()].find((event) => isCallOf(event, request));
 		if (!event) return { agents: this.consent.agents(ctx), confirmed: false };
 		this.running.delete(event.toolCallId);
 		return this.consent.after(ctx, event.toolCallId, event.toolName);
@@ -148,44 +129,4 @@ class Gate {
 		const [refusal] = index < 0 ? [] : this.refusals.splice(index, 1);
 		return refusal && { content: [{ type: "text", text: refusal.text }], isError: true };
 	}
-}
-
-function names({ toolName, input }: ToolCallEvent, request: ApprovalRequest): boolean {
-	if (request.origin === "script" || request.origin === "iframe") return false;
-	const { tool, server = request.serverName } = input as { tool?: unknown; server?: unknown };
-	const proxied = /^mcp(__|$)/.test(toolName) && server === request.serverName;
-	const named = tool === request.prefixedToolName || tool === request.originalToolName;
-	return toolName === request.prefixedToolName || (proxied && named);
-}
-
-/** Returns undefined for a tool that reaches no server, or that is gated further on. */
-function routeOf(name: string, tools: ToolInfo[]): Route | undefined {
-	const tool = tools.find((candidate) => candidate.name === name);
-	if (tool && isPiOwn(tool)) {
-		if (resourceTools.includes(name)) return { route: "piResource" };
-		return tool.namespace?.aliases?.[0] ? { route: "piTool", server: tool.namespace.aliases[0] } : { route: "name" };
-	}
-	const proxy = tools.find((candidate) => candidate.name === "mcp" && hasParameter(candidate, "tool"));
-	// The adapter reports every call since 2.33, the release that also brought "url".
-	const reported = !proxy || hasParameter(proxy, "url");
-	if (tool && tool === proxy) return { route: "proxy", reported };
-	const source = tool?.sourceInfo.path ?? "";
-	if (source === proxy?.sourceInfo.path || source.includes("pi-mcp-adapter")) {
-		return reported ? undefined : { route: "name" };
-	}
-	return /^mcp__.+__./.test(name) ? { route: "name" } : undefined;
-}
-
-function isPiOwn(tool: ToolInfo): boolean {
-	return tool.sourceInfo.path === "builtin:mcp";
-}
-
-function hasParameter(tool: ToolInfo, name: string): boolean {
-	return name in ((tool.parameters as { properties?: object }).properties ?? {});
-}
-
-/** The servers that Pi's own MCP has, or is about to, beside those in the files. */
-function serversOf(pi: ExtensionAPI): string[] {
-	const connected = pi.getAllTools().flatMap((tool) => (isPiOwn(tool) && tool.namespace?.aliases) || []);
-	return [...new Set([...connected, ...pi.getMcpServers().map(({ name }) => name)])];
 }

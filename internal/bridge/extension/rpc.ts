@@ -45,10 +45,10 @@ export class Peer {
 			};
 			// A tool's signal also fires after the tool has returned.
 			const settling =
-				<T>(settle: (outcome: T) => void) =>
+				<T>(resolve: (outcome: T) => void) =>
 				(outcome: T) => {
 					signal?.removeEventListener("abort", abort);
-					settle(outcome);
+					resolve(outcome);
 				};
 			this.send({ id, method, params });
 			this.pending.set(id, { resolve: settling(resolve), reject: settling(reject) });

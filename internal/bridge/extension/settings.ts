@@ -52,18 +52,18 @@ async function openMenu(binary: string, scope: Scope, ctx: ExtensionContext): Pr
 		process.on("SIGINT", ignore);
 		tui.stop();
 		const menu = spawn(binary, args, { stdio: ["inherit", "inherit", "pipe"] });
-		let complaint = "";
+		let errorText = "";
 		menu.stderr.on("data", (chunk: Buffer) => {
-			complaint += chunk.toString();
+			errorText += chunk.toString();
 		});
 		menu.on("error", (error) => {
-			complaint += `The menu cannot start: ${error.message}`;
+			errorText += `The menu cannot start: ${error.message}`;
 		});
 		menu.on("close", () => {
 			process.off("SIGINT", ignore);
 			tui.start();
 			tui.requestRender(true);
-			done(complaint.trim());
+			done(errorText.trim());
 		});
 		return { render: () => [], invalidate: () => {} };
 	});

@@ -78,7 +78,7 @@ function registerTools(pi: ExtensionAPI, host: Host, brief: Brief): void {
 		name: "ask_parent",
 		label: "Ask the parent",
 		description:
-			"Ask the agent that started you something that only it can settle. This ends your run; " +
+			"Ask the agent that started you something that only it can resolve. This ends your run; " +
 			"its answer resumes you with your conversation intact. Say what you found and which options you see.",
 		exposure: "model-only",
 		parameters: { type: "object", required: ["question"], properties: { question: { type: "string" } } } as const,

@@ -1,14 +1,14 @@
 // Brings background results and updates into the parent's conversation, once each.
 //
 // A message that is queued in a busy Pi is lost on Esc, and cannot be taken back
-// if the model fetches the result meanwhile. So letters wait in the host, and are
+// if the model fetches the result meanwhile. So notifications wait in the host, and are
 // taken only at moments when Pi adds them to the conversation at once.
 
 import type { BoundaryResult, BoundaryState, ExtensionAPI, MessageRenderer } from "@earendil-works/pi-coding-agent";
 import { Box, replaceControlCharacters, Text } from "@earendil-works/pi-tui";
 import type { Runner } from "./subagents-parent.ts";
 
-interface Letter {
+interface Notification {
 	id: string;
 	text: string;
 	wake: boolean;
@@ -18,7 +18,7 @@ type Moment = "turn" | "rest" | "exit";
 
 const customType = "subagent";
 
-const messageOf = ({ id, text }: Letter) => ({ customType, content: text, display: true, details: { letter: id } });
+const messageOf = ({ id, text }: Notification) => ({ customType, content: text, display: true, details: { letter: id } });
 
 /** Pi's own drawing would show all of a long result, and send its escape sequences to the terminal. */
 const drawLetter: MessageRenderer = ({ content }, { expanded, outputPad, keyHint }, theme) => {
@@ -43,30 +43,30 @@ export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 	let settled = true;
 
 	const read = async (moment: Moment, signal?: AbortSignal) =>
-		(runner.isOpen && (await runner.attempt<Letter[]>("mail", moment, signal))) || [];
-	const isNew = ({ id }: Letter) => !delivered.has(id) && id !== waking;
+		(runner.isOpen && (await runner.attempt<Notification[]>("mail", moment, signal))) || [];
+	const isNew = ({ id }: Notification) => !delivered.has(id) && id !== waking;
 	const confirm = (id: string) => {
 		delivered.add(id);
 		runner.host.notify("subagents/delivered", id);
 	};
 
-	const addAtBoundary = (event: BoundaryState, mail: Letter[]): BoundaryResult => {
-		const letters = mail.filter(isNew);
+	const addAtBoundary = (event: BoundaryState, mail: Notification[]): BoundaryResult => {
+		const notifications = mail.filter(isNew);
 		if (letters.length === 0) return {};
-		for (const { id } of letters) confirm(id);
+		for (const { id } of notifications) confirm(id);
 		const added = letters.map((letter) => ({ type: "custom_message" as const, ...messageOf(letter) }));
 		return { entries: [...event.entries, ...added], continue: event.continue || letters.some(({ wake }) => wake) };
 	};
 
-	const addNow = (letters: Letter[]) => {
-		for (const letter of letters) {
+	const addNow = (notifications: Notification[]) => {
+		for (const letter of notifications) {
 			pi.sendMessage(messageOf(letter), { triggerTurn: false });
 			confirm(letter.id);
 		}
 	};
 
 	const sendIfIdle = async () => {
-		const letters = (await read("rest")).filter(isNew);
+		const notifications = (await read("rest")).filter(isNew);
 		if (letters.length === 0 || !settled || waking) return;
 		if (!runner.host.context?.isIdle()) {
 			// Pi is compacting, or about to start a run, and no event is sure to follow.
@@ -74,7 +74,7 @@ export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 			return;
 		}
 		const last = letters.some(({ wake }) => wake) ? letters.pop() : undefined;
-		addNow(letters);
+		addNow(notifications);
 		waking = last?.id;
 		if (last) pi.sendMessage(messageOf(last), { triggerTurn: true, deliverAs: "followUp" });
 	};

@@ -56,10 +56,10 @@ export class Runner {
 }
 
 export function attachParent(pi: ExtensionAPI, host: Host, ctx: ExtensionContext): void {
-	const rival = pi.getAllTools().find((tool) => toolNames.includes(tool.name));
-	if (rival) {
+	const other = pi.getAllTools().find((tool) => toolNames.includes(tool.name));
+	if (other) {
 		const next = "remove one, or run: extension-settings set extension-settings subagents false";
-		host.tell(`extension-settings: the subagents part stands down for ${rival.sourceInfo.path}; ${next}`, "warning");
+		host.tell(`extension-settings: the subagents part is disabled for ${other.sourceInfo.path}; ${next}`, "warning");
 		return;
 	}
 	const { sessionManager } = ctx;

@@ -16,7 +16,7 @@ import (
 // handlers answers what a server may ask of its client.
 func (c *Client) handlers() map[string]jsonrpc.Handler {
 	answer := func(ctx context.Context, r *jsonrpc.Request) (json.RawMessage, error) {
-		return c.answer(ctx, c.flights.latestCaller(), r.Method, r.Params)
+		return c.answer(ctx, c.pending.latestCaller(), r.Method, r.Params)
 	}
 	return map[string]jsonrpc.Handler{"ping": answer, "roots/list": answer, "elicitation/create": answer}
 }
@@ -26,27 +26,34 @@ func (c *Client) answer(ctx context.Context, caller Caller, method string, param
 	case "ping":
 		return []byte("{}"), nil
 	case "roots/list":
-		return roots(c.options.Dirs.Project), nil
+		return roots(c.server.Roots), nil
 	case "elicitation/create":
 		return c.elicit(ctx, caller, params)
 	}
 	return nil, jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, "the server asks for %.100q, which is not supported", method)
 }
 
-func roots(project string) json.RawMessage {
-	if project == "" {
-		return []byte(`{"roots":[]}`)
+func roots(folders []string) json.RawMessage {
+	var roots []string
+	for _, folder := range folders {
+		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(folder), "/")}
+		roots = append(roots, rawjson.Object{}.With("uri", rawjson.Quote(uri.String())).With("name", rawjson.Quote(filepath.Base(folder))).String())
 	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(project), "/")}
-	root := rawjson.Object{}.With("uri", rawjson.Quote(uri.String())).With("name", rawjson.Quote(filepath.Base(project)))
-	return []byte(`{"roots":[` + root.String() + `]}`)
+	return []byte(`{"roots":` + rawjson.Array(roots) + `}`)
+}
+
+func (c *Client) capabilities() string {
+	if len(c.server.Roots) == 0 {
+		return `{"elicitation":{}}`
+	}
+	return `{"roots":{},"elicitation":{}}`
 }
 
 func (c *Client) elicit(ctx context.Context, caller Caller, params json.RawMessage) (json.RawMessage, error) {
 	if caller.Elicit == nil {
 		return []byte(`{"action":"cancel"}`), nil
 	}
-	ctx, resume := c.flights.pause(ctx)
+	ctx, resume := c.pending.pause(ctx)
 	defer resume()
 	result, err := caller.Elicit(ctx, params)
 	if err != nil {

@@ -21,7 +21,7 @@ import (
 
 // Options are what a connection needs to know about its owner.
 type Options struct {
-	Dirs pi.Dirs // the project is the server's root; tokens are in the agent directory
+	Dirs pi.Dirs // tokens are in the agent directory
 	// OnListChanged is called when the tools or resources may have changed. It
 	// must not wait for a call on this connection.
 	OnListChanged func()
@@ -33,7 +33,7 @@ type Client struct {
 	options Options
 	link    link
 	conn    *jsonrpc.Conn
-	flights flights
+	pending pendingRequests
 
 	session  atomic.Pointer[session]
 	renewing sync.Mutex
@@ -58,7 +58,7 @@ func newClient(server config.Endpoint, options Options, l link) *Client {
 	c.conn = jsonrpc.Over(l, jsonrpc.Options{
 		Calls: c.handlers(),
 		Notifications: map[string]jsonrpc.Listener{
-			"notifications/progress":               c.flights.progress,
+			"notifications/progress":               c.pending.progress,
 			"notifications/tools/list_changed":     listChanged,
 			"notifications/resources/list_changed": listChanged,
 		},
@@ -103,7 +103,7 @@ func (c *Client) Err() error {
 	}
 }
 
-// Close fails the calls in flight and ends the connection. It returns at [Client.Done].
+// Close fails the calls in pendingRequest and ends the connection. It returns at [Client.Done].
 func (c *Client) Close() {
 	c.end(ErrClosed)
 	<-c.done

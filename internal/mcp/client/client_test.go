@@ -15,7 +15,6 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
-	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/testing/mcptest"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
@@ -163,7 +162,8 @@ func TestTheServersQuestionsAreAnswered(t *testing.T) {
 		return fmt.Appendf(nil, `{"action":"accept","content":{"name":%s}}`, gjson.GetBytes(params, "message").Raw), nil
 	}}
 	everyWay(t, nil, func(t *testing.T, server config.Endpoint, _ string) {
-		c := connect(t, server, Options{Dirs: pi.Dirs{Project: "/my project"}})
+		server.Roots = []string{"/my project"}
+		c := connect(t, server, Options{})
 		for got, want := range map[string]string{
 			text(t, c, "ask", question, person):   `{"action":"accept","content":{"age":30,"name":"Who?"}}`,
 			text(t, c, "ask", question, Caller{}): `{"action":"cancel"}`,

@@ -30,16 +30,16 @@ func Login(ctx context.Context, server config.Endpoint, options Options, prompt 
 	if err != nil {
 		return err
 	}
-	challenge, err := d.provoke(ctx, endpoint)
+	challenge, err := d.requestChallenge(ctx, endpoint)
 	if err == nil {
 		err = endpoint.Account.Login(ctx, challenge, prompt)
 	}
 	return explain(d.server, err)
 }
 
-// provoke asks without a token, to hear how the server wants us to sign in.
+// requestChallenge asks without a token, to hear how the server wants us to sign in.
 // Some servers let anyone connect, and refuse only what follows.
-func (d dialer) provoke(ctx context.Context, endpoint remote.Endpoint) (oauth.Challenge, error) {
+func (d dialer) requestChallenge(ctx context.Context, endpoint remote.Endpoint) (oauth.Challenge, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, errors.New("the server did not answer within 30s"))
 	defer cancel()
 	endpoint.Account = nil

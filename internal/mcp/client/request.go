@@ -11,7 +11,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// A Caller hears from the server while its request is in flight. Both
+// A Caller hears from the server while its request is in pendingRequest. Both
 // functions are optional, and take MCP's params as they came.
 type Caller struct {
 	// Progress receives each notifications/progress, in order and before the
@@ -55,8 +55,8 @@ func (r request) params() json.RawMessage {
 }
 
 func (c *Client) request(ctx context.Context, r request) (json.RawMessage, error) {
-	limited, f := c.flights.begin(ctx, c.server.RequestTimeout, r.caller)
-	defer c.flights.end(f)
+	limited, f := c.pending.begin(ctx, c.server.RequestTimeout, r.caller)
+	defer c.pending.end(f)
 	if r.name != "" { // even with no listener, since progress extends the time limit
 		r.meta = rawjson.Object{}.With("progressToken", strconv.FormatUint(f.token, 10))
 	}

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// secretPatience leaves a person time to unlock a password manager.
-	secretPatience = time.Minute
-	maxSecret      = 1 << 20
+	// secretTimeout leaves a person time to unlock a password manager.
+	secretTimeout = time.Minute
+	maxSecret     = 1 << 20
 )
 
 // RunShell returns what a shell command prints. Its error completes "the
@@ -26,7 +26,7 @@ func RunShell(ctx context.Context, command string, ws *workspace.Workspace) (str
 		return "", fmt.Errorf("did not start: %w", err)
 	}
 	defer process.Stop()
-	ctx, cancel := context.WithTimeout(ctx, secretPatience)
+	ctx, cancel := context.WithTimeout(ctx, secretTimeout)
 	defer cancel()
 	context.AfterFunc(ctx, process.Stop)
 

@@ -20,7 +20,6 @@ const (
 	sessionVersion = "2025-11-25"
 	// Elicitation is always offered, so that a server lists the same tools
 	// whoever connects; with nobody to ask, a question is cancelled.
-	ourCapabilities = `{"roots":{},"elicitation":{}}`
 	// discoverTimeout is for older servers, which may never answer a method that they do not know.
 	discoverTimeout = 3 * time.Second
 )
@@ -46,11 +45,11 @@ func (c *Client) handshake(ctx context.Context) error {
 	if rejected := isAnswer(err) || status != nil && status.Code == http.StatusBadRequest; !rejected || needsSignIn(err) {
 		return err
 	}
-	patience := discoverTimeout
+	timeout := discoverTimeout
 	if c.server.Command == "" {
-		patience = fallbackTimeout
+		timeout = fallbackTimeout
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if again := c.discover(ctx); again == nil || needsSignIn(again) {
 		return again
@@ -63,7 +62,7 @@ func (c *Client) clientInfo() string {
 }
 
 func (c *Client) initialize(ctx context.Context) error {
-	params := `{"protocolVersion":"` + sessionVersion + `","capabilities":` + ourCapabilities + `,"clientInfo":` + c.clientInfo() + `}`
+	params := `{"protocolVersion":"` + sessionVersion + `","capabilities":` + c.capabilities() + `,"clientInfo":` + c.clientInfo() + `}`
 	result, err := c.conn.Call(ctx, "initialize", []byte(params))
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ func (c *Client) callStateless(ctx context.Context, r request) (json.RawMessage,
 	const prefix = "io.modelcontextprotocol/"
 	r.meta = r.meta.
 		With(prefix+"protocolVersion", rawjson.Quote(statelessVersion)).
-		With(prefix+"clientCapabilities", ourCapabilities).
+		With(prefix+"clientCapabilities", c.capabilities()).
 		With(prefix+"clientInfo", c.clientInfo())
 	if _, ok := c.link.(*remote.Streamable); ok {
 		header, err := c.headerFor(ctx, r)

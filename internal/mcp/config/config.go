@@ -13,7 +13,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -36,20 +38,24 @@ type Registration struct {
 // number of goroutines may read it.
 type Config struct {
 	// Servers are in the order of their names, and include those that are off.
-	Servers  []*Server
-	Settings Settings
+	Servers []*Server
+	// Entries also has the servers that were skipped, so that a rule for one of
+	// those cannot be taken for another server's. Spellings are made of them.
+	Entries   []names.Server
+	Spellings *names.Servers
+	Settings  Settings
 	// Problems are what was skipped. Whoever uses the servers should see them.
 	Problems []problem.Problem
 	// Incomplete says that an mcp.json which counts could not be read.
 	Incomplete bool
 
-	options options
-	skipped map[string]problem.Problem // by the server's name
-	notes   []problem.Problem          // keys without effect
-	doubts  []problem.Problem          // what may well be intended
-	imports []string
-	// unapproved is the one of Problems that lists what the project would add.
-	unapproved problem.Problem
+	options  options
+	skipped  map[string]problem.Problem // by the server's name
+	ignored  []problem.Problem          // keys without effect
+	warnings []problem.Problem          // what may well be intended
+	imports  []string
+	// untrusted is the one of Problems that lists what the project would add.
+	untrusted problem.Problem
 	// unreadable is the one of Problems for which a file written for Pi says nothing.
 	unreadable *problem.Problem
 }
@@ -59,17 +65,17 @@ func Load(ws *workspace.Workspace) *Config { return NewLoader(ws).Load() }
 
 // Names returns the names of the servers, in order.
 func (c *Config) Names() []string {
-	names := make([]string, len(c.Servers))
+	list := make([]string, len(c.Servers))
 	for i, s := range c.Servers {
-		names[i] = s.Name
+		list[i] = s.Name
 	}
-	return names
+	return list
 }
 
 // Server returns the server of that name, on or off. Otherwise the error is a
 // problem.Problem that says why there is none.
 func (c *Config) Server(name string) (*Server, error) {
-	if s := c.find(name); s != nil {
+	if s := c.Find(name); s != nil {
 		return s, nil
 	}
 	if why, ok := c.skipped[name]; ok {
@@ -77,12 +83,13 @@ func (c *Config) Server(name string) (*Server, error) {
 	}
 	next := "add it to " + c.options.userFile().Path
 	if len(c.Servers) > 0 {
-		next = "the servers are " + strings.Join(c.Names(), ", ")
+		next = strings.TrimSpace(spelling.Suggest(name, c.Names()) + " the servers are " + strings.Join(c.Names(), ", "))
 	}
 	return nil, problem.Problem{Message: fmt.Sprintf("there is no server %q", name), Next: next}
 }
 
-func (c *Config) find(name string) *Server {
+// Find is [Config.Server] without the reason: it returns nil.
+func (c *Config) Find(name string) *Server {
 	i, found := slices.BinarySearchFunc(c.Servers, name, func(s *Server, name string) int { return strings.Compare(s.Name, name) })
 	if !found {
 		return nil
@@ -92,7 +99,7 @@ func (c *Config) find(name string) *Server {
 
 // WhyAsk returns why a person must approve a tool that the policy allows, or "".
 func (c *Config) WhyAsk(server, tool string) string {
-	switch s := c.find(server); {
+	switch s := c.Find(server); {
 	case s == nil:
 	case c.unreadable != nil:
 		return "a file that may restrict or replace this server cannot be understood: " + c.unreadable.Error()
@@ -101,3 +108,6 @@ func (c *Config) WhyAsk(server, tool string) string {
 	}
 	return ""
 }
+
+// Unreadable returns why a file that was written for Pi says nothing, or nil.
+func (c *Config) Unreadable() *problem.Problem { return c.unreadable }

@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
@@ -15,7 +17,7 @@ type draft struct {
 	reader
 	Server
 
-	prefix    prefixMode
+	prefix    names.PrefixMode
 	idleIsSet bool
 	approve   []string // nil leaves it to the settings
 	// alsoApprove is a project's addition to the approveTools of a server
@@ -26,7 +28,7 @@ type draft struct {
 
 // readDefinition starts a draft from an entry with a command or a URL.
 func readDefinition(e entry, ws *workspace.Workspace) *draft {
-	d := &draft{Server: Server{Name: e.Key, Enabled: true, ExposeResources: true, Origin: e.origin()}}
+	d := &draft{Server: Server{Name: e.Key, Enabled: true, ExposeResources: true, Origin: e.origin(), OfProject: e.file.Project != "" || e.local}}
 	d.connection = connection{ws: ws, dialect: e.file.dialect}
 	if e.Key == "" {
 		d.fail(e.Value, "it has no name", "give it one")
@@ -48,7 +50,7 @@ func (d *draft) adjust(e entry) (ignored []jsonfile.Value) {
 	d.forgetReplaced(e.Value)
 	for _, v := range d.object(e.Value) {
 		switch fromProject := e.file.Project != ""; {
-		case isRemark(v.Key), d.readExposure(v):
+		case isComment(v.Key), d.readExposure(v):
 		case fromProject && v.Key == "approveTools":
 			d.alsoApprove = append(d.alsoApprove, d.patterns(v)...)
 		case fromProject || !d.readBehaviour(v, e.file.dialect):
@@ -66,7 +68,7 @@ func (d *draft) forgetReplaced(adjustment jsonfile.Value) {
 		case "enabled", "disabled":
 			d.Enabled = true
 		case "exposure":
-			d.tools.allDirect, d.tools.direct = false, nameList{}
+			d.tools.allDirect, d.tools.direct = false, names.List{}
 		case "directTools":
 			if d.tools.exposure == Direct {
 				d.tools.exposure = ""
@@ -92,25 +94,32 @@ func (d *draft) readExposure(v jsonfile.Value) bool {
 		tools.exposure = d.exposure(v)
 	case "toolExposure":
 		tools.overrides, tools.byName = nil, map[string]Exposure{}
+		var hidden []string
 		for _, tool := range d.object(v) {
-			if tools.byName[tool.Key] = d.exposure(tool); names.HasWildcard(tool.Key) {
-				tools.overrides = append(tools.overrides, override{tool.Key, tools.byName[tool.Key]})
+			exposure := d.exposure(tool)
+			tools.byName[tool.Key] = exposure
+			if names.HasWildcard(tool.Key) {
+				tools.overrides = append(tools.overrides, override{tool.Key, exposure})
+			}
+			if exposure == Hidden && (strings.Contains(tool.Key, ":") || strings.Contains(tool.Key, "__")) {
+				hidden = append(hidden, tool.Key)
 			}
 		}
+		tools.hidden = names.NewList(hidden)
 	case "directTools":
-		tools.allDirect, tools.direct = false, nameList{}
+		tools.allDirect, tools.direct = false, names.List{}
 		if v.Str != "search" {
 			all, some := d.allOrSome(v)
-			tools.allDirect, tools.direct = all, newNameList(some)
+			tools.allDirect, tools.direct = all, names.NewList(some)
 		}
 	case "includeTools":
-		if tools.include = newNameList(d.words(v)); len(tools.include.written) == 0 {
-			tools.include = nameList{} // to the adapter an empty list is no filter; to Codex it is
+		if tools.include = names.NewList(d.words(v)); len(tools.include.Written()) == 0 {
+			tools.include = names.List{} // to the adapter an empty list is no filter; to Codex it is
 		}
 	case "enabled_tools":
-		tools.include = newNameList(d.words(v))
+		tools.include = names.NewList(d.words(v))
 	case "excludeTools", "disabled_tools", "disabledTools":
-		tools.exclude = newNameList(d.words(v))
+		tools.exclude = names.NewList(d.words(v))
 	default:
 		return false
 	}
@@ -164,14 +173,13 @@ func (r *reader) timeout(v jsonfile.Value, from dialect) time.Duration {
 // finish fills in what the entries left to the settings and the defaults.
 func (d *draft) finish(settings *Settings) *Server {
 	s := d.Server
-	s.Prefix = cmp.Or(d.prefix, settings.prefix).of(s.Name)
+	s.Prefix = cmp.Or(d.prefix, settings.prefix).Of(s.Name)
 	s.TOON = settings.toonAll || slices.Contains(settings.toonServers, s.Name)
-	s.tools.prefixes = everyPrefix(s.Name)
 	approve := d.approve
 	if approve == nil {
 		approve = settings.approve
 	}
-	s.tools.approve = newNameList(slices.Concat(approve, d.alsoApprove))
+	s.tools.approve = names.NewList(slices.Concat(approve, d.alsoApprove))
 
 	s.Lifecycle = cmp.Or(s.Lifecycle, Lazy)
 	switch {
@@ -188,5 +196,6 @@ func (d *draft) finish(settings *Settings) *Server {
 		// Somebody is waiting for this very server, which may first have to download itself.
 		s.StartupTimeout = max(s.StartupTimeout, s.RequestTimeout, defaultRequestTimeout)
 	}
+	s.redact = sync.OnceValue(s.redactor)
 	return &s
 }

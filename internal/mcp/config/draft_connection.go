@@ -31,6 +31,12 @@ func (d *draft) readProgram(v jsonfile.Value) bool {
 		c.Env = append(c.Env, d.pairs(v)...)
 	case "cwd":
 		c.Dir = d.text(v)
+	case "roots":
+		if all, folders := d.allOrSome(v); all {
+			c.Roots = &[]string{"."}
+		} else {
+			c.Roots = &folders
+		}
 	case "inheritEnv":
 		c.CleanEnv = !d.flag(v)
 	case "literalEnv":
@@ -116,8 +122,8 @@ func (d *draft) readOAuth(object jsonfile.Value) {
 	}
 }
 
-// readOther reads the transport's name, and notes a key that has no effect.
-// Another program's file may hold any key of its own, so there it notes only
+// readOther reads the transport's name, and ignored a key that has no effect.
+// Another program's file may hold any key of its own, so there it ignored only
 // those that the server is likely to miss.
 func (d *draft) readOther(v jsonfile.Value, from dialect) {
 	switch v.Key {

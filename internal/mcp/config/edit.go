@@ -39,7 +39,7 @@ func setEnabled(f textfile.File, name string, on bool) (string, error) {
 	return f.RealPath(), jsonfile.Update(f, func(d *jsonfile.Document) error {
 		var edits []jsonfile.Assignment
 		for _, key := range switchKeys(d, name) {
-			edits = append(edits, jsonfile.Assignment{Path: []string{"mcpServers", name, key}, Raw: strconv.FormatBool(on == (key == "enabled"))})
+			edits = append(edits, jsonfile.Assignment{Path: []string{serversKey(d.Root()), name, key}, Raw: strconv.FormatBool(on == (key == "enabled"))})
 		}
 		return d.SetAll(edits)
 	})
@@ -48,7 +48,7 @@ func setEnabled(f textfile.File, name string, on bool) (string, error) {
 // switchKeys returns the keys that switch an entry: those that it has, or else
 // that of the file's dialect, so that the program it was written for agrees.
 func switchKeys(d *jsonfile.Document, name string) []string {
-	servers := d.Get("mcpServers")
+	servers := d.Get(serversKey(d.Root()))
 	own := servers.Get(name)
 	keys := slices.DeleteFunc([]string{"enabled", "disabled"}, func(key string) bool { return !own.Get(key).Exists() })
 	if len(keys) > 0 {
@@ -98,12 +98,12 @@ func (c *Config) MakeDirect(name string, tools []string) (path string, err error
 }
 
 func addDirectTools(d *jsonfile.Document, s *Server, tools []string) error {
-	path := []string{"mcpServers", s.Name, "directTools"}
+	path := []string{serversKey(d.Root()), s.Name, "directTools"}
 	if written := d.Get(path...); written.Raw == "true" {
 		return nil // since the configuration was loaded
 	} else if !written.IsArray() {
 		// A new list replaces the one that the entry inherits.
-		list, _ := json.Marshal(slices.Concat(s.tools.direct.written, tools)) // strings cannot fail
+		list, _ := json.Marshal(slices.Concat(s.tools.direct.Written(), tools)) // strings cannot fail
 		return d.Set(string(list), path...)
 	}
 	listed := map[string]bool{}

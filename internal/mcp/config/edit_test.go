@@ -96,5 +96,5 @@ func TestAnInheritedListOfDirectToolsKeepsItsOrder(t *testing.T) {
 	if _, err := u.load().MakeDirect("a", []string{"n"}); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "directTools", u.server("a").tools.direct.written, []string{"z", "b*", "a", "n"})
+	equal(t, "directTools", u.server("a").tools.direct.Written(), []string{"z", "b*", "a", "n"})
 }

@@ -28,6 +28,9 @@ type Endpoint struct {
 	SSE    bool                 // try SSE before streamable HTTP
 	OAuth  *OAuth               // nil means never to try
 
+	// Roots are the folders that the server is told to work in. With none, it is
+	// not told that there are roots at all.
+	Roots []string
 	// Stateless skips initialize, and speaks only the 2026-07-28 revision.
 	Stateless bool
 	// RequestTimeout is how long a request may go without an answer or

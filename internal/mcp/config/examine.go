@@ -14,25 +14,25 @@ import (
 // Examine returns everything that does not work as it was written, and what
 // merely looks wrong. It goes further than Problems, and still runs nothing.
 // lookPath is exec.LookPath, which mcpperm's users should not have to link.
-func (c *Config) Examine(lookPath func(program string) (string, error)) (problems, doubts []problem.Problem) {
-	problems = slices.DeleteFunc(slices.Concat(c.Problems, c.notes), func(p problem.Problem) bool { return p == c.unapproved })
-	if c.unapproved.Message != "" {
-		doubts = append(doubts, c.unapproved)
+func (c *Config) Examine(lookPath func(program string) (string, error)) (problems, warnings []problem.Problem) {
+	problems = slices.DeleteFunc(slices.Concat(c.Problems, c.ignored), func(p problem.Problem) bool { return p == c.untrusted })
+	if c.untrusted.Message != "" {
+		warnings = append(warnings, c.untrusted)
 	}
-	doubts = append(doubts, c.doubts...)
+	warnings = append(warnings, c.warnings...)
 	for _, name := range c.Settings.toonServers {
-		if _, skipped := c.skipped[name]; !skipped && c.find(name) == nil {
-			doubts = append(doubts, problem.Problem{Message: fmt.Sprintf(`"toonEncode" names %q, which is no server here`, name), Next: "check its spelling"})
+		if _, skipped := c.skipped[name]; !skipped && c.Find(name) == nil {
+			warnings = append(warnings, problem.Problem{Message: fmt.Sprintf(`"toonEncode" names %q, which is not a server here`, name), Next: "check its spelling"})
 		}
 	}
 	for _, s := range c.Servers {
 		if s.Enabled {
-			more, moreDoubts := s.examine(lookPath)
-			problems, doubts = append(problems, more...), append(doubts, moreDoubts...)
+			more, moreWarnings := s.examine(lookPath)
+			problems, warnings = append(problems, more...), append(warnings, moreWarnings...)
 		}
 	}
 	slices.SortStableFunc(problems, func(a, b problem.Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
-	return problems, append(doubts, c.Unimported()...)
+	return problems, append(warnings, c.Unimported()...)
 }
 
 // Unimported names the servers in other programs' files that are not
@@ -43,7 +43,7 @@ func (c *Config) Unimported() []problem.Problem {
 	var found []problem.Problem
 	for _, s := range all[len(imported):] {
 		names := s.newCache(c.options.Project).Get().names()
-		names = slices.DeleteFunc(names, func(name string) bool { return c.find(name) != nil })
+		names = slices.DeleteFunc(names, func(name string) bool { return c.Find(name) != nil })
 		if len(names) == 0 {
 			continue
 		}
@@ -58,24 +58,24 @@ func (c *Config) Unimported() []problem.Problem {
 }
 
 // examine finds what would keep the server from connecting in this environment.
-func (s *Server) examine(lookPath func(string) (string, error)) (problems, doubts []problem.Problem) {
+func (s *Server) examine(lookPath func(string) (string, error)) (problems, warnings []problem.Problem) {
 	r := resolver{server: s}
 	if endpoint := r.endpoint(); len(r.errors) == 0 && s.Transport == Stdio {
 		r.checkProgram(endpoint, lookPath)
 	}
 	for _, name := range r.emptied {
-		doubts = append(doubts, s.problem(fmt.Sprintf(`the variable %s is not set, so it is empty in "env"`, name), "export it, if the server needs it"))
+		warnings = append(warnings, s.problem(fmt.Sprintf(`the variable %s is not set, so it is empty in "env"`, name), "export it, if the server needs it"))
 	}
 	for _, p := range slices.Concat(s.connection.Env, s.connection.Headers) {
 		if name, bare := strings.CutPrefix(strings.TrimPrefix(p.Value, "Bearer "), "$"); bare && isVariableName(name) {
-			doubts = append(doubts, s.problem(fmt.Sprintf("%q is sent as written, since a bare $VARIABLE does not expand", p.Name), "write ${VARIABLE}"))
+			warnings = append(warnings, s.problem(fmt.Sprintf("%q is sent as written, since a bare $VARIABLE does not expand", p.Name), "write ${VARIABLE}"))
 		}
 		if strings.HasPrefix(p.Value, "!") && !s.connection.dialect.ours && s.Origin.Import == "pi-mcp-adapter" {
-			doubts = append(doubts, s.problem(fmt.Sprintf("%q is sent as written, since ! starts no command in a file that other programs share", p.Name),
+			warnings = append(warnings, s.problem(fmt.Sprintf("%q is sent as written, since ! starts no command in a file that other programs share", p.Name),
 				"if it is a command, move the entry to Pi's mcp.json"))
 		}
 	}
-	return r.errors, doubts
+	return r.errors, warnings
 }
 
 func (r *resolver) checkProgram(e Endpoint, lookPath func(string) (string, error)) {

@@ -1,9 +1,6 @@
 package config
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
@@ -26,14 +23,14 @@ type toolRules struct {
 	exposure  Exposure
 	overrides []override          // those with a wildcard, in order
 	byName    map[string]Exposure // all of them
+	hidden    names.List          // the keys that hide, and include the server
 
-	// In the adapter's. A pattern also matches after any of prefixes.
+	// In the adapter's. A pattern matches any spelling.
 	allDirect bool
-	direct    nameList
-	include   nameList // one that is not written includes everything
-	exclude   nameList
-	approve   nameList
-	prefixes  []string
+	direct    names.List
+	include   names.List // one that is not written includes everything
+	exclude   names.List
+	approve   names.List
 }
 
 type override struct {
@@ -43,12 +40,12 @@ type override struct {
 
 // Exposure returns the exposure of the tool that the server calls by that name.
 func (s *Server) Exposure(tool string) Exposure {
-	r := &s.tools
-	override := r.override(tool)
+	r, t := &s.tools, names.Tool{Server: s.Name, Name: tool}
+	override := r.override(t)
 	switch {
-	case override == Hidden, r.lists(r.exclude, tool), r.include.written != nil && !r.lists(r.include, tool):
+	case override == Hidden, r.exclude.Has(t), r.include.Written() != nil && !r.include.Has(t):
 		return Hidden
-	case override == Direct, r.lists(r.direct, tool):
+	case override == Direct, r.direct.Has(t):
 		return Direct
 	case override != "":
 		return Deferred
@@ -56,32 +53,42 @@ func (s *Server) Exposure(tool string) Exposure {
 	return r.fallback()
 }
 
+// Hides reports whether the tool is hidden, by its original name or by its alias.
+func (s *Server) Hides(tool names.Tool) bool {
+	return s.Exposure(tool.Name) == Hidden || tool.Alias != "" && s.Excludes(tool)
+}
+
+// Excludes reports whether excludeTools names the tool.
+func (s *Server) Excludes(tool names.Tool) bool { return s.tools.exclude.Has(tool) }
+
 // AlwaysAsk reports whether approveTools names the tool.
-func (s *Server) AlwaysAsk(tool string) bool { return s.tools.lists(s.tools.approve, tool) }
+func (s *Server) AlwaysAsk(tool string) bool {
+	return s.tools.approve.Has(names.Tool{Server: s.Name, Name: tool})
+}
 
 // HasDirectTools reports whether any tool could be direct.
 func (s *Server) HasDirectTools() bool {
 	r := &s.tools
-	return !s.AllHidden() && (r.fallback() == Direct || len(r.direct.written) > 0 || r.names(Direct))
+	return !s.AllHidden() && (r.fallback() == Direct || len(r.direct.Written()) > 0 || r.uses(Direct))
 }
 
 // AllHidden reports whether no tool can be reached, whatever the server offers.
 func (s *Server) AllHidden() bool {
 	r := &s.tools
-	if r.include.written != nil && len(r.include.written) == 0 || slices.Contains(r.exclude.globs, "*") {
+	if r.include.Written() != nil && len(r.include.Written()) == 0 || r.exclude.HasAllOf(s.Name) {
 		return true
 	}
-	return r.fallback() == Hidden && len(r.direct.written) == 0 && !r.names(Direct) && !r.names(Deferred) && !r.names(codemode)
+	return r.fallback() == Hidden && len(r.direct.Written()) == 0 && !r.uses(Direct) && !r.uses(Deferred) && !r.uses(codemode)
 }
 
 // WantsCodemode reports whether the entry asks for Pi's codemode tool.
-func (s *Server) WantsCodemode() bool { return s.tools.names(codemode) }
+func (s *Server) WantsCodemode() bool { return s.tools.uses(codemode) }
 
 // WantsToolSearch reports whether the entry asks for Pi's tool_search tool.
-func (s *Server) WantsToolSearch() bool { return s.tools.names(Deferred) }
+func (s *Server) WantsToolSearch() bool { return s.tools.uses(Deferred) }
 
-// names reports whether exposure or toolExposure uses a word.
-func (r *toolRules) names(word Exposure) bool {
+// uses reports whether exposure or toolExposure uses a word.
+func (r *toolRules) uses(word Exposure) bool {
 	for _, exposure := range r.byName {
 		if exposure == word {
 			return true
@@ -101,72 +108,18 @@ func (r *toolRules) fallback() Exposure {
 }
 
 // override returns what toolExposure says for the exact name, or else for the
-// first pattern that matches.
-func (r *toolRules) override(tool string) Exposure {
-	if exposure, ok := r.byName[tool]; ok {
+// first pattern that matches. "hidden" also holds in a spelling with the server.
+func (r *toolRules) override(t names.Tool) Exposure {
+	if exposure, ok := r.byName[t.Name]; ok {
 		return exposure
 	}
+	if r.hidden.HasQualified(t) {
+		return Hidden
+	}
 	for _, o := range r.overrides {
-		if names.Match(o.pattern, tool) {
+		if names.Match(o.pattern, t.Name) {
 			return o.exposure
 		}
 	}
 	return ""
-}
-
-// lists reports whether one of the adapter's lists names the tool.
-func (r *toolRules) lists(list nameList, tool string) bool {
-	if len(list.written) == 0 {
-		return false
-	}
-	own := slices.Compact([]string{tool, strings.ReplaceAll(tool, ".", "_"), names.Sanitize(tool)})
-	names := append(make([]string, 0, len(own)*(1+len(r.prefixes))), own...)
-	for _, prefix := range r.prefixes {
-		for _, name := range own {
-			names = append(names, prefix+name)
-		}
-	}
-	return slices.ContainsFunc(names, list.has)
-}
-
-// A prefixMode is a value of toolPrefix.
-type prefixMode string
-
-const (
-	prefixServer prefixMode = "server"
-	prefixShort  prefixMode = "short"
-	prefixNone   prefixMode = "none"
-	prefixMCP    prefixMode = "mcp" // as Pi names its own MCP tools
-)
-
-func (m prefixMode) of(server string) string {
-	switch m {
-	case prefixNone:
-		return ""
-	case prefixShort:
-		return names.Sanitize(shortName(server))
-	case prefixMCP:
-		return "mcp__" + names.Sanitize(server)
-	default:
-		return names.Sanitize(server)
-	}
-}
-
-func shortName(server string) string {
-	if cut := len(server) - len("-mcp"); cut > 0 && strings.EqualFold(server[cut:], "-mcp") {
-		return server[:cut]
-	}
-	return server
-}
-
-// everyPrefix returns what may stand before a tool's own name in a list. It
-// does not depend on toolPrefix, so that changing that unhides nothing.
-func everyPrefix(server string) []string {
-	bases := []string{server, shortName(server), prefixServer.of(server), prefixShort.of(server), prefixMCP.of(server)}
-	slices.Sort(bases)
-	var prefixes []string
-	for _, base := range slices.Compact(bases) {
-		prefixes = append(prefixes, base+"_", base+"__")
-	}
-	return prefixes
 }

@@ -27,6 +27,8 @@ type file struct {
 type entry struct {
 	jsonfile.Value
 	file *file
+	// local marks an entry of the user's own file that is for this project only.
+	local bool
 }
 
 func (e entry) origin() Origin {
@@ -68,10 +70,18 @@ func (s source) read(document *jsonfile.Document, err error) *file {
 		f.entries = r.object(f.root.Get("mcpServers"))
 		f.readClaudeProject(&r)
 	default:
-		f.entries = r.object(f.root.Get("mcpServers"))
+		f.entries = r.object(f.root.Get(serversKey(f.root)))
 	}
 	f.problems = r.errors
 	return f
+}
+
+// serversKey returns the key that holds a file's servers. pi-mcp-adapter reads either.
+func serversKey(root jsonfile.Value) string {
+	if !root.Get("mcpServers").Exists() && root.Get("mcp-servers").Exists() {
+		return "mcp-servers"
+	}
+	return "mcpServers"
 }
 
 // opencodeServers tells the newer mcp.servers from a server called "servers".
@@ -86,8 +96,8 @@ func isKeyOfEntry(v jsonfile.Value) bool {
 	return !v.IsObject() && slices.Contains(strings.Fields(serverKeys), v.Key)
 }
 
-// saysNothing reports whether it makes no difference if the file counts.
-func (f *file) saysNothing() bool {
+// isEmpty reports whether it makes no difference if the file counts.
+func (f *file) isEmpty() bool {
 	return len(f.entries)+len(f.problems) == 0 && (!f.dialect.ours || len(members(f.root)) == 0)
 }
 

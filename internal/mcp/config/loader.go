@@ -5,6 +5,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tidwall/sjson"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
@@ -17,11 +20,16 @@ type Loader struct {
 	caches  map[source]*textfile.Cache[*file]
 	files   []*file // that latest was made of
 	latest  *Config
+	inForce *Config
+	// No file holds the servers of Pi's extensions, so switched says which of
+	// them were switched on or off for this session.
+	registered []Registration
+	switched   map[string]bool
 }
 
 // NewLoader returns a loader. It reads nothing yet.
 func NewLoader(ws *workspace.Workspace) *Loader {
-	return &Loader{options: options{Workspace: ws}, caches: map[source]*textfile.Cache[*file]{}}
+	return &Loader{options: options{Workspace: ws}, caches: map[source]*textfile.Cache[*file]{}, switched: map[string]bool{}}
 }
 
 // Load returns the configuration as the files have it now: the same pointer
@@ -29,20 +37,57 @@ func NewLoader(ws *workspace.Workspace) *Loader {
 func (l *Loader) Load() *Config {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if trusted := l.options.Trusted(); l.latest == nil || trusted != l.options.trusted || slices.ContainsFunc(l.files, l.changed) {
-		l.options.trusted, l.files = trusted, nil
-		l.latest = merge(l.options, l.read)
-	}
+	l.refresh()
 	return l.latest
+}
+
+// InForce is [Loader.Load] for a program that lasts. While an mcp.json is half
+// edited, it returns the last configuration that could be read, and why.
+func (l *Loader) InForce() (_ *Config, unreadable []problem.Problem) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.refresh()
+	if l.inForce != nil && l.latest.Incomplete && !l.inForce.Incomplete && l.inForce.options.trusted == l.options.trusted {
+		return l.inForce, l.latest.Problems
+	}
+	l.inForce = l.latest
+	return l.inForce, nil
+}
+
+func (l *Loader) refresh() {
+	trusted := l.options.Trusted()
+	if l.latest != nil && trusted == l.options.trusted && !slices.ContainsFunc(l.files, l.changed) {
+		return
+	}
+	l.options.trusted, l.options.registered, l.files = trusted, slices.Clone(l.registered), nil
+	for i, r := range l.registered {
+		if on, switched := l.switched[r.Name]; switched {
+			l.options.registered[i].Entry, _ = sjson.SetBytes(r.Entry, "enabled", on) // Pi has checked that it is an object.
+		}
+	}
+	l.latest = merge(l.options, l.read)
 }
 
 // Register sets the servers that Pi's extensions add. Any file overrides them.
 func (l *Loader) Register(servers []Registration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(servers)+len(l.options.registered) > 0 && !reflect.DeepEqual(servers, l.options.registered) {
-		l.options.registered, l.latest = servers, nil
+	if len(servers)+len(l.registered) > 0 && !reflect.DeepEqual(servers, l.registered) {
+		l.registered, l.latest = servers, nil
 	}
+}
+
+// SwitchRegistered switches a server on or off for this session, and reports
+// whether it could: only if an extension is what defines it.
+func (l *Loader) SwitchRegistered(server *Server, on bool) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defines := func(r Registration) bool { return r.Name == server.Name && r.Source == server.Origin.File }
+	if len(server.AdjustedBy) > 0 || !slices.ContainsFunc(l.registered, defines) {
+		return false
+	}
+	l.switched[server.Name], l.latest = on, nil
+	return true
 }
 
 func (l *Loader) changed(f *file) bool { return l.caches[f.source].Get() != f }

@@ -7,14 +7,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 func merge(options options, read func(source) *file) *Config {
-	c := &Config{options: options, skipped: map[string]problem.Problem{}, Settings: Settings{
+	c := &Config{options: options, Entries: []names.Server{}, skipped: map[string]problem.Problem{}, Settings: Settings{
 		Guard:              Guard{defaultMaxBytes, defaultMaxLines},
 		AutoEnableCodemode: true,
+		CallLog:            true,
 		idleTimeout:        defaultIdleTimeout,
 	}}
 	files := c.gather(read)
@@ -30,10 +33,13 @@ func merge(options options, read func(source) *file) *Config {
 	}
 	entries, off := entriesByName(files)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		if s := c.settle(entries[name], off); s != nil {
-			c.Servers = append(c.Servers, s)
+		prefix := c.Settings.prefix.Of(name)
+		if s := c.mergeEntries(entries[name], off); s != nil {
+			c.Servers, prefix = append(c.Servers, s), s.Prefix
 		}
+		c.Entries = append(c.Entries, names.Server{Name: name, Prefix: prefix})
 	}
+	c.Spellings = names.NewServers(c.Entries)
 	return c
 }
 
@@ -54,7 +60,7 @@ func (c *Config) gather(read func(source) *file) []*file {
 	for _, registration := range c.options.registered {
 		files = append(files, registration.file())
 	}
-	c.reportUnapproved(files)
+	c.reportUntrusted(files)
 	return slices.DeleteFunc(files, func(f *file) bool { return !c.counts(f) })
 }
 
@@ -64,7 +70,8 @@ func (c *Config) ownFiles(read func(source) *file) []*file {
 	user := read(source{File: c.options.userFile(), dialect: ours})
 	if c.options.MCPConfig != "" && !user.exists {
 		c.Incomplete = true
-		c.Problems = append(c.Problems, problem.Problem{File: user.Path, Message: "there is no such file", Next: "check the path after --mcp-config"})
+		c.unreadable = &problem.Problem{File: user.Path, Message: "there is no such file", Next: "check the path after --mcp-config"}
+		c.Problems = append(c.Problems, *c.unreadable)
 	}
 	if project := c.options.projectFile(); project.Path != user.Path {
 		return []*file{read(source{File: project, dialect: ours}), user}
@@ -90,11 +97,11 @@ func (o options) distinctSources(imports []string) []source {
 	return distinct
 }
 
-// reportUnapproved says in one line what the project would have added.
-func (c *Config) reportUnapproved(files []*file) {
+// reportUntrusted says in one line what the project would have added.
+func (c *Config) reportUntrusted(files []*file) {
 	var skipped, servers []string
 	for _, f := range files {
-		if c.counts(f) || f.saysNothing() {
+		if c.counts(f) || f.isEmpty() {
 			continue
 		}
 		name, _ := filepath.Rel(f.Project, f.Path)
@@ -106,10 +113,10 @@ func (c *Config) reportUnapproved(files []*file) {
 	if len(skipped) == 0 {
 		return
 	}
-	c.unapproved = problem.Problem{Message: "this project is not trusted, so these are skipped: " + strings.Join(skipped, ", "), Next: workspace.HowToTrust}
-	c.Problems = append(c.Problems, c.unapproved)
+	c.untrusted = problem.Problem{Message: "this project is not trusted, so these are skipped: " + strings.Join(skipped, ", "), Next: workspace.HowToTrust}
+	c.Problems = append(c.Problems, c.untrusted)
 	for _, name := range servers {
-		c.skipped[name] = c.unapproved
+		c.skipped[name] = c.untrusted
 	}
 }
 
@@ -117,14 +124,15 @@ func (c *Config) noteUnknownKeys(f *file) {
 	var r reader
 	for _, v := range members(f.root) {
 		switch {
-		case v.Key == "servers" || v.Key == "mcp" || resembles(v.Key, "mcpServers") && v.Key != "mcpServers":
+		case v.Key == serversKey(f.root):
+		case v.Key == "servers" || v.Key == "mcp" || spelling.Resembles(v.Key, "mcpServers") && v.Key != "mcpServers":
 			r.fail(v, fmt.Sprintf("the servers under %q are skipped", v.Key), `rename it "mcpServers"`)
 		case !slices.Contains(strings.Fields(rootKeys), v.Key):
 			r.unknown(v, rootKeys)
 		}
 	}
 	c.Problems = append(c.Problems, r.errors...)
-	c.notes = append(c.notes, r.notes...)
+	c.ignored = append(c.ignored, r.ignored...)
 }
 
 // entriesByName returns each name's entries, the one that wins first, and the
@@ -133,14 +141,14 @@ func entriesByName(files []*file) (entries map[string][]entry, off []string) {
 	entries = map[string][]entry{}
 	for _, f := range files {
 		for _, v := range f.entries {
-			entries[v.Key] = append(entries[v.Key], entry{v, f})
+			entries[v.Key] = append(entries[v.Key], entry{Value: v, file: f})
 		}
 		for _, v := range f.local {
 			first := slices.IndexFunc(entries[v.Key], func(e entry) bool { return e.file.importName == f.importName })
 			if first < 0 {
 				first = len(entries[v.Key])
 			}
-			entries[v.Key] = slices.Insert(entries[v.Key], first, entry{v, f})
+			entries[v.Key] = slices.Insert(entries[v.Key], first, entry{Value: v, file: f, local: true})
 		}
 		off = append(off, f.off...)
 	}

@@ -19,7 +19,7 @@ func TestProjectOverridesUserOverridesImports(t *testing.T) {
 		equal(t, name, u.endpoint(name).Command, want)
 	}
 	equal(t, "origin", u.server("c").Origin, Origin{File: u.Path(projectFile), Line: 2, Project: true})
-	equal(t, "hidden", u.server("c").Hides, []Origin{{File: u.Path(userFile), Line: 1}, {File: u.Path(".cursor/mcp.json"), Line: 1, Import: "cursor"}})
+	equal(t, "hidden", u.server("c").Overrides, []Origin{{File: u.Path(userFile), Line: 1}, {File: u.Path(".cursor/mcp.json"), Line: 1, Import: "cursor"}})
 }
 
 func TestSettingsMergeKeyByKey(t *testing.T) {
@@ -70,7 +70,7 @@ func TestHomeAsTheProject(t *testing.T) {
 	u := newUser(t, files{userFile: `{"imports": ["cursor"]}`, ".cursor/mcp.json": `{"mcpServers": {"a": {"command": "x"}}}`})
 	u.Dirs.Project, u.Approved = u.Dir, false
 	reported(t, u.load().Problems)
-	equal(t, "hidden", u.server("a").Hides, nil)
+	equal(t, "hidden", u.server("a").Overrides, nil)
 }
 
 const userWithSecret = `{"mcpServers": {"db": {"url": "https://db.test", "headers": {"Authorization": "secret"},

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
@@ -17,8 +18,8 @@ import (
 // instead of stopping, so that the code which uses it reads like a table.
 // Its messages name keys and types, never values.
 type reader struct {
-	errors []problem.Problem
-	notes  []problem.Problem
+	errors  []problem.Problem
+	ignored []problem.Problem
 }
 
 func (r *reader) fail(v jsonfile.Value, message, next string) {
@@ -33,7 +34,7 @@ func (r *reader) expect(v jsonfile.Value, ok bool, what string) bool {
 }
 
 func (r *reader) note(v jsonfile.Value, message, next string) {
-	r.notes = append(r.notes, v.Problem(message, next))
+	r.ignored = append(r.ignored, v.Problem(message, next))
 }
 
 // members returns an object's members, less those that are null.
@@ -133,6 +134,6 @@ func oneOf[T ~string](r *reader, v jsonfile.Value, choices ...T) T {
 	return ""
 }
 
-func (r *reader) prefixMode(v jsonfile.Value) prefixMode {
-	return oneOf(r, v, prefixServer, prefixShort, prefixNone, prefixMCP)
+func (r *reader) prefixMode(v jsonfile.Value) names.PrefixMode {
+	return oneOf(r, v, names.PrefixServer, names.PrefixShort, names.PrefixNone, names.PrefixMCP)
 }

@@ -34,7 +34,8 @@ func isSwitch(value string) bool {
 	return slices.Contains([]string{"true", "false", "none", "null", "enabled", "disabled"}, strings.ToLower(value))
 }
 
-func namesSecret(name string) bool {
+// NamesSecret reports whether a variable, header or argument of this name is likely to hold a secret.
+func NamesSecret(name string) bool {
 	name = strings.ToLower(name)
 	return slices.ContainsFunc([]string{"key", "token", "secret", "pass", "auth", "credential", "cookie"},
 		func(word string) bool { return strings.Contains(name, word) })
@@ -43,7 +44,7 @@ func namesSecret(name string) bool {
 // addNamed adds a value unless it is plainly none: a short word or a path,
 // under a name that suggests nothing.
 func (s *secrets) addNamed(name, value string) {
-	if namesSecret(name) || len(value) >= shortestToken && !filepath.IsAbs(value) {
+	if NamesSecret(name) || len(value) >= shortestToken && !filepath.IsAbs(value) {
 		s.add(value)
 	}
 	s.addURL(value)
@@ -51,7 +52,7 @@ func (s *secrets) addNamed(name, value string) {
 
 func (s *secrets) addInherited(env []string) {
 	for _, variable := range env {
-		if name, value, _ := strings.Cut(variable, "="); namesSecret(name) && len(value) >= shortestToken && !filepath.IsAbs(value) {
+		if name, value, _ := strings.Cut(variable, "="); NamesSecret(name) && len(value) >= shortestToken && !filepath.IsAbs(value) {
 			s.add(value)
 		}
 	}
@@ -72,9 +73,9 @@ func (s *secrets) addArgs(args []string) {
 			s.addArgs(words)
 		}
 		s.addURL(arg)
-		if at := strings.IndexAny(arg, "=:"); at > 0 && namesSecret(arg[:at]) {
+		if at := strings.IndexAny(arg, "=:"); at > 0 && NamesSecret(arg[:at]) {
 			s.addHeader(arg[:at], strings.TrimSpace(arg[at+1:]))
-		} else if strings.HasPrefix(arg, "-") && namesSecret(arg) && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
+		} else if strings.HasPrefix(arg, "-") && NamesSecret(arg) && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
 			s.add(args[i+1])
 		}
 	}
@@ -103,20 +104,20 @@ func (s *secrets) addURL(address string) {
 func (s secrets) redactor() func(string) string {
 	var all []string
 	for _, secret := range s {
-		all = append(all, spellings(secret)...)
+		all = append(all, encodings(secret)...)
 	}
 	// The longest first, so that one secret within another leaves no rest.
 	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	var replacements []string
-	for _, spelling := range slices.Compact(all) {
-		replacements = append(replacements, spelling, "[secret]")
+	for _, encoded := range slices.Compact(all) {
+		replacements = append(replacements, encoded, "[secret]")
 	}
 	return strings.NewReplacer(replacements...).Replace
 }
 
-// spellings are the ways in which servers write a secret into a URL or into
+// encodings are the ways in which servers write a secret into a URL or into
 // JSON: as JavaScript, Go, Python and PHP do.
-func spellings(secret string) []string {
+func encodings(secret string) []string {
 	inQuotes := func(quoted string) string { return quoted[1 : len(quoted)-1] }
 	query, ascii := url.QueryEscape(secret), inQuotes(strconv.QuoteToASCII(secret))
 	forHTML, _ := json.Marshal(secret) // a string always encodes
@@ -124,4 +125,28 @@ func spellings(secret string) []string {
 		secret, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret),
 		inQuotes(rawjson.Quote(secret)), inQuotes(string(forHTML)), ascii, strings.ReplaceAll(ascii, "/", `\/`),
 	}
+}
+
+// Redact returns text without those of the server's secrets that are known
+// without running a command.
+func (s *Server) Redact(text string) string { return s.redact()(text) }
+
+func (s *Server) redactor() func(string) string {
+	r := resolver{server: s}
+	r.endpoint()
+	return r.secrets.redactor()
+}
+
+// RedactText returns text without what looks like a secret in it, such as the
+// password in a URL or the value after --token.
+func RedactText(text string) string {
+	if !strings.ContainsAny(text, "=:-") {
+		return text
+	}
+	var found secrets
+	found.addArgs([]string{text})
+	if len(found) == 0 {
+		return text
+	}
+	return found.redactor()(text)
 }

@@ -44,6 +44,7 @@ func (r *resolver) endpoint() Endpoint {
 		e.URL, e.Header = r.url(), r.header()
 		e.OAuth = r.oauth(e.Header)
 	}
+	e.Roots = r.roots(e)
 	return e
 }
 
@@ -80,7 +81,7 @@ func (r *resolver) secret(text, place string, plain func(text, place string) str
 	case strings.HasPrefix(command, "!"):
 		return plain(command, place)
 	case r.run == nil || len(r.errors) > 0: // nobody should unlock a vault in vain
-		return "secret"
+		return "x" // too short to count as a secret
 	}
 	output, err := r.run(command)
 	if err != nil {

@@ -56,8 +56,8 @@ func TestCommandsRunOnlyWhenConnectingAndOnlyFromPisFiles(t *testing.T) {
 		".cursor/mcp.json":           `{` + strings.ReplaceAll(servers, "NAME", "cursor") + `}`,
 		"project/.mcp.json":          `{` + strings.ReplaceAll(servers, "NAME", "shared") + `}`,
 	})
-	_, doubts := u.load().Examine(exec.LookPath)
-	reported(t, doubts, `server "shared": "K" is sent as written`)
+	_, warnings := u.load().Examine(exec.LookPath)
+	reported(t, warnings, `server "shared": "K" is sent as written`)
 	for name, runs := range map[string]bool{"own": true, "adapter": true, "cursor": false, "shared": false} {
 		equal(t, name+" before connecting", u.exists("project/"+name), false)
 		env := u.endpoint(name).Env

@@ -58,11 +58,13 @@ type Server struct {
 
 	// Origin is the definition that counts.
 	Origin Origin
+	// OfProject says that another project may have a different server of this name.
+	OfProject bool
 	// AdjustedBy are the entries with no command or URL that change it, in
 	// the order in which they do.
 	AdjustedBy []Origin
-	// Hides are the other entries of this name, which have no effect.
-	Hides []Origin
+	// Overrides are the other entries of this name, which have no effect.
+	Overrides []Origin
 
 	Lifecycle      Lifecycle
 	IdleTimeout    time.Duration // zero means never
@@ -79,6 +81,7 @@ type Server struct {
 
 	tools      toolRules
 	connection connection
+	redact     func() func(string) string
 }
 
 // A connection is how to reach a server, as written: variables and secret
@@ -100,6 +103,9 @@ type connection struct {
 	BearerEnv   string
 	OAuth       OAuth
 	NoOAuth     bool
+
+	// Roots is nil unless "roots" is written.
+	Roots *[]string `json:",omitempty"`
 
 	ws      *workspace.Workspace
 	dialect dialect

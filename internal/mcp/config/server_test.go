@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
@@ -18,7 +19,7 @@ func TestToolPrefix(t *testing.T) {
 		equal(t, c.settings+c.entry, withServer(t, c.settings, `"command": "x",`+c.entry).server("my-mcp").Prefix, c.want)
 	}
 	for name, want := range map[string]string{"playwright-MCP": "playwright", "jetbrains-index": "jetbrains_index", "-mcp": "_mcp", "mcp-x": "mcp_x"} {
-		equal(t, name, prefixShort.of(name), want)
+		equal(t, name, names.PrefixShort.Of(name), want)
 	}
 }
 

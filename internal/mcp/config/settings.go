@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
@@ -29,8 +30,10 @@ type Settings struct {
 	Stats *Stats
 	// AutoEnableCodemode lets a server's exposure switch on Pi's codemode tool.
 	AutoEnableCodemode bool
+	// CallLog says to record every call. Only the user's own mcp.json can clear it.
+	CallLog bool
 
-	prefix         prefixMode
+	prefix         names.PrefixMode
 	idleTimeout    time.Duration
 	requestTimeout time.Duration
 	approve        []string
@@ -77,7 +80,7 @@ func (c *Config) readSettings(f *file) {
 		}
 	}
 	c.Problems = append(c.Problems, r.errors...)
-	c.notes = append(c.notes, r.notes...)
+	c.ignored = append(c.ignored, r.ignored...)
 }
 
 func (c *Config) readSetting(r *reader, v jsonfile.Value, f *file) {
@@ -96,13 +99,19 @@ func (c *Config) readSetting(r *reader, v jsonfile.Value, f *file) {
 		s.Guard = r.guard(v)
 	case "captureStats":
 		s.Stats = r.stats(v, c.options.Workspace, f.Project != "")
+	case "callLog":
+		if f.Path == c.options.userFile().Path {
+			s.CallLog = r.flag(v)
+		} else {
+			r.fail(v, `"callLog" is ignored outside your own mcp.json`, "set it in "+c.options.userFile().Path)
+		}
 	case "directTools":
 		r.note(v, `there is no global "directTools", so it has no effect`, `set "directTools" on each server`)
 	case "autoAuth", "sampling", "samplingAutoApprove", "elicitation", "scriptMode", "jev", "trace", "authRequiredMessage",
 		"oauthCredentialStore", "oauthDir", "hostConfigDiscovery", "ancestorConfigRoots", "agentPluginPaths",
 		"disableProxyTool", "namespaceProxyTools", "freezeDirectTools", "strictDirectToolArguments", "directToolResultDetails",
 		"warnOnLargeDirectTools", "showStatusIcon", "mcpFooterStatus", "notifyOnStartupConnect", "toolResultRendering", "collapsedResultLines":
-		c.doubts = append(c.doubts, v.Problem(fmt.Sprintf("only pi-mcp-adapter reads %q", v.Key), "remove it, unless you still use that"))
+		c.warnings = append(c.warnings, v.Problem(fmt.Sprintf("only pi-mcp-adapter reads %q", v.Key), "remove it, unless you still use that"))
 	default:
 		r.unknown(v, settingKeys)
 	}

@@ -1,36 +1,44 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/client"
-	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/stats"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
-// A Caller is someone who uses the gateway. The zero value is the user's own
-// session, with nobody there to ask.
+// A Caller is someone who uses the gateway.
 type Caller struct {
-	// Agent names the agent whose rules count too.
-	Agent string
-	// ClaimedAgents are those of [mcpperm.Caller].
-	ClaimedAgents []string
-	// Ask asks a person for permission.
-	Ask mcpperm.Asker
-	// Yes consents beforehand, as --yes does.
-	Yes bool
+	authz.Caller
 	// Elicit answers a server's elicitation/create.
 	Elicit func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error)
 }
+
+// A Target is a tool by its true server and its original name.
+type Target struct {
+	Server string `json:"server"`
+	Tool   string `json:"tool"`
+}
+
+// TargetOf returns the target of a tool in the catalog.
+func TargetOf(t *catalog.Tool) Target { return Target{t.Server.Name, t.OriginalName} }
+
+func (t Target) String() string { return t.Server + ":" + t.Tool }
 
 // A Call is one call of a tool.
 type Call struct {
@@ -57,120 +65,177 @@ func (r Result) Encoded() json.RawMessage {
 	return r.Raw
 }
 
-// Call is the one way to a tool: it has the call authorized, then connects, and
-// sends it once. A tool's own failure is a result. The error is a
-// [*mcpperm.Refusal], holds [ErrUnavailable], or says why no answer came.
+// Call is the one way to a tool: it has the call authorized, and sends it once.
+// A tool's own failure is a result. The error is a [*mcpperm.Refusal], holds
+// [authz.ErrUnavailable], or says why no answer came.
 func (g *Gateway) Call(ctx context.Context, caller Caller, call Call) (Result, error) {
-	s, err := g.authorize(ctx, caller, call)
-	if err != nil {
+	current := g.reload()
+	if _, err := current.config.Server(call.Server); err != nil {
 		return Result{}, err
 	}
-	raw, code, err := s.call(ctx, caller, call)
-	if errors.Is(err, ErrUnavailable) {
-		return Result{}, err
+	if call.Tool == "" {
+		return Result{}, g.noSuchTool(caller, call.String())
 	}
-	if err != nil && ctx.Err() != nil {
-		code = "cancelled"
+	if call.Arguments == nil {
+		call.Arguments = []byte("{}")
 	}
-	g.setup.Load().stats.Record(stats.Call{Server: call.Server, Tool: call.Tool, Proxy: call.Proxy, ErrorCode: code})
-	return Result{raw, s.definition.Load().TOON}, s.explain(err)
-}
-
-func (g *Gateway) authorize(ctx context.Context, caller Caller, call Call) (*server, error) {
-	current := g.setup.Load()
-	s, err := current.enabled(call.Server)
-	if err != nil {
-		return nil, err
-	}
-	if call.Tool == "" || s.definition.Load().Exposure(call.Tool) == config.Hidden {
-		return nil, noSuchTool(call.String())
-	}
-	return s, g.options.Permissions.Authorize(ctx, mcpperm.Request{
-		Caller:    current.permissionCaller(caller),
-		Subject:   mcpperm.Tool{Server: call.Server, Name: call.Tool},
-		Arguments: call.Arguments,
-		Ask:       caller.Ask,
-		Yes:       caller.Yes,
-	})
-}
-
-// call also returns the code under which a failure is counted.
-func (s *server) call(ctx context.Context, caller Caller, call Call) (_ json.RawMessage, code string, _ error) {
-	c, err := s.acquire(ctx, true)
-	if err != nil {
-		return nil, errorCode(err, "server_unavailable"), err
-	}
-	defer s.release(c)
-	offer, err := s.offer(ctx, call.Target)
-	if err != nil {
-		return nil, errorCode(err, "server_unavailable"), err
-	}
-	raw, err := s.send(ctx, c.client, offer, call, caller)
-	switch {
-	case errors.Is(err, client.ErrSignIn):
-		s.setFailure(err)
-		fallthrough
-	case err != nil:
-		return nil, errorCode(err, "call_failed"), err
-	case result.IsError(raw):
-		code = "tool_error"
-	}
-	s.signedIn()
-	return raw, code, nil
-}
-
-// offer finds a tool in the listing, which it reads again before giving up.
-// What a server does not list is never sent: it might take the name for another.
-func (s *server) offer(ctx context.Context, target Target) (*catalog.Offer, error) {
-	offer := s.offers().Find(target.Tool)
-	// A gateway that lasts lists every new connection anyway.
-	if known := offer != nil && offer.Callable(); !known || !s.gateway.started.Load() && s.offers().Stale() {
-		if err := s.reread(ctx); err != nil && !known {
-			return nil, err
+	if g.worthListing(caller, call) {
+		if err := g.List(ctx, caller, call.Server); err != nil && !errors.Is(err, authz.ErrUnavailable) {
+			return Result{}, err
 		}
-		offer = s.offers().Find(target.Tool)
 	}
-	if offer == nil || catalog.Exposure(s.definition.Load(), offer) == config.Hidden {
-		return nil, noSuchTool(target.String())
+	request := g.identify(call)
+	permit, err := g.authorizer.Authorize(ctx, caller.Caller, request)
+	if err != nil {
+		return Result{}, err
 	}
-	return offer, nil
+	s := g.pool.Server(call.Server)
+	if s == nil {
+		permit.Finish(authz.ServerUnavailable)
+		return Result{}, authz.Unavailable("MCP server %q is switched off", call.Server)
+	}
+
+	var raw json.RawMessage
+	outcome := authz.ServerUnavailable
+	err = s.Use(ctx, func(conn pool.Conn) error {
+		definition, err := g.findTool(ctx, caller, s, call.Target)
+		if err != nil {
+			return err
+		}
+		if listed := g.identify(call); !sameTool(listed.Tool, request.Tool) {
+			// Connecting has told us more. The person need not answer twice, but a deny holds.
+			caller.Yes = caller.Yes || permit.Decision.By == mcpperm.ByUser
+			if permit, err = g.authorizer.Authorize(ctx, caller.Caller, listed); err != nil {
+				return err
+			}
+		}
+		outcome, permit.Redact = authz.CallFailed, conn.Redact
+		raw, err = send(ctx, conn, definition, call, caller)
+		return err
+	})
+	if permit == nil {
+		return Result{}, err
+	}
+	outcome = outcomeOf(ctx, raw, err, outcome)
+	permit.Finish(outcome)
+	if outcome == authz.NoSuchTool {
+		return Result{}, err
+	}
+	counted := stats.Call{Server: call.Server, Tool: call.Tool, Proxy: call.Proxy}
+	if outcome != authz.Succeeded {
+		counted.ErrorCode = string(outcome)
+	}
+	current.stats.Record(counted)
+	return Result{raw, s.Definition().TOON}, s.Explain(err)
 }
 
-func (s *server) send(ctx context.Context, c conn, offer *catalog.Offer, call Call, caller Caller) (json.RawMessage, error) {
+// Check returns what [Gateway.Call] would decide, and sends nothing. For that it
+// lists a server whose tools are not known, waiting for [StartupWait] at most.
+// If it finds no such tool, the error says why, and the decision is on the name alone.
+func (g *Gateway) Check(ctx context.Context, caller Caller, asked mcpperm.Call, arguments json.RawMessage) (mcpperm.Decision, error) {
+	if arguments == nil {
+		arguments = []byte("{}")
+	}
+	byName := g.authorizer.Decide(caller.Caller, authz.Call{Subject: asked, Arguments: arguments})
+	if strings.TrimSpace(asked.Tool) == "" {
+		return byName, nil
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, StartupWait, errors.New("the server is slow to start"))
+	defer cancel()
+	target, err := Target{byName.Server, byName.Tool}, error(nil)
+	if strings.TrimSpace(asked.Server) == "" && !strings.Contains(asked.Tool, ":") {
+		if target, err = g.Resolve(ctx, caller, strings.TrimSpace(asked.Tool)); err != nil {
+			return byName, err
+		}
+	}
+	switch s, unreachable := g.reach(caller, target.Server); {
+	case unreachable != nil && !errors.Is(unreachable, authz.ErrUnavailable):
+		return byName, unreachable
+	case unreachable != nil:
+	case s.Listing() == nil && byName.Action == mcpperm.Deny && !g.authorizer.View(caller.Caller).UsesHints():
+	case s.Listing() == nil && s.Refresh().Wait(ctx) != nil:
+		err = s.Explain(cmp.Or(s.Status().Err, context.Cause(ctx)))
+	case s.Listing().Find(target.Tool) == nil:
+		err = g.noSuchTool(caller, target.String())
+	}
+	d := g.authorizer.Decide(caller.Caller, g.identify(Call{Target: target, Arguments: arguments}))
+	if d.Server == byName.Server && d.Tool == byName.Tool {
+		d.Targets = byName.Targets // These have the name as it was asked for.
+	}
+	return d, err
+}
+
+// identify returns the call with all that is known of its tool now.
+func (g *Gateway) identify(call Call) authz.Call {
+	request := authz.Call{Tool: names.Tool{Server: call.Server, Name: call.Tool}, Arguments: call.Arguments}
+	if s := g.pool.Server(call.Server); s != nil {
+		if t := g.catalogFor(s).Of(s.Listing().Find(call.Tool)); t != nil {
+			request.Tool, request.Description = t.Identity(), t.Description
+		}
+	}
+	return request
+}
+
+func sameTool(a, b names.Tool) bool {
+	return a.Alias == b.Alias && maps.Equal(a.Hints, b.Hints) && len(a.FormCounts) == len(b.FormCounts)
+}
+
+// worthListing reports whether a server with no listing should be started
+// before a call is decided. It should not if the call is sure to be refused.
+func (g *Gateway) worthListing(caller Caller, call Call) bool {
+	if s := g.pool.Server(call.Server); s == nil || s.Listing() != nil {
+		return false
+	}
+	request, view := g.identify(call), g.authorizer.View(caller.Caller)
+	if view.UsesHints() {
+		return view.Offers(request.Tool)
+	}
+	return g.authorizer.Decide(caller.Caller, request).Action == mcpperm.Ask && caller.Prompter != nil
+}
+
+// findTool never returns a tool that the server does not list: the server might
+// take its name for another's.
+func (g *Gateway) findTool(ctx context.Context, caller Caller, s *pool.Server, target Target) (*pool.ToolDefinition, error) {
+	definition, err := s.FindTool(ctx, target.Tool)
+	if err == nil && (definition == nil || definition.URI != "" && !s.Definition().ExposeResources) {
+		return nil, g.noSuchTool(caller, target.String())
+	}
+	return definition, err
+}
+
+func send(ctx context.Context, conn pool.Conn, definition *pool.ToolDefinition, call Call, caller Caller) (json.RawMessage, error) {
 	listener := client.Caller{Progress: call.Progress}
 	if caller.Elicit != nil {
 		listener.Elicit = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
-			return caller.Elicit(ctx, s.name, params)
+			return caller.Elicit(ctx, call.Server, params)
 		}
 	}
-	if offer.URI == "" {
-		return c.CallTool(ctx, offer.Own, call.Arguments, listener)
+	if definition.URI == "" {
+		return conn.CallTool(ctx, definition.OriginalName, call.Arguments, listener)
 	}
-	raw, err := c.ReadResource(ctx, offer.Address(), listener)
+	raw, err := conn.ReadResource(ctx, definition.Address(), listener)
 	if err != nil {
 		return nil, err
 	}
 	return result.FromResource(raw), nil
 }
 
-// signedIn notes that a call got through.
-func (s *server) signedIn() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if errors.Is(s.failure, client.ErrSignIn) {
-		s.failure = nil
-		s.gateway.changed.Notify()
-	}
-}
-
-func errorCode(err error, otherwise string) string {
+func outcomeOf(ctx context.Context, raw json.RawMessage, err error, otherFailure authz.Outcome) authz.Outcome {
 	switch {
+	case err == nil && result.IsError(raw):
+		return authz.ToolError
+	case err == nil:
+		return authz.Succeeded
+	case errors.Is(err, authz.ErrUnavailable):
+		return authz.NoSuchTool
+	case ctx.Err() != nil:
+		return authz.Cancelled
 	case errors.Is(err, client.ErrSignIn):
-		return "auth_required"
+		return authz.SignInNeeded
 	case errors.Is(err, client.ErrTimeout):
-		return "timeout"
+		return authz.TimedOut
 	}
-	return otherwise
+	return otherFailure
 }
 
 // CheckArguments returns an error unless text is a JSON object.

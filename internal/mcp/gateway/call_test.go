@@ -7,13 +7,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
+	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func TestARefusalStartsNothing(t *testing.T) {
 	for _, cache := range []string{"cold", "warm"} {
 		t.Run(cache, func(t *testing.T) {
-			scenario(t, `"excludeTools":["wait"]`, ``, func(r *rig) {
+			scenario(t, `"excludeTools":["wait"]`, ``, func(r *fixture) {
 				if cache == "warm" {
 					r.warmCache()
 				}
@@ -32,12 +34,12 @@ func TestARefusalStartsNothing(t *testing.T) {
 }
 
 func TestAServerDeniedAsAWholeNeverStarts(t *testing.T) {
-	scenario(t, keepAlive+`,"directTools":true`, eager, func(r *rig) {
+	scenario(t, keepAlive+`,"directTools":true`, eager, func(r *fixture) {
 		r.permit(`{"*":"allow","a":"deny","b":"deny","b:send":"allow"}`)
 		r.Start()
 		r.expectTools(r.search("read send").Tools, "b__send")
 		r.expectError("a__read", "denies")
-		if err := r.Reconnect(r.t.Context(), Caller{}, "a"); !errors.Is(err, ErrUnavailable) {
+		if err := r.Reconnect(r.t.Context(), Caller{}, "a"); !errors.Is(err, authz.ErrUnavailable) {
 			r.t.Errorf("reconnecting: %v", err)
 		}
 		r.expect("denied 0, connected 1")
@@ -45,12 +47,13 @@ func TestAServerDeniedAsAWholeNeverStarts(t *testing.T) {
 }
 
 func TestTheDecisionIsOnTheTrueName(t *testing.T) {
-	scenario(t, `"toolPrefix":"none"`, ``, func(r *rig) {
+	scenario(t, `"toolPrefix":"none"`, ``, func(r *fixture) {
 		r.stubs["a"].tools = []string{"drop.all", "b__send"}
 		r.stubs["b"].tools = nil
 		r.permit(`{"*":"allow","a:drop.all":"deny","a:b__send":"deny"}`)
 		r.expectError("drop_all", "denies")
-		r.expectError("b__send", "denies")
+		r.expectError("a:b__send", "denies")
+		r.expectError("b__send", "no tool") // That name is for b alone.
 		r.expectError("a:DROP.ALL", "no tool")
 		if calls := r.stubs["a"].calls; len(calls) > 0 {
 			r.t.Errorf("the server got %q", calls)
@@ -59,19 +62,19 @@ func TestTheDecisionIsOnTheTrueName(t *testing.T) {
 }
 
 func TestEachCallerHasItsOwnRulesAndItsOwnWayToAsk(t *testing.T) {
-	scenario(t, `"approveTools":["drop"]`, ``, func(r *rig) {
+	scenario(t, `"approveTools":["drop"]`, ``, func(r *fixture) {
 		r.check(r.dirs.Global("agents/explore.md").Write("---\npermission:\n  mcp:\n    b: deny\n---\n"))
 		r.warmCache()
-		r.expectTools(r.Tools(Caller{Agent: "explore"}), "a__read a__drop a__wait")
+		r.expectTools(r.Tools(Caller{Caller: authz.Caller{Agent: "explore"}}), "a__read a__drop a__wait")
 		r.expectTools(r.Tools(Caller{}), everyTool)
 
 		var callers sync.WaitGroup
 		for agent, choice := range map[string]mcpperm.Choice{"": mcpperm.Once, "explore": mcpperm.No} {
 			callers.Go(func() {
-				err := r.callAs(Caller{Agent: agent, Ask: func(context.Context, mcpperm.Question) (mcpperm.Answer, error) {
+				err := r.callAs(Caller{Caller: authz.Caller{Agent: agent, Prompter: prompt.Func(func(context.Context, prompt.Question) (prompt.Answer, error) {
 					time.Sleep(time.Minute)
-					return mcpperm.Answer{Choice: choice}, nil
-				}}, "a__drop")
+					return prompt.Answer{Value: string(choice)}, nil
+				})}}, "a__drop")
 				if _, refused := errors.AsType[*mcpperm.Refusal](err); refused != (choice == mcpperm.No) {
 					r.t.Errorf("%q answered %s and got %v", agent, choice, err)
 				}
@@ -84,13 +87,13 @@ func TestEachCallerHasItsOwnRulesAndItsOwnWayToAsk(t *testing.T) {
 }
 
 func TestAToolThatIsExcludedDuringTheQuestionIsNotCalled(t *testing.T) {
-	scenario(t, ``, ``, func(r *rig) {
+	scenario(t, ``, ``, func(r *fixture) {
 		r.permit(`"ask"`)
-		err := r.callAs(Caller{Ask: func(context.Context, mcpperm.Question) (mcpperm.Answer, error) {
+		err := r.callAs(Caller{Caller: authz.Caller{Prompter: prompt.Func(func(context.Context, prompt.Question) (prompt.Answer, error) {
 			r.configure(`{}`, `"excludeTools":["drop"]`, ``)
-			return mcpperm.Answer{Choice: mcpperm.Once}, nil
-		}}, "a:drop")
-		if !errors.Is(err, ErrUnavailable) {
+			return prompt.Answer{Value: string(mcpperm.Once)}, nil
+		})}}, "a:drop")
+		if !errors.Is(err, authz.ErrUnavailable) {
 			r.t.Errorf("got %v", err)
 		}
 	})

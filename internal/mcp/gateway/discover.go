@@ -5,92 +5,88 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 )
 
-// Patience is how long after its start a server is waited for by a caller that
+// StartupWait is how long after its start a server is waited for by a caller that
 // can do without it.
-const Patience = 5 * time.Second
+const StartupWait = 5 * time.Second
 
-// retryPatience is that for a server which has failed before.
-const retryPatience = time.Second
+// retryWait is that for a server which has failed before.
+const retryWait = time.Second
 
-// A Gap is a server whose tools are missing from an answer.
-type Gap struct {
+// An Unavailable is a server whose tools are missing from an answer.
+type Unavailable struct {
 	Server string
 	Err    error // nil if it is still starting
 }
 
-func (g Gap) String() string {
-	if g.Err != nil {
-		return g.Err.Error()
+func (u Unavailable) String() string {
+	if u.Err != nil {
+		return u.Err.Error()
 	}
-	return fmt.Sprintf("MCP server %q is still starting, so its tools are missing", g.Server)
+	return fmt.Sprintf("MCP server %q is still starting, so its tools are missing", u.Server)
 }
 
 // Discover lists those of the caller's servers that have no listing. One that
 // is slow to start goes on in the background.
-func (g *Gateway) Discover(ctx context.Context, caller Caller) []Gap {
-	pending := g.startListings(g.reachable(caller))
-	pending.await(ctx, Patience)
-	return pending.gaps()
+func (g *Gateway) Discover(ctx context.Context, caller Caller) []Unavailable {
+	pending := startListings(g.reachable(caller))
+	pending.await(ctx, StartupWait)
+	return pending.unavailable()
 }
 
 // AwaitDirect waits for the listings of the servers with direct tools, until
 // each has had so much time since its start. It does not retry a failure.
 func (g *Gateway) AwaitDirect(ctx context.Context, caller Caller, limit time.Duration) {
-	g.startListings(slices.DeleteFunc(g.reachable(caller), func(s *server) bool {
-		return !s.definition.Load().HasDirectTools() || s.status().Err != nil
+	startListings(slices.DeleteFunc(g.reachable(caller), func(s *pool.Server) bool {
+		return !s.Definition().HasDirectTools() || s.Status().Err != nil
 	})).await(ctx, limit)
 }
 
-// readings are those that an answer depends on.
-type readings []*reading
+// refreshes are those that an answer depends on.
+type refreshes []*pool.Refresh
 
-func (g *Gateway) startListings(servers []*server) readings {
-	var pending readings
+func (rs refreshes) await(ctx context.Context, limit time.Duration) {
+	for _, r := range rs {
+		deadline := r.Began.Add(limit)
+		if r.Retry {
+			deadline = r.Began.Add(retryWait)
+		}
+		limited, cancel := context.WithDeadline(ctx, deadline)
+		_ = r.Wait(limited) // The outcome is among the missing.
+		cancel()
+	}
+}
+
+func (rs refreshes) firstTries() refreshes {
+	return slices.DeleteFunc(slices.Clone(rs), func(r *pool.Refresh) bool { return r.Retry })
+}
+
+func startListings(servers []*pool.Server) refreshes {
+	var pending refreshes
 	for _, s := range servers {
-		// A cached listing serves while its server is on its way up.
-		if status := s.status(); status.Listing != nil && status.State != Connected {
-			if g.started.Load() {
-				s.renewIfStale()
-			}
-		} else if r := s.read(); r != nil {
+		if r := s.RefreshIfNeeded(); r != nil {
 			pending = append(pending, r)
 		}
 	}
 	return pending
 }
 
-func (rs readings) await(ctx context.Context, limit time.Duration) {
+func (rs refreshes) done() bool {
+	return !slices.ContainsFunc(rs, func(r *pool.Refresh) bool {
+		done, _ := r.Done()
+		return !done
+	})
+}
+
+func (rs refreshes) unavailable() []Unavailable {
+	var missing []Unavailable
 	for _, r := range rs {
-		deadline := r.began.Add(limit)
-		if r.retry {
-			deadline = r.began.Add(retryPatience)
-		}
-		limited, cancel := context.WithDeadline(ctx, deadline)
-		_ = r.wait(limited) // The outcome is among the gaps.
-		cancel()
-	}
-}
-
-func (rs readings) done() bool {
-	return !slices.ContainsFunc(rs, func(r *reading) bool { return !isClosed(r.done) })
-}
-
-func (rs readings) firstTries() readings {
-	return slices.DeleteFunc(slices.Clone(rs), func(r *reading) bool { return r.retry })
-}
-
-func (rs readings) gaps() []Gap {
-	var gaps []Gap
-	for _, r := range rs {
-		gap := Gap{Server: r.server.name}
-		if isClosed(r.done) {
-			gap.Err = r.server.explain(r.err)
-		}
-		if r.server.offers() == nil {
-			gaps = append(gaps, gap)
+		if _, err := r.Done(); r.Server.Listing() == nil {
+			missing = append(missing, Unavailable{r.Server.Name(), r.Server.Explain(err)})
 		}
 	}
-	return gaps
+	return missing
 }

@@ -10,10 +10,10 @@ import (
 
 const everyTool = "a__read a__drop a__wait b__send"
 
-func (r *rig) search(query string) Found { return r.Search(r.t.Context(), Caller{}, query) }
+func (r *fixture) search(query string) Found { return r.Search(r.t.Context(), Caller{}, query) }
 
 func TestWithACacheOnlyACallStartsAServer(t *testing.T) {
-	scenario(t, `"directTools":true`, ``, func(r *rig) {
+	scenario(t, `"directTools":true`, ``, func(r *fixture) {
 		r.warmCache()
 		if r.HasWorkAtStart() {
 			r.t.Error("there is work at the start")
@@ -29,7 +29,7 @@ func TestWithACacheOnlyACallStartsAServer(t *testing.T) {
 }
 
 func TestWithoutACacheDirectToolsComeFirst(t *testing.T) {
-	scenario(t, `"directTools":["read"]`, ``, func(r *rig) {
+	scenario(t, `"directTools":["read"]`, ``, func(r *fixture) {
 		r.Start()
 		r.expect("connected 1, idle 0")
 		r.expectTools(r.Tools(Caller{}), "a__read a__drop a__wait")
@@ -38,14 +38,14 @@ func TestWithoutACacheDirectToolsComeFirst(t *testing.T) {
 }
 
 func TestACallByNameListsOnlyTheServerThatFits(t *testing.T) {
-	scenario(t, ``, ``, func(r *rig) {
+	scenario(t, ``, ``, func(r *fixture) {
 		r.mustCall("b__send")
 		r.expect("idle 0, connected 1")
 	})
 }
 
 func TestAStaleCacheIsServedAndThenRefreshed(t *testing.T) {
-	scenario(t, ``, ``, func(r *rig) {
+	scenario(t, ``, ``, func(r *fixture) {
 		r.warmCache()
 		time.Sleep(7*24*time.Hour + time.Minute)
 		r.stubs["b"].tools, r.stubs["b"].delay = []string{"post"}, 20*time.Second
@@ -62,7 +62,7 @@ func TestAStaleCacheIsServedAndThenRefreshed(t *testing.T) {
 }
 
 func TestTheCacheFollowsTheDefinitionAndTheFolder(t *testing.T) {
-	scenario(t, ``, ``, func(r *rig) {
+	scenario(t, ``, ``, func(r *fixture) {
 		r.warmCache()
 		r.configure(`{}`, `"args":["other"]`, `"lifecycle":"lazy"`)
 		r.expectTools(r.Tools(Caller{}), "b__send")
@@ -73,25 +73,25 @@ func TestTheCacheFollowsTheDefinitionAndTheFolder(t *testing.T) {
 }
 
 func TestASlowServerDelaysNoOther(t *testing.T) {
-	scenario(t, `"directTools":true,"startupTimeoutMs":60000,"toolPrefix":"none"`, ``, func(r *rig) {
+	scenario(t, `"directTools":true,"startupTimeoutMs":60000,"toolPrefix":"none"`, ``, func(r *fixture) {
 		r.stubs["a"].delay = 30 * time.Second
 		r.expectTime(0, func() {
 			r.Start()
 			r.mustCall("b__send")
 		})
-		r.expectTime(Patience, func() {
+		r.expectTime(StartupWait, func() {
 			text := r.search("send").Text(func(t *catalog.Tool) string { return t.Name })
 			if !strings.Contains(text, "b__send") || !strings.Contains(text, `"a" is still starting`) {
 				r.t.Errorf("the search says %q", text)
 			}
 		})
 		r.expectTime(0, func() { r.search("send") })
-		r.expectTime(30*time.Second-Patience, func() { r.expectTools(r.search("drop").Tools, "drop") })
+		r.expectTime(30*time.Second-StartupWait, func() { r.expectTools(r.search("drop").Tools, "drop") })
 	})
 }
 
 func TestListChangesAreFollowed(t *testing.T) {
-	scenario(t, ``, eager, func(r *rig) {
+	scenario(t, ``, eager, func(r *fixture) {
 		r.Start()
 		r.expect("idle 0, connected 1")
 		b := r.stubs["b"]
@@ -109,7 +109,7 @@ func TestListChangesAreFollowed(t *testing.T) {
 }
 
 func TestAnUpgradedServerIsListedAgainWhenItConnects(t *testing.T) {
-	scenario(t, ``, ``, func(r *rig) {
+	scenario(t, ``, ``, func(r *fixture) {
 		r.warmCache()
 		r.stubs["b"].tools = []string{"send", "post"}
 		r.Start()
@@ -121,17 +121,17 @@ func TestAnUpgradedServerIsListedAgainWhenItConnects(t *testing.T) {
 }
 
 func TestAServerThatHangsDelaysOnlyTheFirstSearches(t *testing.T) {
-	scenario(t, ``, ``, func(r *rig) {
+	scenario(t, ``, ``, func(r *fixture) {
 		r.stubs["a"].delay = time.Hour
 		r.expectTime(time.Minute, func() { r.search("zeppelin") })
 		r.expectTime(0, func() { r.search("zeppelin") })
-		time.Sleep(failFastFor)
-		r.expectTime(retryPatience, func() { r.search("zeppelin") })
+		time.Sleep(30 * time.Second)
+		r.expectTime(retryWait, func() { r.search("zeppelin") })
 	})
 }
 
 func TestANameThatTwoServersHaveDoesNotGoToTheQuicker(t *testing.T) {
-	scenario(t, `"toolPrefix":"none"`, `"toolPrefix":"none"`, func(r *rig) {
+	scenario(t, `"toolPrefix":"none"`, `"toolPrefix":"none"`, func(r *fixture) {
 		r.stubs["b"].tools, r.stubs["b"].delay = []string{"drop"}, time.Second
 		r.expectError("drop", "no tool")
 	})

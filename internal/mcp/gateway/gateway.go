@@ -1,163 +1,106 @@
-// Package gateway puts the configured MCP servers behind one catalog of tools
-// and one way to call them, for any number of callers at once.
+// Package gateway is one session's view of the MCP servers: one catalog of tools,
+// a search over it, and one way to call them, for any number of callers at once.
 //
-// Every call is decided by [mcpperm] on the true server and tool before
+// Every call goes through package authz on the true server and tool before
 // anything is sent. A tool that is hidden or denied is not listed, found or
-// called, and a server that is denied as a whole is never started. With a cached
-// listing, a lazy server starts only when it is called. A slow or broken server
-// delays no other, and no server outlives [Gateway.Close].
+// called, and a server that is denied as a whole is never started. A change to
+// mcp.json counts from the next use.
 package gateway
 
 import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 
-	"github.com/extensionsettings/extension-settings/internal/broadcast"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
+	"github.com/extensionsettings/extension-settings/internal/mcp/client"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/stats"
-	"github.com/extensionsettings/extension-settings/internal/pi"
-	"github.com/extensionsettings/extension-settings/internal/workspace"
-	"github.com/extensionsettings/extension-settings/mcpperm"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 )
 
 // Options are what a gateway stands on.
 type Options struct {
-	Dirs        pi.Dirs
-	Config      *config.Config
-	Permissions *mcpperm.Manager
 	// Report, if set, hears of what goes wrong while no caller is waiting.
 	Report func(error)
 
-	// connect stands in for real connections in tests.
-	connect connector
-}
-
-// NewPermissions returns the manager of a workspace's policies.
-func NewPermissions(w *workspace.Workspace) (*mcpperm.Manager, error) {
-	return mcpperm.New(mcpperm.Options{AgentDir: w.Agent, ProjectDir: w.Project, Approval: w.Approval, MCPConfig: w.MCPConfig})
+	// connect takes the place of real connections in tests.
+	connect pool.Connector
 }
 
 // A Gateway is safe for concurrent use.
 type Gateway struct {
-	options Options
-	cache   catalog.Cache
+	authorizer *authz.Authorizer
+	pool       *pool.Pool
+	report     func(error)
 
-	life    context.Context
-	end     context.CancelFunc
-	tasks   tasks
-	changed broadcast.Signal
-	// started says that the gateway lasts, and so keeps servers and listings up to date.
-	started atomic.Bool
-	setup   atomic.Pointer[setup]
-
-	mu       sync.Mutex // guards changes of setup, and what follows
+	mu       sync.Mutex
+	current  *setup
 	reserved []string
-	catalog  *catalog.Catalog // nil when a listing or the setup has changed
+	// catalog was made of sources. It is nil once the setup or reserved has changed.
+	catalog *catalog.Catalog
+	sources []catalog.Source
 }
 
 // A setup is one configuration, and what follows from it.
 type setup struct {
-	cfg     *config.Config
-	names   []string
-	servers []*server // those that are on, by name
-	guard   func() *result.Guard
-	stats   *stats.Recorder
+	config *config.Config
+	guard  func() *result.Guard
+	stats  *stats.Recorder
 }
 
 // New returns a gateway. It starts nothing, and reads the cache only as needed.
-func New(options Options) *Gateway {
-	g := &Gateway{options: options, cache: catalog.Cache{Dirs: options.Dirs}}
-	if options.Report == nil {
-		g.options.Report = func(error) {}
+func New(authorizer *authz.Authorizer, options Options) *Gateway {
+	g := &Gateway{authorizer: authorizer, report: options.Report, current: &setup{}}
+	if g.report == nil {
+		g.report = func(error) {}
 	}
-	if options.connect == nil {
-		g.options.connect = g.connect
-	}
-	g.life, g.end = context.WithCancel(context.Background())
-	g.setup.Store(g.newSetup(options.Config, &setup{}))
+	g.pool = pool.New(pool.Options{Workspace: authorizer.Workspace(), Report: g.report, Connect: options.connect})
 	return g
 }
 
-// newSetup takes over from old the servers whose connections still fit.
-func (g *Gateway) newSetup(cfg *config.Config, old *setup) *setup {
-	next := &setup{
-		cfg:   cfg,
-		names: cfg.Names(),
-		guard: sync.OnceValue(func() *result.Guard { return result.NewGuard(g.options.Dirs, cfg.Settings.Guard) }),
-		stats: stats.NewRecorder(cfg.Settings.Stats, g.options.Dirs.Project, g.options.Report),
+// Authorizer returns what decides the gateway's calls.
+func (g *Gateway) Authorizer() *authz.Authorizer { return g.authorizer }
+
+// Config returns the configuration in force, after putting any change to the files into effect.
+func (g *Gateway) Config() *config.Config { return g.reload().config }
+
+func (g *Gateway) reload() *setup {
+	g.mu.Lock()
+	cfg, old := g.authorizer.Config(), g.current
+	if cfg == old.config {
+		g.mu.Unlock()
+		return old
 	}
-	for _, definition := range cfg.Servers {
-		if !definition.Enabled {
-			continue
-		}
-		s := old.server(definition.Name)
-		if s == nil {
-			s = newServer(g, definition)
-		} else {
-			s = s.redefined(definition)
-		}
-		next.servers = append(next.servers, s)
+	dirs := g.authorizer.Workspace().Dirs
+	next := &setup{
+		config: cfg,
+		guard:  sync.OnceValue(func() *result.Guard { return result.NewGuard(dirs, cfg.Settings.Guard) }),
+		stats:  stats.NewRecorder(cfg.Settings.Stats, dirs.Project, g.report),
+	}
+	g.current, g.catalog = next, nil
+	g.pool.Configure(cfg.Servers)
+	g.mu.Unlock()
+
+	if err := old.stats.Close(); err != nil {
+		g.report(err)
+	}
+	if g.pool.Started() {
+		g.Start()
 	}
 	return next
 }
 
-func (s *setup) server(name string) *server {
-	for _, server := range s.servers {
-		if server.name == name {
-			return server
-		}
-	}
-	return nil
-}
-
-// Start connects the servers that are not lazy, and lists in the background
-// those that have direct tools but no listing, or a stale one. A gateway that
-// makes one call and ends has no need of it.
+// Start is [pool.Pool.Start] for the servers that the policy lets the user's session reach.
 func (g *Gateway) Start() {
-	g.started.Store(true)
-	for _, s := range g.reachable(Caller{}) {
-		s.start()
-	}
+	g.pool.Start(func() []*pool.Server { return g.reachable(Caller{}) })
 }
 
 // HasWorkAtStart reports whether [Gateway.Start] would start any server.
 func (g *Gateway) HasWorkAtStart() bool {
-	return slices.ContainsFunc(g.reachable(Caller{}), func(s *server) bool { return s.neededAtStart() || s.offers().Stale() })
-}
-
-// Config returns the configuration in force.
-func (g *Gateway) Config() *config.Config { return g.setup.Load().cfg }
-
-// Reconfigure puts config in force. Servers that it drops, switches off or
-// defines anew are stopped; the others keep their connections.
-func (g *Gateway) Reconfigure(cfg *config.Config) {
-	g.mu.Lock()
-	old := g.setup.Load()
-	if cfg == old.cfg {
-		g.mu.Unlock()
-		return
-	}
-	next := g.newSetup(cfg, old)
-	g.setup.Store(next)
-	g.catalog = nil
-	g.mu.Unlock()
-
-	for _, s := range old.servers {
-		if !slices.Contains(next.servers, s) {
-			s.retire()
-		}
-	}
-	if err := old.stats.Close(); err != nil {
-		g.options.Report(err)
-	}
-	if g.started.Load() {
-		g.Start()
-	}
-	g.changed.Notify()
+	return slices.ContainsFunc(g.reachable(Caller{}), (*pool.Server).HasWorkAtStart)
 }
 
 // Reserve keeps the names of other programs' tools from being given to ours.
@@ -171,14 +114,41 @@ func (g *Gateway) Reserve(names []string) {
 
 // Changed returns a channel that is closed at the next change of the tools or
 // of a server's state. Take it before looking, so as to miss none.
-func (g *Gateway) Changed() <-chan struct{} { return g.changed.Next() }
+func (g *Gateway) Changed() <-chan struct{} { return g.pool.Changed() }
 
 // Guard returns what cuts a result down for a model.
-func (g *Gateway) Guard() *result.Guard { return g.setup.Load().guard() }
+func (g *Gateway) Guard() *result.Guard {
+	g.mu.Lock()
+	current := g.current
+	g.mu.Unlock()
+	if current.config == nil {
+		current = g.reload()
+	}
+	return current.guard()
+}
+
+// Login signs in to a server with OAuth.
+func (g *Gateway) Login(ctx context.Context, name string, prompt client.Prompt) error {
+	definition, err := g.Config().Server(name)
+	if err != nil {
+		return err
+	}
+	return g.pool.Login(ctx, definition, prompt)
+}
+
+// Logout forgets the sign-in to a server, and reports whether there was one.
+func (g *Gateway) Logout(name string) (bool, error) {
+	definition, err := g.Config().Server(name)
+	if err != nil {
+		return false, err
+	}
+	return g.pool.Logout(definition)
+}
 
 // Close stops every server, and saves the counts of calls.
 func (g *Gateway) Close() error {
-	g.end()
-	g.tasks.wait()
-	return g.setup.Load().stats.Close()
+	g.pool.Close()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.current.stats.Close()
 }

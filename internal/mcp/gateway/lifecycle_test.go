@@ -17,7 +17,7 @@ const (
 )
 
 func TestLazyServerIdlesAfterTenMinutesAndComesBack(t *testing.T) {
-	scenario(t, ``, ``, func(r *rig) {
+	scenario(t, ``, ``, func(r *fixture) {
 		r.Start()
 		r.expect("idle 0, idle 0")
 		r.mustCall("a:read")
@@ -44,7 +44,7 @@ func TestIdleTimeouts(t *testing.T) {
 		{"eager is never, unless it says", `{"idleTimeout":30}`, eager, eager + `,"idleTimeout":5`, 24 * time.Hour, "connected 1, idle 1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			scenario(t, ``, ``, func(r *rig) {
+			scenario(t, ``, ``, func(r *fixture) {
 				r.configure(c.settings, c.a, c.b)
 				r.Start()
 				r.mustCall("a:read")
@@ -57,7 +57,7 @@ func TestIdleTimeouts(t *testing.T) {
 }
 
 func TestACallInFlightKeepsItsServer(t *testing.T) {
-	scenario(t, `"idleTimeout":1`, ``, func(r *rig) {
+	scenario(t, `"idleTimeout":1`, ``, func(r *fixture) {
 		r.mustCall("a:read")
 		r.expectTime(time.Hour, func() { r.mustCall("a:wait") })
 		r.expect("connected 1, idle 0")
@@ -67,7 +67,7 @@ func TestACallInFlightKeepsItsServer(t *testing.T) {
 }
 
 func TestOnlyKeepAliveComesBackByItself(t *testing.T) {
-	scenario(t, eager, keepAlive, func(r *rig) {
+	scenario(t, eager, keepAlive, func(r *fixture) {
 		r.Start()
 		r.expect("connected 1, connected 1")
 		r.stubs["a"].crash()
@@ -80,14 +80,14 @@ func TestOnlyKeepAliveComesBackByItself(t *testing.T) {
 }
 
 func TestKeepAliveBacksOffAndRespectsALaterDeny(t *testing.T) {
-	scenario(t, ``, keepAlive, func(r *rig) {
+	scenario(t, ``, keepAlive, func(r *fixture) {
 		b := r.stubs["b"]
 		b.startErr = errors.New("no such file")
 		r.Start()
 		time.Sleep(10 * time.Minute)
 		r.expect("idle 0, failed 17")
 		b.change(func() { b.startErr = nil })
-		time.Sleep(longestPause)
+		time.Sleep(time.Minute)
 		r.expect("idle 0, connected 18")
 
 		r.permit(`{"b":"deny"}`)
@@ -98,7 +98,7 @@ func TestKeepAliveBacksOffAndRespectsALaterDeny(t *testing.T) {
 }
 
 func TestStartupTimeout(t *testing.T) {
-	scenario(t, eager+`,"startupTimeoutMs":5000`, eager, func(r *rig) {
+	scenario(t, eager+`,"startupTimeoutMs":5000`, eager, func(r *fixture) {
 		r.stubs["a"].delay, r.stubs["b"].delay = time.Hour, time.Hour
 		r.expectTime(0, r.Start)
 		r.expectTime(5*time.Second, func() { r.expectError("a:read", "did not start within 5s") })
@@ -108,7 +108,7 @@ func TestStartupTimeout(t *testing.T) {
 }
 
 func TestAFailedStartFailsFastForAWhile(t *testing.T) {
-	scenario(t, ``, ``, func(r *rig) {
+	scenario(t, ``, ``, func(r *fixture) {
 		a := r.stubs["a"]
 		a.delay, a.startErr = 3*time.Second, errors.New("no such database")
 		r.expectError("a:read", "no such database")
@@ -116,14 +116,14 @@ func TestAFailedStartFailsFastForAWhile(t *testing.T) {
 		r.expect("failed 1, idle 0")
 
 		a.change(func() { a.startErr = nil })
-		time.Sleep(failFastFor)
+		time.Sleep(30 * time.Second)
 		r.mustCall("a:read")
 		r.expect("connected 2, idle 0")
 	})
 }
 
 func TestReconnectAndSignInDoNotWaitOutAFailure(t *testing.T) {
-	scenario(t, ``, ``, func(r *rig) {
+	scenario(t, ``, ``, func(r *fixture) {
 		a, b := r.stubs["a"], r.stubs["b"]
 		a.listErr, b.startErr = errors.New("not today"), client.ErrSignIn
 		r.Discover(r.t.Context(), Caller{})
@@ -139,7 +139,7 @@ func TestReconnectAndSignInDoNotWaitOutAFailure(t *testing.T) {
 }
 
 func TestParallelCallsShareOneStart(t *testing.T) {
-	scenario(t, ``, ``, func(r *rig) {
+	scenario(t, ``, ``, func(r *fixture) {
 		r.stubs["a"].delay = 2 * time.Second
 		impatient, cancel := context.WithTimeout(r.t.Context(), time.Second)
 		defer cancel()
@@ -160,7 +160,7 @@ func TestParallelCallsShareOneStart(t *testing.T) {
 }
 
 func TestACallIsNotSentAgainAfterACrash(t *testing.T) {
-	scenario(t, keepAlive, ``, func(r *rig) {
+	scenario(t, keepAlive, ``, func(r *fixture) {
 		r.Start()
 		time.AfterFunc(time.Minute, r.stubs["a"].crash)
 		r.expectError("a:wait", "exit status 3")
@@ -173,7 +173,7 @@ func TestACallIsNotSentAgainAfterACrash(t *testing.T) {
 }
 
 func TestReconfigureTouchesOnlyWhatChanged(t *testing.T) {
-	scenario(t, eager, keepAlive, func(r *rig) {
+	scenario(t, eager, keepAlive, func(r *fixture) {
 		r.Start()
 		synctest.Wait()
 		r.configure(`{}`, eager+`,"excludeTools":["drop"]`, keepAlive+`,"disabled":true`)
@@ -188,7 +188,7 @@ func TestReconfigureTouchesOnlyWhatChanged(t *testing.T) {
 }
 
 func TestCloseEndsServersThatAreStillStarting(t *testing.T) {
-	scenario(t, eager, keepAlive, func(r *rig) {
+	scenario(t, eager, keepAlive, func(r *fixture) {
 		r.stubs["a"].delay = time.Hour
 		r.Start()
 		r.expect("starting 1, connected 1")

@@ -2,101 +2,76 @@ package gateway
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
-	"github.com/extensionsettings/extension-settings/internal/mcp/client"
-	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 )
 
-// A State is where a server stands, in words for a person.
-type State string
-
-// The states.
+// The states of a server that a caller cannot reach. The others are the pool's.
 const (
-	Off         State = "off"
-	Denied      State = "denied" // as a whole, by the policy
-	Hidden      State = "hidden" // as a whole, by its configuration
-	Idle        State = "idle"   // it starts when it is needed
-	Starting    State = "starting"
-	Connected   State = "connected"
-	Failed      State = "failed"
-	NeedsSignIn State = "needs sign-in"
+	Off    pool.State = "off"
+	Denied pool.State = "denied" // as a whole, by the policy
+	Hidden pool.State = "hidden" // as a whole, by its configuration
 )
 
 // Reachable reports whether a server in this state may be started.
-func (s State) Reachable() bool { return s != Off && s != Denied && s != Hidden }
-
-// A Status is one server at one moment. Its Listing is nil if none is known.
-type Status struct {
-	catalog.Source
-	State State
-	Err   error // for Failed and NeedsSignIn
-}
+func Reachable(state pool.State) bool { return state != Off && state != Denied && state != Hidden }
 
 // Statuses returns the status of every server for the caller, by name.
-func (g *Gateway) Statuses(caller Caller) []Status {
-	current, policy := g.setup.Load(), g.policy(caller)
-	statuses := make([]Status, len(current.cfg.Servers))
-	for i, definition := range current.cfg.Servers {
+func (g *Gateway) Statuses(caller Caller) []pool.Status {
+	cfg, view := g.Config(), g.authorizer.View(caller.Caller)
+	statuses := make([]pool.Status, len(cfg.Servers))
+	for i, definition := range cfg.Servers {
 		statuses[i].Server = definition
-		switch s := current.server(definition.Name); {
+		switch s := g.pool.Server(definition.Name); {
 		case s == nil:
 			statuses[i].State = Off
-		case definition.AllHidden():
-			statuses[i].State = Hidden
-		case policy.DeniesServer(s.name):
+		case view.DeniesServer(definition.Name):
 			statuses[i].State = Denied
+		case !view.MayStart(definition):
+			statuses[i].State = Hidden
 		default:
-			statuses[i] = s.status()
+			statuses[i] = s.Status()
 		}
 	}
 	return statuses
 }
 
-func (s *server) status() Status {
-	status := Status{Source: catalog.Source{Server: s.definition.Load(), Listing: s.offers()}, State: Idle}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case errors.Is(s.failure, client.ErrSignIn):
-		status.State, status.Err = NeedsSignIn, s.failure
-	case s.connection != nil && isClosed(s.connection.ready):
-		status.State = Connected
-	case s.connection != nil:
-		status.State = Starting
-	case s.failure != nil:
-		status.State, status.Err = Failed, s.failure
-	}
-	return status
-}
-
 // Starting returns the names of the servers that are being started or listed.
 func (g *Gateway) Starting() []string {
-	var names []string
-	for _, s := range g.setup.Load().servers {
-		s.mu.Lock()
-		if s.reading != nil || s.connection != nil && !isClosed(s.connection.ready) {
-			names = append(names, s.name)
+	var starting []string
+	for _, s := range g.pool.Servers() {
+		if s.Busy() {
+			starting = append(starting, s.Name())
 		}
-		s.mu.Unlock()
 	}
-	return names
+	return starting
+}
+
+// reachable returns the servers that may have a tool for the caller.
+func (g *Gateway) reachable(caller Caller) []*pool.Server {
+	g.reload()
+	view := g.authorizer.View(caller.Caller)
+	return slices.DeleteFunc(slices.Clone(g.pool.Servers()), func(s *pool.Server) bool { return !view.MayStart(s.Definition()) })
 }
 
 // reach returns a server that may be started for the caller, or why there is none.
-func (g *Gateway) reach(caller Caller, name string) (*server, error) {
-	s, err := g.setup.Load().enabled(name)
-	switch {
+func (g *Gateway) reach(caller Caller, name string) (*pool.Server, error) {
+	definition, err := g.Config().Server(name)
+	switch s, view := g.pool.Server(name), g.authorizer.View(caller.Caller); {
 	case err != nil:
 		return nil, err
-	case s.definition.Load().AllHidden():
-		return nil, s.explain(unavailable{errors.New("its configuration hides all its tools")})
-	case g.policy(caller).DeniesServer(name):
-		return nil, s.explain(unavailable{errors.New("the policy denies it as a whole")})
+	case s == nil:
+		return nil, authz.Unavailable("MCP server %q is switched off", name)
+	case view.DeniesServer(name):
+		return nil, authz.Unavailable("MCP server %q: the policy denies it as a whole", name)
+	case !view.MayStart(definition):
+		return nil, authz.Unavailable("MCP server %q: its configuration hides all its tools", name)
+	default:
+		return s, nil
 	}
-	return s, nil
 }
 
 // List waits for the listing of one server, however long that takes to start.
@@ -105,7 +80,7 @@ func (g *Gateway) List(ctx context.Context, caller Caller, name string) error {
 	if err != nil {
 		return err
 	}
-	return s.explain(s.read().wait(ctx))
+	return s.Explain(s.Refresh().Wait(ctx))
 }
 
 // Reconnect ends a server's connection, opens another, and lists it again.
@@ -114,27 +89,20 @@ func (g *Gateway) Reconnect(ctx context.Context, caller Caller, name string) err
 	if err != nil {
 		return err
 	}
-	s.reset()
-	s.mu.Lock()
-	interrupted := s.reading
-	s.mu.Unlock()
-	if interrupted.wait(ctx) != nil {
-		s.setFailure(nil)
-	}
-	return s.explain(s.reread(ctx))
+	return s.Explain(s.Reconnect(ctx))
 }
 
 // Relist reads again, in parallel, those of the caller's listings that are
 // chosen, and waits for them. It returns the failures.
-func (g *Gateway) Relist(ctx context.Context, caller Caller, chosen func(Status) bool) []Gap {
+func (g *Gateway) Relist(ctx context.Context, caller Caller, chosen func(pool.Status) bool) []Unavailable {
 	servers := g.reachable(caller)
-	failures := make([]Gap, len(servers))
+	failures := make([]Unavailable, len(servers))
 	var all sync.WaitGroup
 	for i, s := range servers {
-		if chosen(s.status()) {
-			all.Go(func() { failures[i] = Gap{s.name, s.explain(s.renew(ctx))} })
+		if chosen(s.Status()) {
+			all.Go(func() { failures[i] = Unavailable{s.Name(), s.Explain(s.Renew(ctx))} })
 		}
 	}
 	all.Wait()
-	return slices.DeleteFunc(failures, func(gap Gap) bool { return gap.Err == nil })
+	return slices.DeleteFunc(failures, func(server Unavailable) bool { return server.Err == nil })
 }

@@ -5,54 +5,54 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/broadcast"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
-// permissionCaller is what the permission manager needs to know of a caller.
-func (s *setup) permissionCaller(caller Caller) mcpperm.Caller {
-	return mcpperm.Caller{Agent: caller.Agent, ClaimedAgents: caller.ClaimedAgents, Servers: s.names, WhyAsk: s.cfg.WhyAsk}
-}
-
-func (g *Gateway) policy(caller Caller) *mcpperm.Policy {
-	return g.options.Permissions.Policy(g.setup.Load().permissionCaller(caller))
-}
-
-// reachable returns the servers that may have a tool for the caller.
-func (g *Gateway) reachable(caller Caller) []*server {
-	policy := g.policy(caller)
-	return slices.DeleteFunc(slices.Clone(g.setup.Load().servers), func(s *server) bool {
-		return s.definition.Load().AllHidden() || policy.DeniesServer(s.name)
-	})
-}
-
+// currentCatalog returns the catalog of every server whose tools are known.
 func (g *Gateway) currentCatalog() *catalog.Catalog {
+	cfg := g.Config()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.catalog == nil {
-		var sources []catalog.Source
-		for _, s := range g.setup.Load().servers {
-			if listing := s.offers(); listing != nil {
-				sources = append(sources, catalog.Source{Server: s.definition.Load(), Listing: listing})
-			}
+	var sources []catalog.Source
+	for _, s := range g.pool.Servers() {
+		if listing := s.Listing(); listing != nil {
+			sources = append(sources, catalog.Source{Server: s.Definition(), Listing: listing})
 		}
-		g.catalog = catalog.New(sources, g.reserved)
+	}
+	if g.catalog == nil || !slices.Equal(sources, g.sources) {
+		g.catalog, g.sources = catalog.New(cfg.Spellings, sources, g.reserved), sources
 	}
 	return g.catalog
 }
 
-// changeCatalog runs change so that nobody sees it and then the old catalog.
-func (g *Gateway) changeCatalog(change func()) {
+// catalogFor returns a catalog that has the server's tools as they are listed
+// now. For one call there is no need to read every other server's cache.
+func (g *Gateway) catalogFor(s *pool.Server) *catalog.Catalog {
+	source := catalog.Source{Server: s.Definition(), Listing: s.Listing()}
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	change()
-	g.catalog = nil
+	made, cfg, reserved := g.catalog, g.current.config, g.reserved
+	current := made != nil && slices.Contains(g.sources, source)
+	g.mu.Unlock()
+	switch {
+	case source.Server.Prefix == "", !current && g.pool.Started():
+		return g.currentCatalog()
+	case current:
+		return made
+	case source.Listing == nil:
+		return catalog.New(cfg.Spellings, nil, nil)
+	}
+	return catalog.New(cfg.Spellings, []catalog.Source{source}, reserved)
 }
 
 func (g *Gateway) visibleTo(caller Caller) func(*catalog.Tool) bool {
-	policy := g.policy(caller)
-	return func(t *catalog.Tool) bool { return !policy.Denies(t.Server.Name, t.Own) }
+	view := g.authorizer.View(caller.Caller)
+	return func(t *catalog.Tool) bool { return view.Offers(t.Identity()) }
 }
 
 // Tools returns the caller's tools as far as they are known. It starts nothing.
@@ -76,21 +76,21 @@ func (g *Gateway) ToolsOf(caller Caller, server string) []*catalog.Tool {
 // Found is the answer to a search.
 type Found struct {
 	catalog.Found
-	Gaps []Gap
+	Unavailable []Unavailable
 }
 
 // Search finds the five best of the caller's tools for a query, or for
 // "select:a,b" exactly those. Only a search that has come up short waits for a
 // server that is slow to start.
 func (g *Gateway) Search(ctx context.Context, caller Caller, query string) Found {
-	pending := g.startListings(g.reachable(caller))
-	pending.await(ctx, Patience)
+	pending := startListings(g.reachable(caller))
+	pending.await(ctx, StartupWait)
 	for {
 		changed, done := g.Changed(), pending.firstTries().done()
-		found := Found{Gaps: pending.gaps()}
+		found := Found{Unavailable: pending.unavailable()}
 		found.Found = g.currentCatalog().Search(query, g.visibleTo(caller))
 		short := len(found.Tools) == 0 || len(found.Unknown) > 0
-		if !short || done || await(ctx, changed) != nil {
+		if !short || done || broadcast.Wait(ctx, changed) != nil {
 			return found
 		}
 	}
@@ -108,8 +108,8 @@ func (f Found) Text(describe func(*catalog.Tool) string) string {
 	if len(f.Unknown) > 0 {
 		lines = append(lines, "Not found: "+strings.Join(f.Unknown, ", "))
 	}
-	for _, gap := range f.Gaps {
-		lines = append(lines, printable.FirstLine(gap.String(), 300))
+	for _, server := range f.Unavailable {
+		lines = append(lines, printable.FirstLine(server.String(), 300))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -125,10 +125,23 @@ func (g *Gateway) SearchDescription(caller Caller) string {
 	text.WriteString("Find tools of MCP servers, and make them callable. Most are not offered until they are found. " +
 		"Keywords give the five best matches; \"select:a,b\" gives exactly those.\nServers:")
 	for _, s := range g.reachable(caller) {
-		text.WriteString("\n- " + s.name)
-		if summary := s.status().Summary(); summary != "" {
+		text.WriteString("\n- " + s.Name())
+		if summary := s.Status().Summary(); summary != "" {
 			text.WriteString(": " + summary)
 		}
 	}
 	return text.String()
+}
+
+// UnmatchedRules is [mcpperm.Policy.Unmatched] for the tools in the cache. It starts nothing.
+func (g *Gateway) UnmatchedRules(rules []mcpperm.Rule) (named, patterns []problem.Problem) {
+	known, tools := g.currentCatalog(), map[string][]mcpperm.Invocation{}
+	for _, s := range g.pool.Servers() {
+		for _, name := range s.Listing().Names() {
+			if t := known.Of(s.Listing().Find(name)); t != nil {
+				tools[s.Name()] = append(tools[s.Name()], authz.Invocation(t.Identity()))
+			}
+		}
+	}
+	return g.authorizer.View(authz.Caller{}).Unmatched(rules, tools)
 }

@@ -1,7 +1,9 @@
 package names
 
 import (
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -74,4 +76,47 @@ func hasSuffix(name, piece string) bool {
 func dropFirst(name string) string {
 	_, size := utf8.DecodeRuneInString(name)
 	return name[size:]
+}
+
+// Covers reports whether outer matches every name that inner does. It can miss
+// such a pair, as "?*" and "*?", but never reports one that is not.
+func Covers(outer, inner string) bool {
+	o, in := []rune(outer), []rune(inner)
+	i, j, star, resume := 0, 0, -1, 0
+	for j < len(in) {
+		switch {
+		case i < len(o) && o[i] == '*':
+			i, star, resume = i+1, i, j
+		case i < len(o) && (o[i] == in[j] || o[i] == '?' && in[j] != '*'):
+			i, j = i+1, j+1
+		case star >= 0:
+			resume++
+			i, j = star+1, resume
+		default:
+			return false
+		}
+	}
+	return strings.Trim(string(o[i:]), "*") == ""
+}
+
+// Clean returns a pattern as its author meant it: without typographic quotes or
+// invisible characters, and without space at its ends or around a colon.
+func Clean(pattern string) string {
+	pattern = strings.Map(func(r rune) rune {
+		if r >= utf8.RuneSelf && unicode.In(r, unicode.Pi, unicode.Pf, unicode.Cf) {
+			return -1
+		}
+		return r
+	}, pattern)
+	parts := strings.Split(pattern, ":")
+	for i, part := range parts {
+		parts[i] = strings.TrimSpace(part)
+	}
+	return strings.Join(parts, ":")
+}
+
+// WholeWords returns the [Words] of a pattern that no wildcard can make longer.
+func WholeWords(pattern string) []string {
+	words := strings.FieldsFunc(pattern, func(r rune) bool { return r == '_' || !isWordCharacter(r) && r != '*' && r != '?' })
+	return slices.DeleteFunc(words, HasWildcard)
 }

@@ -1,11 +1,15 @@
-// Package names knows the ways in which an MCP tool's name is spelled, and
-// matches names against wildcard patterns.
+// Package names owns every spelling of an MCP server or tool, and the patterns
+// that match them.
 //
-// Matching never backtracks: no pattern takes longer than its own length times
-// that of the name.
+// A tool has one identity, its server and its original name. Everything else is
+// derived here: the name that a model sees, the names under which Pi, Claude
+// Code and pi-mcp-adapter show it, and the way back from any of those. A
+// restriction that is compared with [Tool.Spellings] and [Tool.HasHashedName]
+// therefore holds under all of them.
 package names
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf16"
 )
@@ -14,13 +18,116 @@ import (
 // mcp__server__tool.
 const PiPrefix = "mcp__"
 
-// Sanitize replaces every character but ASCII letters, digits and "_" with
+// A Tool is a tool's identity, with what its server's listing says about it.
+type Tool struct {
+	Server string
+	// Name is the original name, which the server knows it by.
+	Name string
+
+	// The rest is empty while the server's tools are not known.
+
+	// Alias is the name that a model calls it by.
+	Alias string
+	// Hints are the server's annotations. They are not nil for a listed tool.
+	Hints map[string]bool
+	// FormCounts has, for each of the [Forms] of the server's tools, how many go by it.
+	FormCounts map[string]int
+}
+
+// String returns SERVER:TOOL.
+func (t Tool) String() string { return t.Server + ":" + t.Name }
+
+// ReadOnly reports whether hints mark a tool as one that changes nothing.
+func ReadOnly(hints map[string]bool) bool { return hints["readOnlyHint"] }
+
+// Destructive reports whether a tool may destroy data, which is the protocol's
+// default for one that is not read-only.
+func Destructive(hints map[string]bool) bool {
+	destructive, marked := hints["destructiveHint"]
+	return !ReadOnly(hints) && (destructive || !marked)
+}
+
+// DescribeHints returns "read-only", "destructive" or "writes".
+func DescribeHints(hints map[string]bool) string {
+	switch {
+	case ReadOnly(hints):
+		return "read-only"
+	case Destructive(hints):
+		return "destructive"
+	}
+	return "writes"
+}
+
+// Forms returns the original name, and what each program's sanitizing makes of it.
+func Forms(name string) []string {
+	sanitized := Sanitize(name)
+	if sanitized == name {
+		return []string{name}
+	}
+	return AppendNew([]string{name}, sanitized, sanitizeAlias(name), strings.ReplaceAll(name, ".", "_"))
+}
+
+// Shares reports whether another tool of the server also goes by form.
+func (t Tool) Shares(form string) bool {
+	count := t.FormCounts[form]
+	return count > 1 || count == 1 && !slices.Contains(Forms(t.Name), form)
+}
+
+// Unprefixed returns the tool's name less its server's, as wipe for db_wipe on
+// db. It is empty if the name does not start with the server's.
+func (t Tool) Unprefixed() string {
+	if rest, ok := strings.CutPrefix(t.Name, t.Server); ok && t.Server != "" && strings.HasPrefix(rest, "_") {
+		return rest[1:]
+	}
+	return ""
+}
+
+// Spellings returns every name of the tool that includes its server, under any
+// toolPrefix, and its alias. Other names that end in a hash are left out, since
+// a pattern such as db__get_* would match the tool get by one of them.
+func (t Tool) Spellings(servers *Servers) []string {
+	spellings := make([]string, 0, 8)
+	for _, server := range servers.Forms(t.Server) {
+		for _, form := range Forms(t.Name) {
+			spellings = AppendSpellings(spellings, server, form)
+		}
+	}
+	if len(PiPrefix)+2*len(t.Server)+len("__")+2*len(t.Name) > maxAlias { // Sanitizing at most doubles a name.
+		for _, prefix := range prefixes(t.Server) {
+			if len(plainAlias(prefix, t.Name)) > maxAlias {
+				spellings = append(spellings, t.hashedAlias(prefix, ""))
+			}
+		}
+	}
+	return AppendNew(spellings, t.Alias)
+}
+
+// AppendSpellings appends S:T, S_T, S__T and mcp__S__T.
+func AppendSpellings(spellings []string, server, tool string) []string {
+	inPi := PiPrefix + server + "__" + tool
+	return append(spellings, server+":"+tool, server+"_"+tool, inPi[len(PiPrefix):], inPi)
+}
+
+// AppendNew appends each name that is neither empty nor in the list already.
+func AppendNew(list []string, names ...string) []string {
+	for _, name := range names {
+		if name != "" && !slices.Contains(list, name) {
+			list = append(list, name)
+		}
+	}
+	return list
+}
+
+// Sanitize replaces every character but ASCII notifications, digits and "_" with
 // "_", as Pi does in the names of its MCP tools.
 func Sanitize(name string) string { return sanitize(name, "") }
 
 // SanitizePattern is [Sanitize] for a pattern or a target: it keeps "*", "?"
 // and ":".
 func SanitizePattern(pattern string) string { return sanitize(pattern, "*?:") }
+
+// sanitizeAlias also keeps "-", which every model provider accepts.
+func sanitizeAlias(name string) string { return sanitize(name, "-") }
 
 func sanitize(text, keep string) string {
 	clean := 0
@@ -46,21 +153,4 @@ func sanitize(text, keep string) string {
 
 func isWordCharacter(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_'
-}
-
-// Spellings returns the names under which a server's tool is known: S:T, S_T,
-// S__T and mcp__S__T, with the server as given and, where that differs,
-// sanitized.
-func Spellings(server, tool string) []string {
-	spellings := AppendSpellings(make([]string, 0, 8), server, tool)
-	if sanitized := Sanitize(server); sanitized != server {
-		spellings = AppendSpellings(spellings, sanitized, tool)
-	}
-	return spellings
-}
-
-// AppendSpellings appends the four spellings with the server only as given.
-func AppendSpellings(spellings []string, server, tool string) []string {
-	inPi := PiPrefix + server + "__" + tool
-	return append(spellings, server+":"+tool, server+"_"+tool, inPi[len(PiPrefix):], inPi)
 }

@@ -2,7 +2,6 @@ package names_test
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -24,17 +23,6 @@ func TestSanitize(t *testing.T) {
 		}
 		if got := names.SanitizePattern(tt.text); got != tt.pattern {
 			t.Errorf("SanitizePattern(%q) = %q, want %q", tt.text, got, tt.pattern)
-		}
-	}
-}
-
-func TestSpellings(t *testing.T) {
-	for server, want := range map[string]string{
-		"db":  "db:x-y db_x-y db__x-y mcp__db__x-y",
-		"a-b": "a-b:x-y a-b_x-y a-b__x-y mcp__a-b__x-y a_b:x-y a_b_x-y a_b__x-y mcp__a_b__x-y",
-	} {
-		if got := names.Spellings(server, "x-y"); !slices.Equal(got, strings.Fields(want)) {
-			t.Errorf("Spellings(%q) = %q, want %s", server, got, want)
 		}
 	}
 }
@@ -72,6 +60,39 @@ func FuzzMatch(f *testing.F) {
 		got := names.Match(pattern, name)
 		if utf8.ValidString(pattern) && utf8.ValidString(name) && len(pattern) < 500 && got != plainMatch(pattern, name) {
 			t.Errorf("Match(%q, %q) = %v", pattern, name, got)
+		}
+	})
+}
+
+func TestAListNamesAToolInEverySpelling(t *testing.T) {
+	tool := names.Tool{Server: "my-db-mcp", Name: "drop.all-rows"}
+	for _, entry := range []string{
+		"drop.all-rows", "drop_all_rows", "my-db-mcp:drop.all-rows", "my-db-mcp: drop.all-rows", "my_db_mcp__drop_all-rows", "my_db__*",
+		"mcp__my_db_mcp__drop_all_rows", "mcp__my-db-mcp", "mcp__*",
+		names.NewServers(nil).Aliases([]names.Tool{tool}, []string{"my_db_mcp__drop_all-rows"})[0],
+	} {
+		if !names.NewList([]string{entry}).Has(tool) {
+			t.Errorf("%q does not name %s", entry, tool)
+		}
+	}
+	for _, entry := range []string{"my-db-mcp", "drop", "other:drop.all-rows", "my_db_mcp__drop_all-rows_*"} {
+		if names.NewList([]string{entry}).Has(tool) {
+			t.Errorf("%q names %s", entry, tool)
+		}
+	}
+}
+
+func TestCoversNeverClaimsTooMuch(t *testing.T) {
+	patterns := rapid.StringOfN(rapid.RuneFrom([]rune("ab**?")), 0, 5, -1)
+	rapid.Check(t, func(t *rapid.T) {
+		outer, inner := patterns.Draw(t, "outer"), patterns.Draw(t, "inner")
+		if !names.Covers(inner, inner) {
+			t.Fatal("a pattern does not cover itself")
+		}
+		for _, name := range rapid.SliceOfN(rapid.StringMatching(`[abc]{0,5}`), 50, 50).Draw(t, "names") {
+			if names.Covers(outer, inner) && names.Match(inner, name) && !names.Match(outer, name) {
+				t.Fatalf("%q is said to cover %q, but misses %q", outer, inner, name)
+			}
 		}
 	})
 }

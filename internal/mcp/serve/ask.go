@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
-	"github.com/extensionsettings/extension-settings/mcpperm"
+	"github.com/extensionsettings/extension-settings/internal/prompt"
 )
 
 const methodElicit = "elicitation/create"
@@ -16,27 +16,31 @@ func (s *session) elicit(ctx context.Context, _ string, params json.RawMessage) 
 	return s.conn.Call(ctx, methodElicit, params)
 }
 
-// ask asks for permission with a form. Accepting it as it stands allows the call once.
-func (s *session) ask(ctx context.Context, question mcpperm.Question) (mcpperm.Answer, error) {
-	var choices []mcpperm.Choice
-	var labels []string
+// ask puts a question to the client as a form. Accepting it as it stands chooses the first option.
+func (s *session) ask(ctx context.Context, question prompt.Question) (prompt.Answer, error) {
+	var values, labels []string
+	fields := object{}
 	for _, option := range question.Options {
-		choices, labels = append(choices, option.Choice), append(labels, option.Label)
+		if option.FollowUp == "" {
+			values, labels = append(values, option.Value), append(labels, option.Label)
+		} else {
+			fields["reason"] = object{"type": "string", "title": "If no, a reason for the model"}
+		}
 	}
+	fields["choice"] = object{"type": "string", "title": "Answer", "enum": values, "enumNames": labels, "default": values[0]}
 	type reply struct {
-		Action  string         `json:"action"`
-		Content mcpperm.Answer `json:"content"`
+		Action  string `json:"action"`
+		Content struct {
+			Choice string `json:"choice"`
+			Reason string `json:"reason"`
+		} `json:"content"`
 	}
 	got, err := jsonrpc.Call[reply](ctx, s.conn, methodElicit, object{
-		"message": question.Title + "\n" + question.Detail,
-		"requestedSchema": object{"type": "object", "properties": object{
-			"choice": object{"type": "string", "title": "Answer", "enum": choices, "enumNames": labels, "default": mcpperm.Once},
-			"reason": object{"type": "string", "title": "If no, a reason for the model"},
-		}},
+		"message":         question.Title + "\n" + question.Detail,
+		"requestedSchema": object{"type": "object", "properties": fields},
 	})
 	if err != nil || got.Action != "accept" {
-		return mcpperm.Answer{Choice: mcpperm.No, Reason: got.Content.Reason}, err
+		return prompt.Answer{}, cmp.Or(err, prompt.ErrDismissed)
 	}
-	got.Content.Choice = cmp.Or(got.Content.Choice, mcpperm.Once)
-	return got.Content, nil
+	return prompt.Answer{Value: cmp.Or(got.Content.Choice, values[0]), Text: got.Content.Reason}, nil
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
-	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -42,11 +42,11 @@ func (s *session) call(ctx context.Context, request *jsonrpc.Request) (json.RawM
 	if in.name == "" {
 		return nil, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, `tools/call needs a "name"`)
 	}
-	call := gateway.Call{Progress: s.relayProgress(ctx, in.progressToken), Proxy: in.name == catalog.CallTool}
+	call := gateway.Call{Progress: s.relayProgress(ctx, in.progressToken), Proxy: in.name == names.CallTool}
 	if call.Proxy {
 		in = readInvocation(in.arguments)
 	}
-	if in.name == catalog.SearchTool {
+	if in.name == names.SearchTool {
 		return s.search(ctx, request, in.arguments.Get("query").Str), nil
 	}
 	answer, err := s.forward(ctx, in, call)

@@ -11,11 +11,15 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
-// directPatience is how long after the start a listing waits for direct tools
+// directWait is how long after the start a listing waits for direct tools
 // that are not cached, for the sake of clients that never list again.
-const directPatience = 2 * time.Second
+const directWait = 2 * time.Second
+
+// pollInterval is how often mcp.json is looked at while the client is silent.
+const pollInterval = time.Second
 
 const callDescription = "Call a tool that ToolSearch has found, if it is not among your tools."
 
@@ -37,7 +41,7 @@ func define(t *catalog.Tool) definition {
 }
 
 func (s *session) list(ctx context.Context, _ *jsonrpc.Request) (json.RawMessage, error) {
-	s.gateway.AwaitDirect(ctx, s.caller(), directPatience)
+	s.gateway.AwaitDirect(ctx, s.caller(), directWait)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	offered := s.offered()
@@ -48,10 +52,10 @@ func (s *session) list(ctx context.Context, _ *jsonrpc.Request) (json.RawMessage
 	s.listed = tools
 	own := []definition{
 		{
-			Name: catalog.SearchTool, Description: s.gateway.SearchDescription(s.caller()),
+			Name: names.SearchTool, Description: s.gateway.SearchDescription(s.caller()),
 			InputSchema: []byte(gateway.SearchSchema), Annotations: map[string]bool{"readOnlyHint": true},
 		},
-		{Name: catalog.CallTool, Description: callDescription, InputSchema: []byte(callSchema)},
+		{Name: names.CallTool, Description: callDescription, InputSchema: []byte(callSchema)},
 	}
 	return jsonrpc.Marshal(object{"tools": append(offered, own...)})
 }
@@ -69,13 +73,18 @@ func (s *session) offered() []definition {
 
 // follow tells the client whenever the list that it was given goes out of date.
 func (s *session) follow(ctx context.Context) {
+	poll := time.NewTicker(pollInterval)
+	defer poll.Stop()
+	changed := s.gateway.Changed()
 	for {
-		changed := s.gateway.Changed()
-		if s.outdated() {
-			s.announce(ctx)
-		}
 		select {
+		case <-poll.C:
+			s.gateway.Config() // An edit of mcp.json then shows as a change.
 		case <-changed:
+			changed = s.gateway.Changed()
+			if s.outdated() {
+				s.announce(ctx)
+			}
 		case <-ctx.Done():
 			return
 		}

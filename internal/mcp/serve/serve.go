@@ -18,7 +18,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/internal/version"
 )
 
@@ -40,6 +42,7 @@ type session struct {
 	conn    *jsonrpc.Conn
 
 	canElicit atomic.Bool
+	prompts   *prompt.Queue
 
 	mu     sync.Mutex
 	found  map[gateway.Target]bool
@@ -49,6 +52,7 @@ type session struct {
 // Run serves the client at the other end of in and out, until in or ctx ends.
 func Run(ctx context.Context, g *gateway.Gateway, in io.Reader, out io.Writer, options Options) error {
 	s := &session{gateway: g, options: options, found: map[gateway.Target]bool{}}
+	s.prompts = prompt.NewQueue(prompt.Func(s.ask))
 	s.conn = jsonrpc.New(in, out, jsonrpc.Options{
 		Calls: map[string]jsonrpc.Handler{
 			"initialize": s.initialize,
@@ -84,9 +88,9 @@ func (s *session) initialize(_ context.Context, request *jsonrpc.Request) (json.
 type object = map[string]any
 
 func (s *session) caller() gateway.Caller {
-	caller := gateway.Caller{Agent: s.options.Agent}
+	caller := gateway.Caller{Caller: authz.Caller{Agent: s.options.Agent}}
 	if s.canElicit.Load() {
-		caller.Ask, caller.Elicit = s.ask, s.elicit
+		caller.Prompter, caller.Elicit = s.prompts, s.elicit
 	}
 	return caller
 }

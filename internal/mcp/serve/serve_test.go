@@ -11,13 +11,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
-	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/testing/mcptest"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 // A client speaks to a served gateway one line at a time.
@@ -39,9 +38,7 @@ func start(t *testing.T, rules string, flags ...string) *client {
 	c.Write(".pi/agent/mcp.json", object{"mcpServers": object{"fake": object{"command": command, "args": args, "directTools": []string{"echo"}}}})
 	c.Write(".pi/agent/extensions/pi-permission-system/config.json", `{"permission":{"mcp":`+rules+`}}`)
 	dirs := pi.Dirs{Agent: c.Agent, Project: c.Project}
-	manager, err := mcpperm.New(mcpperm.Options{AgentDir: c.Agent, ProjectDir: c.Project})
-	c.check(err)
-	g := gateway.New(gateway.Options{Dirs: dirs, Config: config.Load(workspace.In(dirs, pi.AsSaved)), Permissions: manager})
+	g := gateway.New(authz.New(workspace.In(dirs, pi.AsSaved), nil), gateway.Options{})
 	c.check(g.List(t.Context(), gateway.Caller{}, "fake"))
 
 	stdin, in, err := os.Pipe()

@@ -31,8 +31,8 @@ type row struct {
 
 // A target words how two medians compare, and whether that is good enough.
 type target struct {
-	text  string
-	judge func(ours, peer float64) (result string, met bool)
+	text     string
+	evaluate func(ours, peer float64) (result string, met bool)
 }
 
 func faster(times float64) target {
@@ -80,10 +80,10 @@ func compare(b *testing.B, r row) {
 	}
 	medians := sampleInTurn(r.samples, sides...)
 	ours, peer := medians[0], medians[1]
-	result, met := r.target.judge(float64(ours), float64(peer))
+	result, met := r.target.evaluate(float64(ours), float64(peer))
 	record(r.work, short(ours), r.peerName, short(peer), result, r.target.text, met)
 	if r.floor != nil {
-		best, _ := r.target.judge(float64(medians[2]), float64(peer))
+		best, _ := r.target.evaluate(float64(medians[2]), float64(peer))
 		floors = append(floors, fmt.Sprintf("| %s | %s | %s | %s | %s |", r.work, result, r.floorName, short(medians[2]), best))
 	}
 	b.ReportMetric(0, "ns/op")

@@ -52,7 +52,7 @@ func TestTheBridgeFollowsAnUpgradeAtOnce(t *testing.T) {
 	}
 }
 
-func TestAPartStandsDownForAnotherExtensionUntilThatIsReplaced(t *testing.T) {
+func TestAPartConflictsForAnotherExtensionUntilThatIsReplaced(t *testing.T) {
 	home := testbed.NewHome(t)
 	home.Model(testbed.Script())
 	home.Write(".pi/agent/settings.json", object{"packages": []string{testbed.Module(t, "pi-mcp-adapter")}})
@@ -61,7 +61,7 @@ func TestAPartStandsDownForAnotherExtensionUntilThatIsReplaced(t *testing.T) {
 	home.Run("install")
 	for start, want := range []int{2, 0} {
 		result := home.Try(home.Pi("--print", "hello"))
-		if result.Status != 0 || strings.Count(result.Stderr, "stands down") != want {
+		if result.Status != 0 || strings.Count(result.Stderr, "disabled: conflicts") != want {
 			t.Errorf("start %d: got %+v, want %d notices", start, result, want)
 		}
 	}

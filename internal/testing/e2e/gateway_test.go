@@ -257,3 +257,31 @@ func TestGatewayOutlivesItsHost(t *testing.T) {
 	pi.Close()
 	u.AwaitNoProcesses("")
 }
+
+func TestExcludeToolsTakesPisSpelling(t *testing.T) {
+	u := newGatewayUser(t)
+	u.serve(object{"fake": fake(object{"directTools": true})})
+	u.Run("mcp", "tools")
+	for excluded, left := range map[string]bool{"mcp__*": false, "mcp__fake__echo": true} {
+		model := u.Model(testbed.Script(testbed.Call("fake__echo", object{"text": "ran"})))
+		u.Must(u.Pi("--exclude-tools", excluded, "-p", "go"))
+		u.expectOffered(model.Requests()[0], map[string]bool{"fake__echo": false, "fake__args": left})
+	}
+	if calls := u.events("tools/call"); len(calls) > 0 {
+		t.Errorf("the server got %q", calls)
+	}
+}
+
+func TestTheFilesystemServerKeepsTheFoldersInItsArguments(t *testing.T) {
+	u := newGatewayUser(t)
+	u.Write("notes/a.md", "mine")
+	u.serve(object{"files": object{"command": "mcp-server-filesystem", "args": []string{"~/notes"}}})
+	model := u.Model(testbed.Script(
+		testbed.Call("ToolSearch", object{"query": "select:files__list_allowed_directories"}),
+		testbed.Call("files__list_allowed_directories", nil),
+	))
+	u.Must(u.Pi("-p", "go"))
+	if results := toolResults(model); !strings.Contains(results, u.Path("notes")) || strings.Contains(results, u.Project) {
+		t.Errorf("the server says %s", results)
+	}
+}

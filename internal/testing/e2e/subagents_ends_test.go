@@ -57,7 +57,7 @@ func TestSubagentsEndWithTheirSession(t *testing.T) {
 	f.expectChildren(pi, 0)
 	pi.Prompt("again")
 	f.expect(f.parentHeard(), "third answer")
-	f.expectNone(f.parentHeard()+strings.Join(pi.Notices(), "\n"), "about hang", "about wait", "stands down")
+	f.expectNone(f.parentHeard()+strings.Join(pi.Notices(), "\n"), "about hang", "about wait", "disabled: conflicts")
 	f.expectTotals(pi, 3)
 }
 

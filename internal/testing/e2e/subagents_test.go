@@ -206,6 +206,6 @@ func TestSubagentsStandDownForAnotherToolOfTheirName(t *testing.T) {
 	f.Write(".pi/agent/extensions/mine.ts", `export default (pi) => pi.registerTool({name: "subagent", description: "mine", parameters: {type: "object"}, execute() {}});`)
 	pi := f.StartRPC()
 	pi.Prompt("go")
-	f.expect(strings.Join(pi.Notices(), "\n"), "stands down")
+	f.expect(strings.Join(pi.Notices(), "\n"), "disabled: conflicts")
 	f.expectNone(strings.Join(f.model.Last().Tools(), " "), "steer_subagent")
 }

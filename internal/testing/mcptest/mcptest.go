@@ -7,7 +7,8 @@
 //
 //	-log FILE        append a line for each event: "start PID", each method,
 //	                 "tools/call NAME ARGUMENTS", "cancelled NAME"
-//	-tools A,B       list only these; a name not below behaves as "args"
+//	-tools A,B       list only these; a name not below behaves as "args".
+//	                 NAME=read-only and NAME=harmless give a tool those hints
 //	-many N          also list tool_1 to tool_N, which behave as "args"
 //	-odd             also list tools with odd schemas and names
 //	-resources A,B   list resources with these names

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,7 +38,11 @@ func (o options) toolListing() (listing []string) {
 }
 
 func describeTool(name string) string {
-	return `{"name":` + quote(name) + `,"description":` + quote("The "+name+" tool") + `,"inputSchema":{"type":"object","properties":{"text":{"type":"string"}}}}`
+	name, hints, annotated := strings.Cut(name, "=")
+	if annotated {
+		hints = `,"annotations":{"readOnlyHint":` + strconv.FormatBool(hints == "read-only") + `,"destructiveHint":false}`
+	}
+	return `{"name":` + quote(name) + hints + `,"description":` + quote("The "+name+" tool") + `,"inputSchema":{"type":"object","properties":{"text":{"type":"string"}}}}`
 }
 
 func textResult(rawText, more string) string {

@@ -105,7 +105,7 @@ func (h *Home) Try(cmd *exec.Cmd) Result {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	check(h.t, cmd.Start())
-	overdue := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+	overdue := time.AfterFunc(timeout, func() { _ = cmd.Process.Kill() })
 	_ = cmd.Wait() // The status is in the result.
 	if !overdue.Stop() {
 		h.t.Fatalf("%s did not end\n%s%s", cmd, &stdout, &stderr)

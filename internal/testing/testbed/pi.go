@@ -139,7 +139,7 @@ func (p *RPC) AwaitType(kind string) gjson.Result {
 // Await reads up to the next event that is wanted, answering dialogs on the way.
 func (p *RPC) Await(what string, wanted func(event gjson.Result) bool) gjson.Result {
 	p.t.Helper()
-	overdue := time.After(patience)
+	overdue := time.After(timeout)
 	for {
 		select {
 		case <-overdue:
@@ -170,7 +170,7 @@ func (p *RPC) answer(event gjson.Result) {
 // Close ends Pi's input, as a client that is done does, and waits for its end.
 func (p *RPC) Close() {
 	_ = p.stdin.Close()
-	overdue := time.AfterFunc(patience, func() { _ = p.Cmd.Process.Kill() })
+	overdue := time.AfterFunc(timeout, func() { _ = p.Cmd.Process.Kill() })
 	defer overdue.Stop()
 	_ = p.Cmd.Wait() // A test may have killed it, or closed it already.
 }

@@ -14,9 +14,9 @@ import (
 	"time"
 )
 
-// patience bounds every wait. It only ends a test that has already failed, so
+// timeout bounds every wait. It only ends a test that has already failed, so
 // it is long enough for the busiest machine.
-const patience = 90 * time.Second
+const timeout = 90 * time.Second
 
 // Root returns the module's directory.
 func Root() string {
@@ -44,7 +44,7 @@ func Eventually(t testing.TB, what string, done func() bool) {
 }
 
 func await(done func() bool) bool {
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}

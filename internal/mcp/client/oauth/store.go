@@ -57,7 +57,7 @@ func newStore(dirs pi.Dirs, name string, server *url.URL) store {
 	})}
 }
 
-// parseRecord takes a damaged file as signed out: signing in again mends it.
+// parseRecord takes a damaged file as signed out: signing in again fixes it.
 func parseRecord(text textfile.Text) (record, error) {
 	var r record
 	err := json.Unmarshal([]byte(text.Content), &r)

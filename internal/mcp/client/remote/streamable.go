@@ -17,8 +17,8 @@ import (
 const (
 	headerSession = "Mcp-Session-Id"
 	headerVersion = "Mcp-Protocol-Version"
-	// farewell bounds what is done only for the server's sake.
-	farewell = time.Second
+	// closeTimeout bounds what is done only for the server's sake.
+	closeTimeout = time.Second
 )
 
 // ErrSessionExpired says that the server turned a message away unread, because
@@ -85,7 +85,7 @@ func (s *Streamable) Send(ctx context.Context, m jsonrpc.Message) error {
 	}
 	go func() {
 		defer cancel()
-		defer time.AfterFunc(farewell, cancel).Stop()
+		defer time.AfterFunc(closeTimeout, cancel).Stop()
 		discard(response)
 	}()
 	return err
@@ -157,7 +157,7 @@ func (s *Streamable) Close() {
 	defer s.close()
 	if header := s.sessionHeader(); header.Get(headerSession) != "" && s.life.Err() == nil {
 		s.end(io.EOF)
-		ctx, cancel := context.WithTimeout(context.Background(), farewell)
+		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 		defer cancel()
 		if response, err := s.do(ctx, request{method: http.MethodDelete, url: s.URL, header: header}); err == nil {
 			discard(response)

@@ -1,76 +1,75 @@
 // Package catalog holds what the configured servers offer, under the names
 // that a model sees.
 //
-// Every tool has a name of its own that fits [A-Za-z0-9_-]{1,64}, and no tool
-// is dropped for its name. Names depend on the set of tools, not on their
-// order. A tool that the configuration hides is not in the catalog.
+// No tool is dropped for its name, and names depend on the set of tools, not on
+// their order. A tool that the configuration hides is not in the catalog.
 package catalog
 
 import (
-	"strings"
 	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/search"
-	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 )
 
 // A Source is a server with its listing.
 type Source struct {
 	Server  *config.Server
-	Listing *Listing
+	Listing *pool.Listing
 }
 
-// A Tool is an offer under the name that a model calls it by.
+// A Tool is a server's tool under the name that a model calls it by.
 type Tool struct {
-	*Offer
+	*pool.ToolDefinition
 	*Source
 	Name   string
 	Direct bool // active from the start, without a search
+}
+
+// Identity returns the tool as rules see it.
+func (t *Tool) Identity() names.Tool {
+	identity := t.Listing.Identify(t.Server.Name, t.OriginalName)
+	identity.Alias = t.Name
+	return identity
 }
 
 // A Catalog is not modified once made, and is safe for concurrent use.
 type Catalog struct {
 	Tools []*Tool // by server, then as each server lists them
 
-	byName map[string]*Tool
-	index  func() *search.Index
+	byName       map[string]*Tool
+	byDefinition map[*pool.ToolDefinition]*Tool // hidden ones too
+	index        func() *search.Index
 }
 
 // New returns the catalog of sources. No tool gets one of the reserved names.
-func New(sources []Source, reserved []string) *Catalog {
-	c := &Catalog{}
-	for i := range sources {
-		source := &sources[i]
-		for j := range source.Listing.Offers {
-			offer := &source.Listing.Offers[j]
-			if exposure := Exposure(source.Server, offer); exposure != config.Hidden {
-				c.Tools = append(c.Tools, &Tool{Offer: offer, Source: source, Direct: exposure == config.Direct})
-			}
+func New(servers *names.Servers, sources []Source, reserved []string) *Catalog {
+	c := &Catalog{byName: map[string]*Tool{}, byDefinition: map[*pool.ToolDefinition]*Tool{}}
+	var all []*Tool
+	var identities []names.Tool
+	for i, source := range sources {
+		for j, definition := range source.Listing.Tools {
+			all = append(all, &Tool{ToolDefinition: &source.Listing.Tools[j], Source: &sources[i]})
+			identities = append(identities, names.Tool{Server: source.Server.Name, Name: definition.OriginalName})
 		}
 	}
-	c.byName = name(c.Tools, reserved)
+	// Hidden tools keep their names, so that hiding one gives its name to no other.
+	for i, alias := range servers.Aliases(identities, reserved) {
+		t := all[i]
+		identities[i].Alias = alias
+		t.Name, t.Direct, c.byDefinition[t.ToolDefinition] = alias, t.Server.Exposure(t.OriginalName) == config.Direct, t
+		if !t.Server.Hides(identities[i]) && (t.URI == "" || t.Server.ExposeResources) {
+			c.Tools, c.byName[alias] = append(c.Tools, t), t
+		}
+	}
 	c.index = sync.OnceValue(c.newIndex)
 	return c
-}
-
-// Exposure says how the configuration of server lets a model reach offer.
-func Exposure(server *config.Server, offer *Offer) config.Exposure {
-	if offer.URI != "" && !server.ExposeResources {
-		return config.Hidden
-	}
-	return server.Exposure(offer.Own)
 }
 
 // Named returns the tool of that name, or nil.
 func (c *Catalog) Named(name string) *Tool { return c.byName[name] }
 
-// Summary is one line on what the server offers, or "".
-func (s Source) Summary() string {
-	const longest = 200
-	text := s.Server.Description
-	if text == "" && s.Listing != nil {
-		text = s.Listing.Instructions
-	}
-	return printable.FirstLine(strings.TrimLeft(text, "# \r\n"), longest)
-}
+// Of returns the tool for a definition, even a hidden one, or nil.
+func (c *Catalog) Of(definition *pool.ToolDefinition) *Tool { return c.byDefinition[definition] }

@@ -1,45 +1,34 @@
 package catalog
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
-	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 )
 
-func keep(text string) string { return text }
-
-func raw(texts ...string) (list []json.RawMessage) {
-	for _, text := range texts {
-		list = append(list, []byte(text))
-	}
-	return list
-}
-
 func source(server, prefix string, tools ...string) Source {
-	listing := &Listing{}
+	listing := &pool.Listing{}
 	for _, tool := range tools {
-		listing.Offers = append(listing.Offers, Offer{Own: tool})
+		listing.Tools = append(listing.Tools, pool.ToolDefinition{OriginalName: tool})
 	}
 	return Source{&config.Server{Name: server, Prefix: prefix}, listing}
 }
 
 func namesOf(tools []*Tool) string {
-	var names []string
+	var list []string
 	for _, t := range tools {
-		names = append(names, t.Name)
+		list = append(list, t.Name)
 	}
-	return strings.Join(names, " ")
+	return strings.Join(list, " ")
 }
 
 func TestNames(t *testing.T) {
@@ -51,7 +40,7 @@ func TestNames(t *testing.T) {
 		`db__(long){13}l_#`:                      {source("db", "db", long)},
 		`(long){12}lo__query_#`:                  {source(long, long, "query")},
 	} {
-		got := namesOf(New(sources, []string{"theirs"}).Tools)
+		got := namesOf(catalogOf(sources, []string{"theirs"}).Tools)
 		if !regexp.MustCompile("^" + strings.ReplaceAll(want, "#", "[0-9a-f]{6}") + "$").MatchString(got) {
 			t.Errorf("got %s, want %s", got, want)
 		}
@@ -59,12 +48,12 @@ func TestNames(t *testing.T) {
 }
 
 func TestNamesAreValidDistinctAndIndependentOfOrder(t *testing.T) {
-	word := rapid.OneOf(rapid.StringMatching(`[ab._-]{1,3}`), rapid.StringMatching(`x{55,70}[ab]`), rapid.StringN(1, 4, -1))
-	isValid := regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`).MatchString
+	word := rapid.OneOf(rapid.StringMatching(`[ab._-]{1,3}`), rapid.StringMatching(`x{55,70}[ab]`), rapid.StringN(1, 4, -1).Filter(func(s string) bool { return s == strings.TrimSpace(s) }))
+	isValid := regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`).MatchString
 	rapid.Check(t, func(t *rapid.T) {
 		var sources, reversed []Source
 		for _, server := range rapid.SliceOfNDistinct(word, 1, 4, rapid.ID).Draw(t, "servers") {
-			prefix := rapid.SampledFrom([]string{server, ""}).Draw(t, "prefix")
+			prefix := rapid.SampledFrom([]names.PrefixMode{names.PrefixServer, names.PrefixNone, names.PrefixMCP}).Draw(t, "prefix").Of(server)
 			tools := rapid.SliceOfNDistinct(word, 0, 6, rapid.ID).Draw(t, "tools")
 			sources = append(sources, source(server, prefix, tools...))
 			slices.Reverse(tools)
@@ -73,40 +62,21 @@ func TestNamesAreValidDistinctAndIndependentOfOrder(t *testing.T) {
 		owners := func(c *Catalog) map[string][2]string {
 			owners := map[string][2]string{}
 			for _, tool := range c.Tools {
-				if !isValid(tool.Name) || c.Named(tool.Name) != tool || !MayName(tool.Server.Prefix, tool.Name) {
-					t.Fatalf("%q of %q is named %q", tool.Own, tool.Server.Name, tool.Name)
+				if !isValid(tool.Name) || c.Named(tool.Name) != tool || !serversOf(sources).MayHaveAlias(tool.Server.Name, tool.Name) {
+					t.Fatalf("%q of %q is named %q", tool.OriginalName, tool.Server.Name, tool.Name)
 				}
-				owners[tool.Name] = [2]string{tool.Server.Name, tool.Own}
+				owners[tool.Name] = [2]string{tool.Server.Name, tool.OriginalName}
 			}
 			return owners
 		}
-		if a, b := owners(New(sources, nil)), owners(New(reversed, nil)); !maps.Equal(a, b) {
+		if a, b := owners(catalogOf(sources, nil)), owners(catalogOf(reversed, nil)); !maps.Equal(a, b) {
 			t.Fatalf("in one order %v, in another %v", a, b)
 		}
 	})
 }
 
-func TestListing(t *testing.T) {
-	listing := NewListing("", raw(`{"name":"get_notes"}`, `{"name":"get_notes","description":"again"}`, `{"description":"nameless"}`), raw(
-		`{"uri":"a:1","name":"  My -- README.md"}`, `{"uri":"a:2","name":"2024 report"}`, `{"uri":"a:3","name":"名前"}`,
-		`{"uri":"a:4","name":"notes"}`, `{"uri":"a:5","name":"log"}`, `{"uri":"a:6","name":"LOG"}`,
-		`{"uri":"a:1","name":"repeat"}`, `{"uri":"ui://app","name":"app"}`, `{"name":"nowhere"}`,
-	), keep)
-	var got []string
-	for _, offer := range listing.Offers {
-		got = append(got, offer.Own)
-	}
-	want := []string{
-		"get_notes", "get_my_readme_md", "get_resource_2024_report", "get_resource",
-		"get_notes" + suffix("a:4"), "get_log" + suffix("a:5"), "get_log" + suffix("a:6"),
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestSearch(t *testing.T) {
-	c := New([]Source{
+	c := catalogOf([]Source{
 		source("db", "db", "get_a", "get_b", "get_c", "get_d", "get_e", "get_f", "get", "hidden_get"),
 		source("web", "web", "get"),
 	}, nil)
@@ -118,46 +88,39 @@ func TestSearch(t *testing.T) {
 		"select:get,db__hidden_get,no":        "db__get web__get [db__hidden_get no]",
 		"select:get_a,get_b,get_c,get_d,get_e,get_f": "db__get_a db__get_b db__get_c db__get_d db__get_e db__get_f []",
 	} {
-		found := c.Search(query, func(t *Tool) bool { return t.Own != "hidden_get" })
+		found := c.Search(query, func(t *Tool) bool { return t.OriginalName != "hidden_get" })
 		if got := fmt.Sprint(namesOf(found.Tools), " ", found.Unknown); got != want {
 			t.Errorf("%q finds %q, want %q", query, got, want)
 		}
 	}
 }
 
-func TestTheCacheHoldsNoSecret(t *testing.T) {
-	cache, server := Cache{pi.Dirs{Agent: t.TempDir()}}, &config.Server{Name: "db"}
-	listing := NewListing("uses hunter2",
-		raw(`{"name":"query","description":"as hunter2","inputSchema":{"properties":{"key":{"type":"string","default":"hunter2","$comment":"hunter2"}}},`+
-			`"outputSchema":{"x-seen":["hunter2"]}}`),
-		raw(`{"name":"users","uri":"db://me:hunter2@host/users"}`),
-		strings.NewReplacer("hunter2", "[secret]").Replace)
-	if err := cache.Save(server, listing); err != nil {
-		t.Fatal(err)
+func serversOf(sources []Source) *names.Servers {
+	var servers []names.Server
+	for _, s := range sources {
+		servers = append(servers, names.Server{Name: s.Server.Name, Prefix: s.Server.Prefix})
 	}
-	if text, _ := os.ReadFile(cache.file(server).Path); strings.Contains(string(text), "hunter2") {
-		t.Errorf("the cache has %s", text)
-	}
-	cached := cache.Load(server)
-	if got := string(cached.Find("query").Input); got != `{"properties":{"key":{"type":"string"}},"type":"object"}` {
-		t.Errorf("the schema is %s", got)
-	}
-	if live := listing.Find("get_users"); live.Address() != "db://me:hunter2@host/users" || cached.Find("get_users").Callable() {
-		t.Errorf("live %+v, cached %+v", live, cached.Find("get_users"))
-	}
+	return names.NewServers(servers)
 }
 
-func TestADamagedOrNewerCacheCountsAsNone(t *testing.T) {
-	cache, server := Cache{pi.Dirs{Agent: t.TempDir()}}, &config.Server{Name: "db"}
-	for _, text := range []string{`{"version":1,"offers":[{"na`, `{"version":2,"offers":[]}`, `{"version":1}`, `null`, "\xff"} {
-		if err := cache.Save(server, &Listing{}); err != nil || cache.Load(server) == nil {
-			t.Fatalf("not saved anew: %v", err)
+func catalogOf(sources []Source, reserved []string) *Catalog {
+	return New(serversOf(sources), sources, reserved)
+}
+
+func TestANameMeansTheSameToolWhateverIsCached(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var sources []Source
+		for _, server := range rapid.SliceOfNDistinct(rapid.StringMatching(`a[_-]{0,2}b?`), 2, 4, rapid.ID).Draw(t, "servers") {
+			tools := rapid.SliceOfNDistinct(rapid.StringMatching(`[b_.]{1,4}`), 1, 4, rapid.ID).Draw(t, "tools")
+			sources = append(sources, source(server, names.PrefixServer.Of(server), tools...))
 		}
-		if err := os.WriteFile(cache.file(server).Path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
+		all := catalogOf(sources, nil)
+		for i := range sources {
+			for _, alone := range New(serversOf(sources), sources[i:i+1], nil).Tools {
+				if same := all.Named(alone.Name); same == nil || same.ToolDefinition != alone.ToolDefinition {
+					t.Fatalf("%s is %s:%s only while no other server is listed", alone.Name, alone.Server.Name, alone.OriginalName)
+				}
+			}
 		}
-		if listing := cache.Load(server); listing != nil {
-			t.Errorf("%q gives %+v", text, listing)
-		}
-	}
+	})
 }

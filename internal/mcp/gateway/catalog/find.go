@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/search"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 )
 
 // bestMatches is how many tools a query in words finds.
@@ -69,15 +71,15 @@ func (c *Catalog) selected(names []string, visible func(*Tool) bool) Found {
 }
 
 // called returns the visible tool of that name or, failing that, those that go
-// by it as SERVER:TOOL or as their own name.
+// by it in another spelling or as their original name.
 func (c *Catalog) called(name string, visible func(*Tool) bool) []*Tool {
 	if t := c.byName[name]; t != nil && visible(t) {
 		return []*Tool{t}
 	}
-	server, own, _ := strings.Cut(name, ":")
+	list := names.NewList([]string{name})
 	var tools []*Tool
 	for _, t := range c.Tools {
-		if (t.Own == name || t.Own == own && t.Server.Name == server) && visible(t) {
+		if (t.OriginalName == name || mayBeSpelling(name, t) && list.HasQualified(t.Identity())) && visible(t) {
 			tools = append(tools, t)
 		}
 	}
@@ -90,9 +92,14 @@ func (c *Catalog) newIndex() *search.Index {
 	var server string
 	for i, t := range c.Tools {
 		if t.Source != source {
-			source, server = t.Source, t.Server.Name+" "+t.Summary()
+			source, server = t.Source, t.Server.Name+" "+pool.Status{Server: t.Server, Listing: t.Listing}.Summary()
 		}
-		documents[i] = search.Document{Name: t.Own, Description: t.Description, Server: server}
+		documents[i] = search.Document{Name: t.OriginalName, Description: t.Description, Server: server}
 	}
 	return search.NewIndex(documents)
+}
+
+// mayBeSpelling spares most tools the work of spelling them in every way.
+func mayBeSpelling(name string, t *Tool) bool {
+	return !names.HasWildcard(name) && (names.EndsInHash(name) || len(name) > len(t.OriginalName) && name[len(name)-1] == t.OriginalName[len(t.OriginalName)-1])
 }

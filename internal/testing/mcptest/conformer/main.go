@@ -23,8 +23,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/testing/mcptest"
 )
 
-// patience is how many times the user is willing to sign in.
-const patience = 2
+// timeout is how many times the user is willing to sign in.
+const timeout = 2
 
 type object = map[string]any
 
@@ -43,7 +43,7 @@ func conform(url string) error {
 		return err
 	}
 	err := useTools()
-	for n := 0; n < patience && err != nil && strings.Contains(err.Error(), "needs sign-in"); n++ {
+	for n := 0; n < timeout && err != nil && strings.Contains(err.Error(), "needs sign-in"); n++ {
 		if _, err = command("mcp", "login", "peer"); err == nil {
 			err = useTools()
 		}

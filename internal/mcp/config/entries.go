@@ -1,0 +1,98 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// mergeEntries makes a server of the entries of one name. The first good definition
+// counts; the entries before it that define nothing adjust it.
+//
+// A bad definition that was written for Pi keeps its name all the same: a slip
+// in a project's "db" must not put the user's production "db" in its place.
+func (c *Config) mergeEntries(entries []entry, offInClaude []string) *Server {
+	var adjustments []entry
+	for i, e := range entries {
+		if e.IsObject() && !defines(e.Value) {
+			adjustments = append(adjustments, e)
+			continue
+		}
+		d := readDefinition(e, c.options.Workspace)
+		if len(d.errors) > 0 {
+			c.skip(e, d.errors[0])
+			if e.file.dialect.ours {
+				return nil
+			}
+			continue
+		}
+		if e.file.importName == "claude-code" && slices.Contains(offInClaude, e.Key) {
+			d.Enabled = false
+		}
+		c.keepIgnored(d, e)
+		c.adjust(d, adjustments)
+		for _, hidden := range entries[i+1:] {
+			d.Overrides = append(d.Overrides, hidden.origin())
+		}
+		return d.finish(&c.Settings)
+	}
+	if len(adjustments) == len(entries) {
+		for _, e := range adjustments {
+			c.skipAdjustment(e)
+		}
+	}
+	return nil
+}
+
+// adjust applies the adjustments, the one that wins last. One that is bad may
+// have been meant to hide something, so it leaves the server off.
+func (c *Config) adjust(d *draft, adjustments []entry) {
+	broken := false
+	for _, e := range slices.Backward(adjustments) {
+		for _, v := range d.adjust(e) {
+			c.Problems = append(c.Problems, e.about("", v.Problem(
+				fmt.Sprintf(`%q is ignored in an entry with no "command" or "url"`, v.Key),
+				"define the whole server here, or set it in "+d.Origin.File)))
+		}
+		if len(d.errors) > 0 {
+			c.Problems = append(c.Problems, e.about(" is off", d.errors[0]))
+			broken, d.errors = true, nil
+		}
+	}
+	d.Enabled = d.Enabled && !broken
+}
+
+// skipAdjustment reports an entry that has nothing to adjust. The user's own
+// switch for an imported server is no fault where that server does not exist.
+func (c *Config) skipAdjustment(e entry) {
+	var trial draft
+	if len(trial.adjust(e)) == 0 && len(members(e.Value)) > 0 && len(c.imports) > 0 && e.file.Path == c.options.userFile().Path {
+		c.warnings = append(c.warnings, e.about("", e.Problem("no file defines it in this project, so this entry adjusts nothing", "remove it, unless another project has that server")))
+		return
+	}
+	c.skip(e, e.Problem(`it has no "command" or "url", and no other file defines it`, "add one, or remove the entry"))
+}
+
+func (c *Config) keepIgnored(d *draft, e entry) {
+	for _, note := range d.ignored {
+		c.ignored = append(c.ignored, e.about("", note))
+	}
+}
+
+func (c *Config) skip(e entry, why problem.Problem) {
+	why = e.about(" is skipped", why)
+	c.Problems = append(c.Problems, why)
+	if _, known := c.skipped[e.Key]; !known {
+		c.skipped[e.Key] = why
+	}
+}
+
+// about names the server in a problem with its entry.
+func (e entry) about(outcome string, p problem.Problem) problem.Problem {
+	p.Message = fmt.Sprintf("server %q%s: %s", e.Key, outcome, p.Message)
+	if e.file.dialect.excerpted() {
+		p.Column = 0
+	}
+	return p
+}

@@ -1,0 +1,160 @@
+package pitools
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool/schema"
+	"github.com/extensionsettings/extension-settings/internal/printable"
+)
+
+// A View is all that Pi should show of the gateway at one moment.
+type View struct {
+	Servers []Server `json:"servers"`
+	// Search is the description of ToolSearch, or empty if no server can be reached.
+	Search string `json:"search"`
+	// Activate names Pi's own tools that the configuration asks for.
+	Activate []string `json:"activate,omitempty"`
+	Footer   string   `json:"footer"`
+	// Problems are each shown once.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// A Server is one server with its tools.
+type Server struct {
+	Name      string    `json:"name"`
+	Namespace Namespace `json:"namespace"`
+	// Unlisted says that the server has tools that are not known yet.
+	Unlisted bool   `json:"unlisted"`
+	Revision uint32 `json:"revision"`
+	// Tools is nil if the bridge has this revision.
+	Tools []Tool `json:"tools,omitzero"`
+}
+
+// A Namespace is how Pi's codemode and tool_search group tools.
+type Namespace struct {
+	Name         string   `json:"name"`
+	Aliases      []string `json:"aliases"`
+	Description  string   `json:"description,omitempty"`
+	Instructions string   `json:"instructions,omitempty"`
+}
+
+// A Tool is what Pi needs to register one.
+type Tool struct {
+	Name        string          `json:"name"`
+	Tool        string          `json:"tool"`
+	Direct      bool            `json:"direct"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+	// Structured is the schema of the result's structuredContent.
+	Structured  json.RawMessage `json:"structured,omitempty"`
+	Annotations map[string]bool `json:"annotations,omitempty"`
+}
+
+// ViewOf returns the caller's view. It leaves out the tools of a server whose revision is known.
+func ViewOf(g *gateway.Gateway, caller gateway.Caller, known map[string]uint32) View {
+	statuses := g.Statuses(caller)
+	tools := map[string][]*catalog.Tool{}
+	for _, t := range g.Tools(caller) {
+		tools[t.Server.Name] = append(tools[t.Server.Name], t)
+	}
+	view := View{Servers: []Server{}, Footer: footer(statuses), Problems: problemsOf(g.Config(), statuses)}
+	for _, status := range statuses {
+		view.Servers = append(view.Servers, viewServer(status, tools[status.Server.Name], known))
+	}
+	statuses = slices.DeleteFunc(statuses, func(s pool.Status) bool { return !gateway.Reachable(s.State) })
+	if len(statuses) > 0 {
+		view.Search = g.SearchDescription(caller)
+	}
+	if slices.ContainsFunc(statuses, func(s pool.Status) bool { return s.Server.WantsToolSearch() }) {
+		view.Activate = append(view.Activate, "tool_search")
+	}
+	if g.Config().Settings.AutoEnableCodemode && slices.ContainsFunc(statuses, func(s pool.Status) bool { return s.Server.WantsCodemode() }) {
+		view.Activate = append(view.Activate, "codemode")
+	}
+	return view
+}
+
+func viewServer(status pool.Status, tools []*catalog.Tool, known map[string]uint32) Server {
+	name := status.Server.Name
+	view := Server{
+		Name: name,
+		Namespace: Namespace{
+			Name:        names.Sanitize(cmp.Or(status.Server.Prefix, name)),
+			Aliases:     []string{name, names.PiPrefix + names.Sanitize(name)},
+			Description: status.Summary(),
+		},
+		Unlisted: status.Listing == nil && gateway.Reachable(status.State) && status.Err == nil,
+	}
+	if status.Listing != nil {
+		view.Namespace.Instructions = status.Listing.Instructions
+	}
+	view.Revision = revisionOf(view.Namespace, tools)
+	if revision, has := known[name]; has && revision == view.Revision {
+		return view
+	}
+	view.Tools = make([]Tool, len(tools))
+	for i, t := range tools {
+		structured := schema.Nest(t.Output, "/properties/structuredContent")
+		view.Tools[i] = Tool{t.Name, t.OriginalName, t.Direct, t.Description, t.Input, structured, t.Hints}
+	}
+	return view
+}
+
+func revisionOf(group Namespace, tools []*catalog.Tool) uint32 {
+	sum := crc32.NewIEEE()
+	fmt.Fprint(sum, group)
+	for _, t := range tools {
+		fmt.Fprint(sum, t.Name, t.Direct, t.OriginalName, t.Hints, t.Description)
+		sum.Write(t.Input)
+		sum.Write(t.Output)
+	}
+	return sum.Sum32()
+}
+
+// footer is like "MCP 1/3 · 1 failed": connected servers, of those that can be.
+func footer(statuses []pool.Status) string {
+	counts, reachable := map[pool.State]int{}, 0
+	for _, status := range statuses {
+		if counts[status.State]++; gateway.Reachable(status.State) {
+			reachable++
+		}
+	}
+	if reachable == 0 {
+		return ""
+	}
+	parts := []string{fmt.Sprintf("MCP %d/%d", counts[pool.Connected], reachable)}
+	for _, state := range []pool.State{pool.Starting, pool.Failed, pool.NeedsSignIn} {
+		if counts[state] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
+		}
+	}
+	return strings.Join(parts, " · ")
+}
+
+// problemsOf leaves out the failure of a lazy server with known tools, which
+// happens in a call and is shown as its result.
+func problemsOf(cfg *config.Config, statuses []pool.Status) []string {
+	var problems []string
+	for _, p := range cfg.Problems {
+		problems = append(problems, printable.Line(p.Error()))
+	}
+	for _, s := range statuses {
+		switch name := printable.Line(s.Server.Name); {
+		case s.State == pool.NeedsSignIn:
+			problems = append(problems, fmt.Sprintf("MCP server %q needs sign-in: /mcp login %s", name, name))
+		case s.State == pool.Failed && (s.Listing == nil || s.Server.Lifecycle != config.Lazy):
+			problems = append(problems, fmt.Sprintf("MCP server %q failed; /mcp says why", name))
+		}
+	}
+	return problems
+}

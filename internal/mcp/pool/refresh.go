@@ -1,0 +1,208 @@
+package pool
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/broadcast"
+	"github.com/extensionsettings/extension-settings/internal/mcp/client"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+)
+
+// A Refresh is one attempt to read a server's lists.
+type Refresh struct {
+	Server *Server
+	Began  time.Time
+	// Retry says that the server has failed before, so that little is to be hoped for.
+	Retry bool
+	done  chan struct{} // closed when err is set
+	err   error
+}
+
+// Listing returns the server's listing, or nil if none is known.
+func (s *Server) Listing() *Listing {
+	s.loading.Do(func() {
+		cached := s.pool.cache.load(s.Definition())
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.listing = cached
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.listing
+}
+
+func (s *Server) outdate() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.outdated = true
+}
+
+// Refresh returns the refresh that brings the listing up to date, or nil if it is.
+func (s *Server) Refresh() *Refresh {
+	known := s.Listing() != nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refresh == nil && (!known || s.outdated) {
+		s.startRefresh()
+	}
+	return s.refresh
+}
+
+// reread waits for a listing that is read now, or that is being read.
+func (s *Server) reread(ctx context.Context) error {
+	s.mu.Lock()
+	if s.refresh == nil {
+		s.startRefresh()
+	}
+	r := s.refresh
+	s.mu.Unlock()
+	return r.Wait(ctx)
+}
+
+// Wait returns the outcome, unless ctx ends first. A nil Refresh has succeeded.
+func (r *Refresh) Wait(ctx context.Context) error {
+	if r == nil {
+		return nil
+	}
+	if err := broadcast.Wait(ctx, r.done); err != nil {
+		return err
+	}
+	return r.err
+}
+
+// renewIfStale reads an old listing again in the background.
+func (s *Server) renewIfStale() {
+	if listing := s.Listing(); listing == nil || !listing.Stale() {
+		return
+	}
+	s.renewing.Do(func() {
+		s.pool.tasks.start(func() { _ = s.Renew(s.life) }) // The old listing stays in use.
+	})
+}
+
+// Renew reads the listing again. A lazy server that was started only for that is stopped again.
+func (s *Server) Renew(ctx context.Context) error {
+	err := s.reread(ctx)
+	lazy := s.Definition().Lifecycle == config.Lazy
+	s.disconnectIf(func(c *connection) bool { return lazy && !c.called })
+	return err
+}
+
+// startRefresh reads the lists in the background. Its caller holds the lock.
+func (s *Server) startRefresh() {
+	r := &Refresh{Server: s, Began: time.Now(), Retry: !s.retryAt.IsZero(), done: make(chan struct{})}
+	s.refresh = r
+	s.pool.tasks.start(func() {
+		r.err = s.readLists()
+		s.mu.Lock()
+		s.refresh = nil
+		if r.err != nil {
+			s.outdated = false
+		} else if s.outdated && s.connection != nil { // It changed again meanwhile.
+			s.follow(s.life, s.connection)
+		}
+		s.mu.Unlock()
+		close(r.done)
+		s.pool.changed.Notify()
+	})
+}
+
+func (s *Server) readLists() error {
+	c, err := s.acquire(s.life, false)
+	if err != nil {
+		return err
+	}
+	defer s.release(c)
+	s.mu.Lock()
+	s.outdated = false
+	s.mu.Unlock()
+
+	listing, err := s.list(c)
+	if err != nil {
+		s.listingFailed(c, err)
+		return err
+	}
+	s.publish(listing)
+	return nil
+}
+
+func (s *Server) list(c *connection) (*Listing, error) {
+	tools, err := c.client.ListTools(s.life)
+	if err != nil {
+		return nil, fmt.Errorf("listing the tools: %w", err)
+	}
+	var resources []json.RawMessage
+	if s.Definition().ExposeResources {
+		if resources, err = c.client.ListResources(s.life); err != nil && len(tools) == 0 {
+			return nil, fmt.Errorf("listing the resources: %w", err)
+		} else if err != nil && s.life.Err() == nil {
+			s.pool.options.Report(s.Explain(fmt.Errorf("the resources are left out: %w", err)))
+		}
+	}
+	return NewListing(c.client.Instructions(), tools, resources, c.client.Redact), nil
+}
+
+// publish puts a listing in force and in the cache. One that brings no news is
+// saved only often enough to keep the cache from going stale.
+func (s *Server) publish(listing *Listing) {
+	old := s.Listing()
+	if old != nil && listing.ListedAt.Sub(old.ListedAt) < 24*time.Hour &&
+		old.Instructions == listing.Instructions && reflect.DeepEqual(old.Tools, listing.Tools) {
+		return
+	}
+	s.mu.Lock()
+	s.listing = listing
+	s.mu.Unlock()
+	if err := s.pool.cache.save(s.Definition(), listing); err != nil {
+		s.pool.options.Report(s.Explain(fmt.Errorf("the tools were not cached: %w", err)))
+	}
+}
+
+// listingFailed counts as a failed start, unless the connection serves calls.
+func (s *Server) listingFailed(c *connection, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.last != c || s.life.Err() != nil || errors.Is(err, client.ErrClosed) || c.called && s.listing != nil {
+		return
+	}
+	c.disconnect(errDisconnected)
+	s.connection = nil
+	s.failed(err)
+}
+
+// Done reports whether the refresh has ended, and then its error.
+func (r *Refresh) Done() (bool, error) {
+	if !isClosed(r.done) {
+		return false, nil
+	}
+	return true, r.err
+}
+
+// RefreshIfNeeded is [Server.Refresh] for a caller that can do with a cached
+// listing, which serves while the server is not connected.
+func (s *Server) RefreshIfNeeded() *Refresh {
+	if status := s.Status(); status.Listing == nil || status.State == Connected {
+		return s.Refresh()
+	}
+	if s.pool.started.Load() {
+		s.renewIfStale()
+	}
+	return nil
+}
+
+// Reconnect ends the connection, opens another, and lists the server again.
+func (s *Server) Reconnect(ctx context.Context) error {
+	s.reset()
+	s.mu.Lock()
+	interrupted := s.refresh
+	s.mu.Unlock()
+	if interrupted.Wait(ctx) != nil {
+		s.setFailure(nil)
+	}
+	return s.reread(ctx)
+}
