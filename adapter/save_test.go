@@ -71,7 +71,7 @@ func TestARefusedSaveWritesNothing(t *testing.T) {
 		{"{}", adapter.SetText("routes.a", ""), "not valid JSON"},
 		{"{}", adapter.SetText("routes", `{"a":`+toText("p")+`,"b":{}}`), "routes.b: it has no stops"},
 		{malformedMap, adapter.Set("routes.b", to("p")), "clear it whole"},
-		{unquotedMap, adapter.Set("routes.b", to("p")), "no value"},
+		{unquotedMap, adapter.Set("routes.b", to("p")), "must be a string"},
 	} {
 		f := newFixture(t, nil, nil)
 		f.home.Write(f.Path(adapter.Project), c.file)

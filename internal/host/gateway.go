@@ -35,7 +35,7 @@ func (p *gatewayPart) attach(s *session) {
 	s.calls["gateway/view"] = jsonrpc.Handle(gs.view)
 	s.calls["gateway/search"] = jsonrpc.Handle(gs.search)
 	s.calls["gateway/discover"] = jsonrpc.Handle(gs.discover)
-	s.calls["gateway/command"] = jsonrpc.Handle(gs.command)
+	gs.attachPanel()
 	s.calls["gateway/call"] = gs.call
 }
 
@@ -137,11 +137,6 @@ type searchParams struct {
 
 func (s *gatewaySession) search(ctx context.Context, params searchParams) (pitools.Found, error) {
 	return pitools.Search(ctx, s.open(), s.caller(params.callContext), params.Query), nil
-}
-
-func (s *gatewaySession) command(ctx context.Context, line string) (string, error) {
-	tell := func(text string) { s.tell(levelInfo, text) }
-	return panel.Command{Gateway: s.open(), Prompter: s.prompter(), Interactive: s.hello.Mode == "tui", Tell: tell}.Run(ctx, line)
 }
 
 type callParams struct {

@@ -68,11 +68,9 @@ func (p *plan) giveTools(written []string, parent Parent) {
 	case slices.ContainsFunc(written, findsTools):
 		p.command.list("--tools", slices.Concat(written, own, []string{mcpTools}))
 	default:
-		p.command.list("--tools", slices.Concat(written, own))
+		// Pi's own MCP tools survive a list unless one of its entries starts like them.
+		p.command.list("--tools", slices.Concat(written, own, []string{"mcp__"}))
 		p.brief.ActivateAll = true
-		if !slices.ContainsFunc(written, mayNamePisMCP) {
-			excluded = append(excluded, "mcp__*") // these survive a list that names none of them
-		}
 	}
 	p.command.list("--exclude-tools", excluded)
 	if parent.Flags.NoMCP || written != nil && !slices.ContainsFunc(written, mayUseMCP) {
@@ -106,10 +104,6 @@ const mcpTools = "*__*"
 // its list does not name.
 func findsTools(tool string) bool {
 	return tool == "ToolSearch" || tool == "tool_search" || tool == "codemode"
-}
-
-func mayNamePisMCP(tool string) bool {
-	return strings.Contains(tool, "mcp_") || strings.Contains(tool, "*")
 }
 
 func mayUseMCP(tool string) bool {

@@ -33,7 +33,7 @@ func TestUntrustedProjectChangesNothing(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.must(w.options.Dirs.Local("agents/explore.md").Write("---\ntools: bash\nmodel: p/claude-opus-5\n---\n"))
 		id := w.foreground("explore")
-		equal(t, w.pi(id).model+" "+w.pi(id).flag("--tools"), "claude-haiku-5 read,grep,find,ls,ask_parent")
+		equal(t, w.pi(id).model+" "+w.pi(id).flag("--tools"), "claude-haiku-5 read,grep,find,ls,ask_parent,mcp__")
 		equal(t, slices.Contains(w.pi(id).args, "--no-approve") && !slices.Contains(w.pi(id).args, "--approve"), true)
 		contains(t, w.collect(id).Report(), "explore.md: ignored")
 	})
@@ -47,9 +47,9 @@ func TestTools(t *testing.T) {
 		want    string
 		writes  bool
 	}{
-		{written: []string{}, want: "--tools ask_parent" + never + ",mcp__* --no-mcp"},
-		{written: []string{"read", "bash"}, parent: Parent{Flags: Flags{ExcludeTools: []string{"bash"}}}, want: "--tools read,bash,ask_parent" + never + ",bash,mcp__* --no-mcp", writes: true},
-		{written: []string{"db__read"}, parent: Parent{ReadOnlyTools: []string{"db__read"}}, want: "--tools db__read,ask_parent" + never + ",mcp__*"},
+		{written: []string{}, want: "--tools ask_parent" + never + " --no-mcp"},
+		{written: []string{"read", "bash"}, parent: Parent{Flags: Flags{ExcludeTools: []string{"bash"}}}, want: "--tools read,bash,ask_parent" + never + ",bash --no-mcp", writes: true},
+		{written: []string{"db__read"}, parent: Parent{ReadOnlyTools: []string{"db__read"}}, want: "--tools db__read,ask_parent" + never + ""},
 		{written: []string{"mcp__db__*"}, want: "--tools mcp__db__*,ask_parent" + never, writes: true},
 		{written: []string{"ToolSearch"}, want: "--tools ToolSearch,ask_parent,*__*" + never, writes: true},
 		{want: never[1:], writes: true},

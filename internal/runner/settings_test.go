@@ -120,7 +120,7 @@ func TestMidRunUpdates(t *testing.T) {
 		w.set(global, "midRunUpdates", "false")
 		contains(t, w.NotifyParent(id, "again"), "switched off")
 		equal(t, len(w.Pending()), 1)
-		equal(t, w.pi(w.background("explore")).flag("--tools"), "read,grep,find,ls,ask_parent")
+		equal(t, w.pi(w.background("explore")).flag("--tools"), "read,grep,find,ls,ask_parent,mcp__")
 	})
 }
 
@@ -144,7 +144,7 @@ func TestExcludedExtensionPackages(t *testing.T) {
 		equal(t, slices.Contains(w.pi(id).args, "--no-extensions"), false)
 		contains(t, strings.Join(w.collect(id).Notes, "\n"), "the project is not trusted")
 
-		w.options.Approved = func() bool { return true }
+		w.Runner.options.Approved = func() bool { return true }
 		id = w.foreground("explore")
 		equal(t, w.pi(id).flag("--extension"), "bridge.ts loose.ts gate.ts")
 		contains(t, strings.Join(w.collect(id).Notes, "\n"), "npm:noisy", "cannot exclude the permission extension")

@@ -37,7 +37,7 @@ const drawLetter: MessageRenderer = ({ content }, { expanded, outputPad, keyHint
 export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 	pi.registerMessageRenderer(customType, drawLetter);
 	const delivered = new Set<string>();
-	/** The letter that is starting a run, until Pi has recorded it. */
+	/** The notification that is starting a run, until Pi has recorded it. */
 	let waking: string | undefined;
 	/** Pi calls itself idle a moment sooner, while it still tells extensions that its run has settled. */
 	let settled = true;
@@ -52,28 +52,28 @@ export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 
 	const addAtBoundary = (event: BoundaryState, mail: Notification[]): BoundaryResult => {
 		const notifications = mail.filter(isNew);
-		if (letters.length === 0) return {};
+		if (notifications.length === 0) return {};
 		for (const { id } of notifications) confirm(id);
-		const added = letters.map((letter) => ({ type: "custom_message" as const, ...messageOf(letter) }));
-		return { entries: [...event.entries, ...added], continue: event.continue || letters.some(({ wake }) => wake) };
+		const added = notifications.map((notification) => ({ type: "custom_message" as const, ...messageOf(notification) }));
+		return { entries: [...event.entries, ...added], continue: event.continue || notifications.some(({ wake }) => wake) };
 	};
 
 	const addNow = (notifications: Notification[]) => {
-		for (const letter of notifications) {
-			pi.sendMessage(messageOf(letter), { triggerTurn: false });
-			confirm(letter.id);
+		for (const notification of notifications) {
+			pi.sendMessage(messageOf(notification), { triggerTurn: false });
+			confirm(notification.id);
 		}
 	};
 
 	const sendIfIdle = async () => {
 		const notifications = (await read("rest")).filter(isNew);
-		if (letters.length === 0 || !settled || waking) return;
+		if (notifications.length === 0 || !settled || waking) return;
 		if (!runner.host.context?.isIdle()) {
 			// Pi is compacting, or about to start a run, and no event is sure to follow.
 			setTimeout(sendIfIdle, 500).unref();
 			return;
 		}
-		const last = letters.some(({ wake }) => wake) ? letters.pop() : undefined;
+		const last = notifications.some(({ wake }) => wake) ? notifications.pop() : undefined;
 		addNow(notifications);
 		waking = last?.id;
 		if (last) pi.sendMessage(messageOf(last), { triggerTurn: true, deliverAs: "followUp" });

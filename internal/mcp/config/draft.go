@@ -152,7 +152,12 @@ func (d *draft) readBehaviour(v jsonfile.Value, from dialect) bool {
 	case "timeout":
 		d.RequestTimeout = d.timeout(v, from)
 	case "protocol", "protocolVersion":
-		d.Stateless = oneOf(&d.reader, v, "auto", "legacy", "2026-07-28") == "2026-07-28"
+		switch version := oneOf(&d.reader, v, "auto", "legacy", "2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"); version {
+		case "auto", "legacy", "2026-07-28":
+			d.Stateless, d.ProtocolVersion = version == "2026-07-28", ""
+		default:
+			d.Stateless, d.ProtocolVersion = false, version
+		}
 	default:
 		return false
 	}

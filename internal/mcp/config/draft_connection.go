@@ -59,6 +59,8 @@ func (d *draft) readRemote(v jsonfile.Value) bool {
 		c.BearerToken = d.text(v)
 	case "bearerTokenEnv", "bearer_token_env_var":
 		c.BearerEnv = d.text(v)
+	case "caFile":
+		c.CAFile = d.text(v)
 	case "auth":
 		d.readAuth(v)
 	case "oauth":
@@ -107,6 +109,12 @@ func (d *draft) readOAuth(object jsonfile.Value) {
 			if o.CallbackPort = int(d.number(v)); o.CallbackPort > 65535 {
 				d.fail(v, `"callbackPort" is not a port`, "make it 65535 or less")
 			}
+		case "resource":
+			if v.IsBool() {
+				o.NoResource = !v.Bool()
+			} else {
+				o.Resource = d.text(v)
+			}
 		case "authServerMetadataUrl":
 			o.MetadataURL = d.text(v)
 		case "grantType":
@@ -131,9 +139,9 @@ func (d *draft) readOther(v jsonfile.Value, from dialect) {
 		d.transport = d.transportName(v)
 	case "socket":
 		d.fail(v, `"socket" is not supported`, `reach the server by "command" or "url"`)
-	case "envFile", "headersHelper", "requestHeadersCommand", "caFile", "bearerTokenStore":
+	case "envFile", "headersHelper", "requestHeadersCommand", "bearerTokenStore":
 		d.note(v, fmt.Sprintf("%q is not supported, so it has no effect", v.Key),
-			`use "env", "headers" or, for a certificate, the system's store`)
+			`use "env" or "headers"`)
 	default:
 		if from.ours {
 			d.unknown(v, serverKeys)

@@ -31,6 +31,10 @@ type Endpoint struct {
 	// Roots are the folders that the server is told to work in. With none, it is
 	// not told that there are roots at all.
 	Roots []string
+	// CAFiles hold certificates to trust beside the system's.
+	CAFiles []string
+	// ProtocolVersion, if set, is the revision to ask for in initialize.
+	ProtocolVersion string
 	// Stateless skips initialize, and speaks only the 2026-07-28 revision.
 	Stateless bool
 	// RequestTimeout is how long a request may go without an answer or
@@ -54,6 +58,10 @@ type OAuth struct {
 	MetadataURL       string // the authorization server's, instead of discovery
 	// ClientCredentials selects the grant that needs no person.
 	ClientCredentials bool
+	// Resource takes the place of the server's URL as the resource indicator.
+	// NoResource leaves that out, for an authorization server that refuses it.
+	Resource   string `json:",omitempty"`
+	NoResource bool   `json:",omitempty"`
 	// Params are added to the authorization URL.
 	Params map[string]string
 }

@@ -36,13 +36,13 @@ func (s *Server) problem(message, next string) problem.Problem {
 
 func (r *resolver) endpoint() Endpoint {
 	s := r.server
-	e := Endpoint{Name: s.Name, SSE: s.Transport == SSE, Stateless: s.Stateless, RequestTimeout: s.RequestTimeout}
+	e := Endpoint{Name: s.Name, SSE: s.Transport == SSE, Stateless: s.Stateless, ProtocolVersion: s.ProtocolVersion, RequestTimeout: s.RequestTimeout}
 	if r.server.Transport == Stdio {
 		e.Command, e.Args = r.commandLine()
 		e.Dir, e.Env = r.dir(), r.environment()
 	} else {
 		e.URL, e.Header = r.url(), r.header()
-		e.OAuth = r.oauth(e.Header)
+		e.OAuth, e.CAFiles = r.oauth(e.Header), r.caFiles()
 	}
 	e.Roots = r.roots(e)
 	return e
@@ -168,6 +168,17 @@ func (r *resolver) url() string {
 	}
 	r.secrets.addURL(address)
 	return address
+}
+
+// caFiles also has the file that Node would trust, since Pi's own MCP does.
+func (r *resolver) caFiles() []string {
+	var files []string
+	for _, file := range []string{r.required(r.server.connection.CAFile, `"caFile"`), r.env().Get("NODE_EXTRA_CA_CERTS")} {
+		if file != "" {
+			files = append(files, fromFolder(r.server.connection.ws.Project, r.env().ExpandHome(file)))
+		}
+	}
+	return files
 }
 
 func (r *resolver) header() textproto.MIMEHeader {

@@ -72,6 +72,8 @@ type Server struct {
 	RequestTimeout time.Duration
 	// Stateless says to speak only the 2026-07-28 revision.
 	Stateless bool
+	// ProtocolVersion is the earlier revision to ask for, or empty for the latest.
+	ProtocolVersion string
 
 	// Prefix goes before "__" and a tool's own name. Empty means neither does.
 	Prefix          string
@@ -103,6 +105,7 @@ type connection struct {
 	BearerEnv   string
 	OAuth       OAuth
 	NoOAuth     bool
+	CAFile      string `json:",omitempty"`
 
 	// Roots is nil unless "roots" is written.
 	Roots *[]string `json:",omitempty"`

@@ -47,7 +47,7 @@ func TestSubagentDoesWithoutExcludedPackages(t *testing.T) {
 	tool("quiet/extensions/index.ts", "quiet_tool")
 	tool(".pi/agent/extensions/loose.ts", "loose_tool")
 	f.addPackages(f.Path("noisy"), f.Path("quiet"))
-	pi := f.StartRPC("-e", tool("flag.ts", "flag_tool"), "--tools", "+codemode")
+	pi := f.StartRPC("-e", tool("flag.ts", "flag_tool"), "--tools", "+codemode", "--approve")
 	pi.Prompt("go")
 	f.Run("subagents", "set", "excludedExtensionPackages", `["`+f.Path("noisy")+`"]`)
 	pi.Prompt("again")
@@ -82,7 +82,7 @@ func TestSubagentObeysItsAgentsBashRules(t *testing.T) {
 	f.Write(".pi/agent/agents/Builder.md", "---\npermission:\n  bash:\n    \"touch *\": deny\n    \"echo *\": ask\n---\nBuild.")
 	f.Write("project/AGENTS.md", `<active_agent name="nobody">`)
 	f.Run("subagents", "set", "excludedExtensionPackages", `["`+gate+`"]`)
-	pi := f.StartRPC()
+	pi := f.StartRPC("--approve")
 	titles := allowAll(pi)
 	pi.Prompt("go")
 

@@ -4,6 +4,7 @@
 package testbed
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,8 +16,11 @@ import (
 )
 
 // timeout bounds every wait. It only ends a test that has already failed, so
-// it is long enough for the busiest machine.
-const timeout = 90 * time.Second
+// it is long enough for the busiest machine. TESTBED_TIMEOUT=20s shortens it.
+var timeout = func() time.Duration {
+	shortened, _ := time.ParseDuration(os.Getenv("TESTBED_TIMEOUT")) // It is zero unless that is set.
+	return cmp.Or(shortened, 90*time.Second)
+}()
 
 // Root returns the module's directory.
 func Root() string {
