@@ -22,8 +22,8 @@ import (
 // Options are what a connection needs to know about its owner.
 type Options struct {
 	Dirs pi.Dirs // tokens are in the agent directory
-	// OnListChanged is called when the tools or resources may have changed. It
-	// must not wait for a call on this connection.
+	// OnListChanged is called when the tools, resources or prompts may have
+	// changed. It must not wait for a call on this connection.
 	OnListChanged func()
 }
 
@@ -61,6 +61,7 @@ func newClient(server config.Endpoint, options Options, l link) *Client {
 			"notifications/progress":               c.pending.progress,
 			"notifications/tools/list_changed":     listChanged,
 			"notifications/resources/list_changed": listChanged,
+			"notifications/prompts/list_changed":   listChanged,
 		},
 	})
 	go c.run()
@@ -85,7 +86,10 @@ func (c *Client) listChanged() {
 }
 
 // Instructions returns what the server says about how to use it.
-func (c *Client) Instructions() string { return c.session.Load().Instructions }
+func (c *Client) Instructions() string { return c.session.Load().instructions }
+
+// Capabilities returns the server's capabilities as they came.
+func (c *Client) Capabilities() json.RawMessage { return []byte(c.session.Load().capabilities.Raw) }
 
 // Redact returns text without the server's secrets and its sign-in's token.
 func (c *Client) Redact(text string) string { return c.server.Redact(text) }
@@ -103,7 +107,7 @@ func (c *Client) Err() error {
 	}
 }
 
-// Close fails the calls in pendingRequest and ends the connection. It returns at [Client.Done].
+// Close fails the pending calls and ends the connection. It returns at [Client.Done].
 func (c *Client) Close() {
 	c.end(ErrClosed)
 	<-c.done

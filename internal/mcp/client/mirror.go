@@ -1,10 +1,13 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -46,6 +49,62 @@ func collectMirrors(schema gjson.Result, path []string, into map[string]string) 
 			collectMirrors(property, append(path, gjson.Escape(name.Str)), into)
 		}
 	}
+}
+
+// CheckHeaders returns an error if a tool's schema breaks the rules for
+// "x-mcp-header", in which case MCP says not to offer the tool.
+func CheckHeaders(tool json.RawMessage) error {
+	if !bytes.Contains(tool, []byte("x-mcp-header")) {
+		return nil
+	}
+	return checkHeaders(gjson.GetBytes(tool, "inputSchema"), 0, true, map[string]bool{})
+}
+
+// checkHeaders checks a schema and those within it. Only an argument, which is
+// reached from the root through "properties" alone, may name a header.
+func checkHeaders(schema gjson.Result, depth int, isArgument bool, seen map[string]bool) error {
+	if depth > maxMirrorDepth || !schema.IsObject() {
+		return nil
+	}
+	if header := schema.Get("x-mcp-header"); header.Exists() {
+		name := strings.ToLower(header.Str)
+		switch {
+		case depth == 0 || !isArgument:
+			return fmt.Errorf("x-mcp-header %.100s is not on an argument", header.Raw)
+		case name == "" || strings.Trim(name, headerCharacters) != "":
+			return fmt.Errorf("x-mcp-header %.100s is not a valid header name", header.Raw)
+		case !fitsHeader(schema.Get("type")):
+			return fmt.Errorf("x-mcp-header %.100s must be on a string, an integer or a boolean", header.Raw)
+		case seen[name]:
+			return fmt.Errorf("x-mcp-header %.100s is on two arguments", header.Raw)
+		}
+		seen[name] = true
+	}
+	for keyword, value := range schema.ForEach {
+		for _, inner := range subschemas(keyword.Str, value) {
+			if err := checkHeaders(inner, depth+1, isArgument && keyword.Str == "properties", seen); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+const headerCharacters = "abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~"
+
+func fitsHeader(types gjson.Result) bool {
+	names := slices.DeleteFunc(types.Array(), func(t gjson.Result) bool { return t.Str == "null" })
+	return len(names) == 1 && slices.Contains([]string{"string", "integer", "boolean"}, names[0].Str)
+}
+
+func subschemas(keyword string, value gjson.Result) []gjson.Result {
+	switch keyword {
+	case "properties", "patternProperties", "dependentSchemas", "$defs", "definitions":
+		return value.Get("@values").Array()
+	case "items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contains":
+		return value.Array()
+	}
+	return nil
 }
 
 func (c *Client) headerFor(ctx context.Context, r request) (http.Header, error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// A Caller hears from the server while its request is in pendingRequest. Both
+// A Caller hears from the server while its request is pending. Both
 // functions are optional, and take MCP's params as they came.
 type Caller struct {
 	// Progress receives each notifications/progress, in order and before the

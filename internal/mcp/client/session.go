@@ -26,14 +26,14 @@ const (
 
 // A session is what the handshake agreed on.
 type session struct {
-	Instructions string
+	instructions string
 	capabilities gjson.Result
 	stateless    bool
 }
 
 func newSession(result json.RawMessage, stateless bool) *session {
 	said := gjson.ParseBytes(result)
-	return &session{Instructions: said.Get("instructions").Str, capabilities: said.Get("capabilities"), stateless: stateless}
+	return &session{instructions: said.Get("instructions").Str, capabilities: said.Get("capabilities"), stateless: stateless}
 }
 
 func (c *Client) handshake(ctx context.Context) error {

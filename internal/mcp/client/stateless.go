@@ -32,7 +32,8 @@ func (c *Client) discover(ctx context.Context) error {
 	}
 	s := newSession(result, true)
 	c.session.Store(s)
-	if s.capabilities.Get("tools.listChanged").Bool() || s.capabilities.Get("resources.listChanged").Bool() {
+	announces := func(list string) bool { return s.capabilities.Get(list + ".listChanged").Bool() }
+	if announces("tools") || announces("resources") || announces("prompts") {
 		go c.subscribe()
 	}
 	return nil
@@ -95,7 +96,7 @@ func (c *Client) withInput(ctx context.Context, members rawjson.Object, caller C
 func (c *Client) subscribe() {
 	r := request{method: "subscriptions/listen"}
 	for delay := time.Second; ; delay = min(2*delay, time.Minute) {
-		r.members = rawjson.Object{}.With("notifications", `{"toolsListChanged":true,"resourcesListChanged":true}`)
+		r.members = rawjson.Object{}.With("notifications", `{"toolsListChanged":true,"resourcesListChanged":true,"promptsListChanged":true}`)
 		opened := time.Now()
 		if _, err := c.callStateless(c.life, r); isAnswer(err) {
 			return

@@ -25,6 +25,7 @@ type Remote struct {
 	life      context.Context
 	end       context.CancelFunc
 	sessions  sync.Map // of *exchange, by id
+	running   sync.WaitGroup
 }
 
 // Listen starts the server, and panics if the flags are wrong.
@@ -50,10 +51,11 @@ func Listen(flags ...string) *Remote {
 	return r
 }
 
-// Close stops the server.
+// Close stops the server, and returns when it will log nothing more.
 func (r *Remote) Close() {
 	r.end()
 	r.listener.Close()
+	r.running.Wait()
 }
 
 // ForgetSessions does what a restart would.
@@ -76,7 +78,7 @@ const backlog = 1024
 func (r *Remote) newExchange(id string) *exchange {
 	e := &exchange{life: r.life, in: make(chan []byte, backlog), unasked: make(chan jsonrpc.Message, backlog)}
 	r.sessions.Store(id, e)
-	go r.server.connect(e).Run(r.life) //nolint:errcheck // Receive never fails.
+	r.running.Go(func() { _ = r.server.connect(e).Run(r.life) }) // Receive never fails.
 	return e
 }
 
