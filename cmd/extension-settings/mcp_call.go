@@ -54,24 +54,29 @@ func toolReferences(g *gateway.Gateway) []string {
 	return references
 }
 
-// readArguments returns the JSON object that args give or, for "-", that stdin has.
+// readArguments returns the JSON object that args give, if they give any.
 func (a *app) readArguments(args []string) (json.RawMessage, error) {
 	if len(args) == 0 {
 		return nil, nil
 	}
-	arguments := []byte(args[0])
-	if args[0] == "-" {
-		source, data, err := a.readPayload(args)
-		if err != nil {
-			return nil, err
-		}
-		text, err := textfile.Decode(source, data)
-		if err != nil {
-			return nil, err
-		}
-		arguments = []byte(text.Content)
+	text, err := a.readText(args[0])
+	if err != nil {
+		return nil, err
 	}
-	return arguments, gateway.CheckArguments(arguments)
+	return []byte(text), gateway.CheckArguments([]byte(text))
+}
+
+// readText returns arg or, for "-", what stdin has.
+func (a *app) readText(arg string) (string, error) {
+	if arg != "-" {
+		return arg, nil
+	}
+	source, data, err := a.readPayload([]string{arg})
+	if err != nil {
+		return "", err
+	}
+	text, err := textfile.Decode(source, data)
+	return text.Content, err
 }
 
 func (a *app) call(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, name string, arguments json.RawMessage) (gateway.Result, error) {

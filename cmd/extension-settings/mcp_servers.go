@@ -10,7 +10,10 @@ import (
 )
 
 func (a *app) serverCommands() []*cobra.Command {
-	return []*cobra.Command{a.mcpListCommand(), a.mcpStatsCommand()}
+	return []*cobra.Command{
+		a.mcpAddCommand(), a.mcpAddJSONCommand(), a.mcpImportCommand(), a.mcpListCommand(),
+		a.mcpSwitchCommand("enable", true), a.mcpSwitchCommand("disable", false), a.mcpRemoveCommand(), a.mcpStatsCommand(),
+	}
 }
 
 // loadServers returns the configuration that the flags select, and says what it skipped.
@@ -78,7 +81,7 @@ func listedServers(servers []*config.Server) []listedServer {
 
 func (a *app) printServers(cfg *config.Config) error {
 	if len(cfg.Servers) == 0 {
-		a.note("there are no servers")
+		a.note("there are no servers; add one with %s mcp add", programName)
 		a.warnAll(cfg.Unimported())
 		return nil
 	}

@@ -94,6 +94,7 @@ func (d *draft) readExposure(v jsonfile.Value) bool {
 		tools.exposure = d.exposure(v)
 	case "toolExposure":
 		tools.overrides, tools.byName = nil, map[string]Exposure{}
+		tools.written = v.Raw
 		var hidden []string
 		for _, tool := range d.object(v) {
 			exposure := d.exposure(tool)

@@ -12,9 +12,11 @@ import (
 
 // defines reports whether an entry says how to reach a server.
 func defines(e jsonfile.Value) bool {
-	return slices.ContainsFunc(members(e), func(v jsonfile.Value) bool {
-		return v.Key == "command" || v.Key == "url" || v.Key == "serverUrl" || v.Key == "socket"
-	})
+	return slices.ContainsFunc(members(e), isAddressKey)
+}
+
+func isAddressKey(v jsonfile.Value) bool {
+	return v.Key == "command" || v.Key == "url" || v.Key == "serverUrl" || v.Key == "httpUrl" || v.Key == "socket"
 }
 
 func (d *draft) readProgram(v jsonfile.Value) bool {
@@ -49,7 +51,7 @@ func (d *draft) readProgram(v jsonfile.Value) bool {
 
 func (d *draft) readRemote(v jsonfile.Value) bool {
 	switch c := &d.connection; v.Key {
-	case "url", "serverUrl":
+	case "url", "serverUrl", "httpUrl":
 		c.URL = strings.TrimSpace(d.text(v))
 	case "headers", "http_headers":
 		c.Headers = append(c.Headers, d.pairs(v)...)
@@ -114,6 +116,10 @@ func (d *draft) readOAuth(object jsonfile.Value) {
 				o.NoResource = !v.Bool()
 			} else {
 				o.Resource = d.text(v)
+			}
+		case "clientRegistration":
+			if oneOf(&d.reader, v, "auto", "dcr", "cimd") == "cimd" && !object.Get("clientMetadataUrl").Exists() {
+				d.note(v, `"cimd" has no effect, because Pi's client document describes Pi`, `give your own in "clientMetadataUrl"`)
 			}
 		case "authServerMetadataUrl":
 			o.MetadataURL = d.text(v)

@@ -2,13 +2,21 @@ package config
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
 	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
@@ -29,10 +37,22 @@ func (c *Config) SetEnabledInProject(name string, on bool) (path string, err err
 	if _, err := c.Server(name); err != nil {
 		return "", err
 	}
-	if !c.options.trusted {
-		return "", problem.Problem{Message: "this project is not trusted, so its mcp.json would not count", Next: workspace.HowToTrust}
+	f, err := c.ownFile(true)
+	if err != nil {
+		return "", err
 	}
-	return setEnabled(c.options.ForWriting(c.options.projectFile()), name, on)
+	return setEnabled(f, name, on)
+}
+
+// ownFile returns the user's mcp.json or the project's, to be written.
+func (c *Config) ownFile(inProject bool) (textfile.File, error) {
+	switch {
+	case !inProject:
+		return c.options.userFile(), nil
+	case !c.options.trusted:
+		return textfile.File{}, problem.Problem{Message: "this project is not trusted, so its mcp.json would not count", Next: workspace.HowToTrust}
+	}
+	return c.options.ForWriting(c.options.projectFile()), nil
 }
 
 func setEnabled(f textfile.File, name string, on bool) (string, error) {
@@ -117,4 +137,196 @@ func addDirectTools(d *jsonfile.Document, s *Server, tools []string) error {
 		}
 	}
 	return d.AppendAll(added, path...)
+}
+
+// SetToolExposure makes one tool direct, deferred or hidden, and returns the file
+// that says so. It fails, and changes nothing, if a restriction would overrule it.
+func (c *Config) SetToolExposure(name, tool string, exposure Exposure) (path string, err error) {
+	s, err := c.Server(name)
+	if err != nil {
+		return "", err
+	}
+	t := names.Tool{Server: name, Name: tool}
+	switch {
+	case names.HasWildcard(tool):
+		return "", fmt.Errorf("the name %q would stand for other tools as well; edit %s", tool, s.Origin)
+	case exposure != Hidden && s.tools.restricts(t):
+		return "", fmt.Errorf("%s is hidden by excludeTools, includeTools or another program's settings; edit %s", t, s.Origin)
+	}
+	f := c.fileFor(s)
+	return f.RealPath(), jsonfile.Update(f, func(d *jsonfile.Document) error {
+		entry := []string{serversKey(d.Root()), name}
+		if exposure == Deferred && s.tools.direct.Has(t) { // That list would overrule toolExposure.
+			others := slices.DeleteFunc(slices.Clone(s.tools.direct.Written()), func(item string) bool {
+				return !names.HasWildcard(item) && names.NewList([]string{item}).Has(t)
+			})
+			if names.NewList(others).Has(t) {
+				return fmt.Errorf("a pattern in directTools makes %s direct; edit %s", t, s.Origin)
+			}
+			list, _ := rawjson.Marshal(others) // Strings cannot fail.
+			if err := d.Set(list, append(entry, "directTools")...); err != nil {
+				return err
+			}
+		}
+		// A new toolExposure replaces the one that the entry inherits, so it starts as a copy of that.
+		if !d.Get(append(entry, "toolExposure")...).Exists() && s.tools.written != "" {
+			if err := d.Set(s.tools.written, append(entry, "toolExposure")...); err != nil {
+				return err
+			}
+		}
+		return d.Set(rawjson.Quote(string(exposure)), append(entry, "toolExposure", tool)...)
+	})
+}
+
+// A Setting is one key of "settings" in the user's mcp.json.
+type Setting struct {
+	Key string
+	// Written is the value as JSON, or empty if the file does not set it.
+	Written string
+	Default string
+	// Choices are the usual values as JSON. Others may be valid too.
+	Choices     []string
+	Description string
+}
+
+// SettingsAsWritten returns every setting, with what the user's mcp.json says of it.
+func (c *Config) SettingsAsWritten() []Setting {
+	flag := []string{"true", "false"}
+	settings := []Setting{
+		{Key: "toolPrefix", Default: `"server"`, Choices: []string{`"server"`, `"short"`, `"none"`, `"mcp"`}, Description: "What the names of tools start with"},
+		{Key: "idleTimeout", Default: fmt.Sprint(defaultIdleTimeout.Minutes()), Description: "Minutes without a call before a lazy server stops; 0 means never"},
+		{Key: "requestTimeoutMs", Default: fmt.Sprint(defaultRequestTimeout.Milliseconds()), Description: "Milliseconds that a call may go without an answer or progress"},
+		{Key: "approveTools", Default: "false", Choices: []string{"true", "false", `"destructive"`}, Description: "Tools to ask about even where a rule allows them"},
+		{Key: "toonEncode", Default: "false", Choices: flag, Description: "Rewrite JSON results as TOON, which takes fewer tokens"},
+		{Key: "outputGuard", Default: "true", Choices: flag, Description: "Cut long results, and keep the whole in a file"},
+		{Key: "captureStats", Default: "false", Choices: flag, Description: "Count each tool's calls in the project"},
+		{Key: "callLog", Default: "true", Choices: flag, Description: "Log what ran and what was refused"},
+	}
+	d, _ := jsonfile.Read(c.options.userFile()) // A malformed file sets nothing, and is among the problems.
+	for i, setting := range settings {
+		settings[i].Written = gjson.Get(d.Get("settings", setting.Key).Raw, "@ugly").Raw
+	}
+	return settings
+}
+
+// SetSetting saves a value, given as JSON, in the user's mcp.json. An empty one
+// removes the setting. A value that would be rejected is not saved.
+func (c *Config) SetSetting(key, value string) (path string, err error) {
+	f := c.options.userFile()
+	return f.Path, jsonfile.Update(f, func(d *jsonfile.Document) error {
+		if value == "" {
+			d.Delete("settings", key)
+			return nil
+		}
+		if !rawjson.Valid(value) {
+			return fmt.Errorf("%s is not JSON; write true, false, a number, a \"text\" or a [list]", value)
+		}
+		if err := d.Set(value, "settings", key); err != nil {
+			return err
+		}
+		var r reader
+		trial := Config{options: c.options}
+		trial.readSetting(&r, d.Get("settings", key), &file{source: source{File: f}})
+		return r.firstError()
+	})
+}
+
+// AddServer defines a server in the user's mcp.json or the project's, and returns
+// that file. An entry that would be skipped is not saved. If the name is taken,
+// the new entry replaces how the server is reached, and its restrictions stay.
+func (c *Config) AddServer(name, entryJSON string, inProject bool) (path string, err error) {
+	return c.AddServers([]NamedEntry{{name, entryJSON}}, inProject)
+}
+
+// A NamedEntry is a member of mcpServers.
+type NamedEntry struct{ Name, JSON string }
+
+// AddServers is [Config.AddServer] for several, all or none of which are saved.
+func (c *Config) AddServers(entries []NamedEntry, inProject bool) (path string, err error) {
+	f, err := c.ownFile(inProject)
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Lstat(f.Path); err != nil && !inProject {
+		f.Private = true // Entries often hold tokens.
+	}
+	return f.RealPath(), jsonfile.Update(f, func(d *jsonfile.Document) error {
+		for _, e := range entries {
+			if err := c.addServer(d, e); err != nil {
+				return fmt.Errorf("cannot add %q: %w", e.Name, err)
+			}
+		}
+		return nil
+	})
+}
+
+func (c *Config) addServer(d *jsonfile.Document, e NamedEntry) error {
+	if e.Name != strings.TrimSpace(e.Name) || printable.Line(e.Name) != e.Name || strings.ContainsAny(e.Name, names.Wildcards+"()") {
+		return errors.New("a server's name cannot hold *, ?, parentheses, control characters or space at its ends")
+	}
+	path := []string{serversKey(d.Root()), e.Name}
+	fields := rawjson.ParseObject(e.JSON)
+	if !d.Get(path...).IsObject() {
+		if err := d.Set(e.JSON, path...); err != nil {
+			return err
+		}
+	} else {
+		d.RemoveFunc(d.Get(path...), func(v jsonfile.Value) bool { return isConnectionKey(v) && fields.Get(v.Key) == "" })
+		for _, field := range fields {
+			if err := d.Set(field.Value, append(path, field.Key)...); err != nil {
+				return err
+			}
+		}
+	}
+	written := entry{Value: d.Get(path...), file: &file{source: source{dialect: dialect{ours: true}}}}
+	return readDefinition(written, c.options.Workspace).firstError()
+}
+
+func isConnectionKey(v jsonfile.Value) bool {
+	var trial draft
+	return trial.readProgram(v) && v.Key != "roots" || trial.readRemote(v) || v.Key == "type" || v.Key == "transport"
+}
+
+// RemoveServer takes a server's entry out of the user's mcp.json or the
+// project's, and returns that file. Its sign-in and its rules stay.
+func (c *Config) RemoveServer(name string, inProject bool) (path string, err error) {
+	f := c.options.userFile()
+	if inProject {
+		f = c.options.ForWriting(c.options.projectFile())
+	}
+	return f.RealPath(), jsonfile.Update(f, func(d *jsonfile.Document) error {
+		if d.Delete(serversKey(d.Root()), name) {
+			return nil
+		}
+		s, err := c.Server(name)
+		if err != nil {
+			return err
+		}
+		next := "switch it off with extension-settings mcp disable " + printable.ShellArgument(name)
+		if s.Origin.Import == "" {
+			next = "choose that file with or without --project"
+		}
+		return problem.Problem{Message: fmt.Sprintf("the server %q is defined in %s, not in %s", name, s.Origin, f.Path), Next: next}
+	})
+}
+
+// ImportNames returns the values that "imports" may hold.
+func ImportNames() []string { return strings.Fields(importNames) }
+
+// AddImport adds a program to "imports" in the user's mcp.json or the project's, and returns that file.
+func (c *Config) AddImport(name string, inProject bool) (path string, err error) {
+	if !slices.Contains(ImportNames(), name) {
+		next := strings.TrimSpace(spelling.Suggest(name, ImportNames()) + " the sources are " + strings.Join(ImportNames(), ", "))
+		return "", problem.Problem{Message: fmt.Sprintf("there is no source %q", name), Next: next}
+	}
+	f, err := c.ownFile(inProject)
+	if err != nil {
+		return "", err
+	}
+	return f.RealPath(), jsonfile.Update(f, func(d *jsonfile.Document) error {
+		if slices.ContainsFunc(d.Get("imports").Items(), func(item jsonfile.Value) bool { return item.Str == name }) {
+			return nil
+		}
+		return d.Append(rawjson.Quote(name), "imports")
+	})
 }

@@ -98,3 +98,34 @@ func TestAnInheritedListOfDirectToolsKeepsItsOrder(t *testing.T) {
 	}
 	equal(t, "directTools", u.server("a").tools.direct.Written(), []string{"z", "b*", "a", "n"})
 }
+
+func TestSetToolExposureKeepsWhatTheEntryInherits(t *testing.T) {
+	u := importing(t, "cursor", files{".cursor/mcp.json": `{"mcpServers": {"a": {"command": "x",
+		"directTools": ["read", "list"], "excludeTools": ["drop"], "toolExposure": {"wipe*": "hidden"}}}}`})
+	for tool, exposure := range map[string]Exposure{"read": Deferred, "write": Direct, "list": Hidden} {
+		if _, err := u.load().SetToolExposure("a", tool, exposure); err != nil {
+			t.Fatal(err)
+		}
+		equal(t, tool, u.server("a").Exposure(tool), exposure)
+	}
+	equal(t, "an inherited pattern", u.server("a").Exposure("wipe_all"), Hidden)
+	if _, err := u.load().SetToolExposure("a", "drop", Direct); err == nil {
+		t.Error("an excluded tool was said to be direct")
+	}
+}
+
+func TestSetSetting(t *testing.T) {
+	u := newUser(t, nil)
+	for _, setting := range u.load().SettingsAsWritten() {
+		if _, err := u.load().SetSetting(setting.Key, setting.Default); err != nil {
+			t.Errorf("%s: %v", setting.Key, err)
+		}
+		if _, err := u.load().SetSetting(setting.Key, `"nonsense"`); err == nil {
+			t.Errorf("%s takes anything", setting.Key)
+		}
+	}
+	for _, setting := range u.load().SettingsAsWritten() {
+		equal(t, setting.Key, setting.Written, setting.Default)
+	}
+	reported(t, u.load().Problems)
+}

@@ -21,6 +21,8 @@ type Endpoint struct {
 	Args    []string
 	Env     []string // the whole environment; of two equal names the last counts
 	Dir     string
+	// UntrustedDir says that Dir is in a project that is not trusted, whose files must not choose what runs.
+	UntrustedDir bool
 
 	// For the other transports.
 	URL    string

@@ -23,6 +23,7 @@ type toolRules struct {
 	exposure  Exposure
 	overrides []override          // those with a wildcard, in order
 	byName    map[string]Exposure // all of them
+	written   string              // toolExposure as JSON
 	hidden    names.List          // the keys that hide, and include the server
 
 	// In the adapter's. A pattern matches any spelling.
@@ -43,7 +44,7 @@ func (s *Server) Exposure(tool string) Exposure {
 	r, t := &s.tools, names.Tool{Server: s.Name, Name: tool}
 	override := r.override(t)
 	switch {
-	case override == Hidden, r.exclude.Has(t), r.include.Written() != nil && !r.include.Has(t):
+	case override == Hidden, r.restricts(t):
 		return Hidden
 	case override == Direct, r.direct.Has(t):
 		return Direct
@@ -51,6 +52,11 @@ func (s *Server) Exposure(tool string) Exposure {
 		return Deferred
 	}
 	return r.fallback()
+}
+
+// restricts reports whether a list hides the tool.
+func (r *toolRules) restricts(t names.Tool) bool {
+	return r.exclude.Has(t) || r.include.Written() != nil && !r.include.Has(t)
 }
 
 // Hides reports whether the tool is hidden, by its original name or by its alias.

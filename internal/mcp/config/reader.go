@@ -26,6 +26,14 @@ func (r *reader) fail(v jsonfile.Value, message, next string) {
 	r.errors = append(r.errors, v.Problem(message, next))
 }
 
+// firstError returns the first problem without its position, for text that is not in a file yet.
+func (r *reader) firstError() error {
+	if len(r.errors) == 0 {
+		return nil
+	}
+	return problem.Problem{Message: r.errors[0].Message, Next: r.errors[0].Next}
+}
+
 func (r *reader) expect(v jsonfile.Value, ok bool, what string) bool {
 	if !ok {
 		r.fail(v, fmt.Sprintf("%q is %s", v.Key, v.Kind()), "make it "+what)

@@ -5,6 +5,7 @@ import (
 	"net/textproto"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -40,6 +41,8 @@ func (r *resolver) endpoint() Endpoint {
 	if r.server.Transport == Stdio {
 		e.Command, e.Args = r.commandLine()
 		e.Dir, e.Env = r.dir(), r.environment()
+		inside, err := filepath.Rel(s.connection.ws.Project, e.Dir)
+		e.UntrustedDir = err == nil && filepath.IsLocal(inside) && !s.connection.ws.Trusted()
 	} else {
 		e.URL, e.Header = r.url(), r.header()
 		e.OAuth, e.CAFiles = r.oauth(e.Header), r.caFiles()

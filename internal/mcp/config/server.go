@@ -56,6 +56,8 @@ type Server struct {
 	Transport   Transport
 	Enabled     bool
 
+	// OffBecause names the file of another program that keeps the server off, if one does.
+	OffBecause string
 	// Origin is the definition that counts.
 	Origin Origin
 	// OfProject says that another project may have a different server of this name.
