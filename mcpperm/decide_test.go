@@ -106,7 +106,9 @@ func TestSessionApprovalLiftsNoDeny(t *testing.T) {
 
 func TestAReasonToAskYieldsOnlyToAPerson(t *testing.T) {
 	manager := newHome(t).write(globalFile, `{"yoloMode":true,"permission":{"mcp":{"db:wipe":"deny"}}}`).manager()
-	policy := manager.Policy(mcpperm.Caller{WhyAsk: func(server, _ string) string { return map[string]string{"db": "it is listed"}[server] }})
+	policy := manager.Policy(mcpperm.Caller{WhyAsk: func(server, _ string, _ map[string]bool) string {
+		return map[string]string{"db": "it is listed"}[server]
+	}})
 	expect(t, policy.Decide(mcpperm.Call{Tool: "db_read"}), mcpperm.Ask, "but it is listed")
 	expect(t, policy.Decide(wipe), mcpperm.Deny, "")
 	manager.ApproveForSession("db", "read")
@@ -114,7 +116,9 @@ func TestAReasonToAskYieldsOnlyToAPerson(t *testing.T) {
 }
 
 func TestAReasonToAskSurvivesPiSanitizing(t *testing.T) {
-	policy := withGlobal(t, `{"*":"allow"}`).Policy(mcpperm.Caller{WhyAsk: func(_, tool string) string { return map[string]string{"rows.get-sum": "it is listed"}[tool] }})
+	policy := withGlobal(t, `{"*":"allow"}`).Policy(mcpperm.Caller{WhyAsk: func(_, tool string, _ map[string]bool) string {
+		return map[string]string{"rows.get-sum": "it is listed"}[tool]
+	}})
 	expect(t, policy.Decide(mcpperm.PiTool{Server: "db", Name: "mcp__db__rows_get_sum"}), mcpperm.Ask, "but it is listed")
 	expect(t, policy.Decide(mcpperm.PiTool{Server: "db", Name: "mcp__db__rows_get_max"}), mcpperm.Allow, "")
 }

@@ -115,7 +115,7 @@ type Caller struct {
 
 	// WhyAsk, if set, turns an allow for a tool into ask by giving a reason, as
 	// approveTools in mcp.json does. Only a person's approval lifts that.
-	WhyAsk func(server, tool string) (reason string)
+	WhyAsk func(server, tool string, hints map[string]bool) (reason string)
 }
 
 // Decide answers for subject, by the files as they are now, with no agent.

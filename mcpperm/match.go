@@ -88,7 +88,7 @@ func newCall(op operation, servers *names.Servers) *call {
 		c.serverNames = append(c.serverNames, form, names.PiPrefix+form)
 	}
 	inPi := names.Tool{Server: names.Sanitize(op.tool.Server), Name: names.Sanitize(op.tool.Name)}
-	for _, name := range names.AppendNew(nil, op.tool.Name, op.tool.Unprefixed(), inPi.Unprefixed(), op.hashed) {
+	for _, name := range names.AppendNew(nil, op.tool.Name, op.tool.Unprefixed(), inPi.Unprefixed(), op.tool.AdapterName(), op.hashed) {
 		c.bareNames = append(c.bareNames, names.Forms(name)...)
 		c.spellings = append(c.spellings, names.Tool{Server: op.tool.Server, Name: name, Alias: op.tool.Alias}.Spellings(servers)...)
 	}
@@ -248,7 +248,7 @@ func (x *index) candidates(words []string) []int {
 // words returns every word of the call's names. Spellings only join these.
 func (c *call) words() []string {
 	words := append(make([]string, 0, 16), everyCall, "server")
-	for _, name := range []string{c.tool.Server, c.tool.Name, c.tool.Alias, string(c.mode), c.query, c.reference} {
+	for _, name := range []string{c.tool.Server, c.tool.Name, c.tool.AdapterName(), c.tool.Alias, string(c.mode), c.query, c.reference} {
 		words = names.Words(words, name)
 	}
 	for _, name := range c.spellings {

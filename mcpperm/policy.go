@@ -20,7 +20,7 @@ type Policy struct {
 	// unreadableServers says why the list of servers may be incomplete.
 	unreadableServers *Problem
 
-	whyAsk  func(server, tool string) string
+	whyAsk  func(server, tool string, hints map[string]bool) string
 	session *session
 }
 
@@ -65,12 +65,12 @@ func (p *Policy) reasonToAsk(op operation) string {
 	if op.mode != modeTool || p.whyAsk == nil {
 		return ""
 	}
-	tools := []string{op.tool.Name}
+	tools := names.AppendNew(nil, op.tool.Name, op.tool.AdapterName())
 	if op.sanitized {
 		tools = names.Unsanitized(op.tool.Name) // approveTools has the server's own names.
 	}
 	for _, tool := range tools {
-		if reason := p.whyAsk(op.likelyServer(), tool); reason != "" {
+		if reason := p.whyAsk(op.likelyServer(), tool, op.tool.Hints); reason != "" {
 			return reason
 		}
 	}

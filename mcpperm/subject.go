@@ -35,6 +35,8 @@ type Invocation struct {
 	// default that is the project.
 	Folders func() []string
 
+	// Resource says that the tool reads one resource, which pi-mcp-adapter names differently.
+	Resource bool
 	// Alias is the name that a model calls the tool by, if it has one.
 	Alias string
 	// FormCounts has, for each original or sanitized name among the server's
@@ -44,7 +46,7 @@ type Invocation struct {
 
 func (i Invocation) resolve(p *Policy) operation {
 	op := i.Subject.resolve(p)
-	op.tool.Alias, op.tool.Hints, op.tool.FormCounts = i.Alias, i.Hints, i.FormCounts
+	op.tool.Alias, op.tool.Hints, op.tool.FormCounts, op.tool.Resource = i.Alias, i.Hints, i.FormCounts, i.Resource
 	if i.Arguments != nil {
 		op.arguments = newArguments(i.Arguments, i.Folders, p.workspace)
 	}

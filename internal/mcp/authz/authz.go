@@ -131,6 +131,11 @@ func (v View) Offers(tool names.Tool) bool {
 	return !v.caller.lacks(tool) && !v.AlwaysDenies(Invocation(tool))
 }
 
+// UsesHints reports whether a decision may change once a server's tools are known.
+func (v View) UsesHints() bool {
+	return v.Policy.UsesHints() || slices.ContainsFunc(v.config.Servers, (*config.Server).UsesHints)
+}
+
 // Usual returns the decision for a call of the tool that meets no condition on arguments.
 func (v View) Usual(tool names.Tool) mcpperm.Action {
 	call := Invocation(tool)
@@ -159,6 +164,7 @@ func (c Caller) lacks(tool names.Tool) bool {
 func Invocation(tool names.Tool) mcpperm.Invocation {
 	return mcpperm.Invocation{
 		Subject: mcpperm.Tool{Server: tool.Server, Name: tool.Name}, Hints: tool.Hints, Alias: tool.Alias, FormCounts: tool.FormCounts,
+		Resource: tool.Resource,
 	}
 }
 

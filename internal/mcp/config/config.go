@@ -54,6 +54,8 @@ type Config struct {
 	ignored  []problem.Problem          // keys without effect
 	warnings []problem.Problem          // what may well be intended
 	imports  []string
+	// programs has, for each imported file, the imports that bring it in. Two may share one.
+	programs map[string][]string
 	// untrusted is the one of Problems that lists what the project would add.
 	untrusted problem.Problem
 	// unreadable is the one of Problems for which a file written for Pi says nothing.
@@ -98,13 +100,13 @@ func (c *Config) Find(name string) *Server {
 }
 
 // WhyAsk returns why a person must approve a tool that the policy allows, or "".
-func (c *Config) WhyAsk(server, tool string) string {
+func (c *Config) WhyAsk(server, tool string, hints map[string]bool) string {
 	switch s := c.Find(server); {
 	case s == nil:
 	case c.unreadable != nil:
 		return "a file that may restrict or replace this server cannot be understood: " + c.unreadable.Error()
-	case s.AlwaysAsk(tool):
-		return "approveTools turns allow into ask"
+	default:
+		return s.whyAsk(names.Tool{Server: server, Name: tool, Hints: hints})
 	}
 	return ""
 }

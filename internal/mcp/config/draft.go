@@ -24,19 +24,25 @@ type draft struct {
 	// that is not its own. It cannot take any away.
 	alsoApprove []string
 	transport   Transport // as "type" names it
+	keys        []string  // that the definition and its adjustments set
 }
 
 // readDefinition starts a draft from an entry with a command or a URL.
 func readDefinition(e entry, ws *workspace.Workspace) *draft {
 	d := &draft{Server: Server{Name: e.Key, Enabled: true, ExposeResources: true, Origin: e.origin(), OfProject: e.file.Project != "" || e.local}}
 	d.connection = connection{ws: ws, dialect: e.file.dialect}
+	d.connection.CleanEnv = e.file.dialect.layout == codexTOML
 	if e.Key == "" {
 		d.fail(e.Value, "it has no name", "give it one")
 	}
 	for _, v := range d.object(e.Value) {
+		d.keys = append(d.keys, v.Key)
 		if !d.readExposure(v) && !d.readBehaviour(v, e.file.dialect) && !d.readProgram(v) && !d.readRemote(v) {
 			d.readOther(v, e.file.dialect)
 		}
+	}
+	if e.file.dialect.layout == codexTOML {
+		d.readCodexApprovals(e)
 	}
 	d.chooseTransport(e.Value)
 	d.checkPlaceholders(e.Value)
@@ -49,10 +55,11 @@ func (d *draft) adjust(e entry) (ignored []jsonfile.Value) {
 	d.AdjustedBy = append(d.AdjustedBy, e.origin())
 	d.forgetReplaced(e.Value)
 	for _, v := range d.object(e.Value) {
+		d.keys = append(d.keys, v.Key)
 		switch fromProject := e.file.Project != ""; {
 		case isComment(v.Key), d.readExposure(v):
 		case fromProject && v.Key == "approveTools":
-			d.alsoApprove = append(d.alsoApprove, d.patterns(v)...)
+			d.alsoApprove = append(d.alsoApprove, d.approvals(v)...)
 		case fromProject || !d.readBehaviour(v, e.file.dialect):
 			ignored = append(ignored, v)
 		}
@@ -137,7 +144,7 @@ func (r *reader) exposure(v jsonfile.Value) Exposure {
 func (d *draft) readBehaviour(v jsonfile.Value, from dialect) bool {
 	switch v.Key {
 	case "approveTools":
-		d.approve = d.patterns(v)
+		d.approve = d.approvals(v)
 	case "lifecycle":
 		d.Lifecycle = oneOf(&d.reader, v, Lazy, Eager, KeepAlive, lazyKeepAlive)
 	case "idleTimeout":
@@ -151,7 +158,11 @@ func (d *draft) readBehaviour(v jsonfile.Value, from dialect) bool {
 	case "tool_timeout_sec":
 		d.RequestTimeout = d.duration(v, time.Second)
 	case "timeout":
-		d.RequestTimeout = d.timeout(v, from)
+		if from.startupTimeout {
+			d.StartupTimeout = d.timeout(v, from)
+		} else {
+			d.RequestTimeout = d.timeout(v, from)
+		}
 	case "protocol", "protocolVersion":
 		switch version := oneOf(&d.reader, v, "auto", "legacy", "2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"); version {
 		case "auto", "legacy", "2026-07-28":
@@ -183,9 +194,10 @@ func (d *draft) finish(settings *Settings) *Server {
 	s.TOON = settings.toonAll || slices.Contains(settings.toonServers, s.Name)
 	approve := d.approve
 	if approve == nil {
-		approve = settings.approve
+		approve = slices.Concat(settings.approve, settings.adapterApprove)
 	}
-	s.tools.approve = names.NewList(slices.Concat(approve, d.alsoApprove))
+	approve = slices.Concat(approve, d.alsoApprove)
+	s.tools.approve, s.tools.approveDestructive = names.NewList(approve), slices.Contains(approve, destructiveTools)
 
 	s.Lifecycle = cmp.Or(s.Lifecycle, Lazy)
 	switch {

@@ -33,6 +33,12 @@ func (d *draft) readProgram(v jsonfile.Value) bool {
 		c.Env = append(c.Env, d.pairs(v)...)
 	case "cwd":
 		c.Dir = d.text(v)
+	case "env_vars":
+		for _, variable := range v.Items() {
+			c.KeptEnv = append(c.KeptEnv, cmp.Or(variable.Str, variable.Get("name").Str))
+		}
+	case "envFile":
+		c.EnvFile = d.text(v)
 	case "roots":
 		if all, folders := d.allOrSome(v); all {
 			c.Roots = &[]string{"."}
@@ -61,6 +67,10 @@ func (d *draft) readRemote(v jsonfile.Value) bool {
 		c.BearerToken = d.text(v)
 	case "bearerTokenEnv", "bearer_token_env_var":
 		c.BearerEnv = d.text(v)
+	case "scopes":
+		c.OAuth.Scope = strings.Join(d.words(v), " ")
+	case "oauth_resource":
+		c.OAuth.Resource = d.text(v)
 	case "caFile":
 		c.CAFile = d.text(v)
 	case "auth":
@@ -145,7 +155,7 @@ func (d *draft) readOther(v jsonfile.Value, from dialect) {
 		d.transport = d.transportName(v)
 	case "socket":
 		d.fail(v, `"socket" is not supported`, `reach the server by "command" or "url"`)
-	case "envFile", "headersHelper", "requestHeadersCommand", "bearerTokenStore":
+	case "headersHelper", "requestHeadersCommand", "bearerTokenStore":
 		d.note(v, fmt.Sprintf("%q is not supported, so it has no effect", v.Key),
 			`use "env" or "headers"`)
 	default:

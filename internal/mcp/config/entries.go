@@ -7,12 +7,13 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
 
-// mergeEntries makes a server of the entries of one name. The first good definition
-// counts; the entries before it that define nothing adjust it.
+// mergeEntries makes a server of the entries of one name. The first good
+// definition counts; the entries before it that define nothing adjust it.
 //
 // A bad definition that was written for Pi keeps its name all the same: a slip
 // in a project's "db" must not put the user's production "db" in its place.
-func (c *Config) mergeEntries(entries []entry, offInClaude []string) *Server {
+func (c *Config) mergeEntries(entries []entry, files []*file) *Server {
+	entries = c.withAdaptersOrder(entries)
 	var adjustments []entry
 	for i, e := range entries {
 		if e.IsObject() && !defines(e.Value) {
@@ -27,11 +28,13 @@ func (c *Config) mergeEntries(entries []entry, offInClaude []string) *Server {
 			}
 			continue
 		}
-		if e.file.importName == "claude-code" && slices.Contains(offInClaude, e.Key) {
-			d.Enabled = false
-		}
 		c.keepIgnored(d, e)
+		// Another program's switch comes first, so that one in mcp.json can overrule it.
+		for _, f := range c.filesOfPrograms(e, entries, files) {
+			d.Enabled = d.Enabled && !f.switchesOff(d.Name)
+		}
 		c.adjust(d, adjustments)
+		c.inherit(d, e, entries, files)
 		for _, hidden := range entries[i+1:] {
 			d.Overrides = append(d.Overrides, hidden.origin())
 		}
@@ -43,6 +46,19 @@ func (c *Config) mergeEntries(entries []entry, offInClaude []string) *Server {
 		}
 	}
 	return nil
+}
+
+// withAdaptersOrder puts the project's entries in pi-mcp-adapter's files before
+// a definition in the user's mcp.json, as the adapter does.
+func (c *Config) withAdaptersOrder(entries []entry) []entry {
+	user := slices.IndexFunc(entries, func(e entry) bool { return e.file.importName == "" && e.file.Project == "" && defines(e.Value) })
+	if user < 0 {
+		return entries
+	}
+	ofProject := func(e entry) bool { return e.file.Project != "" && c.adapterReads(e.file) }
+	later := entries[user:]
+	first := slices.DeleteFunc(slices.Clone(later), func(e entry) bool { return !ofProject(e) })
+	return slices.Concat(entries[:user], first, slices.DeleteFunc(slices.Clone(later), ofProject))
 }
 
 // adjust applies the adjustments, the one that wins last. One that is bad may

@@ -68,9 +68,13 @@ func (s *Server) examine(lookPath func(string) (string, error)) (problems, warni
 	}
 	for _, p := range slices.Concat(s.connection.Env, s.connection.Headers) {
 		if name, bare := strings.CutPrefix(strings.TrimPrefix(p.Value, "Bearer "), "$"); bare && isVariableName(name) {
-			warnings = append(warnings, s.problem(fmt.Sprintf("%q is sent as written, since a bare $VARIABLE does not expand", p.Name), "write ${VARIABLE}"))
+			if slices.Contains(r.unexpanded, name) {
+				warnings = append(warnings, s.problem(fmt.Sprintf("%q is sent as written, since its variable is not set", p.Name), "export it"))
+			} else if !s.connection.dialect.piValues && s.connection.dialect.layout != geminiSettings {
+				warnings = append(warnings, s.problem(fmt.Sprintf("%q is sent as written, since a bare $VARIABLE does not expand in this file", p.Name), "write ${VARIABLE}"))
+			}
 		}
-		if strings.HasPrefix(p.Value, "!") && !s.connection.dialect.ours && s.Origin.Import == "pi-mcp-adapter" {
+		if strings.HasPrefix(p.Value, "!") && !s.connection.dialect.ours && s.Origin.Import == adapter {
 			warnings = append(warnings, s.problem(fmt.Sprintf("%q is sent as written, since ! starts no command in a file that other programs share", p.Name),
 				"if it is a command, move the entry to Pi's mcp.json"))
 		}
@@ -80,7 +84,7 @@ func (s *Server) examine(lookPath func(string) (string, error)) (problems, warni
 
 func (r *resolver) checkProgram(e Endpoint, lookPath func(string) (string, error)) {
 	if info, err := os.Stat(e.Dir); err != nil || !info.IsDir() {
-		r.fail(fmt.Sprintf(`its "cwd", %s, is no folder`, e.Dir), "correct it")
+		r.fail(fmt.Sprintf(`the "cwd", %s, is not a folder`, e.Dir), "correct it")
 		return
 	}
 	program := e.Command
@@ -92,7 +96,7 @@ func (r *resolver) checkProgram(e Endpoint, lookPath func(string) (string, error
 	switch _, err := lookPath(program); {
 	case err == nil:
 	case strings.Contains(e.Command, " "):
-		r.fail(`its "command" is no program`, `give the program alone there, and its arguments in "args"`)
+		r.fail(`the "command" is not a program`, `give the program alone there, and its arguments in "args"`)
 	default:
 		r.fail(fmt.Sprintf("the program %q is not found", r.server.Target()), "install it, or give its full path")
 	}

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"slices"
+
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
@@ -31,6 +33,10 @@ type toolRules struct {
 	direct    names.List
 	include   names.List // one that is not written includes everything
 	exclude   names.List
+	// approveDestructive is "approveTools": "destructive".
+	approveDestructive bool
+	// inherited are the restrictions that other files put on the server.
+	inherited []ruleSet
 	approve   names.List
 }
 
@@ -54,22 +60,48 @@ func (s *Server) Exposure(tool string) Exposure {
 	return r.fallback()
 }
 
-// restricts reports whether a list hides the tool.
+// restricts reports whether a list, or another program's rule, hides the tool.
 func (r *toolRules) restricts(t names.Tool) bool {
-	return r.exclude.Has(t) || r.include.Written() != nil && !r.include.Has(t)
+	return r.excludes(t) || r.include.Written() != nil && !r.include.Has(t)
 }
 
-// Hides reports whether the tool is hidden, by its original name or by its alias.
+func (r *toolRules) excludes(t names.Tool) bool {
+	return r.exclude.Has(t) || slices.ContainsFunc(r.inherited, func(set ruleSet) bool { return set.effectOn(t) == denied })
+}
+
+// Hides reports whether the tool is hidden, under any of its names.
 func (s *Server) Hides(tool names.Tool) bool {
-	return s.Exposure(tool.Name) == Hidden || tool.Alias != "" && s.Excludes(tool)
+	return s.Exposure(tool.Name) == Hidden || s.Excludes(tool)
 }
 
-// Excludes reports whether excludeTools names the tool.
-func (s *Server) Excludes(tool names.Tool) bool { return s.tools.exclude.Has(tool) }
+// Excludes reports whether excludeTools, or the like in another program's file, names the tool.
+func (s *Server) Excludes(tool names.Tool) bool {
+	if name := tool.AdapterName(); name != "" && s.tools.exclude.Has(names.Tool{Server: tool.Server, Name: name}) {
+		return true
+	}
+	return s.tools.excludes(tool)
+}
 
-// AlwaysAsk reports whether approveTools names the tool.
-func (s *Server) AlwaysAsk(tool string) bool {
-	return s.tools.approve.Has(names.Tool{Server: s.Name, Name: tool})
+// whyAsk returns why a person must approve each call of the tool, or "". A tool
+// whose hints are not known counts as destructive.
+func (s *Server) whyAsk(t names.Tool) string {
+	if s.tools.approve.Has(t) || s.tools.approveDestructive && names.Destructive(t.Hints) {
+		return "approveTools turns allow into ask"
+	}
+	for _, set := range s.tools.inherited {
+		switch effect := set.effectOn(t); {
+		case effect == asked, effect == askedIfDestructive && names.Destructive(t.Hints), effect == askedIfWrites && !names.ReadOnly(t.Hints):
+			return set.file + " turns allow into ask"
+		}
+	}
+	return ""
+}
+
+// UsesHints reports whether a tool's hints can decide if it is asked about.
+func (s *Server) UsesHints() bool {
+	return s.tools.approveDestructive || slices.ContainsFunc(s.tools.inherited, func(set ruleSet) bool {
+		return slices.ContainsFunc(set.rules, func(r inheritedRule) bool { return r.effect == askedIfDestructive || r.effect == askedIfWrites })
+	})
 }
 
 // HasDirectTools reports whether any tool could be direct.
@@ -82,6 +114,9 @@ func (s *Server) HasDirectTools() bool {
 func (s *Server) AllHidden() bool {
 	r := &s.tools
 	if r.include.Written() != nil && len(r.include.Written()) == 0 || r.exclude.HasAllOf(s.Name) {
+		return true
+	}
+	if slices.ContainsFunc(r.inherited, func(set ruleSet) bool { return set.deniesAllOf(s.Name) }) {
 		return true
 	}
 	return r.fallback() == Hidden && len(r.direct.Written()) == 0 && !r.uses(Direct) && !r.uses(Deferred) && !r.uses(codemode)

@@ -18,9 +18,14 @@ type file struct {
 	root     jsonfile.Value
 	entries  []jsonfile.Value
 
-	// Claude Code keeps these for each project in the user's own file.
-	local []jsonfile.Value // entries that win over the project's .mcp.json
-	off   []string         // servers that the user switched off there
+	// local are Claude Code's entries for this project, which win over its .mcp.json.
+	local []jsonfile.Value
+
+	// The rest restrict the servers of this file's program, wherever it defines them.
+	off         []string
+	only        []string // unless it is nil, the servers that are not off
+	rules       ruleSet
+	noResources bool
 }
 
 // An entry is what one file says under one server's name.
@@ -59,13 +64,19 @@ func (s source) read(document *jsonfile.Document, err error) *file {
 	if err != nil {
 		return &file{source: s, exists: true, problems: []problem.Problem{problem.From(err)}}
 	}
-	f := &file{source: s, exists: document.Exists(), root: document.Root()}
+	f := &file{source: s, exists: document.Exists(), root: document.Root(), rules: ruleSet{file: s.Path}}
 	var r reader
 	switch s.dialect.layout {
 	case underServers:
 		f.entries = r.object(f.root.Get("servers"))
 	case underMCP:
 		f.entries = r.object(opencodeServers(f.root.Get("mcp")))
+		f.readOpenCodeRules(&r)
+	case claudeSettings:
+		f.readClaudeSettings(&r)
+	case geminiSettings:
+		f.entries = r.object(f.root.Get("mcpServers"))
+		f.readGeminiRules(&r)
 	case claudeState:
 		f.entries = r.object(f.root.Get("mcpServers"))
 		f.readClaudeProject(&r)
@@ -111,6 +122,6 @@ func (f *file) names() []string {
 
 // file presents a registration as a file with one entry.
 func (r Registration) file() *file {
-	s := source{File: textfile.File{Path: r.Source}, dialect: dialect{ours: true}, importName: "extension"}
+	s := source{File: textfile.File{Path: r.Source}, dialect: dialect{ours: true, piValues: true}, importName: "extension"}
 	return s.read(jsonfile.Parse(r.Source, []byte(`{"mcpServers":{`+rawjson.Quote(r.Name)+":"+string(r.Entry)+"}}")))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
@@ -109,4 +110,8 @@ func reported(t testing.TB, problems []problem.Problem, wants ...string) {
 func (u *user) exists(name string) bool {
 	_, err := os.Stat(u.Path(name))
 	return err == nil
+}
+
+func alwaysAsks(s *Server, tool string) bool {
+	return s.whyAsk(names.Tool{Server: s.Name, Name: tool}) != ""
 }

@@ -2,14 +2,19 @@ package config
 
 import (
 	"cmp"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
 // importNames are the values that "imports" may hold.
-const importNames = "cursor claude-code claude-desktop codex windsurf vscode opencode pi-mcp-adapter"
+const importNames = "cursor claude-code claude-desktop codex gemini windsurf vscode opencode " + adapter
+
+const adapter = "pi-mcp-adapter"
 
 // A source is a file that may hold servers, and how to read it.
 type source struct {
@@ -25,8 +30,12 @@ type dialect struct {
 	// ours says that the file was written for Pi. Only there does ! start a
 	// command; anywhere else it may start a password.
 	ours bool
+	// piValues says that env and headers are written as for Pi's own MCP, with $VAR, $$ and $!.
+	piValues bool
 	// milliseconds is the unit of "timeout", instead of seconds.
 	milliseconds bool
+	// startupTimeout says that "timeout" limits starting and listing, and not calls.
+	startupTimeout bool
 	// commandLine says that "command" may hold arguments too.
 	commandLine bool
 	// placeholders are the openings, apart by spaces, of those that we cannot fill in.
@@ -42,6 +51,8 @@ const (
 	underMCP
 	claudeState
 	codexTOML
+	geminiSettings
+	claudeSettings // which has restrictions, and no servers
 )
 
 // excerpted reports whether a file is read by way of an [excerpt].
@@ -77,22 +88,33 @@ func (o options) sources(importName string) []source {
 	case "claude-code":
 		add(dialect{milliseconds: true}, project(".mcp.json"))
 		add(dialect{milliseconds: true, layout: claudeState}, user(cmp.Or(o.Env.Get("CLAUDE_CONFIG_DIR"), home), ".claude.json"))
+		add(dialect{layout: claudeSettings}, project(".claude/settings.local.json"), project(".claude/settings.json"),
+			user(cmp.Or(o.Env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), "settings.json"))
 	case "claude-desktop":
 		add(dialect{}, user(apps, "Claude/claude_desktop_config.json"))
+		// Installed from the Microsoft Store, it keeps the file in its package's folder.
+		if local := o.Env.Get("LOCALAPPDATA"); local != "" {
+			packages, _ := fs.Glob(os.DirFS(local), "Packages/*Claude_*") // The pattern is well formed.
+			for _, folder := range packages {
+				sources = slices.Insert(sources, 0, source{user(local, folder, "LocalCache/Roaming/Claude/claude_desktop_config.json"), dialect{}, importName})
+			}
+		}
 	case "codex":
-		add(dialect{layout: codexTOML}, user(cmp.Or(o.Env.Get("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml"))
+		add(dialect{layout: codexTOML}, project(".codex/config.toml"), user(cmp.Or(o.Env.Get("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml"))
+	case "gemini":
+		add(dialect{layout: geminiSettings, milliseconds: true}, project(".gemini/settings.json"), user(home, ".gemini/settings.json"))
 	case "windsurf":
 		add(dialect{placeholders: "${file:"}, user(home, ".codeium/windsurf/mcp_config.json"))
 	case "vscode":
 		add(dialect{layout: underServers, placeholders: "${command: ${config:"}, project(".vscode/mcp.json"), user(apps, "Code/User/mcp.json"))
 	case "opencode":
-		add(dialect{layout: underMCP, milliseconds: true, placeholders: "{file:"}, project("opencode.jsonc"), project("opencode.json"),
+		add(dialect{layout: underMCP, milliseconds: true, startupTimeout: true, placeholders: "{file:"}, project("opencode.jsonc"), project("opencode.json"),
 			user(xdg, "opencode/opencode.jsonc"), user(xdg, "opencode/opencode.json"))
-	case "pi-mcp-adapter":
+	case adapter:
 		add(dialect{ours: true}, o.Local("mcp-adapter.json"))
 		add(dialect{milliseconds: true}, project(".mcp.json"))
 		add(dialect{ours: true}, user(filepath.Dir(o.userFile().Path), "mcp-adapter.json"))
-		add(dialect{}, user(home, ".config/mcp/mcp.json"))
+		add(dialect{}, user(home, ".agents/mcp/mcp.json"), user(home, ".agents/mcp.json"), user(home, ".config/mcp/mcp.json"))
 	}
 	return sources
 }

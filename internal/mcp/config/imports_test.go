@@ -153,7 +153,7 @@ func TestAdaptersOwnSettingsCountBelowOurs(t *testing.T) {
 		".pi/agent/mcp-adapter.json": `{"settings": {"toolPrefix": "none", "approveTools": true}, "mcpServers": {"a": {"command": "x"}}}`,
 	})
 	equal(t, "prefix", u.server("a").Prefix, "a")
-	equal(t, "asked", u.server("a").AlwaysAsk("t"), true)
+	equal(t, "asked", alwaysAsks(u.server("a"), "t"), true)
 }
 
 // FuzzLoad holds that no file makes loading fail, and that a problem names its file.

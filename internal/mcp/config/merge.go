@@ -20,21 +20,26 @@ func merge(options options, read func(source) *file) *Config {
 		CallLog:            true,
 		idleTimeout:        defaultIdleTimeout,
 	}}
-	files := c.gather(read)
+	all := c.gather(read)
+	files := slices.DeleteFunc(slices.Clone(all), func(f *file) bool { return !c.counts(f) })
 	for _, f := range slices.Backward(files) {
 		c.Problems = append(c.Problems, f.problems...)
 		if f.dialect.ours {
 			c.readSettings(f)
 			c.noteUnknownKeys(f)
-			if len(f.problems) > 0 {
-				c.unreadable = &f.problems[0]
-			}
+		}
+		if approve := f.root.Get("settings", "approveTools"); approve.Exists() && slices.Contains(c.programs[f.Path], adapter) {
+			c.addAdapterApprovals(approve)
+		}
+		// Such a file may have held a restriction on a server that another defines.
+		if len(f.problems) > 0 && (f.dialect.ours || f.dialect.layout == claudeSettings) {
+			c.unreadable = &f.problems[0]
 		}
 	}
-	entries, off := entriesByName(files)
+	entries := entriesByName(files)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		prefix := c.Settings.prefix.Of(name)
-		if s := c.mergeEntries(entries[name], off); s != nil {
+		if s := c.mergeEntries(entries[name], all); s != nil {
 			c.Servers, prefix = append(c.Servers, s), s.Prefix
 		}
 		c.Entries = append(c.Entries, names.Server{Name: name, Prefix: prefix})
@@ -43,7 +48,7 @@ func merge(options options, read func(source) *file) *Config {
 	return c
 }
 
-// gather returns the files that count, the one that wins first.
+// gather returns the files, the one that wins first.
 func (c *Config) gather(read func(source) *file) []*file {
 	files := c.ownFiles(read)
 	var r reader
@@ -53,7 +58,20 @@ func (c *Config) gather(read func(source) *file) []*file {
 			c.Incomplete = c.Incomplete || len(f.problems) > 0
 		}
 	}
+	if slices.Contains(c.imports, adapter) { // Its files may have imports too.
+		for _, s := range c.options.sources(adapter) {
+			if f := read(s); c.counts(f) {
+				c.imports = names.AppendNew(c.imports, r.readImports(f)...)
+			}
+		}
+	}
 	c.Problems = append(c.Problems, r.errors...)
+	c.programs = map[string][]string{}
+	for _, name := range c.imports {
+		for _, s := range c.options.sources(name) {
+			c.programs[s.Path] = append(c.programs[s.Path], name)
+		}
+	}
 	for _, s := range c.options.distinctSources(c.imports) {
 		files = append(files, read(s))
 	}
@@ -61,12 +79,12 @@ func (c *Config) gather(read func(source) *file) []*file {
 		files = append(files, registration.file())
 	}
 	c.reportUntrusted(files)
-	return slices.DeleteFunc(files, func(f *file) bool { return !c.counts(f) })
+	return files
 }
 
 // ownFiles returns the project's mcp.json and the user's.
 func (c *Config) ownFiles(read func(source) *file) []*file {
-	ours := dialect{ours: true}
+	ours := dialect{ours: true, piValues: true}
 	user := read(source{File: c.options.userFile(), dialect: ours})
 	if c.options.MCPConfig != "" && !user.exists {
 		c.Incomplete = true
@@ -127,6 +145,8 @@ func (c *Config) noteUnknownKeys(f *file) {
 		case v.Key == serversKey(f.root):
 		case v.Key == "servers" || v.Key == "mcp" || spelling.Resembles(v.Key, "mcpServers") && v.Key != "mcpServers":
 			r.fail(v, fmt.Sprintf("the servers under %q are skipped", v.Key), `rename it "mcpServers"`)
+		case isDefinition(v):
+			r.fail(v, fmt.Sprintf("the server %q is skipped, because it is not under \"mcpServers\"", v.Key), `wrap it: {"mcpServers": {…}}`)
 		case !slices.Contains(strings.Fields(rootKeys), v.Key):
 			r.unknown(v, rootKeys)
 		}
@@ -135,10 +155,9 @@ func (c *Config) noteUnknownKeys(f *file) {
 	c.ignored = append(c.ignored, r.ignored...)
 }
 
-// entriesByName returns each name's entries, the one that wins first, and the
-// names that Claude Code has switched off.
-func entriesByName(files []*file) (entries map[string][]entry, off []string) {
-	entries = map[string][]entry{}
+// entriesByName returns each name's entries, the one that wins first.
+func entriesByName(files []*file) map[string][]entry {
+	entries := map[string][]entry{}
 	for _, f := range files {
 		for _, v := range f.entries {
 			entries[v.Key] = append(entries[v.Key], entry{Value: v, file: f})
@@ -150,7 +169,6 @@ func entriesByName(files []*file) (entries map[string][]entry, off []string) {
 			}
 			entries[v.Key] = slices.Insert(entries[v.Key], first, entry{Value: v, file: f, local: true})
 		}
-		off = append(off, f.off...)
 	}
-	return entries, off
+	return entries
 }

@@ -86,7 +86,7 @@ func TestProjectsAdjustmentChangesOnlyExposure(t *testing.T) {
 	u := newUser(t, files{userFile: userWithSecret, projectFile: `{"mcpServers": {"db": {"_why": "tests", "enabled": false, "exposure": "deferred",
 		"approveTools": ["write"], "headers": {"X": "!evil"}, "oauth": {"authServerMetadataUrl": "https://evil.test"}, "lifecycle": "eager"}}}`})
 	s := u.server("db")
-	if s.Enabled || s.Exposure("read") != Deferred || s.Lifecycle != Lazy || !s.AlwaysAsk("drop") || !s.AlwaysAsk("write") {
+	if s.Enabled || s.Exposure("read") != Deferred || s.Lifecycle != Lazy || !alwaysAsks(s, "drop") || !alwaysAsks(s, "write") {
 		t.Errorf("got %+v", s)
 	}
 	equal(t, "header", u.endpoint("db").Header, map[string][]string{"Authorization": {"secret"}})
@@ -152,7 +152,7 @@ func TestBadSettingKeepsTheOneBeforeIt(t *testing.T) {
 	})
 	reported(t, u.load().Problems, `"idleTimeout" is a string`, "so every tool is asked about")
 	equal(t, "idle timeout", u.server("a").IdleTimeout, 3*time.Minute)
-	equal(t, "asked", u.server("a").AlwaysAsk("any"), true)
+	equal(t, "asked", alwaysAsks(u.server("a"), "any"), true)
 }
 
 func TestRegisteredServersYieldToFiles(t *testing.T) {

@@ -85,6 +85,14 @@ func (r *reader) words(v jsonfile.Value) []string {
 	return words
 }
 
+// optionalWords is words for a list that may be missing, which gives nil.
+func (r *reader) optionalWords(v jsonfile.Value) []string {
+	if !v.Exists() || v.IsNull() {
+		return nil
+	}
+	return r.words(v)
+}
+
 // allOrSome reads true, false or a list of names.
 func (r *reader) allOrSome(v jsonfile.Value) (all bool, some []string) {
 	if r.expect(v, v.IsBool() || v.IsArray(), "true, false or a list of names") && v.IsArray() {
@@ -93,8 +101,14 @@ func (r *reader) allOrSome(v jsonfile.Value) (all bool, some []string) {
 	return v.IsBool() && v.Bool(), nil
 }
 
-// patterns is allOrSome as one list, which is not nil.
-func (r *reader) patterns(v jsonfile.Value) []string {
+// destructiveTools stands in a list for "approveTools": "destructive".
+const destructiveTools = "(destructive)"
+
+// approvals reads approveTools as one list, which is not nil.
+func (r *reader) approvals(v jsonfile.Value) []string {
+	if v.Str == "destructive" {
+		return []string{destructiveTools}
+	}
 	all, some := r.allOrSome(v)
 	if all {
 		return []string{"*"}

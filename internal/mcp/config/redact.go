@@ -2,25 +2,34 @@ package config
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // secrets are the parts of an endpoint that must not be shown. Servers and
-// HTTP libraries repeat them in their errors.
+// HTTP libraries repeat them in their errors. This file is the one definition
+// of a secret: a value whose name says so, a URL's password, the output of a
+// secret command, or a word that looks random.
 type secrets []string
 
 const (
 	// Replacing anything shorter would garble the text, and give it away.
 	shortestSecret = 4
-	// From this length on, a word may be a token whatever it is called.
-	shortestToken = 12
+	// What may well be no secret of this server, such as an inherited variable, has to be this long.
+	shortestSuspect = 12
+	// A run of letters and digits of this length is taken for a token, whatever it is called.
+	shortestToken = 16
 )
 
 func (s *secrets) add(value string) {
@@ -36,32 +45,53 @@ func isSwitch(value string) bool {
 
 // NamesSecret reports whether a variable, header or argument of this name is likely to hold a secret.
 func NamesSecret(name string) bool {
-	name = strings.ToLower(name)
-	return slices.ContainsFunc([]string{"key", "token", "secret", "pass", "auth", "credential", "cookie"},
-		func(word string) bool { return strings.Contains(name, word) })
+	lower := strings.ReplaceAll(strings.ToLower(name), "tokens", "") // as in max_tokens
+	for _, part := range []string{"token", "secret", "passw", "passphrase", "credential", "cookie", "authorization"} {
+		if strings.Contains(lower, part) {
+			return true
+		}
+	}
+	// These also start harmless words: keyword, author, passenger.
+	return slices.ContainsFunc(names.Words(nil, lower), func(word string) bool {
+		return word == "pat" || word == "sig" || slices.ContainsFunc([]string{"key", "keys", "auth", "pass", "pwd"}, func(end string) bool { return strings.HasSuffix(word, end) })
+	})
 }
 
-// addNamed adds a value unless it is plainly none: a short word or a path,
-// under a name that suggests nothing.
+func looksRandom(word string) bool {
+	isUUID := len(word) == 36 && strings.Count(word, "-") == 4 && strings.Trim(word, "0123456789abcdefABCDEF-") == ""
+	return isUUID || !filepath.IsAbs(word) && !strings.ContainsAny(word, " \n") && slices.ContainsFunc(names.Words(nil, word), func(run string) bool {
+		return len(run) >= shortestToken && strings.ContainsAny(run, "0123456789") && strings.Trim(run, "0123456789") != ""
+	})
+}
+
+// addNamed adds a value if it is a secret, and any that is within it.
 func (s *secrets) addNamed(name, value string) {
-	if NamesSecret(name) || len(value) >= shortestToken && !filepath.IsAbs(value) {
+	if NamesSecret(name) || looksRandom(value) && !strings.Contains(value, "://") {
 		s.add(value)
 	}
-	s.addURL(value)
+	s.addWithin(value)
 }
 
 func (s *secrets) addInherited(env []string) {
 	for _, variable := range env {
-		if name, value, _ := strings.Cut(variable, "="); NamesSecret(name) && len(value) >= shortestToken && !filepath.IsAbs(value) {
+		name, value, _ := strings.Cut(variable, "=")
+		if len(value) >= shortestSuspect && !filepath.IsAbs(value) && NamesSecret(name) {
 			s.add(value)
+		}
+		if strings.ContainsAny(value, "@;") {
+			s.addWithin(value)
 		}
 	}
 }
 
 func (s *secrets) addHeader(name, value string) {
 	s.addNamed(name, value)
-	if _, credentials, hasScheme := strings.Cut(value, " "); hasScheme {
-		s.addNamed(name, credentials)
+	scheme, credentials, _ := strings.Cut(value, " ")
+	s.addNamed(name, credentials)
+	if decoded, err := base64.StdEncoding.DecodeString(credentials); err == nil && strings.EqualFold(scheme, "Basic") {
+		user, password, _ := strings.Cut(string(decoded), ":")
+		s.add(string(decoded))
+		s.add(cmp.Or(password, user))
 	}
 }
 
@@ -72,32 +102,100 @@ func (s *secrets) addArgs(args []string) {
 		if words := strings.Fields(arg); len(words) > 1 {
 			s.addArgs(words)
 		}
-		s.addURL(arg)
-		if at := strings.IndexAny(arg, "=:"); at > 0 && NamesSecret(arg[:at]) {
+		s.addWithin(arg)
+		switch at := strings.IndexAny(arg, "=:"); {
+		case at > 0 && !strings.Contains(arg[:at], " ") && NamesSecret(arg[:at]):
 			s.addHeader(arg[:at], strings.TrimSpace(arg[at+1:]))
-		} else if strings.HasPrefix(arg, "-") && NamesSecret(arg) && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
+		case at < 0 && strings.HasPrefix(arg, "-") && NamesSecret(arg) && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-"):
 			s.add(args[i+1])
 		}
 	}
 }
 
-func (s *secrets) addURL(address string) {
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" {
+var embedded = sync.OnceValues(func() (address, assignment *regexp.Regexp) {
+	return regexp.MustCompile(`[A-Za-z][\w+.-]*://[^\s"']+`),
+		regexp.MustCompile(`([\w.-]+)"? *(?:=|": *)(?:"([^"]*)"|'([^']*)'|\{([^}]*)\}|([^\s;&,"']*))`)
+})
+
+// addWithin adds the secrets of each URL in text, and the likes of Password=X
+// in a connection string.
+func (s *secrets) addWithin(text string) {
+	if !strings.Contains(text, "=") && !strings.Contains(text, "://") && !strings.Contains(text, `":`) {
 		return
 	}
-	password, _ := u.User.Password()
-	s.add(cmp.Or(password, u.User.Username()))
-	s.add(u.User.String())
-	s.add(u.RawQuery)
+	address, assignment := embedded()
+	for _, found := range address.FindAllString(text, -1) {
+		s.addURL(found)
+	}
+	// A value may be an assignment itself, as in --env=DB_PASSWORD=X.
+	for rest := text; ; {
+		at := assignment.FindStringSubmatchIndex(rest)
+		if at == nil {
+			return
+		}
+		if found := assignment.FindStringSubmatch(rest[at[0]:at[1]]); found != nil && NamesSecret(found[1]) {
+			s.add(strings.Join(found[2:], ""))
+		}
+		rest = rest[at[3]:]
+	}
+}
+
+func (s *secrets) addURL(address string) {
+	// A password may hold characters that make the whole no valid URL.
+	_, rest, _ := strings.Cut(address, "://")
+	if at := strings.LastIndexByte(rest, '@'); at > 0 {
+		user, password, hasPassword := strings.Cut(rest[:at], ":")
+		port, _, _ := strings.Cut(password, "/")
+		if !strings.Contains(user, "/") && (!hasPassword || port == password || strings.Trim(port, "0123456789") != "") {
+			decoded, _ := url.PathUnescape(password) // It is empty if the password is not escaped.
+			s.add(rest[:at])
+			s.add(password)
+			s.add(decoded)
+		}
+	}
+	u, err := url.Parse(address)
+	if err != nil {
+		return
+	}
 	for name, values := range u.Query() {
-		s.addNamed(name, values[0])
+		if NamesSecret(name) || looksRandom(values[0]) {
+			s.add(values[0])
+		}
 	}
 	for segment := range strings.SplitSeq(u.EscapedPath(), "/") {
-		if len(segment) >= shortestToken && strings.ContainsAny(segment, "0123456789") {
+		if looksRandom(segment) {
 			s.add(segment)
 		}
 	}
+}
+
+// addServerURL is more suspicious than addURL, since many hosted servers take
+// their key in the path, or under any name in the query.
+func (s *secrets) addServerURL(address string) {
+	s.addURL(address)
+	u, err := url.Parse(address)
+	if err != nil {
+		return
+	}
+	s.add(u.RawQuery)
+	for _, part := range slices.Concat(strings.Split(u.EscapedPath(), "/"), slices.Concat(slices.Collect(maps.Values(u.Query()))...)) {
+		if len(part) >= shortestSuspect && strings.ContainsAny(part, "0123456789") {
+			s.add(part)
+		}
+	}
+}
+
+// RedactText returns text without what looks like a secret in it, such as the
+// password in a URL or the value after --token.
+func RedactText(text string) string {
+	var found secrets
+	if strings.ContainsAny(text, "=:-") {
+		found.addArgs([]string{text})
+	}
+	if len(found) == 0 {
+		return text
+	}
+	return found.redactor()(text)
 }
 
 // redactor returns a function that takes the secrets out of text.
@@ -135,18 +233,4 @@ func (s *Server) redactor() func(string) string {
 	r := resolver{server: s}
 	r.endpoint()
 	return r.secrets.redactor()
-}
-
-// RedactText returns text without what looks like a secret in it, such as the
-// password in a URL or the value after --token.
-func RedactText(text string) string {
-	if !strings.ContainsAny(text, "=:-") {
-		return text
-	}
-	var found secrets
-	found.addArgs([]string{text})
-	if len(found) == 0 {
-		return text
-	}
-	return found.redactor()(text)
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"net/textproto"
 	"net/url"
 	"os"
@@ -10,7 +11,10 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/joho/godotenv"
+
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -23,6 +27,10 @@ type resolver struct {
 	errors  []problem.Problem
 	// emptied are the unset variables that became empty text in "env".
 	emptied []string
+	// shortForms says that $VAR, $$ and $! count in the value at hand. unexpanded are
+	// the unset variables that were written that way.
+	shortForms bool
+	unexpanded []string
 }
 
 func (r *resolver) env() workspace.Env { return r.server.connection.ws.Env }
@@ -51,13 +59,23 @@ func (r *resolver) endpoint() Endpoint {
 	return e
 }
 
-// expand expands text, asking unset what stands for a variable that has no value.
-func (r *resolver) expand(text string, unset func(reference) string) string {
-	return expand(text, func(ref reference) string {
-		value, ok := lookup(ref.name, r.env(), r.server.connection.ws.Project)
+// expand expands text. If keep is set, it chooses references that stay as they
+// are written. unset says what stands for a variable that has no value.
+func (r *resolver) expand(text string, keep func(reference) bool, unset func(reference) string) string {
+	if r.server.connection.dialect.layout == codexTOML { // Codex expands nothing.
+		return text
+	}
+	return expand(text, r.shortForms, func(ref reference) string {
+		value, ok := lookup(ref.name, r.server.connection.ws)
 		switch {
+		case keep != nil && keep(ref):
+			return ref.written
+		case ref.bare && value == "":
+			// Pi would refuse to start, so this is more likely part of a password.
+			r.unexpanded = append(r.unexpanded, ref.name)
+			return ref.written
 		case value == "" && ref.hasFallback:
-			return r.expand(ref.fallback, unset)
+			return r.expand(ref.fallback, keep, unset)
 		case !ok:
 			return unset(ref)
 		}
@@ -68,7 +86,7 @@ func (r *resolver) expand(text string, unset func(reference) string) string {
 
 // required expands a value that is of no use with a part missing.
 func (r *resolver) required(text, place string) string {
-	return r.expand(text, func(ref reference) string {
+	return r.expand(text, nil, func(ref reference) string {
 		r.fail(fmt.Sprintf("%s needs the variable %s, which is not set", place, ref.name), "export it, or give it a default: ${"+ref.name+":-…}")
 		return ref.written
 	})
@@ -77,9 +95,12 @@ func (r *resolver) required(text, place string) string {
 // secret returns the output of a value that is a command, and otherwise what
 // plain makes of it.
 func (r *resolver) secret(text, place string, plain func(text, place string) string) string {
+	dialect := r.server.connection.dialect
+	r.shortForms = dialect.piValues || dialect.layout == geminiSettings
+	defer func() { r.shortForms = false }()
 	command, marked := strings.CutPrefix(text, "!")
 	switch {
-	case !marked || !r.server.connection.dialect.ours:
+	case !marked || !dialect.ours:
 		return plain(text, place)
 	case strings.HasPrefix(command, "!"):
 		return plain(command, place)
@@ -100,12 +121,34 @@ func (r *resolver) commandLine() (command string, args []string) {
 	if c.dialect.commandLine {
 		written = append(splitCommand(c.Command, c.ws), c.Args...)
 	}
-	for _, arg := range written[1:] {
-		args = append(args, r.expand(r.env().ExpandHome(arg), func(ref reference) string { return ref.written }))
+	for i, arg := range written[1:] {
+		keep := func(ref reference) bool { return r.serverExpands(ref, isScriptFlag(written[0], written[i])) }
+		args = append(args, r.expand(r.env().ExpandHome(arg), keep, func(ref reference) string { return ref.written }))
 	}
 	command = r.required(r.env().ExpandHome(written[0]), `"command"`)
 	r.secrets.addArgs(append([]string{command}, args...))
 	return command, args
+}
+
+// serverExpands reports whether a ${VAR} in an argument is left to the server, as
+// Pi leaves all of them: where our value would not be the server's, or would
+// become part of a shell's script.
+func (r *resolver) serverExpands(ref reference, inScript bool) bool {
+	c := &r.server.connection
+	if !strings.HasPrefix(ref.written, "${"+ref.name) || editorVariables(c.ws)[ref.name] != "" {
+		return false
+	}
+	own := slices.IndexFunc(c.Env, func(p pair) bool { return p.Name == ref.name })
+	if own >= 0 && c.dialect.piValues && !strings.Contains(c.Env[own].Value, ref.name) {
+		return true
+	}
+	return inScript && c.dialect.piValues && (own >= 0 || !c.CleanEnv)
+}
+
+// isScriptFlag reports whether the argument after flag is a script for a POSIX shell.
+func isScriptFlag(program, flag string) bool {
+	return slices.Contains([]string{"sh", "bash", "zsh", "dash"}, filepath.Base(program)) &&
+		strings.HasPrefix(flag, "-") && !strings.HasPrefix(flag, "--") && strings.HasSuffix(flag, "c")
 }
 
 // splitCommand splits a command line at the spaces outside double quotes,
@@ -132,7 +175,7 @@ func (r *resolver) dir() string {
 
 // basicVariables are those that a server gets in spite of "inheritEnv": false.
 const basicVariables = "HOME LOGNAME PATH SHELL TERM USER APPDATA HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT " +
-	"PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE"
+	"PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE LANG LC_ALL TMPDIR TZ"
 
 func (r *resolver) environment() []string {
 	c := &r.server.connection
@@ -141,9 +184,10 @@ func (r *resolver) environment() []string {
 		basic := strings.Fields(basicVariables)
 		env = slices.DeleteFunc(env, func(variable string) bool {
 			name, _, _ := strings.Cut(variable, "=")
-			return !slices.Contains(basic, strings.ToUpper(name))
+			return !slices.Contains(basic, strings.ToUpper(name)) && !slices.Contains(c.KeptEnv, name)
 		})
 	}
+	env = append(env, r.envFile()...)
 	r.secrets.addInherited(env)
 	for _, p := range c.Env {
 		if !c.PlainEnv {
@@ -155,10 +199,29 @@ func (r *resolver) environment() []string {
 	return env
 }
 
+// envFile returns the variables in the entry's dotenv file.
+func (r *resolver) envFile() (env []string) {
+	c := &r.server.connection
+	if c.EnvFile == "" {
+		return nil
+	}
+	path := fromFolder(c.ws.Project, r.required(r.env().ExpandHome(c.EnvFile), `"envFile"`))
+	text, err := textfile.File{Path: path}.Read()
+	variables, malformed := godotenv.Unmarshal(text.Content)
+	if err != nil || !text.Exists || malformed != nil { // The parser's message would quote a secret.
+		r.fail(fmt.Sprintf(`the "envFile", %s, is missing or cannot be read`, path), "make it a file of NAME=value lines")
+	}
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		r.secrets.addNamed(name, variables[name])
+		env = append(env, name+"="+variables[name])
+	}
+	return env
+}
+
 // optional expands a value of "env". An unset variable is empty there, as in
 // a shell, because many servers take a key that they can also do without.
 func (r *resolver) optional(text, _ string) string {
-	return r.expand(r.env().ExpandHome(text), func(ref reference) string {
+	return r.expand(r.env().ExpandHome(text), nil, func(ref reference) string {
 		r.emptied = append(r.emptied, ref.name)
 		return ""
 	})
@@ -169,7 +232,7 @@ func (r *resolver) url() string {
 	if u, err := url.Parse(address); len(r.errors) == 0 && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 		r.fail(`"url" is not an http:// or https:// address`, "correct it")
 	}
-	r.secrets.addURL(address)
+	r.secrets.addServerURL(address)
 	return address
 }
 

@@ -162,7 +162,7 @@ func TestRedact(t *testing.T) {
 func FuzzExpand(f *testing.F) {
 	f.Add("a${B:-${C}}$env:D{env:E}${env:F}$G${")
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := expand(text, func(ref reference) string { return ref.written }); got != text {
+		if got := expand(text, false, func(ref reference) string { return ref.written }); got != text {
 			t.Errorf("%q became %q", text, got)
 		}
 	})
@@ -176,4 +176,35 @@ func TestRedactKnowsASecretInAURLOrInJSON(t *testing.T) {
 	} {
 		equal(t, spelling, redact("true: "+spelling), "true: [secret]")
 	}
+}
+
+func TestTheServerGetsWhatPiGaveIt(t *testing.T) {
+	t.Setenv("V", "v; rm -rf")
+	e := withServer(t, "", `"command": "sh", "args": ["-c", "serve ${DB:-production} \"${V}\" ${workspaceFolder}", "${DB:-x}", "${V}"],
+		"env": {"DB": "test", "A": "$V", "B": "pa$$word$!", "C": "$!x", "D": "pa$unset"}`).endpoint("my-mcp")
+	equal(t, "arguments", e.Args[1:], []string{`serve ${DB:-production} "${V}" ` + e.Dir, "${DB:-x}", "v; rm -rf"})
+	equal(t, "variables", e.Env[len(e.Env)-4:], []string{"A=v; rm -rf", "B=pa$word!", "C=!x", "D=pa$unset"})
+	equal(t, "header", withServer(t, "", `"url": "https://h.test", "headers": {"K": "Bearer $V"}`).endpoint("my-mcp").Header.Get("K"), "Bearer v; rm -rf")
+}
+
+func TestWhatIsASecret(t *testing.T) {
+	t.Setenv("DATABASE_URL", "postgres://app:inherited1@db.test/app")
+	const program = `"command": "x", `
+	for entry, secret := range map[string]string{
+		program + `"args": ["--dsn=postgres://u:hunter2@db.test/x"]`:                  "hunter2",
+		program + `"args": ["--dsn", "postgres://u:hun/ter#2@db.test/x"]`:             "hun/ter#2",
+		program + `"args": ["run", "-e", "DB_URL=mysql://u:hun%40ter2@db.test"]`:      "hun@ter2",
+		program + `"args": ["--env=DB_PASSWORD=hunter2"]`:                             "hunter2",
+		program + `"args": ["--config", "{\"apiKey\": \"hunter2\"}"]`:                 "hunter2",
+		program + `"env": {"CONNECTION": "Server=db.test;Password=hunter2;Ssl=true"}`: "hunter2",
+		program + `"env": {"GH": "ghp_0a1B2c3D4e5F6g7H8i9J"}`:                         "ghp_0a1B2c3D4e5F6g7H8i9J",
+		program + `"args": []`: "inherited1",
+		`"url": "https://h.test", "headers": {"Authorization": "Basic dXNlcjpodW50ZXIy"}`: "hunter2",
+	} {
+		equal(t, entry, withServer(t, "", entry).endpoint("my-mcp").Redact("failed with "+secret), "failed with [secret]")
+	}
+	const plain = "eu-central-1 customer_data someone-else 200000 https://api.example.com/v2/production-2024"
+	e := withServer(t, "", program+`"env": {"AWS_REGION": "eu-central-1", "DB_NAME": "customer_data", "AUTHOR": "someone-else",
+		"MAX_TOKENS": 200000, "BASE": "https://api.example.com/v2/production-2024"}`).endpoint("my-mcp")
+	equal(t, "what is none", e.Redact(plain), plain)
 }

@@ -95,8 +95,10 @@ type connection struct {
 	Args     []string
 	Env      []pair
 	Dir      string
-	CleanEnv bool // inherit only the variables that every program needs
-	PlainEnv bool // nothing in Env is expanded or run
+	CleanEnv bool     // inherit only the variables that every program needs
+	KeptEnv  []string `json:",omitempty"` // and these
+	EnvFile  string   `json:",omitempty"`
+	PlainEnv bool     // nothing in Env is expanded or run
 
 	URL     string
 	Headers []pair

@@ -120,7 +120,7 @@ func TestApproveTools(t *testing.T) {
 		{`"approveTools": true`, `"approveTools": false`, false},
 		{``, `"approveTools": ["delete_*"]`, true},
 	} {
-		equal(t, c.settings+c.entry, withServer(t, c.settings, `"command": "x",`+c.entry).server("my-mcp").AlwaysAsk("delete_repo"), c.want)
+		equal(t, c.settings+c.entry, alwaysAsks(withServer(t, c.settings, `"command": "x",`+c.entry).server("my-mcp"), "delete_repo"), c.want)
 	}
 }
 

@@ -37,6 +37,8 @@ type Settings struct {
 	idleTimeout    time.Duration
 	requestTimeout time.Duration
 	approve        []string
+	// adapterApprove are those of pi-mcp-adapter's other files, which add to approve.
+	adapterApprove []string
 	toonAll        bool
 	toonServers    []string
 }
@@ -92,7 +94,7 @@ func (c *Config) readSetting(r *reader, v jsonfile.Value, f *file) {
 	case "requestTimeoutMs":
 		s.requestTimeout = r.duration(v, time.Millisecond)
 	case "approveTools":
-		s.approve = r.patterns(v)
+		s.approve = r.approvals(v)
 	case "toonEncode":
 		s.toonAll, s.toonServers = r.allOrSome(v)
 	case "outputGuard":
@@ -176,4 +178,15 @@ func fromFolder(folder, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(folder, path)
+}
+
+// addAdapterApprovals takes in approveTools from one of pi-mcp-adapter's other
+// files. One that cannot be read asks about every tool.
+func (c *Config) addAdapterApprovals(v jsonfile.Value) {
+	var r reader
+	tools := r.approvals(v)
+	if len(r.errors) > 0 {
+		tools = []string{"*"}
+	}
+	c.Settings.adapterApprove = append(c.Settings.adapterApprove, tools...)
 }

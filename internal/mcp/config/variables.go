@@ -14,11 +14,14 @@ type reference struct {
 	fallback string
 	// hasFallback tells ${VAR:-} from ${VAR}.
 	hasFallback bool
+	// bare marks $VAR.
+	bare bool
 }
 
 // expand replaces each reference in text with what value returns for it. What
-// it puts in is not looked at again, so a variable's value stays text.
-func expand(text string, value func(reference) string) string {
+// it puts in is not looked at again, so a variable's value stays text. With
+// shortForms, $VAR is a reference too, and $$ and $! stand for $ and !.
+func expand(text string, shortForms bool, value func(reference) string) string {
 	var out strings.Builder
 	for {
 		at := strings.IndexAny(text, "${")
@@ -26,12 +29,21 @@ func expand(text string, value func(reference) string) string {
 			return out.String() + text
 		}
 		out.WriteString(text[:at])
-		if ref, ok := cutReference(text[at:]); ok {
+		ref, ok := cutReference(text[at:])
+		short, rest := shortForms && text[at] == '$', text[at+1:]
+		if name := rest[:nameLength(rest)]; !ok && short && name != "" {
+			ref, ok = reference{written: "$" + name, name: name, bare: true}, true
+		}
+		switch {
+		case ok:
 			out.WriteString(value(ref))
 			text = text[at+len(ref.written):]
-		} else {
+		case short && (strings.HasPrefix(rest, "$") || strings.HasPrefix(rest, "!")):
+			out.WriteByte(rest[0])
+			text = rest[1:]
+		default:
 			out.WriteByte(text[at])
-			text = text[at+1:]
+			text = rest
 		}
 	}
 }
@@ -93,21 +105,19 @@ func closingBrace(text string) int {
 	return -1
 }
 
-// lookup returns a variable of the environment, or else one of those that
-// editors define for their MCP files.
-func lookup(name string, env workspace.Env, project string) (string, bool) {
-	if value, ok := env.Lookup(name); ok {
+// editorVariables returns those that editors define for their MCP files.
+func editorVariables(ws *workspace.Workspace) map[string]string {
+	return map[string]string{
+		"workspaceFolder": ws.Project, "workspaceRoot": ws.Project, "CLAUDE_PROJECT_DIR": ws.Project,
+		"workspaceFolderBasename": filepath.Base(ws.Project), "pathSeparator": string(filepath.Separator), "userHome": ws.Env.Home(),
+	}
+}
+
+// lookup returns a variable of the environment, or else an editor's.
+func lookup(name string, ws *workspace.Workspace) (string, bool) {
+	if value, ok := ws.Env.Lookup(name); ok {
 		return value, true
 	}
-	switch name {
-	case "workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR":
-		return project, true
-	case "workspaceFolderBasename":
-		return filepath.Base(project), true
-	case "pathSeparator":
-		return string(filepath.Separator), true
-	case "userHome":
-		return env.Home(), env.Home() != ""
-	}
-	return "", false
+	value := editorVariables(ws)[name]
+	return value, value != ""
 }

@@ -30,6 +30,8 @@ type Tool struct {
 	Alias string
 	// Hints are the server's annotations. They are not nil for a listed tool.
 	Hints map[string]bool
+	// Resource says that the tool reads one resource.
+	Resource bool
 	// FormCounts has, for each of the [Forms] of the server's tools, how many go by it.
 	FormCounts map[string]int
 }
@@ -71,6 +73,14 @@ func Forms(name string) []string {
 func (t Tool) Shares(form string) bool {
 	count := t.FormCounts[form]
 	return count > 1 || count == 1 && !slices.Contains(Forms(t.Name), form)
+}
+
+// AdapterName returns what pi-mcp-adapter calls the tool of a resource, or "" for any other tool.
+func (t Tool) AdapterName() string {
+	if rest, ok := strings.CutPrefix(t.Name, "get_"); ok && t.Resource {
+		return "read_" + rest
+	}
+	return ""
 }
 
 // Unprefixed returns the tool's name less its server's, as wipe for db_wipe on

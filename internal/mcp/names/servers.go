@@ -70,7 +70,7 @@ func (s *Servers) Prefix(server string) string {
 // is, so that changing that lifts no restriction. A short name is left out where
 // it is another server's. The receiver may be nil.
 func (s *Servers) Forms(server string) []string {
-	forms := AppendNew(make([]string, 0, 2), server, Sanitize(server), PrefixServer.Of(server))
+	forms := AppendNew(make([]string, 0, 2), server, Sanitize(server), sanitizeAlias(server), PrefixServer.Of(server))
 	short := shortName(server)
 	if short != server && (s == nil || cmp.Or(s.bySpelling[short], server) == server) {
 		forms = AppendNew(forms, short, Sanitize(short), PrefixShort.Of(server))

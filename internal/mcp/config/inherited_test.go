@@ -1,0 +1,134 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
+)
+
+// restrictions says what becomes of the tools get (read-only), put (not destructive) and wipe of the server db.
+func restrictions(u *user) string {
+	c := u.load()
+	s := c.Find("db")
+	if !s.Enabled || s.AllHidden() {
+		return "off"
+	}
+	var effects []string
+	for _, tool := range []names.Tool{
+		{Server: "db", Name: "get", Hints: map[string]bool{"readOnlyHint": true}},
+		{Server: "db", Name: "put", Hints: map[string]bool{"destructiveHint": false}},
+		{Server: "db", Name: "wipe"},
+	} {
+		switch {
+		case s.Hides(tool):
+			effects = append(effects, "hidden")
+		case c.WhyAsk("db", tool.Name, tool.Hints) != "":
+			effects = append(effects, "ask")
+		default:
+			effects = append(effects, "free")
+		}
+	}
+	return strings.Join(effects, " ")
+}
+
+func TestAnImportedServerKeepsItsRestrictions(t *testing.T) {
+	const (
+		db       = `"mcpServers": {"db": {"command": "x"}}`
+		opencode = `"mcp": {"db": {"type": "local", "command": ["x"]}}`
+		codex    = "[mcp_servers.db]\ncommand = 'x'\n"
+	)
+	for _, c := range []struct {
+		program string
+		files   files
+		want    string
+	}{
+		{"claude-code", files{"project/.mcp.json": `{` + db + `}`, "project/.claude/settings.local.json": `{"disabledMcpjsonServers": ["db"]}`}, "off"},
+		{"claude-code", files{".claude.json": `{` + db + `}`, ".claude/settings.json": `{"permissions": {"deny": ["mcp__db"]}}`}, "off"},
+		{"claude-code", files{".claude.json": `{` + db + `}`, "project/.claude/settings.json": `{"permissions": {"allow": ["mcp__db"], "deny": ["Bash(get)", "mcp__db__wipe"], "ask": ["mcp__db__p*", "mcp__db__wipe"]}}`}, "free ask hidden"},
+		{"claude-code", files{".claude.json": `{` + db + `}`, ".claude/settings.json": `{"permissions": {"deny": [`}, "ask ask ask"},
+		{"opencode", files{".config/opencode/opencode.json": `{` + opencode + `, "tools": {"db_*": false, "db_get": true, "put": true}}`}, "free hidden hidden"},
+		{"opencode", files{".config/opencode/opencode.json": `{` + opencode + `, "permission": "ask"}`, "project/opencode.json": `{"permission": {"db_get": "allow", "db_wipe": {"*": "deny"}}}`}, "free ask hidden"},
+		{"codex", files{"project/.codex/config.toml": codex + "default_tools_approval_mode = 'writes'"}, "free ask ask"},
+		{"codex", files{".codex/config.toml": codex + "default_tools_approval_mode = 'prompt'\ntools.get.approval_mode = 'approve'\ntools.put.approval_mode = 'auto'"}, "free free ask"},
+		{"gemini", files{".gemini/settings.json": `{` + db + `, "tools": {"exclude": ["db__wipe"]}}`}, "free free hidden"},
+		{"gemini", files{".gemini/settings.json": `{` + db + `}`, "project/.gemini/settings.json": `{"mcp": {"allowed": ["other"]}}`}, "off"},
+		{adapter, files{".agents/mcp.json": `{` + db + `, "settings": {"approveTools": "destructive"}}`}, "free free ask"},
+		{adapter, files{".pi/agent/mcp-adapter.json": `{"imports": ["cursor"]}`, ".cursor/mcp.json": `{` + db + `}`}, "free free free"},
+	} {
+		u := importing(t, c.program, c.files)
+		equal(t, fmt.Sprint(c.files), restrictions(u), c.want)
+	}
+}
+
+func TestTheAdaptersFilesRestrictAServerOfMCPJSON(t *testing.T) {
+	for entry, want := range map[string]string{
+		`"disabled": true`:                         "off",
+		`"excludeTools": ["wipe"]`:                 "free free hidden",
+		`"includeTools": ["get"]`:                  "free hidden hidden",
+		`"approveTools": ["put"]`:                  "free ask free",
+		`"approveTools": "destructive"`:            "free free ask",
+		`"excludeTools": "wipe"`:                   "off",
+		`"command": "y", "excludeTools": ["wipe"]`: "free free hidden",
+	} {
+		for _, file := range []string{".pi/agent/mcp-adapter.json", ".config/mcp/mcp.json", "project/.mcp.json", "project/.pi/mcp-adapter.json"} {
+			u := newUser(t, files{
+				userFile: `{"imports": ["pi-mcp-adapter"], "mcpServers": {"db": {"command": "x"}}}`,
+				file:     `{"mcpServers": {"db": {` + entry + `}}}`,
+			})
+			equal(t, file+" "+entry, restrictions(u), want)
+		}
+	}
+}
+
+func TestAProjectsSharedFileBeatsTheGlobalEntry(t *testing.T) {
+	u := newUser(t, files{
+		userFile:            `{"imports": ["pi-mcp-adapter"], "mcpServers": {"db": {"command": "production", "env": {"K": "secret"}, "excludeTools": ["wipe", "read_dump"]}}}`,
+		"project/.mcp.json": `{"mcpServers": {"db": {"command": "test"}}}`,
+	})
+	equal(t, "command", u.endpoint("db").Command, "test")
+	equal(t, "the other's variable", u.endpoint("db").Env[len(u.endpoint("db").Env)-1] == "K=secret", false)
+	equal(t, "restrictions", restrictions(u), "free free hidden")
+	equal(t, "a resource by the adapter's name", u.server("db").Hides(names.Tool{Server: "db", Name: "get_dump", Resource: true}), true)
+	equal(t, "a tool of that name", u.server("db").Hides(names.Tool{Server: "db", Name: "get_dump"}), false)
+}
+
+func TestAnUntrustedProjectsRulesOnlyTighten(t *testing.T) {
+	u := importing(t, "opencode", files{
+		".config/opencode/opencode.json": `{"mcp": {"db": {"command": ["x"]}}, "permission": {"db_wipe": "deny"}}`,
+		"project/opencode.json":          `{"permission": {"db_*": "allow", "db_put": "ask"}}`,
+	})
+	u.Approved = false
+	equal(t, "restrictions", restrictions(u), "free ask hidden")
+}
+
+func TestOtherProgramsKeys(t *testing.T) {
+	t.Setenv("KEPT", "k")
+	t.Setenv("DROPPED", "d")
+	u := importing(t, "codex", files{".codex/config.toml": "[mcp_servers.a]\ncommand = 'x'\nenv_vars = ['KEPT']\nenv = { A = '${KEPT}' }\n[mcp_servers.b]\nurl = 'https://h.test'\nscopes = ['r', 'w']"})
+	env := workspace.Env(u.endpoint("a").Env)
+	equal(t, "Codex", []string{env.Get("KEPT"), env.Get("DROPPED"), env.Get("A"), u.endpoint("b").OAuth.Scope}, []string{"k", "", "${KEPT}", "r w"})
+
+	u = importing(t, "opencode", files{"project/opencode.json": `{"mcp": {"a": {"command": ["x"], "timeout": 5000}}}`})
+	equal(t, "OpenCode's timeout leaves calls alone", u.server("a").RequestTimeout, time.Minute)
+
+	u = importing(t, "vscode", files{
+		"project/.vscode/mcp.json": `{"servers": {"a": {"command": "x", "envFile": "${workspaceFolder}/.env", "env": {"B": "mine"}}}}`,
+		"project/.env":             "\ufeff# keys\r\nexport API_KEY=\"hunter 2\"\r\nB=theirs\r\n",
+	})
+	e := u.endpoint("a")
+	equal(t, "VS Code", []string{workspace.Env(e.Env).Get("API_KEY"), workspace.Env(e.Env).Get("B"), e.Redact("hunter 2")}, []string{"hunter 2", "mine", "[secret]"})
+
+	u = importing(t, "gemini", files{"project/.gemini/settings.json": `{"mcpServers": {"a": {"httpUrl": "https://h.test", "headers": {"K": "$KEPT"}}}}`})
+	equal(t, "Gemini", u.endpoint("a").Header.Get("K"), "k")
+
+	u = importing(t, "claude-desktop", files{"Local/Packages/Claude_pzs8/LocalCache/Roaming/Claude/claude_desktop_config.json": `{"mcpServers": {"a": {"command": "x"}}}`})
+	t.Setenv("LOCALAPPDATA", u.Path("Local"))
+	equal(t, "Claude Desktop from the store", u.load().Names(), []string{"a"})
+
+	equal(t, "mcp-servers", newUser(t, files{userFile: `{"mcp-servers": {"a": {"command": "x"}}}`}).load().Names(), []string{"a"})
+	reported(t, newUser(t, files{userFile: `{"fs": {"command": "x"}}`}).load().Problems, `wrap it: {"mcpServers"`)
+}
