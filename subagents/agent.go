@@ -2,8 +2,10 @@ package subagents
 
 import (
 	"embed"
-	"slices"
 	"strings"
+	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/agentfile"
 )
 
 // An Agent is a kind of subagent, after every definition has had its say.
@@ -13,14 +15,25 @@ type Agent struct {
 	Description  string `json:"description"`
 	Instructions string `json:"-"`
 
-	// Tools is nil for the parent's tools, and empty for none.
-	Tools          []string `json:"tools"`
-	Model          string   `json:"model,omitempty"` // an exact "provider/id"; if empty, it is routed
-	Thinking       Level    `json:"thinking,omitempty"`
-	MaxTurns       *int     `json:"maxTurns,omitempty"` // nil for the setting, 0 for no limit
-	InheritContext bool     `json:"inheritContext"`     // it starts from the parent's conversation
-	Background     bool     `json:"runInBackground"`
-	Enabled        bool     `json:"enabled"`
+	// Tools is nil for the parent's tools, and empty for none. See [Agent.ResolveTools].
+	Tools           []string `json:"tools"`
+	DisallowedTools []string `json:"disallowedTools,omitempty"`
+	ReadOnly        bool     `json:"readOnly,omitempty"` // it keeps only the tools that read
+
+	// Model is "provider/id", a tier such as "sonnet", or "inherit", and may end
+	// in ":" and a thinking level. If it is empty, the model is routed.
+	Model    string `json:"model,omitempty"`
+	Thinking Level  `json:"thinking,omitempty"`
+
+	MaxTurns *int `json:"maxTurns,omitempty"` // nil for the setting, 0 for no limit
+	// Timeout and MaxCost, in dollars, are zero for the setting and negative for no limit.
+	Timeout time.Duration `json:"-"`
+	MaxCost float64       `json:"-"`
+
+	Isolation      Isolation `json:"isolation"`
+	InheritContext bool      `json:"inheritContext"` // it starts from the parent's conversation
+	Background     bool      `json:"runInBackground"`
+	Enabled        bool      `json:"enabled"`
 
 	Shipped bool     `json:"shipped"`
 	Files   []string `json:"files"` // the definitions that were applied, in order
@@ -31,11 +44,23 @@ type Agent struct {
 	// PolicyName is ID as the file that holds its permission rules spells it.
 	// pi-permission-system finds the file only by that spelling.
 	PolicyName string `json:"-"`
+
+	fields map[string]agentfile.Value // the last that was written for each key
 }
+
+// Isolation says how a run that can write is kept apart from others.
+type Isolation string
+
+// The kinds of isolation.
+const (
+	IsolationLock     Isolation = "lock"     // one writer at a time in a checkout; the default
+	IsolationWorktree Isolation = "worktree" // a git worktree and a branch of its own
+	IsolationNone     Isolation = "none"     // beside other writers
+)
 
 // newAgent returns an agent that no file has refined yet.
 func newAgent(id string) Agent {
-	return Agent{ID: id, DisplayName: id, PolicyName: id, Background: true, Enabled: true, Files: []string{}}
+	return Agent{ID: id, DisplayName: id, PolicyName: id, Isolation: IsolationLock, Background: true, Enabled: true, Files: []string{}}
 }
 
 // Traits says in a few words what the agent can use and how it runs.
@@ -50,15 +75,22 @@ func (a Agent) Traits() string {
 	return traits
 }
 
-// ToolList words the agent's tools.
+// ToolList describes the agent's tools in a few words.
 func (a Agent) ToolList() string {
+	list := strings.Join(a.Tools, ", ")
 	switch {
 	case a.Tools == nil:
-		return "the parent's tools"
+		list = "the parent's tools"
 	case len(a.Tools) == 0:
 		return "no tools"
 	}
-	return strings.Join(a.Tools, ", ")
+	if len(a.DisallowedTools) > 0 {
+		list += " except " + strings.Join(a.DisallowedTools, ", ")
+	}
+	if a.ReadOnly {
+		list += " (read-only)"
+	}
+	return list
 }
 
 // The shipped agents, which routing knows by name.
@@ -90,10 +122,3 @@ func shipped() map[string]Agent {
 	ship(debugID, "Reproduces a failure and finds its cause", nil)
 	return agents
 }
-
-const webSearch = "web_search"
-
-func readingTools() []string { return []string{"read", "grep", "find", "ls"} }
-
-// ReadOnly reports whether a tool is known to change nothing.
-func ReadOnly(tool string) bool { return tool == webSearch || slices.Contains(readingTools(), tool) }

@@ -16,8 +16,8 @@ type Group string
 
 // The groups.
 const (
-	BySize  Group = "size"
-	ByClass Group = "planner-worker"
+	BySize Group = "size"
+	ByRole Group = "planner-worker"
 )
 
 // A Profile describes one family of models, its tiers from the most capable down.
@@ -27,33 +27,35 @@ type Profile struct {
 }
 
 // A Tier is the part of a model's id that tells it from its siblings, such as
-// "opus". It has a Size or a Class, as its profile's group demands.
+// "opus". It has a Size or a Role, as its profile's group demands.
 type Tier struct {
-	Name  string `json:"tier"`            // empty for ids such as gpt-5.4
-	Size  string `json:"size,omitempty"`  // "S", "M" or "L"
-	Class string `json:"class,omitempty"` // "planner" or "worker"
+	Name string `json:"tier"`           // empty for ids such as gpt-5.4
+	Size string `json:"size,omitempty"` // "S", "M", "L" or "XL"
+	Role string `json:"role,omitempty"` // "planner" or "worker"
+	// Class is the former name of Role. Loading a profile moves it there.
+	Class string `json:"class,omitempty"`
 
 	Fallbacks adapter.Ignored `json:"fallbacks,omitzero"` // accepted, and has no effect
 }
 
-// The grades: three sizes and two classes.
+// The grades: four sizes and two roles.
 const (
-	small, medium, large = "S", "M", "L"
-	worker, planner      = "worker", "planner"
+	small, medium, large, extraLarge = "S", "M", "L", "XL"
+	worker, planner                  = "worker", "planner"
 )
 
-// grades lists the group's sizes or classes, cheapest first.
+// grades lists the group's sizes or roles, cheapest first.
 func (g Group) grades() []string {
 	switch g {
 	case BySize:
-		return []string{small, medium, large}
-	case ByClass:
+		return []string{small, medium, large, extraLarge}
+	case ByRole:
 		return []string{worker, planner}
 	}
 	return nil
 }
 
-func (t Tier) grade() string { return cmp.Or(t.Size, t.Class) }
+func (t Tier) grade() string { return cmp.Or(t.Size, t.Role, t.Class) }
 
 func (t Tier) String() string {
 	return fmt.Sprintf("%s (%s)", cmp.Or(t.Name, "the unnamed tier"), t.grade())
@@ -66,14 +68,14 @@ func (p Profile) rank(grade string) int { return slices.Index(p.Group.grades(), 
 // its family whole or adding one.
 func Profiles(declared map[string]Profile) map[string]Profile {
 	profiles := map[string]Profile{
-		"claude":   bySize("fable opus", "sonnet", "haiku"),
-		"gpt":      bySize("astra sol pro", "terra -", "luna mini nano"),
-		"qwen":     bySize("max", "plus", "flash"),
-		"gemini":   byClass("argon pro", "flash flash-lite"),
-		"glm":      byClass("-", "flash"),
-		"minimax":  byClass("-", "flash"),
-		"mimo":     byClass("pro", "flash"),
-		"deepseek": byClass("pro", "flash"),
+		"claude":   bySize("fable", "opus", "sonnet", "haiku"),
+		"gpt":      bySize("astra", "sol pro", "terra -", "luna mini nano"),
+		"qwen":     bySize("", "max", "plus", "flash"),
+		"gemini":   bySize("krypton", "carbon pro", "argon flash", "hydrogen flash-lite"),
+		"glm":      byRole("-", "flash"),
+		"minimax":  byRole("-", "flash"),
+		"mimo":     byRole("pro", "flash"),
+		"deepseek": byRole("pro", "flash"),
 	}
 	for _, family := range slices.Sorted(maps.Keys(declared)) {
 		profiles[strings.ToLower(family)] = declared[family]
@@ -81,12 +83,14 @@ func Profiles(declared map[string]Profile) map[string]Profile {
 	return profiles
 }
 
-func bySize(l, m, s string) Profile {
-	return Profile{BySize, slices.Concat(tiers(l, Tier{Size: large}), tiers(m, Tier{Size: medium}), tiers(s, Tier{Size: small}))}
+func bySize(xl, l, m, s string) Profile {
+	return Profile{BySize, slices.Concat(
+		tiers(xl, Tier{Size: extraLarge}), tiers(l, Tier{Size: large}), tiers(m, Tier{Size: medium}), tiers(s, Tier{Size: small}),
+	)}
 }
 
-func byClass(planners, workers string) Profile {
-	return Profile{ByClass, slices.Concat(tiers(planners, Tier{Class: planner}), tiers(workers, Tier{Class: worker}))}
+func byRole(planners, workers string) Profile {
+	return Profile{ByRole, slices.Concat(tiers(planners, Tier{Role: planner}), tiers(workers, Tier{Role: worker}))}
 }
 
 // tiers returns a copy of graded for each of the names, where "-" is the empty one.
@@ -101,10 +105,10 @@ func tiers(names string, graded Tier) (list []Tier) {
 // validate names the path of the first field that is wrong.
 func (p Profile) validate() error {
 	if p.Group.grades() == nil {
-		return fmt.Errorf("group: want %q or %q, not %q", BySize, ByClass, p.Group)
+		return fmt.Errorf("group: must be %q or %q, not %q", BySize, ByRole, p.Group)
 	}
 	if len(p.Tiers) == 0 {
-		return errors.New("tiers: want at least one tier")
+		return errors.New("tiers: must have at least one tier")
 	}
 	seen := map[string]bool{}
 	for i, tier := range p.Tiers {
@@ -122,14 +126,16 @@ func (p Profile) validate() error {
 
 func (t Tier) validate(group Group) error {
 	switch {
-	case group == BySize && t.Class != "":
-		return errors.New("class: a size family's tiers have a size")
-	case group == ByClass && t.Size != "":
-		return errors.New("size: a planner-worker family's tiers have a class")
+	case t.Class != "":
+		return errors.New("class: must not differ from role, which is its new name")
+	case group == BySize && t.Role != "":
+		return errors.New("role: the tiers of a size family have a size, not a role")
+	case group == ByRole && t.Size != "":
+		return errors.New("size: the tiers of a planner-worker family have a role, not a size")
 	case slices.Contains(group.grades(), t.grade()):
 		return nil
 	case group == BySize:
-		return fmt.Errorf("size: want S, M or L, not %q", t.Size)
+		return fmt.Errorf("size: must be S, M, L or XL, not %q", t.Size)
 	}
-	return fmt.Errorf("class: want planner or worker, not %q", t.Class)
+	return fmt.Errorf("role: must be planner or worker, not %q", t.Role)
 }

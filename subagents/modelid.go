@@ -1,8 +1,10 @@
 package subagents
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -12,6 +14,7 @@ type Model struct {
 	Provider string  `json:"provider"`
 	ID       string  `json:"id"`
 	Levels   []Level `json:"thinkingLevels"` // none above Off if it does not reason
+	Cost     float64 `json:"cost,omitempty"` // dollars for a million output tokens; 0 if unknown
 }
 
 // String returns "provider/id".
@@ -38,9 +41,9 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-// familyOf returns the family that id names first; of two that start together,
+// familyName returns the family that id names first; of two that start together,
 // the longer. It is empty if id names none.
-func familyOf(id string, profiles map[string]Profile) string {
+func familyName(id string, profiles map[string]Profile) string {
 	id = strings.ToLower(id)
 	found, foundAt := "", len(id)
 	for family := range profiles {
@@ -120,14 +123,27 @@ func joinVersion(version []string) string {
 	return strings.TrimSuffix(strings.ReplaceAll(strings.Join(version, "."), "p", "."), ".0")
 }
 
-// preferredTo orders the ids of one tier: the plain one, then releases before
-// previews, then the newest.
-func (n modelName) preferredTo(other modelName) bool {
-	if len(n.stamps) == 0 || len(other.stamps) == 0 {
-		return len(other.stamps) > 0
+// compareVersions orders versions by their numbers, so that 5.10 follows 5.9,
+// and 4.1 follows 4o. Letters count for nothing.
+func compareVersions(a, b string) int {
+	numbers := func(version string) (list []int) {
+		for digits := range strings.FieldsFuncSeq(version, func(r rune) bool { return r < '0' || r > '9' }) {
+			n, _ := strconv.Atoi(digits) // Only digits are left.
+			list = append(list, n)
+		}
+		return list
 	}
-	if preview := slices.Contains(other.stamps, "preview"); preview != slices.Contains(n.stamps, "preview") {
-		return preview
+	return slices.Compare(numbers(a), numbers(b))
+}
+
+// compareStamps orders the ids of one tier and version: the plain one, then
+// releases before previews, then the newest.
+func compareStamps(a, b []string) int {
+	kind := func(stamps []string) int {
+		if slices.Contains(stamps, "preview") {
+			return 2
+		}
+		return min(len(stamps), 1)
 	}
-	return slices.Compare(n.stamps, other.stamps) > 0
+	return cmp.Or(kind(a)-kind(b), slices.Compare(b, a))
 }

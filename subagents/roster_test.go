@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/subagents"
@@ -74,7 +75,7 @@ func TestDefinitionsRefineFieldByField(t *testing.T) {
 	want := mustFind(t, rosterOf(t, false, nil), "explore")
 	want.Thinking, want.MaxTurns, want.Instructions, want.PolicyName = subagents.High, new(7), "Mine.", "Explore"
 	want.DisplayName, want.Background, want.Files = "Scout", true, got.Files
-	if diff := cmp.Diff(want, got); diff != "" || len(got.Files) != 2 {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(got)); diff != "" || len(got.Files) != 2 {
 		t.Error(diff, got.Files)
 	}
 }

@@ -14,11 +14,14 @@ type Router struct {
 	Thinking Level              // the parent's level, if it has one
 	Models   []Model            // what the session can run, the parent's model included
 	Profiles map[string]Profile // the familyProfiles setting
+	// Enabled has the models that Pi's enabledModels matches, as "provider/id".
+	// Routing stays within them, unless there are none.
+	Enabled []string
 }
 
 // An Override is what one request asks for. It beats the agent's definition.
 type Override struct {
-	Model    string // an exact "provider/id"
+	Model    string // written as [Agent.Model] is
 	Thinking Level
 }
 
@@ -27,6 +30,11 @@ type Route struct {
 	Model    Model
 	Thinking Level
 	Reason   string
+	// Pinned reports that this very model was asked for, so no other may replace it.
+	Pinned bool
+	// Fallback is the route on the parent's model, to take if the provider
+	// refuses Model. It is nil if Model is pinned or is the parent's.
+	Fallback *Route
 }
 
 // pin is a value that someone asked for by name.
@@ -35,130 +43,232 @@ type pin[T ~string] struct {
 	by    string
 }
 
+const (
+	byRequest    = "the request"
+	byDefinition = "the agent's definition"
+	inheritModel = "inherit"
+)
+
 func pinned[T ~string](request, definition T) pin[T] {
 	if request != "" {
-		return pin[T]{request, "the request"}
+		return pin[T]{request, byRequest}
 	}
-	return pin[T]{definition, "the agent's definition"}
+	return pin[T]{definition, byDefinition}
 }
 
-// Route chooses for agent. It fails if a model that was asked for by name cannot
-// run: another is never put in its place.
+// Route chooses for agent. It fails if a model that was asked for by its id
+// cannot run: another is never put in its place.
 func (r Router) Route(agent Agent, override Override) (Route, error) {
-	model, whyModel, err := r.chooseModel(agent.ID, pinned(strings.TrimSpace(override.Model), agent.Model))
-	if err != nil {
-		return Route{}, err
+	wanted := pinned(strings.TrimSpace(override.Model), agent.Model)
+	level := pinned(override.Thinking, agent.Thinking)
+	var suffix Level
+	wanted.value, suffix = r.cutLevel(wanted.value)
+	if suffix != "" && (level.value == "" || wanted.by == byRequest && level.by != byRequest) {
+		level = pin[Level]{suffix, wanted.by}
 	}
-	level, whyLevel := chooseThinking(model, pinned(override.Thinking, agent.Thinking), r.Thinking)
-	return Route{model, level, fmt.Sprintf("%s; thinking %s: %s", whyModel, level, whyLevel)}, nil
-}
+	newRoute := func(model Model, why string) Route {
+		thinking, whyLevel := chooseThinking(model, level, r.Thinking)
+		return Route{Model: model, Thinking: thinking, Reason: fmt.Sprintf("%s; thinking %s: %s", why, thinking, whyLevel)}
+	}
 
-func (r Router) chooseModel(agent string, wanted pin[string]) (Model, string, error) {
-	if wanted.value != "" {
-		model, err := r.find(wanted)
-		return model, wanted.by + " names this model", err
+	parent, hasParent := r.find(r.Parent)
+	model, isPinned := r.find(wanted.value)
+	if !isPinned {
+		model, isPinned = r.find(parent.Provider + "/" + wanted.value)
 	}
-	if r.Parent == "" {
-		return Model{}, "", errors.New("the parent has no model to route from: name one, or sign in to a provider")
+	if isPinned {
+		route := newRoute(model, wanted.by+" names this model")
+		route.Pinned = true
+		return route, nil
 	}
-	parent, err := r.find(pin[string]{r.Parent, "the parent"})
-	if err != nil {
-		return Model{}, "", err
-	}
-	model, why := r.sibling(agent, parent)
-	return model, why, nil
-}
 
-func (r Router) find(wanted pin[string]) (Model, error) {
-	if i := slices.IndexFunc(r.Models, func(m Model) bool { return m.String() == wanted.value }); i >= 0 {
-		return r.Models[i], nil
-	}
-	return Model{}, fmt.Errorf("%s names the model %q, which cannot run here: give an exact provider/id from `pi --list-models`",
-		wanted.by, wanted.value)
-}
-
-// sibling returns the parent's relative that suits agent, or the parent's own model.
-func (r Router) sibling(agent string, parent Model) (Model, string) {
-	const kept = ", so it keeps the parent's model"
-	profiles := Profiles(r.Profiles)
-	family := familyOf(parent.ID, profiles)
-	if family == "" {
-		return parent, fmt.Sprintf("%s is of no known family", parent.ID) + kept
-	}
-	profile := profiles[family]
-	name, ok := parseName(parent.ID, family, profile)
-	if !ok {
-		return parent, fmt.Sprintf("%s is of no known %s tier", parent.ID, family) + kept
-	}
-	own := profile.Tiers[name.tier]
-	target := targetGrade(agent, profile, own.grade())
-	why := fmt.Sprintf("the parent is %s %s and %s takes %s", family, own, agent, target)
-	if target == own.grade() {
-		return parent, why + kept
-	}
-	choice, ok := pick(r.relatives(parent.Provider, family, profile, name), profile.rank(target), profile.rank(own.grade()))
-	lacking := fmt.Sprintf("%s; %s has no %s of this version", why, parent.Provider, target)
+	tier := strings.ToLower(wanted.value)
 	switch {
-	case !ok:
-		return parent, lacking + kept
-	case choice.tier.grade() != target:
-		return choice.model, fmt.Sprintf("%s, so it gets %s", lacking, choice.tier)
+	case tier != "" && tier != inheritModel && !r.hasTier(tier):
+		return Route{}, cannotRun(wanted)
+	case r.Parent == "":
+		return Route{}, errors.New("the parent has no model to route from: name one, or sign in to a provider")
+	case !hasParent:
+		return Route{}, cannotRun(pin[string]{r.Parent, "the parent"})
+	case tier == inheritModel:
+		return newRoute(parent, wanted.by+" asks for the parent's model"), nil
 	}
-	return choice.model, why
+
+	family := r.familyOf(parent)
+	model, why := family.choose(agent.ID)
+	if tier != "" {
+		named, found := family.best(func(t Tier) bool { return strings.EqualFold(t.Name, tier) })
+		switch {
+		case found:
+			model, why = named.model, wanted.by+" asks for "+tier
+		case wanted.by == byRequest:
+			return Route{}, cannotRun(wanted)
+		default:
+			why = fmt.Sprintf("%s asks for %s, which is not available beside %s; %s", wanted.by, tier, parent.ID, why)
+		}
+	}
+	route := newRoute(model, why)
+	if model.ID != parent.ID {
+		route.Fallback = new(newRoute(parent, fmt.Sprintf("%s refused %s, so it runs on the parent's model", model.Provider, model.ID)))
+	}
+	return route, nil
 }
 
-// targetGrade is the size or class that agent should have under a parent of the given one.
-func targetGrade(agent string, profile Profile, parent string) string {
-	switch {
-	case profile.Group == ByClass && agent == reviewerID:
-		return planner
-	case profile.Group == ByClass:
-		return worker
-	case agent == reviewerID:
-		return parent
-	case agent == debugID, parent == large && agent != exploreID && agent != researcherID:
-		return medium
-	}
-	return small
+func cannotRun(wanted pin[string]) error {
+	return fmt.Errorf("%s names the model %q, which cannot run here: give an exact provider/id from `pi --list-models`", wanted.by, wanted.value)
 }
 
-// A relative shares the parent's provider, prefix, family and version.
-type relative struct {
+func (r Router) find(reference string) (Model, bool) {
+	i := slices.IndexFunc(r.Models, func(m Model) bool { return m.String() == reference })
+	if i < 0 {
+		return Model{}, false
+	}
+	return r.Models[i], true
+}
+
+// cutLevel takes the thinking level off "model:level", unless that is a model's whole id.
+func (r Router) cutLevel(reference string) (string, Level) {
+	colon := strings.LastIndexByte(reference, ':')
+	if _, whole := r.find(reference); whole || colon < 0 {
+		return reference, ""
+	}
+	level, err := ParseLevel(reference[colon+1:])
+	if err != nil {
+		return reference, ""
+	}
+	return reference[:colon], level
+}
+
+// hasTier reports whether any family has a tier of that name.
+func (r Router) hasTier(name string) bool {
+	for _, profile := range Profiles(r.Profiles) {
+		if slices.ContainsFunc(profile.Tiers, func(t Tier) bool { return strings.EqualFold(t.Name, name) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// A candidate is a model of a known tier.
+type candidate struct {
 	model Model
 	name  modelName
-	tier  Tier
-	rank  int
 }
 
-// relatives returns the best id of each tier, from the most capable down.
-func (r Router) relatives(provider, family string, profile Profile, parent modelName) []relative {
-	best := make([]relative, len(profile.Tiers))
+// A family is the parent's model, and the models that can stand in for it.
+type family struct {
+	name       string // empty if the parent is of no known family
+	profile    Profile
+	parent     candidate
+	candidates []candidate // none if the parent is of no known tier
+}
+
+// familyOf gathers the enabled models with the parent's provider, family and
+// prefix, less the smaller ones that cost more.
+func (r Router) familyOf(parent Model) family {
+	profiles := Profiles(r.Profiles)
+	f := family{name: familyName(parent.ID, profiles), parent: candidate{model: parent}}
+	if f.name == "" {
+		return f
+	}
+	f.profile = profiles[f.name]
+	own, ok := parseName(parent.ID, f.name, f.profile)
+	if !ok {
+		return f
+	}
+	f.parent.name = own
+	f.candidates = []candidate{f.parent}
 	for _, model := range r.Models {
-		if model.Provider != provider {
+		if model.Provider != parent.Provider || len(r.Enabled) > 0 && !slices.Contains(r.Enabled, model.String()) {
 			continue
 		}
-		name, ok := parseName(model.ID, family, profile)
-		if !ok || name.prefix != parent.prefix || name.version != parent.version {
+		name, ok := parseName(model.ID, f.name, f.profile)
+		if !ok || name.prefix != own.prefix || name.tier == own.tier {
 			continue
 		}
-		if held := best[name.tier]; held.model.ID == "" || name.preferredTo(held.name) {
-			tier := profile.Tiers[name.tier]
-			best[name.tier] = relative{model, name, tier, profile.rank(tier.grade())}
+		c := candidate{model, name}
+		if dearer := parent.Cost > 0 && model.Cost > parent.Cost; !dearer || f.rank(c) >= f.rank(f.parent) {
+			f.candidates = append(f.candidates, c)
 		}
 	}
-	best = slices.DeleteFunc(best, func(r relative) bool { return r.model.ID == "" })
-	slices.SortStableFunc(best, func(a, b relative) int { return cmp.Compare(b.rank, a.rank) })
-	return best
+	return f
 }
 
-// pick takes the first tier at or below the target rank, else the cheapest if
-// it is below the parent's. It fails where that leads to the parent's own rank.
-func pick(relatives []relative, target, parent int) (relative, bool) {
-	for _, r := range relatives {
-		if r.rank <= target {
-			return r, r.rank != parent
+func (f family) tier(c candidate) Tier { return f.profile.Tiers[c.name.tier] }
+
+func (f family) rank(c candidate) int { return f.profile.rank(f.tier(c).grade()) }
+
+// choose returns the model that suits agent, and why.
+func (f family) choose(agent string) (Model, string) {
+	const kept = ", so it keeps the parent's model"
+	parent := f.parent.model
+	switch {
+	case f.name == "":
+		return parent, parent.ID + " is of no known family" + kept
+	case f.candidates == nil:
+		return parent, fmt.Sprintf("%s is of no known %s tier", parent.ID, f.name) + kept
+	}
+	grades, own := f.profile.Group.grades(), f.rank(f.parent)
+	target := f.profile.targetRank(agent, own)
+	why := fmt.Sprintf("the parent is %s %s and %s takes %s", f.name, f.tier(f.parent), agent, grades[target])
+	if target == own {
+		return parent, why + kept
+	}
+	lacking := fmt.Sprintf("%s; %s has no suitable %s", why, parent.Provider, grades[target])
+	for _, rank := range searchOrder(target, own) {
+		choice, found := f.best(func(t Tier) bool { return t.grade() == grades[rank] })
+		switch {
+		case found && rank == target:
+			return choice.model, why
+		case found:
+			return choice.model, fmt.Sprintf("%s, so it gets %s", lacking, f.tier(choice))
 		}
 	}
-	cheapest := relatives[len(relatives)-1] // the parent's tier is always there
-	return cheapest, cheapest.rank < parent
+	return parent, lacking + kept
+}
+
+// targetRank is the rank that agent should have under a parent of the given one.
+func (p Profile) targetRank(agent string, parent int) int {
+	switch {
+	case p.Group == ByRole && agent == reviewerID:
+		return p.rank(planner)
+	case p.Group == ByRole:
+		return p.rank(worker)
+	case agent == reviewerID:
+		return parent
+	case agent == debugID:
+		return p.rank(medium)
+	case agent == exploreID, agent == researcherID:
+		return p.rank(small)
+	}
+	return max(parent-1, 0)
+}
+
+// searchOrder lists the target rank, each smaller one, and then those between
+// the target and the parent's. It ends where it would reach the parent's own.
+func searchOrder(target, parent int) []int {
+	var ranks []int
+	for rank := target; rank >= 0 && rank != parent; rank-- {
+		ranks = append(ranks, rank)
+	}
+	for rank := target + 1; rank < parent; rank++ {
+		ranks = append(ranks, rank)
+	}
+	return ranks
+}
+
+// best returns, of the wanted tiers, the first listed that has the parent's
+// version, or else the newest version among them.
+func (f family) best(wanted func(Tier) bool) (candidate, bool) {
+	matching := slices.DeleteFunc(slices.Clone(f.candidates), func(c candidate) bool { return !wanted(f.tier(c)) })
+	sameVersion := slices.DeleteFunc(slices.Clone(matching), func(c candidate) bool { return c.name.version != f.parent.name.version })
+	if len(sameVersion) > 0 {
+		matching = sameVersion
+	}
+	if len(matching) == 0 {
+		return candidate{}, false
+	}
+	return slices.MinFunc(matching, func(a, b candidate) int {
+		return cmp.Or(compareVersions(b.name.version, a.name.version), a.name.tier-b.name.tier, compareStamps(a.name.stamps, b.name.stamps))
+	}), true
 }

@@ -56,12 +56,12 @@ func TestSpellings(t *testing.T) {
 		{"gpt-6-astra-healthcare gpt-6-luna", "gpt-6-astra-healthcare"},
 		{"gpt-4o-2024-08-06 gpt-4-mini gpt-4o-mini-2024-07-18", "gpt-4o-mini-2024-07-18"},
 		{"gpt-5.4-pro gpt-5.4 gpt-5.4-nano gpt-5.4-mini", "gpt-5.4-mini"},
-		{"gpt-5.1-sol gpt-5.10-luna", "gpt-5.1-sol"},
+		{"gpt-5.1-sol gpt-5.9-luna gpt-5.10-luna", "gpt-5.10-luna"},
 		{"claude-3-opus-20240229 claude-3-5-haiku claude-3-haiku-20240307", "claude-3-haiku-20240307"},
 		{"claude-opus-4-0 claude-haiku-4@20250514", "claude-haiku-4@20250514"},
 		{"anthropic.claude-opus-4-6-v1 anthropic.claude-sonnet-4-6", "anthropic.claude-sonnet-4-6"},
 		{"qwen3.5-plus-11-15 qwen3.5-flash-02-23", "qwen3.5-flash-02-23"},
-		{"qwen-max qwen3-flash qwen-plus", "qwen-plus"},
+		{"qwen-max qwen3-flash qwen-plus", "qwen3-flash"},
 		{"deepseek-v4-pro deepseek-v4-flash-0731 deepseek-v4-flash-1017 deepseek-v4.1-flash", "deepseek-v4-flash-1017"},
 		{"gemini-3-pro gemini-3-flash-preview gemini-3-flash-001", "gemini-3-flash-001"},
 		{"gemini-3-pro gemini-3-flash gemini-3-flash-preview", "gemini-3-flash"},
@@ -77,7 +77,7 @@ func TestSpellings(t *testing.T) {
 func TestDeclaredProfiles(t *testing.T) {
 	declared := map[string]subagents.Profile{
 		"Llama":   {Group: subagents.BySize, Tiers: []subagents.Tier{{Name: "8b", Size: "S"}, {Name: "405B", Size: "L"}, {Name: "70b", Size: "M"}}},
-		"gpt-oss": {Group: subagents.ByClass, Tiers: []subagents.Tier{{Name: "120b", Class: "planner"}, {Name: "20b", Class: "worker"}}},
+		"gpt-oss": {Group: subagents.ByRole, Tiers: []subagents.Tier{{Name: "120b", Class: "planner"}, {Name: "20b", Class: "worker"}}},
 		"claude":  {Group: subagents.BySize, Tiers: []subagents.Tier{{Name: "opus", Size: "L"}, {Name: "haiku", Size: "S"}}},
 	}
 	for _, c := range []struct{ ids, want string }{
@@ -102,7 +102,7 @@ func TestNamedModels(t *testing.T) {
 			t.Errorf("request %q: got %+v, %v; want %s", request, got, err, want)
 		}
 	}
-	for _, missing := range []string{"none/missing", "other", "p/haiku"} {
+	for _, missing := range []string{"none/missing", "another", "p/haiku"} {
 		agent.Model = missing
 		if _, err := router.Route(agent, subagents.Override{}); err == nil || !strings.Contains(err.Error(), `"`+missing+`"`) {
 			t.Errorf("model %s: got %v, want an error that names it", missing, err)

@@ -1,6 +1,7 @@
 package subagents
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,7 +18,9 @@ const ExtensionName = "pi-tiered-subagents"
 // Settings govern the runtime.
 type Settings struct {
 	MaxConcurrent                     int
-	DefaultMaxTurns                   int // 0 for no limit
+	DefaultMaxTurns                   int     // 0 for no limit
+	DefaultTimeoutMinutes             int     // 0 for no limit
+	DefaultMaxCost                    float64 // in dollars; 0 for no limit
 	WrapUpTurns                       int
 	ConsumedSessionRetentionMinutes   int
 	UnconsumedSessionRetentionMinutes int
@@ -40,6 +43,8 @@ const (
 const (
 	exclusionsID = "excludedExtensionPackages"
 	mostTurns    = 10000
+	mostMinutes  = int(LongestRetention / time.Minute)
+	mostDollars  = 10000
 	// LongestRetention is the most that either retention setting accepts.
 	LongestRetention = 14 * 24 * time.Hour
 )
@@ -72,7 +77,6 @@ func (s Store) InForce() Settings {
 func Menu() adapter.Extension { return adapter.Describe(ExtensionName, declare) }
 
 func declare(s *Settings) []adapter.Setting {
-	const mostMinutes = int(LongestRetention / time.Minute)
 	return []adapter.Setting{
 		adapter.Int{
 			ID: "maxConcurrent", Into: &s.MaxConcurrent, Default: 4, Min: 1, Max: 1024,
@@ -82,6 +86,20 @@ func declare(s *Settings) []adapter.Setting {
 			ID: "defaultMaxTurns", Into: &s.DefaultMaxTurns, Min: 0, Max: mostTurns,
 			Label: "Turn limit", Description: "For a run that sets none of its own; 0 is no limit, and 1 counts as 2",
 			Refine: func(turns int) (int, error) { return usableTurns(turns), nil },
+		},
+		adapter.Int{
+			ID: "defaultTimeoutMinutes", Into: &s.DefaultTimeoutMinutes, Min: 0, Max: mostMinutes,
+			Label: "Time limit (minutes)", Description: "For an agent that sets none of its own; 0 is no limit",
+		},
+		adapter.JSON[float64]{
+			ID: "defaultMaxCost", Into: &s.DefaultMaxCost,
+			Description: "For an agent that sets none of its own; 0 is no limit",
+			Refine: func(dollars float64) (float64, error) {
+				if dollars < 0 || dollars > mostDollars {
+					return 0, fmt.Errorf("must be from 0 to %d", mostDollars)
+				}
+				return dollars, nil
+			},
 		},
 		adapter.Int{
 			ID: "wrapUpTurns", Into: &s.WrapUpTurns, Default: 2, Min: 1, Max: 1000,
@@ -134,7 +152,7 @@ func distinct(items []string) []string {
 func refineInheritance(byProvider map[string]Inheritance) (map[string]Inheritance, error) {
 	for _, provider := range slices.Sorted(maps.Keys(byProvider)) {
 		if kind := byProvider[provider]; kind != Full && kind != Portable {
-			return nil, fmt.Errorf("%s: want %q or %q, not %q", provider, Full, Portable, kind)
+			return nil, fmt.Errorf("%s: must be %q or %q, not %q", provider, Full, Portable, kind)
 		}
 	}
 	return byProvider, nil
@@ -143,6 +161,12 @@ func refineInheritance(byProvider map[string]Inheritance) (map[string]Inheritanc
 func refineProfile(family string, profile Profile) (Profile, error) {
 	if strings.TrimSpace(family) == "" {
 		return profile, errors.New("a family needs a name")
+	}
+	profile.Tiers = slices.Clone(profile.Tiers)
+	for i, tier := range profile.Tiers {
+		if tier.Role == "" || tier.Role == tier.Class {
+			profile.Tiers[i].Role, profile.Tiers[i].Class = tier.Class, ""
+		}
 	}
 	return profile, profile.validate()
 }
@@ -154,6 +178,25 @@ func (s Settings) TurnLimit(own *int) int {
 		return s.DefaultMaxTurns
 	}
 	return usableTurns(*own)
+}
+
+// TimeLimit returns how long a run of agent may take, or 0 for no limit. A
+// request above zero can only lower the limit.
+func (s Settings) TimeLimit(agent Agent, requested time.Duration) time.Duration {
+	return lower(cmp.Or(agent.Timeout, time.Duration(s.DefaultTimeoutMinutes)*time.Minute), requested)
+}
+
+// CostLimit is [Settings.TimeLimit] for the dollars that a run may spend.
+func (s Settings) CostLimit(agent Agent, requested float64) float64 {
+	return lower(cmp.Or(agent.MaxCost, s.DefaultMaxCost), requested)
+}
+
+// lower returns the stricter of two limits, of which only those above zero count.
+func lower[T time.Duration | float64](limit, requested T) T {
+	if requested > 0 && (limit <= 0 || requested < limit) {
+		return requested
+	}
+	return max(limit, 0)
 }
 
 // Retention returns how long a finished child's conversation is kept.

@@ -56,7 +56,7 @@ func TestProfilesMergePerFamilyAndInheritanceIsReplacedWhole(t *testing.T) {
 	save(t, store, adapter.Global, "promptInheritance", `{"a":"portable"}`)
 	save(t, store, adapter.Project, "promptInheritance", `{"b":"portable"}`)
 	got := store.InForce()
-	if got.FamilyProfiles["a"].Group != subagents.BySize || got.FamilyProfiles["b"].Group != subagents.ByClass {
+	if got.FamilyProfiles["a"].Group != subagents.BySize || got.FamilyProfiles["b"].Group != subagents.ByRole {
 		t.Errorf("got %+v", got.FamilyProfiles)
 	}
 	if diff := cmp.Diff(map[string]subagents.Inheritance{"b": subagents.Portable}, got.PromptInheritance); diff != "" {
@@ -73,12 +73,12 @@ func TestBadValuesAreRefusedWithTheirPath(t *testing.T) {
 		{"wrapUpTurns", "0", "1000"},
 		{"consumedSessionRetentionMinutes", "20161", "20160"},
 		{"unconsumedSessionRetentionMinutes", "0", "20160"},
-		{"promptInheritance", `{"p":"some"}`, `p: want "full"`},
+		{"promptInheritance", `{"p":"some"}`, `p: must be "full"`},
 		{"familyProfiles.f", `{"group":"speed","tiers":[]}`, "group:"},
 		{"familyProfiles.f", `{"group":"size"}`, "tiers:"},
-		{"familyProfiles.f", `{"group":"size","tiers":[{"tier":"a","size":"XL"}]}`, "tiers[0].size"},
-		{"familyProfiles.f", `{"group":"size","tiers":[{"tier":"a","class":"worker"}]}`, "tiers[0].class"},
-		{"familyProfiles.f", `{"group":"planner-worker","tiers":[{"tier":"a"}]}`, "tiers[0].class"},
+		{"familyProfiles.f", `{"group":"size","tiers":[{"tier":"a","size":"XXL"}]}`, "tiers[0].size"},
+		{"familyProfiles.f", `{"group":"size","tiers":[{"tier":"a","class":"worker"}]}`, "tiers[0].role"},
+		{"familyProfiles.f", `{"group":"planner-worker","tiers":[{"tier":"a"}]}`, "tiers[0].role"},
 		{"familyProfiles.f", `{"group":"size","tiers":[{"tier":"a","size":"S"},{"tier":"A","size":"L"}]}`, "tiers[1].tier"},
 		{"familyProfiles.f", `{"group":"size","tiers":[{"tier":"a","size":"S","price":1}]}`, "tiers[0].price"},
 	} {

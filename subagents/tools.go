@@ -1,0 +1,300 @@
+package subagents
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
+)
+
+// A Tool is one that a subagent could be given.
+type Tool struct {
+	Name     string `json:"name"`     // as a model calls it
+	Active   bool   `json:"active"`   // the parent's model has it now
+	ReadOnly bool   `json:"readOnly"` // it declares that it changes nothing
+	Source   string `json:"source"`   // the package or the path of its extension, if it has one
+
+	// An MCP tool also has a server, and the name by which that server knows it.
+	Server       string `json:"server"`
+	OriginalName string `json:"originalName"`
+}
+
+// ParentTools are what an agent's tools are chosen from.
+type ParentTools struct {
+	// Tools need not include Pi's file and shell tools, which every session can have.
+	Tools []Tool
+	// Unlisted has the configured MCP servers whose tools are not known yet,
+	// each with the prefix of its tools' names.
+	Unlisted map[string]string
+}
+
+// A Toolset is the tools of one run.
+type Toolset struct {
+	Active   []string // the known tools that it starts with
+	Excluded []string // the known tools that it must never have
+	// Unknown has the names in the definition that match nothing.
+	Unknown []string
+	// Unlisted has the servers, of [ParentTools.Unlisted], whose tools the
+	// agent's list may name. Resolve again once they are known.
+	Unlisted []string
+	// Writes reports whether the run may come by a tool that changes something.
+	Writes bool
+
+	inherits   bool // every tool of the parent's is allowed
+	reachesMCP bool // it has a tool through which any MCP tool can be called
+	readOnly   bool
+	allowed    toolList
+	disallowed toolList
+}
+
+const (
+	everyTool = "*"
+	webSearch = "web_search"
+)
+
+func readingTools() []string { return []string{"read", "grep", "find", "ls"} }
+
+func builtInTools() []string { return append(readingTools(), "bash", "edit", "write") }
+
+// ReadOnly reports whether a tool is known to change nothing.
+func ReadOnly(tool string) bool { return tool == webSearch || slices.Contains(readingTools(), tool) }
+
+func (t Tool) reads() bool { return t.ReadOnly || t.Server == "" && ReadOnly(t.Name) }
+
+// isGateway reports whether t is one of the gateway's own tools. They change
+// nothing themselves, and each call through them is checked as the tool called.
+func (t Tool) isGateway() bool { return t.Name == names.SearchTool || t.Name == names.CallTool }
+
+// reachesMCP reports whether t lets a model call MCP tools that its list does not name.
+func (t Tool) reachesMCP() bool {
+	return t.isGateway() || t.Name == "tool_search" || t.Name == "codemode" || t.Name == "mcp"
+}
+
+// ResolveTools chooses the agent's tools from the parent's. It fails with a
+// [Problem] if the agent lists tools and none of them exists, or if a disallowed
+// name looks like a misspelling of a tool that the agent would get.
+func (a Agent) ResolveTools(parent ParentTools) (Toolset, error) {
+	known := parent.withBuiltIns()
+	listed := slices.DeleteFunc(slices.Clone(a.Tools), func(name string) bool { return name == everyTool })
+	set := Toolset{
+		Active:     []string{},
+		inherits:   a.Tools == nil || len(listed) < len(a.Tools),
+		readOnly:   a.ReadOnly,
+		allowed:    newAllowList(listed, known),
+		disallowed: newDenyList(a.DisallowedTools),
+	}
+	set.reachesMCP = slices.ContainsFunc(known, func(t Tool) bool { return t.reachesMCP() && set.Allows(t) })
+
+	for _, tool := range known {
+		named := set.allowed.has(tool)
+		switch {
+		case !set.Allows(tool):
+			set.Excluded = append(set.Excluded, tool.Name)
+		case named, set.inherits && tool.Active:
+			set.Active = append(set.Active, tool.Name)
+			set.Writes = set.Writes || !tool.reads() && !tool.isGateway()
+			set.Writes = set.Writes || tool.reachesMCP() && set.mayReachWriter(known, parent)
+		}
+	}
+
+	for _, name := range listed {
+		servers := parent.mayList(name)
+		switch {
+		case slices.ContainsFunc(known, newAllowList([]string{name}, known).has):
+			if names.HasWildcard(name) && strings.Contains(name, "__") {
+				set.Unlisted = names.AppendNew(set.Unlisted, servers...)
+			}
+		case len(servers) > 0:
+			set.Unlisted = names.AppendNew(set.Unlisted, servers...)
+		case name != webSearch || !a.Shipped: // The researcher uses it where there is one.
+			set.Unknown = append(set.Unknown, name)
+		}
+	}
+	set.Writes = set.Writes || len(set.Unlisted) > 0 && !a.ReadOnly
+	if !set.inherits && len(listed) > 0 && len(set.Unknown) == len(listed) {
+		return Toolset{}, a.problemAt(toolsKey, "none of the agent's tools exists: "+strings.Join(listed, ", "),
+			"correct the names, or install the extension or MCP server that has them")
+	}
+
+	for _, name := range a.DisallowedTools {
+		if slices.ContainsFunc(known, newDenyList([]string{name}).has) {
+			continue
+		}
+		// Two tools of one server can be a letter apart, so that is no slip while it is unlisted.
+		if len(parent.mayList(name)) > 0 && !parent.hasUnprefixed() {
+			continue
+		}
+		if i := slices.IndexFunc(set.Active, func(tool string) bool { return spelling.Resembles(name, tool) }); i >= 0 {
+			return Toolset{}, a.problemAt(disallowedKey, fmt.Sprintf("the disallowed tool %q does not exist", name),
+				fmt.Sprintf("write %q if you mean that tool, or else remove the name", set.Active[i]))
+		}
+		if len(parent.mayList(name)) == 0 {
+			set.Unknown = append(set.Unknown, name)
+		}
+	}
+	return set, nil
+}
+
+// Allows reports whether the run may call a tool, including one that was not
+// known when the set was resolved. Ask it of every MCP call, whichever tool the
+// call comes through.
+func (s Toolset) Allows(t Tool) bool {
+	if s.disallowed.has(t) || s.readOnly && !t.reads() && !t.isGateway() {
+		return false
+	}
+	return s.inherits || s.allowed.has(t) || s.reachesMCP && (t.Server != "" || strings.HasPrefix(t.Name, names.PiPrefix))
+}
+
+func (s Toolset) mayReachWriter(known []Tool, parent ParentTools) bool {
+	return len(parent.Unlisted) > 0 && !s.readOnly ||
+		slices.ContainsFunc(known, func(t Tool) bool { return t.Server != "" && !t.reads() && s.Allows(t) })
+}
+
+func (p ParentTools) withBuiltIns() []Tool {
+	tools := slices.Clone(p.Tools)
+	for _, name := range builtInTools() {
+		if !slices.ContainsFunc(tools, func(t Tool) bool { return t.Name == name }) {
+			tools = append(tools, Tool{Name: name})
+		}
+	}
+	return tools
+}
+
+func (p ParentTools) hasUnprefixed() bool {
+	for _, prefix := range p.Unlisted {
+		if prefix == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// mayList returns the unlisted servers that may turn out to have a tool that name matches.
+func (p ParentTools) mayList(name string) []string {
+	var list []names.Server
+	for server, prefix := range p.Unlisted {
+		list = append(list, names.Server{Name: server, Prefix: prefix})
+	}
+	servers, pattern := names.NewServers(list), mcpSpelling(name)
+	owner, _ := servers.Owner(pattern)
+	start, _, isPattern := strings.Cut(pattern, "*")
+	return slices.DeleteFunc(servers.Names(), func(server string) bool {
+		startsAlike := isPattern && (strings.HasPrefix(server, start) || strings.HasPrefix(names.PiPrefix+server, start))
+		return server != owner && !startsAlike && !servers.MayHaveAlias(server, pattern) &&
+			(owner != "" || !slices.ContainsFunc(servers.Forms(server), func(form string) bool { return strings.HasPrefix(pattern, form+"__") }))
+	})
+}
+
+// A toolList matches tools by the names that people write for them.
+type toolList struct {
+	names      names.List
+	extensions []string // all of whose tools are meant
+	// folded is set in a list of disallowed tools, where a doubt counts as a match.
+	folded map[string]bool
+	lower  names.List
+}
+
+// newAllowList takes a name for the known tool that has exactly that name, and
+// only failing that for one that is spelled like it.
+func newAllowList(written []string, known []Tool) toolList {
+	var list toolList
+	var entries []string
+	for _, name := range written {
+		name = list.cutExtension(name)
+		if !slices.ContainsFunc(known, func(t Tool) bool { return t.Name == name }) {
+			folded := foldToolName(name)
+			if i := slices.IndexFunc(known, func(t Tool) bool { return t.Server == "" && foldToolName(t.Name) == folded }); i >= 0 {
+				name = known[i].Name
+			}
+		}
+		entries = append(entries, name, mcpSpelling(name))
+		if name == names.SearchTool { // What it finds is called through CallTool.
+			entries = append(entries, names.CallTool)
+		}
+	}
+	list.names = names.NewList(entries)
+	return list
+}
+
+func newDenyList(written []string) toolList {
+	list := toolList{folded: map[string]bool{}}
+	var entries, lower []string
+	for _, name := range written {
+		name = list.cutExtension(name)
+		list.folded[foldToolName(name)] = true
+		entries = append(entries, name, mcpSpelling(name))
+		lower = append(lower, strings.ToLower(mcpSpelling(name)))
+	}
+	// Whoever takes the shell away means Pi's other shell too.
+	list.folded["powershell"] = list.folded["powershell"] || list.folded["bash"]
+	list.names, list.lower = names.NewList(entries), names.NewList(lower)
+	return list
+}
+
+// cutExtension reads ext:EXTENSION/TOOL as that tool, and notes ext:EXTENSION as all of its tools.
+func (l *toolList) cutExtension(name string) string {
+	rest, ok := strings.CutPrefix(name, "ext:")
+	if !ok {
+		return name
+	}
+	if strings.HasPrefix(rest, "@") { // the scope of an npm package
+		_, rest, _ = strings.Cut(rest, "/")
+	}
+	if _, tool, ok := strings.Cut(rest, "/"); ok && !names.HasWildcard(tool) {
+		return tool
+	}
+	l.extensions = append(l.extensions, strings.ToLower(strings.TrimSuffix(rest, "/*")))
+	return name
+}
+
+func (l toolList) has(t Tool) bool {
+	if l.folded[foldToolName(t.Name)] || slices.ContainsFunc(l.extensions, t.comesFrom) {
+		return true
+	}
+	if t.Server == "" {
+		matches := func(name string) func(string) bool {
+			return func(pattern string) bool { return names.Match(pattern, name) }
+		}
+		return slices.ContainsFunc(l.names.Written(), matches(t.Name)) || slices.ContainsFunc(l.lower.Written(), matches(strings.ToLower(t.Name)))
+	}
+	return l.names.HasQualified(names.Tool{Server: t.Server, Name: t.OriginalName, Alias: t.Name}) ||
+		l.lower.HasQualified(names.Tool{Server: strings.ToLower(t.Server), Name: strings.ToLower(t.OriginalName), Alias: strings.ToLower(t.Name)})
+}
+
+func (t Tool) comesFrom(extension string) bool {
+	parts := strings.FieldsFunc(strings.ToLower(t.Source), func(r rune) bool { return strings.ContainsRune(`/\:@ `, r) })
+	return slices.ContainsFunc(parts, func(part string) bool {
+		return part == extension || part == extension+".ts" || part == extension+".js"
+	})
+}
+
+// mcpSpelling rewrites mcp:SERVER and mcp:SERVER/TOOL, which some Pi runtimes use.
+func mcpSpelling(name string) string {
+	rest, ok := strings.CutPrefix(name, "mcp:")
+	if !ok {
+		return name
+	}
+	if server, tool, ok := strings.Cut(rest, "/"); ok {
+		return server + ":" + tool
+	}
+	return names.PiPrefix + rest
+}
+
+// foldToolName gives WebSearch and web_search one spelling, and Claude Code's tools Pi's names.
+func foldToolName(name string) string {
+	switch folded := fold(name); folded {
+	case "glob":
+		return "find"
+	case "multiedit":
+		return "edit"
+	default:
+		return folded
+	}
+}
+
+// fold removes case and separators.
+func fold(name string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(name), "_", ""), "-", "")
+}
