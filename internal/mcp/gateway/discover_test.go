@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 )
 
 const everyTool = "a__read a__drop a__wait b__send"
@@ -44,6 +42,22 @@ func TestACallByNameListsOnlyTheServerThatFits(t *testing.T) {
 	})
 }
 
+func TestSelectListsOnlyTheServersThatItNames(t *testing.T) {
+	for query, want := range map[string][2]string{
+		"select:b:send":       {"b__send", "idle 0, connected 1"},
+		"select:b__send":      {"b__send", "idle 0, connected 1"},
+		"select:mcp__b__send": {"b__send", "idle 0, connected 1"},
+		"select:B.Send":       {"b__send", "idle 0, connected 1"},
+		"select:b:nothing":    {"", "idle 0, connected 1"},
+		"select:send":         {"b__send", "connected 1, connected 1"},
+	} {
+		scenario(t, ``, ``, func(r *fixture) {
+			r.expectTools(r.search(query).Tools, want[0])
+			r.expect(want[1])
+		})
+	}
+}
+
 func TestAStaleCacheIsServedAndThenRefreshed(t *testing.T) {
 	scenario(t, ``, ``, func(r *fixture) {
 		r.warmCache()
@@ -80,7 +94,7 @@ func TestASlowServerDelaysNoOther(t *testing.T) {
 			r.mustCall("b__send")
 		})
 		r.expectTime(StartupWait, func() {
-			text := r.search("send").Text(func(t *catalog.Tool) string { return t.Name })
+			text := r.search("send").Answer(nil)
 			if !strings.Contains(text, "b__send") || !strings.Contains(text, `"a" is still starting`) {
 				r.t.Errorf("the search says %q", text)
 			}

@@ -79,11 +79,28 @@ type Found struct {
 	Unavailable []Unavailable
 }
 
-// Search finds the five best of the caller's tools for a query, or for
-// "select:a,b" exactly those. Only a search that has come up short waits for a
-// server that is slow to start.
+// Search is [catalog.Catalog.Search] over the caller's tools. It lists the
+// servers that have no listing, but for "select:" only those that the names lead to.
 func (g *Gateway) Search(ctx context.Context, caller Caller, query string) Found {
-	pending := startListings(g.reachable(caller))
+	servers := g.reachable(caller)
+	selection, ok := catalog.Selection(query)
+	if !ok {
+		return g.searchAfterListing(ctx, caller, query, servers)
+	}
+	spellings := g.Config().Spellings
+	named := slices.DeleteFunc(slices.Clone(servers), func(s *pool.Server) bool {
+		return !slices.ContainsFunc(selection, func(name string) bool { return catalog.StartsWithServer(spellings, name, s.Name()) })
+	})
+	found := g.searchAfterListing(ctx, caller, query, named)
+	if slices.ContainsFunc(found.Unknown, func(name string) bool { return !catalog.IsQualified(spellings, name) }) {
+		return g.searchAfterListing(ctx, caller, query, servers)
+	}
+	return found
+}
+
+// searchAfterListing waits for a server that is slow to start only if the search comes up short.
+func (g *Gateway) searchAfterListing(ctx context.Context, caller Caller, query string, servers []*pool.Server) Found {
+	pending := startListings(servers)
 	pending.await(ctx, StartupWait)
 	for {
 		changed, done := g.Changed(), pending.firstTries().done()
@@ -112,25 +129,6 @@ func (f Found) Text(describe func(*catalog.Tool) string) string {
 		lines = append(lines, printable.FirstLine(server.String(), 300))
 	}
 	return strings.Join(lines, "\n")
-}
-
-// SearchSchema is the input schema of ToolSearch.
-const SearchSchema = `{"type":"object","properties":{"query":{"type":"string",` +
-	`"description":"Keywords for what the tool should do, or select:name1,name2 for tools by name"}},"required":["query"]}`
-
-// SearchDescription is the description of ToolSearch. It names the caller's
-// servers, so that a model knows what there is to search for.
-func (g *Gateway) SearchDescription(caller Caller) string {
-	var text strings.Builder
-	text.WriteString("Find tools of MCP servers, and make them callable. Most are not offered until they are found. " +
-		"Keywords give the five best matches; \"select:a,b\" gives exactly those.\nServers:")
-	for _, s := range g.reachable(caller) {
-		text.WriteString("\n- " + s.Name())
-		if summary := s.Status().Summary(); summary != "" {
-			text.WriteString(": " + summary)
-		}
-	}
-	return text.String()
 }
 
 // UnmatchedRules is [mcpperm.Policy.Unmatched] for the tools in the cache. It starts nothing.

@@ -39,14 +39,16 @@ func (t *Tool) Identity() names.Tool {
 type Catalog struct {
 	Tools []*Tool // by server, then as each server lists them
 
+	servers      *names.Servers
 	byName       map[string]*Tool
+	byLetters    func() map[string][]*Tool
 	byDefinition map[*pool.ToolDefinition]*Tool // hidden ones too
 	index        func() *search.Index
 }
 
 // New returns the catalog of sources. No tool gets one of the reserved names.
 func New(servers *names.Servers, sources []Source, reserved []string) *Catalog {
-	c := &Catalog{byName: map[string]*Tool{}, byDefinition: map[*pool.ToolDefinition]*Tool{}}
+	c := &Catalog{servers: servers, byName: map[string]*Tool{}, byDefinition: map[*pool.ToolDefinition]*Tool{}}
 	var all []*Tool
 	var identities []names.Tool
 	for i, source := range sources {
@@ -64,7 +66,7 @@ func New(servers *names.Servers, sources []Source, reserved []string) *Catalog {
 			c.Tools, c.byName[alias] = append(c.Tools, t), t
 		}
 	}
-	c.index = sync.OnceValue(c.newIndex)
+	c.index, c.byLetters = sync.OnceValue(c.newIndex), sync.OnceValue(c.indexByLetters)
 	return c
 }
 

@@ -86,7 +86,11 @@ func TestSearch(t *testing.T) {
 		"hidden":                              " []",
 		"select: db__get_f , db:get_a,get_f,": "db__get_f db__get_a []",
 		"select:get,db__hidden_get,no":        "db__get web__get [db__hidden_get no]",
-		"select:get_a,get_b,get_c,get_d,get_e,get_f": "db__get_a db__get_b db__get_c db__get_d db__get_e db__get_f []",
+		"get_f get_e db__get_d, db:get_c `get_b` mcp__db__get_a":      "db__get_f db__get_e db__get_d db__get_c db__get_b db__get_a []",
+		"use get_f, get_e, get_d, get_c, get_b and get_a.":            "db__get_f db__get_e db__get_d db__get_c db__get_b db__get_a []",
+		"Select: mcp__db__get_a db_get_b db.get-c DB/getD 'db:get_e'": "db__get_a db__get_b db__get_c db__get_d db__get_e []",
+		"select:db,mcp__db,db__*,db.hiddenGet":                        " [db mcp__db db__* db.hiddenGet]",
+		"select:get_a,get_b,get_c,get_d,get_e,get_f":                  "db__get_a db__get_b db__get_c db__get_d db__get_e db__get_f []",
 	} {
 		found := c.Search(query, func(t *Tool) bool { return t.OriginalName != "hidden_get" })
 		if got := fmt.Sprint(namesOf(found.Tools), " ", found.Unknown); got != want {

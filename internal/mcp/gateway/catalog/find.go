@@ -3,6 +3,7 @@ package catalog
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/search"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
@@ -15,17 +16,18 @@ const bestMatches = 5
 // Found is the answer to a query.
 type Found struct {
 	Tools   []*Tool
+	Named   int      // how many of the first tools the query names
 	Unknown []string // the selected names that no visible tool has
 }
 
-// Search finds, among the visible tools, the five best matches for a query, or
-// for "select:a,b" exactly those named.
+// Search finds, among the visible tools, every one that a query names, and the
+// best matches for it until there are five. "select:a,b" finds only those named.
 func (c *Catalog) Search(query string, visible func(*Tool) bool) Found {
-	query = strings.TrimSpace(query)
-	if names, ok := Selection(query); ok {
-		return c.selected(names, visible)
+	if selection, ok := Selection(query); ok {
+		return c.selected(selection, visible)
 	}
-	found := Found{Tools: c.called(query, visible)}
+	found := Found{Tools: c.mentioned(query, visible)}
+	found.Named = len(found.Tools)
 	for _, position := range c.index().Rank(query) {
 		if len(found.Tools) >= bestMatches {
 			break
@@ -34,56 +36,145 @@ func (c *Catalog) Search(query string, visible func(*Tool) bool) Found {
 			found.Tools = append(found.Tools, t)
 		}
 	}
-	found.Tools = found.Tools[:min(len(found.Tools), bestMatches)]
 	return found
 }
 
+// quotes are what a model may put around a name.
+const quotes = "\"'`[]() \t\r\n"
+
 // Selection returns the names in a query of the form "select:a,b".
-func Selection(query string) (names []string, ok bool) {
-	list, ok := strings.CutPrefix(strings.TrimSpace(query), "select:")
-	if !ok {
+func Selection(query string) (selection []string, ok bool) {
+	keyword, list, ok := strings.Cut(query, ":")
+	if !ok || !strings.EqualFold(strings.Trim(keyword, quotes), "select") {
 		return nil, false
 	}
 	for name := range strings.SplitSeq(list, ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			names = append(names, name)
+		if name = strings.Trim(name, quotes); name != "" {
+			selection = append(selection, name)
 		}
 	}
-	return names, true
+	return selection, true
 }
 
-func (c *Catalog) selected(names []string, visible func(*Tool) bool) Found {
+func (c *Catalog) selected(selection []string, visible func(*Tool) bool) Found {
 	var found Found
-	seen := map[*Tool]bool{}
-	for _, name := range names {
-		tools := c.called(name, visible)
-		if len(tools) == 0 {
-			found.Unknown = append(found.Unknown, name)
+	for _, entry := range selection {
+		if tools := c.called(entry, visible, true); len(tools) > 0 {
+			found.Tools = append(found.Tools, tools...)
+			continue
 		}
-		for _, t := range tools {
-			if !seen[t] {
-				seen[t] = true
-				found.Tools = append(found.Tools, t)
+		// A tool's name may have spaces, so only now are they taken for commas.
+		for _, name := range strings.Fields(entry) {
+			tools := c.called(name, visible, true)
+			if len(tools) == 0 {
+				found.Unknown = append(found.Unknown, name)
 			}
+			found.Tools = append(found.Tools, tools...)
 		}
 	}
+	found.Tools = distinct(found.Tools)
+	found.Named = len(found.Tools)
 	return found
 }
 
-// called returns the visible tool of that name or, failing that, those that go
-// by it in another spelling or as their original name.
-func (c *Catalog) called(name string, visible func(*Tool) bool) []*Tool {
+// mentioned returns the tools whose names are words of the query. In a sentence,
+// a name that is also a plain word, such as "search", is left to the ranking.
+func (c *Catalog) mentioned(query string, visible func(*Tool) bool) []*Tool {
+	var all, unmistakable []*Tool
+	onlyNames := true
+	for word := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		word = strings.Trim(word, quotes+".;?")
+		tools := c.called(word, visible, false)
+		tools = tools[:min(len(tools), bestMatches)]
+		all, onlyNames = append(all, tools...), onlyNames && len(tools) > 0
+		if len(tools) > 0 && (strings.ContainsAny(word, "_-.:/") || strings.ContainsFunc(word[1:], unicode.IsUpper)) {
+			unmistakable = append(unmistakable, tools...)
+		}
+	}
+	if onlyNames {
+		return distinct(all)
+	}
+	return distinct(unmistakable)
+}
+
+func distinct(tools []*Tool) []*Tool {
+	seen := make(map[*Tool]bool, len(tools))
+	return slices.DeleteFunc(tools, func(t *Tool) bool {
+		repeated := seen[t]
+		seen[t] = true
+		return repeated
+	})
+}
+
+// called returns the visible tool of that name. Failing that, it returns those
+// that go by it in another program or on their server, and failing that, if
+// loosely is set, those that differ from it only in case and punctuation.
+func (c *Catalog) called(name string, visible func(*Tool) bool, loosely bool) []*Tool {
 	if t := c.byName[name]; t != nil && visible(t) {
 		return []*Tool{t}
 	}
-	list := names.NewList([]string{name})
-	var tools []*Tool
-	for _, t := range c.Tools {
-		if (t.OriginalName == name || mayBeSpelling(name, t) && list.HasQualified(t.Identity())) && visible(t) {
-			tools = append(tools, t)
+	candidates := c.byLetters()[letters(name)]
+	if names.EndsInHash(name) {
+		candidates, loosely = c.Tools, false
+	}
+	var exact, similar []*Tool
+	for _, t := range candidates {
+		switch identity := t.Identity(); {
+		case t.OriginalName == name, identity.HasHashedName(name), slices.Contains(identity.Spellings(c.servers), name):
+			exact = append(exact, t)
+		case loosely && letters(t.OriginalName) != "":
+			similar = append(similar, t)
 		}
 	}
-	return tools
+	hidden := func(t *Tool) bool { return !visible(t) }
+	if len(exact) > 0 {
+		return slices.DeleteFunc(exact, hidden)
+	}
+	return slices.DeleteFunc(similar, hidden)
+}
+
+// letters returns what all spellings of a name have in common.
+func letters(name string) string { return strings.ToLower(strings.Join(names.Words(nil, name), "")) }
+
+// serverLetters returns the letters of what can stand before the names of a server's tools.
+func serverLetters(servers *names.Servers, server string) []string {
+	var prefixes []string
+	for _, form := range servers.Forms(server) {
+		prefixes = names.AppendNew(prefixes, letters(form), letters(names.PiPrefix+form))
+	}
+	return prefixes
+}
+
+func (c *Catalog) indexByLetters() map[string][]*Tool {
+	index := make(map[string][]*Tool, 3*len(c.Tools))
+	var source *Source
+	var prefixes []string
+	for _, t := range c.Tools {
+		if t.Source != source {
+			source, prefixes = t.Source, append(serverLetters(c.servers, t.Server.Name), "")
+		}
+		name := letters(t.OriginalName)
+		for _, prefix := range prefixes {
+			index[prefix+name] = append(index[prefix+name], t)
+		}
+	}
+	return index
+}
+
+// IsQualified reports whether a name leaves no doubt about its server, as
+// db:query and db__query do. db_query could be the name of any server's tool.
+func IsQualified(servers *names.Servers, name string) bool {
+	server := servers.Guess(name).Server
+	return server != "" && (strings.Contains(name, "__") || strings.Contains(name, ":") && slices.Contains(servers.Names(), server))
+}
+
+// StartsWithServer reports whether a name starts with that of the server, in any spelling.
+func StartsWithServer(servers *names.Servers, name, server string) bool {
+	if IsQualified(servers, name) {
+		owner := servers.Guess(name).Server
+		return owner == server || letters(owner) == letters(server)
+	}
+	return slices.ContainsFunc(serverLetters(servers, server), func(prefix string) bool { return strings.HasPrefix(letters(name), prefix) })
 }
 
 func (c *Catalog) newIndex() *search.Index {
@@ -97,9 +188,4 @@ func (c *Catalog) newIndex() *search.Index {
 		documents[i] = search.Document{Name: t.OriginalName, Description: t.Description, Server: server}
 	}
 	return search.NewIndex(documents)
-}
-
-// mayBeSpelling spares most tools the work of spelling them in every way.
-func mayBeSpelling(name string, t *Tool) bool {
-	return !names.HasWildcard(name) && (names.EndsInHash(name) || len(name) > len(t.OriginalName) && name[len(name)-1] == t.OriginalName[len(t.OriginalName)-1])
 }

@@ -1,0 +1,173 @@
+package gateway
+
+// This file is what a model reads and writes, in Pi and through mcp serve alike.
+// A model has two fixed tools, so that finding a tool never changes the start
+// of a request, which would lose the provider's cache of the conversation.
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/signature"
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+)
+
+// The definitions of ToolSearch and CallTool. Every request carries them.
+const (
+	SearchSchema = `{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}`
+
+	CallDescription = "Call a tool that ToolSearch found."
+	CallSchema      = `{"type":"object","properties":{"name":{"type":"string"},` +
+		`"arguments":{"type":"object","additionalProperties":true}},"required":["name"]}`
+)
+
+// SearchDescription is the description of ToolSearch. It names the caller's
+// servers, so that a model knows what there is to search for. It has nothing
+// that a server says, and so is the same before and after the server has started.
+func (g *Gateway) SearchDescription(caller Caller) string {
+	var servers []string
+	for _, s := range g.reachable(caller) {
+		name := s.Name()
+		if description := printable.FirstLine(s.Definition().Description, 200); description != "" {
+			name += " (" + description + ")"
+		}
+		servers = append(servers, name)
+	}
+	return `Find MCP tools by keywords, or get full definitions with "select:name1,name2". Servers: ` + strings.Join(servers, ", ")
+}
+
+// ErrNoQuery is the answer to a ToolSearch with a blank query.
+var ErrNoQuery = errors.New(`ToolSearch needs a "query": keywords, or select:name1,name2`)
+
+// shortInstructions is the length up to which a server's instructions are worth
+// sending along with a tool that the model may well not want.
+const shortInstructions = 300
+
+// Answer is the text of ToolSearch's result. The tools that were named, or else
+// the best match, are given in full, and the others briefly.
+//
+// The instructions of the tools' servers follow, if they are short or a tool is
+// given in full. isNew is asked about each such server once, and reports whether
+// the model has yet to get them. It may be nil, to leave them all out.
+func (f Found) Answer(isNew func(server string) bool) string {
+	var parts, brief, instructions []string
+	asked := map[string]bool{}
+	for i, t := range f.Tools {
+		full := i < max(f.Named, 1)
+		if full {
+			parts = append(parts, signature.Full(t.Name, t.Description, t.Input))
+		} else {
+			brief = append(brief, signature.Brief(t.Name, t.Description, t.Input))
+		}
+		if text := Instructions(t); text != "" && isNew != nil && !asked[t.Server.Name] && (full || len(text) <= shortInstructions) {
+			asked[t.Server.Name] = true
+			if isNew(t.Server.Name) {
+				instructions = append(instructions, text)
+			}
+		}
+	}
+	if len(brief) > 0 {
+		parts = append(parts, "Also:\n"+strings.Join(brief, "\n"))
+	}
+	if len(f.Tools) == 0 {
+		parts = append(parts, "No tool matches.")
+	}
+	if len(f.Unknown) > 0 {
+		parts = append(parts, "Not found: "+strings.Join(f.Unknown, ", "))
+	}
+	for _, server := range f.Unavailable {
+		parts = append(parts, printable.FirstLine(server.String(), 300))
+	}
+	return strings.Join(append(parts, instructions...), "\n\n")
+}
+
+// maxInstructions is how many characters of a server's instructions a model gets.
+const maxInstructions = 16_000
+
+// Instructions returns those of the tool's server, marked as the server's own
+// words, or "" if it has none.
+func Instructions(t *catalog.Tool) string {
+	text := strings.TrimSpace(t.Listing.Instructions)
+	if text == "" {
+		return ""
+	}
+	return fmt.Sprintf("The MCP server %q says this about its tools:\n%s", t.Server.Name, printable.Truncate(text, maxInstructions))
+}
+
+// ParseCall reads the input of CallTool, which is valid JSON. The name is for
+// [Gateway.Resolve], and the arguments are a JSON object.
+func ParseCall(input string) (name string, arguments json.RawMessage, err error) {
+	var given gjson.Result
+	for key, value := range rawjson.Members(gjson.Parse(input)) { // Of two equal keys the last counts, as in JavaScript.
+		switch key {
+		case "name":
+			name = strings.TrimSpace(value.Str)
+		case "arguments":
+			given = value
+		default:
+			// Without what the model put here, the call could do much more than was meant.
+			return "", nil, fmt.Errorf(`CallTool takes only "name" and "arguments", not %.64q: put the tool's arguments in "arguments"`, key)
+		}
+	}
+	switch {
+	case name == "":
+		return "", nil, errors.New(`CallTool needs a "name"`)
+	case given.IsObject():
+		return name, []byte(given.Raw), nil
+	case given.Type == gjson.Null, given.Raw == `""`:
+		return name, []byte("{}"), nil
+	case CheckArguments([]byte(given.Str)) == nil: // Models like to quote nested JSON.
+		return name, []byte(given.Str), nil
+	}
+	return "", nil, errors.New(`"arguments" must be a JSON object`)
+}
+
+// Lookup returns the tool if it is known and the caller may see it, or nil. It starts nothing.
+func (g *Gateway) Lookup(caller Caller, target Target) *catalog.Tool {
+	g.reload()
+	s := g.pool.Server(target.Server)
+	if s == nil {
+		return nil
+	}
+	known := g.catalogFor(s)
+	if t := known.Of(s.Listing().Find(target.Tool)); t != nil && known.Named(t.Name) == t && g.visibleTo(caller)(t) {
+		return t
+	}
+	return nil
+}
+
+// CheckRequired returns an error with the tool's whole schema if a call through
+// CallTool lacks a required argument. The tool may be nil.
+func CheckRequired(t *catalog.Tool, arguments json.RawMessage) error {
+	if t == nil {
+		return nil
+	}
+	if missing := signature.Missing(t.Input, arguments); len(missing) > 0 {
+		return fmt.Errorf("required arguments are missing: %s. %s", strings.Join(missing, ", "), Schema(t))
+	}
+	return nil
+}
+
+// ExplainFailure returns what to add to the result of a call through CallTool
+// that failed: the tool's whole schema if the arguments do not fit it, or else
+// "". The tool may be nil.
+func ExplainFailure(t *catalog.Tool, arguments json.RawMessage) string {
+	if t == nil {
+		return ""
+	}
+	if mismatch := signature.Mismatch(t.Input, arguments); mismatch != "" {
+		return mismatch + ". " + Schema(t)
+	}
+	return ""
+}
+
+// Schema returns a tool's whole input schema, for a model that got its arguments wrong.
+func Schema(t *catalog.Tool) string {
+	return fmt.Sprintf("The input schema of %s is:\n%s", t.Name, t.Input)
+}
