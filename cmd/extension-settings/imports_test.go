@@ -13,14 +13,16 @@ const module = "github.com/extensionsettings/extension-settings/"
 var leaves = []string{
 	"internal/agentfile", "internal/broadcast", "internal/jsonfile", "internal/jsonrpc", "internal/mcp/names", "internal/pi",
 	"internal/printable", "internal/problem", "internal/proc", "internal/prompt", "internal/rawjson", "internal/textfile",
-	"internal/spelling", "internal/version", "internal/workspace",
+	"internal/settingsfile", "internal/spelling", "internal/version", "internal/workspace",
 }
 
 // mayImport says what else each package, with those below it, may import.
 var mayImport = map[string][]string{
-	"settingsstore": {},
-	"adapter":       {"settingsstore"},
-	"internal/menu": {"settingsstore"},
+	"settingsstore":          {},
+	"internal/settingscheck": {"settingsstore"},
+	"internal/tsstore":       {"settingsstore", "internal/settingscheck"},
+	"adapter":                {"settingsstore", "internal/settingscheck"},
+	"internal/menu":          {"settingsstore", "internal/settingscheck"},
 
 	"subagents":       {"adapter"},
 	"internal/runner": {"subagents"},
@@ -37,7 +39,7 @@ var mayImport = map[string][]string{
 	"internal/mcp/pitools": {"internal/mcp/config", "internal/mcp/pool", "internal/mcp/authz", "internal/mcp/gateway"},
 	"internal/mcp/panel":   {"internal/mcp/config", "internal/mcp/client", "internal/mcp/pool", "internal/mcp/authz", "internal/mcp/gateway", "mcpperm"},
 
-	"internal/bridge":  {"adapter", "settingsstore"},
+	"internal/bridge":  {"adapter", "settingsstore", "internal/mcp/config"},
 	"internal/builtin": {"internal/bridge", "settingsstore", "subagents"},
 }
 
@@ -83,7 +85,7 @@ func TestPackagesStayLight(t *testing.T) {
 		forbidden  []string
 	}{
 		{"settingsstore", "Deps", append(heavy, "github.com/fsnotify", "go.yaml.in")},
-		{"adapter", "Deps", append(heavy, "github.com/fsnotify", "go.yaml.in")},
+		{"adapter", "Deps", append(heavy, "go.yaml.in")},
 		{"mcpperm", "Deps", append(heavy, "os/exec")},
 		{"subagents", "Deps", append(heavy, "os/exec")},
 		{"subagents", "Imports", []string{"encoding/json", "github.com/tidwall", module + "internal/jsonfile"}},

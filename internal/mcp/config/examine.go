@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
 
@@ -42,15 +43,17 @@ func (c *Config) Unimported() []problem.Problem {
 	all := c.options.distinctSources(slices.Concat(c.imports, strings.Fields(importNames)))
 	var found []problem.Problem
 	for _, s := range all[len(imported):] {
-		names := s.newCache(c.options.Project).Get().names()
-		names = slices.DeleteFunc(names, func(name string) bool { return c.Find(name) != nil })
-		if len(names) == 0 {
+		servers := s.newCache(c.options.Project).Get().names()
+		servers = slices.DeleteFunc(servers, func(name string) bool {
+			return slices.ContainsFunc(c.Entries, func(s names.Server) bool { return s.Name == name })
+		})
+		if len(servers) == 0 {
 			continue
 		}
-		slices.Sort(names)
+		slices.Sort(servers)
 		found = append(found, problem.Problem{
 			File:    s.Path,
-			Message: "no import brings in " + strings.Join(slices.Compact(names), ", "),
+			Message: "no import brings in " + strings.Join(slices.Compact(servers), ", "),
 			Next:    fmt.Sprintf(`to use them, add %q to "imports" in %s`, s.importName, c.options.userFile().Path),
 		})
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/joho/godotenv"
+	"github.com/subosito/gotenv"
 
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
@@ -207,7 +207,7 @@ func (r *resolver) envFile() (env []string) {
 	}
 	path := fromFolder(c.ws.Project, r.required(r.env().ExpandHome(c.EnvFile), `"envFile"`))
 	text, err := textfile.File{Path: path}.Read()
-	variables, malformed := godotenv.Unmarshal(text.Content)
+	variables, malformed := gotenv.Unmarshal(text.Content)
 	if err != nil || !text.Exists || malformed != nil { // The parser's message would quote a secret.
 		r.fail(fmt.Sprintf(`the "envFile", %s, is missing or cannot be read`, path), "make it a file of NAME=value lines")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
@@ -76,7 +77,7 @@ func (c *Config) readSettings(f *file) {
 			continue
 		}
 		c.Settings = before
-		if v.Key == "approveTools" {
+		if spelling.Resembles(v.Key, "approveTools") {
 			c.Settings.approve = []string{"*"}
 			r.errors[failures].Message += ", so every tool is asked about"
 		}

@@ -31,8 +31,24 @@ func (r *reader) unknown(v jsonfile.Value, known string) {
 	for key := range strings.FieldsSeq(known) {
 		if spelling.Resembles(v.Key, key) {
 			next = fmt.Sprintf("did you mean %q?", key)
+			if wouldRestrict(key, v) {
+				r.fail(v, fmt.Sprintf("the key %q is unknown, and may be meant as a restriction", v.Key), next)
+				return
+			}
 			break
 		}
 	}
 	r.note(v, fmt.Sprintf("the key %q is unknown, so it has no effect", v.Key), next)
+}
+
+func wouldRestrict(key string, v jsonfile.Value) bool {
+	switch key {
+	case "enabled", "exposeResources", "inheritEnv":
+		return v.Raw != "true"
+	case "disabled", "approveTools", "excludeTools", "includeTools":
+		return v.Raw != "false"
+	case "exposure", "toolExposure":
+		return strings.Contains(v.Raw, string(Hidden))
+	}
+	return false
 }

@@ -1,14 +1,16 @@
 // Package search ranks tools by how well they answer a query in plain words.
 //
-// A word counts for more the rarer it is, and for more in a tool's name than
-// in its description. Case, word separators and English endings do not matter.
-// The order is the same for the same tools and query.
+// The ranking is BM25 over a tool's name, description and server. A word counts
+// for more the rarer it is, and words that stand together in the query count
+// for more where they do so in the tool. Case, word separators and English
+// endings do not matter. The order is the same for the same tools and query.
 package search
 
 import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 )
 
 // A Document is what can be found about one tool.
@@ -20,49 +22,134 @@ type Document struct {
 
 // An Index holds documents ready for ranking. It is safe for concurrent use.
 type Index struct {
+	words         *tokenizer
 	entries       []entry
-	averageLength float64
+	averageLength float32
 }
 
+// An entry has the ids of the stems in each part of a document.
 type entry struct {
-	name, description, server words
-	nameLength, length        float64
+	name, description, server []int32
 }
 
-// describedBytes is how much of a description is searched. What a tool does
-// comes first; pages of usage notes only add false matches.
-const describedBytes = 1000
+const (
+	// describedBytes is how much of a description is searched. What a tool does
+	// comes first; pages of usage notes only add false matches.
+	describedBytes = 1000
+	// maxTerms bounds the work that one query can cause.
+	maxTerms = 32
+)
 
-// The weights of a match by where it is.
+// The weights of a match by where it is. One in a description has the weight 1.
 const (
 	nameWeight     = 1.5
-	serverWeight   = 1.5
-	coverageWeight = 3.0 // for the share of a name's words that the query says
+	serverWeight   = 1.0
+	coverageWeight = 4.0 // for the share of a name's words that the query says
+	phraseWeight   = 0.3
 )
+
+// What a word is worth that is not the query's own.
+const (
+	compoundWorth = 0.7
+	synonymWorth  = 0.5
+	prefixWorth   = 0.4
+)
+
+// BM25's usual parameters: how soon repeats stop counting, and how much a long text is discounted.
+const k1, b = 1.2, 0.75
 
 // NewIndex prepares documents for ranking.
 func NewIndex(documents []Document) *Index {
-	index := &Index{entries: make([]entry, len(documents)), averageLength: 1}
-	servers := map[string]words{}
+	x := &Index{words: newTokenizer(), entries: make([]entry, len(documents)), averageLength: 1}
+	servers := map[string][]int32{}
+	var ids []int32
 	for i, d := range documents {
 		if _, seen := servers[d.Server]; !seen {
-			servers[d.Server] = wordsOf(d.Server)
+			servers[d.Server] = x.words.appendIDs(nil, d.Server)
 		}
-		name, description := wordsOf(d.Name), wordsOf(d.Description[:min(len(d.Description), describedBytes)])
-		index.entries[i] = entry{name, description, servers[d.Server], float64(max(name.count(), 1)), float64(description.count())}
-		index.averageLength += index.entries[i].length / float64(len(documents))
+		ids = x.words.appendIDs(ids[:0], d.Name)
+		nameLength := len(ids)
+		ids = x.words.appendIDs(ids, d.Description[:min(len(d.Description), describedBytes)])
+		kept := slices.Clone(ids)
+		x.entries[i] = entry{kept[:nameLength], kept[nameLength:], servers[d.Server]}
+		x.averageLength += float32(len(ids)-nameLength) / float32(len(documents))
 	}
-	return index
+	return x
+}
+
+// A term is one word of a query. It has, for the id of each stem in the index,
+// how nearly that says the word, from 0 to 1.
+type term []float32
+
+func (x *Index) termsOf(query string) []term {
+	var all []string
+	for word := range wordsOf(query) {
+		if len(all) < 4*maxTerms {
+			all = append(all, stemsOf(word)...)
+		}
+	}
+	telling := slices.DeleteFunc(slices.Clone(all), isFiller)
+	if len(telling) == 0 {
+		telling = all
+	}
+	var terms []term
+	for i, word := range telling {
+		if len(terms) == maxTerms || slices.Contains(telling[:i], word) {
+			continue
+		}
+		t := make(term, len(x.words.stems))
+		for id, stem := range x.words.stems {
+			switch {
+			case stem == word:
+				t[id] = 1
+			case len(word) >= 3 && isCompound(stem, word, telling):
+				t[id] = compoundWorth
+			case len(word) >= 3 && strings.HasPrefix(stem, word), len(stem) >= 5 && strings.HasPrefix(word, stem):
+				t[id] = prefixWorth
+			case slices.Contains(synonymsOf(word), stem):
+				t[id] = synonymWorth
+			}
+		}
+		terms = append(terms, t)
+	}
+	return terms
+}
+
+// isCompound reports whether stem is word run together with another of the
+// query's words, as keyvault is in a search for "key vault".
+func isCompound(stem, word string, query []string) bool {
+	return len(stem) > len(word) && strings.Contains(stem, word) && slices.ContainsFunc(query, func(other string) bool {
+		first, second := word, other
+		if !strings.HasPrefix(stem, word) {
+			first, second = other, word
+		}
+		// Stemming may have taken a letter from the end of the first.
+		between := len(stem) - len(first) - len(second)
+		return other != word && 0 <= between && between <= 1 && strings.HasPrefix(stem, first) && strings.HasSuffix(stem, second)
+	})
 }
 
 // Rank returns the positions of the documents that match query, best first.
 func (x *Index) Rank(query string) []int {
-	scores := make([]float64, len(x.entries))
-	matches := make([]float64, len(x.entries))
-	for _, t := range termsOf(query) {
-		rarity := x.match(t, matches)
+	scores, matches := make([]float32, len(x.entries)), make([]float32, len(x.entries))
+	terms := x.termsOf(query)
+	add := func(weight float32, match func(*entry) float32) {
+		var matching float32
+		for i := range x.entries {
+			matches[i] = match(&x.entries[i])
+			matching += min(matches[i], 1)
+		}
+		rarity := float32(math.Log(float64(1 + (float32(len(x.entries))-matching+0.5)/(matching+0.5))))
 		for i, match := range matches {
-			scores[i] += rarity * match
+			scores[i] += weight * rarity * match
+		}
+	}
+	for i, t := range terms {
+		add(1, func(e *entry) float32 { return x.match(t, e) })
+		if i > 0 {
+			add(phraseWeight, func(e *entry) float32 {
+				return max(phrase(terms[i-1], t, e.name), phrase(terms[i-1], t, e.description))
+			})
 		}
 	}
 	var ranked []int
@@ -75,23 +162,31 @@ func (x *Index) Rank(query string) []int {
 	return ranked
 }
 
-// match stores how well each entry matches t, and returns how rare t is.
-// Rarity and the damping of repeats in a description are those of BM25.
-func (x *Index) match(t term, matches []float64) (rarity float64) {
-	var matching, inServer float64
-	var server words
-	for i := range x.entries {
-		e := &x.entries[i]
-		if e.server != server {
-			server, inServer = e.server, min(t.inText(e.server), 1)
-		}
-		repeats := t.inText(e.description)
-		matches[i] = t.inName(e.name)*(nameWeight+coverageWeight/e.nameLength) +
-			inServer*serverWeight +
-			2.2*repeats/(repeats+0.3+0.9*e.length/x.averageLength)
-		if matches[i] > 0 {
-			matching++
+// match is how well an entry says the term. Repeats in a description are damped as in BM25.
+func (x *Index) match(t term, e *entry) float32 {
+	var repeats float32
+	for _, id := range e.description {
+		repeats += t[id]
+	}
+	return t.best(e.name)*(nameWeight+coverageWeight/float32(max(len(e.name), 1))) + t.best(e.server)*serverWeight +
+		(k1+1)*repeats/(repeats+k1*(1-b+b*float32(len(e.description))/x.averageLength))
+}
+
+func (t term) best(ids []int32) (best float32) {
+	for _, id := range ids {
+		if t[id] > best {
+			best = t[id]
 		}
 	}
-	return math.Log(1 + (float64(len(x.entries))-matching+0.5)/(matching+0.5))
+	return best
+}
+
+// phrase is how well two terms stand side by side in a text.
+func phrase(first, second term, ids []int32) (best float32) {
+	for i := 1; i < len(ids); i++ {
+		if both := first[ids[i-1]] * second[ids[i]]; both > best {
+			best = both
+		}
+	}
+	return best
 }

@@ -22,6 +22,9 @@ func workbench() []Document {
 		{"deleteIssue", "Deletes a work item for good.", "jira Plans and tracks sprints"},
 		{"browser_take_screenshot", "Capture the current page.", "playwright"},
 		{"get-sum", "Returns the sum of two numbers.", "everything"},
+		{"sql_db_list", "List all databases in a SQL server.", "cloud"},
+		{"mysql_database_list", "List all databases in a server.", "cloud"},
+		{"keyvault_secret_get", "Returns one value.", "cloud"},
 		{"tianqi", "查询城市的天气预报", "weather"},
 	}
 }
@@ -44,6 +47,8 @@ func TestBestMatch(t *testing.T) {
 		"screen":                      "browser_take_screenshot",
 		"add numbers":                 "get-sum",
 		"sprint":                      "createIssue",
+		"List all MySQL databases":    "mysql_database_list",
+		"key vault":                   "keyvault_secret_get",
 		"天气":                          "tianqi",
 	} {
 		ranked := index.Rank(query)
@@ -69,7 +74,7 @@ func FuzzDocumentIsFoundByItsName(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name, description string) {
 		documents := append(workbench(), Document{Name: name, Description: description})
 		found := slices.Contains(NewIndex(documents).Rank(name), len(documents)-1)
-		if hasWords := wordsOf(name).count() > 0; found != hasWords {
+		if hasWords := len(slices.Collect(wordsOf(name))) > 0; found != hasWords {
 			t.Errorf("found = %v for the name %q", found, name)
 		}
 	})

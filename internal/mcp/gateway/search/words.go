@@ -1,166 +1,128 @@
 package search
 
 import (
-	"bytes"
-	"slices"
+	"iter"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
 
-// words is text reduced to lower-case stems, each with a space before and
-// after it, so that finding a word is finding a substring.
-type words string
+// A tokenizer turns text into the ids of its stems. It stems each word once,
+// since tools' descriptions use the same few words over and over.
+type tokenizer struct {
+	ids    map[string]int32 // by stem
+	stems  []string
+	byWord map[string][]int32 // by the word as it is written
+}
 
-func wordsOf(text string) words {
-	out := make([]byte, 1, len(text)+len(text)/8+2)
-	out[0] = ' '
-	start := 1
-	endWord := func() {
-		if len(out) > start {
-			out = append(out[:start+len(stem(out[start:]))], ' ')
-			start = len(out)
+func newTokenizer() *tokenizer {
+	return &tokenizer{ids: map[string]int32{}, byWord: map[string][]int32{}}
+}
+
+// appendIDs appends the ids of the stems in text, in order.
+func (t *tokenizer) appendIDs(ids []int32, text string) []int32 {
+	for word := range wordsOf(text) {
+		known, ok := t.byWord[word]
+		if !ok {
+			for _, stem := range stemsOf(word) {
+				if _, seen := t.ids[stem]; !seen {
+					t.ids[stem], t.stems = int32(len(t.stems)), append(t.stems, stem)
+				}
+				known = append(known, t.ids[stem])
+			}
+			t.byWord[word] = known
+		}
+		ids = append(ids, known...)
+	}
+	return ids
+}
+
+// wordsOf yields the runs of letters and digits in text. In a script that is
+// written without spaces, each character is a word.
+func wordsOf(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		start := 0
+		for i, r := range text {
+			alone := r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+			if 'a' <= r && r <= 'z' || !alone && r != ' ' && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+				continue
+			}
+			_, size := utf8.DecodeRuneInString(text[i:])
+			if start < i && !yield(text[start:i]) || alone && !yield(text[i:i+size]) {
+				return
+			}
+			start = i + size
+		}
+		if start < len(text) {
+			yield(text[start:])
 		}
 	}
-	previous := ' '
-	for _, r := range text {
-		switch {
-		case 'a' <= r && r <= 'z':
-			out = append(out, byte(r))
-		case r == ' ' || !unicode.IsLetter(r) && !unicode.IsDigit(r):
-			endWord()
-		case isWordByItself(r):
-			endWord()
-			out = utf8.AppendRune(out, r)
-			endWord()
-		default:
-			if unicode.IsUpper(r) && unicode.IsLower(previous) {
-				endWord()
-			}
-			out = utf8.AppendRune(out, unicode.ToLower(r))
+}
+
+// stemsOf returns the stems of a word's parts, as in createIssue. A word with
+// parts also counts whole, since others write MySQL as mysql.
+func stemsOf(word string) []string {
+	var stems []string
+	start, previous := 0, ' '
+	for i, r := range word {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			stems, start = append(stems, stem(word[start:i])), i
 		}
 		previous = r
 	}
-	endWord()
-	return words(out)
-}
-
-// isWordByItself reports whether r belongs to a script written without spaces.
-func isWordByItself(r rune) bool {
-	return r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+	if start > 0 {
+		stems = append(stems, stem(word[start:]))
+	}
+	return append(stems, stem(word))
 }
 
 // stem returns the start of word that its English inflections share:
 // "creates", "creating" and "create" all give "creat".
-func stem(word []byte) []byte {
+func stem(word string) string {
 	const shortest = 3
-	if len(word) <= shortest || bytes.HasSuffix(word, []byte("ss")) {
+	word = strings.ToLower(word)
+	if len(word) <= shortest || strings.HasSuffix(word, "ss") {
 		return word
 	}
-	for _, ending := range [...]string{"ies", "ing", "es", "ed", "s", "e", "y"} {
-		rest := len(word) - len(ending)
-		if rest >= shortest && string(word[rest:]) == ending {
-			return word[:rest]
+	for _, ending := range [...]string{"ies", "ied", "ings", "ing", "es", "ed", "s", "e", "y"} {
+		if rest, ok := strings.CutSuffix(word, ending); ok && len(rest) >= shortest {
+			return rest
 		}
 	}
 	return word
 }
 
-func (w words) list() []string { return strings.Fields(string(w)) }
+// isFiller reports whether a stem is one of the English words that say nothing about a tool.
+func isFiller(word string) bool { return fillers()[word] }
 
-func (w words) count() int { return strings.Count(string(w), " ") - 1 }
-
-// A term is one word of a query, with the other ways in which a tool may say it.
-type term struct {
-	whole    string
-	start    string // matches longer words, as "repo" does "repository"; empty for a short word
-	synonyms []string
-}
-
-// What an occurrence is worth when it is not the word itself.
-const (
-	startWorth   = 0.5
-	synonymWorth = 0.35
-)
-
-// maxTerms bounds the work that one query can cause.
-const maxTerms = 16
-
-const fillers = " a an and are as at be by can do for from how i in into is it me my of on or that the to use want with "
-
-// synonymGroups are the stems that tool authors use for one another.
-const synonymGroups = ` delet remov | creat add new mak | updat edit modif chang | get fetch read retriev show view ` +
-	`| search find lookup | director folder dir | run execut exec | writ sav | imag pictur photo ` +
-	`| repositor repo | databas db | issu ticket bug `
-
-func termsOf(query string) []term {
-	all := wordsOf(query).list()
-	telling := slices.DeleteFunc(slices.Clone(all), func(word string) bool {
-		return strings.Contains(fillers, " "+word+" ")
-	})
-	if len(telling) == 0 {
-		telling = all
+var fillers = sync.OnceValue(func() map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq("a about an and any are as at be by can could do does for from has have how i in into is it its me my of on or our " +
+		"please should that the their there these this to use using want was we will with would you your") {
+		set[stem(word)] = true
 	}
-	var terms []term
-	for i, word := range telling {
-		if len(terms) < maxTerms && !slices.Contains(telling[:i], word) {
-			terms = append(terms, termOf(word))
-		}
-	}
-	return terms
-}
+	return set
+})
 
-func termOf(word string) term {
-	t := term{whole: " " + word + " "}
-	if len(word) >= 3 {
-		t.start = " " + word
+// synonymsOf returns the stems that tool authors use in place of this one.
+func synonymsOf(word string) []string { return synonyms()[word] }
+
+var synonyms = sync.OnceValue(func() map[string][]string {
+	groups := []string{
+		"delete remove", "create add new make", "update edit modify change set", "get fetch read retrieve show view display",
+		"list show enumerate display", "search find lookup query", "directory folder dir", "run execute exec", "write save",
+		"image picture photo", "repository repo", "database db", "issue ticket bug",
 	}
-	for group := range strings.SplitSeq(synonymGroups, "|") {
-		if !strings.Contains(group, t.whole) {
-			continue
-		}
-		for other := range strings.FieldsSeq(group) {
-			if other != word {
-				t.synonyms = append(t.synonyms, " "+other+" ")
+	byStem := map[string][]string{}
+	for _, group := range groups {
+		for word := range strings.FieldsSeq(group) {
+			for other := range strings.FieldsSeq(group) {
+				if other != word {
+					byStem[stem(word)] = append(byStem[stem(word)], stem(other))
+				}
 			}
 		}
 	}
-	return t
-}
-
-// inText is how often the term occurs in w.
-func (t term) inText(w words) float64 {
-	if t.start == "" {
-		return float64(strings.Count(string(w), t.whole))
-	}
-	// A space is the commonest byte here, so the search skips it and looks back.
-	word, text, found := t.start[1:], string(w), 0.0
-	for {
-		at := strings.Index(text, word)
-		if at < 0 {
-			return found
-		}
-		end := at + len(word)
-		if at > 0 && text[at-1] == ' ' {
-			if text[end] == ' ' {
-				found++
-			} else {
-				found += startWorth
-			}
-		}
-		text = text[end:]
-	}
-}
-
-// inName is how well a name says the term, from 0 to 1.
-func (t term) inName(name words) float64 {
-	if found := t.inText(name); found > 0 {
-		return min(found, 1)
-	}
-	for _, synonym := range t.synonyms {
-		if strings.Contains(string(name), synonym) {
-			return synonymWorth
-		}
-	}
-	return 0
-}
+	return byStem
+})
