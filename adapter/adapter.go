@@ -5,9 +5,9 @@
 // field of its own struct. Loading, saving and the menu's definitions all come
 // from that table.
 //
-// Each scope is read on its own, and the project's value stands over the global
+// Each scope is read on its own, and the project's value overrides the global
 // one, setting by setting. A value that is malformed or out of range is
-// dropped and reported, so the one below it stands: loading never fails. A save
+// dropped and reported, so the one below it applies: loading never fails. A save
 // writes what it is given to one scope, and copies nothing from the other.
 package adapter
 
@@ -29,6 +29,8 @@ type (
 	Problem = settingsstore.Problem
 	// An Extension is a name and the definitions that the menu shows.
 	Extension = registry.Extension
+	// An Option is one item that a [Selection] offers.
+	Option = registry.Option
 )
 
 // The scopes, from the strongest to the weakest.

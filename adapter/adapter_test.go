@@ -141,7 +141,7 @@ func TestLoading(t *testing.T) {
 			problems: []string{
 				`demo mode: "Fast" is not one of "fast", "slow"`, `demo limit: "11" is not a whole number from 1 to 10`,
 				`demo loud: "yes" is not true or false`, "demo guard: only the global value counts",
-				"demo tags[1]: it must be a string", "demo aliases: it must be an object", "demo routes: the text is not a JSON object",
+				"demo tags[1]: must be a string", "demo aliases: must be an object", "demo routes: the text is not a JSON object",
 			},
 		},
 		"per entry": {

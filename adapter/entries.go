@@ -7,6 +7,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
@@ -48,7 +49,7 @@ func (s Entries[V]) parse(text string) (map[string]V, error) {
 	entries := map[string]V{}
 	for _, member := range object.Root().Members() {
 		if entry, err := s.codec(member.Key).decode(member.Raw); err != nil {
-			errs = append(errs, within("."+member.Key, err))
+			errs = append(errs, settingscheck.Within("."+member.Key, err))
 		} else {
 			entries[member.Key] = entry
 		}

@@ -44,7 +44,7 @@ func (f field) check() error {
 	probe := f.Definition
 	probe.Default = ""
 	if err := probe.Check(f.Default); err != nil {
-		return fmt.Errorf("its default is rejected: %w", err)
+		return fmt.Errorf("the default is rejected: %w", err)
 	}
 	return nil
 }
@@ -68,7 +68,7 @@ func (c codec[T]) decode(text string) (T, error) {
 func (c codec[T]) encode(value any) (string, error) {
 	typed, ok := value.(T)
 	if !ok {
-		return "", fmt.Errorf("it takes a value of type %T, not %T", typed, value)
+		return "", fmt.Errorf("the value must be of type %T, not %T", typed, value)
 	}
 	return c.format(typed)
 }
@@ -86,7 +86,7 @@ func (c codec[T]) bind(definition registry.Definition, into *T, fallback T) fiel
 	f := field{Definition: definition, serializer: c}
 	f.Default, f.declarationErr = c.format(fallback)
 	if into == nil {
-		f.declarationErr = errors.New("it has no Into")
+		f.declarationErr = errors.New("the row has no Into")
 	}
 	f.Validate = func(text string) error {
 		_, err := c.decode(text)

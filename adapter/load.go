@@ -1,10 +1,18 @@
 package adapter
 
 import (
+	"context"
+	"iter"
+	"maps"
+	"reflect"
+	"slices"
+
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+	"github.com/extensionsettings/extension-settings/settingsstore/watch"
 )
 
 // Loaded is an extension's settings at one moment. Callers share it, so
@@ -23,8 +31,36 @@ type Loaded[T any] struct {
 
 // Load returns the settings as they are now. While neither file changes it
 // returns the same pointer, at the cost of a look at each.
-func (a *Adapter[T]) Load() *Loaded[T] {
-	scopes := registry.ReadScopes(a.store)
+func (a *Adapter[T]) Load() *Loaded[T] { return a.loadCached(registry.ReadScopes(a.store)) }
+
+// Watch yields the settings as they are, and again whenever a value, its origin
+// or the problems change, whichever program changed them. It ends with ctx. An
+// error is the last thing that it yields.
+func (a *Adapter[T]) Watch(ctx context.Context) iter.Seq2[*Loaded[T], error] {
+	return func(yield func(*Loaded[T], error) bool) {
+		var previous *Loaded[T]
+		for snapshot, err := range watch.Snapshots(ctx, registry.New(a.store)) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			loaded := a.loadCached(snapshot.Scopes)
+			if (previous == nil || !loaded.same(previous)) && !yield(loaded, nil) {
+				return
+			}
+			previous = loaded
+		}
+	}
+}
+
+// same disregards the problems' positions, which move with other extensions' settings.
+func (l *Loaded[T]) same(other *Loaded[T]) bool {
+	return reflect.DeepEqual(l.values, other.values) && maps.Equal(l.origins, other.origins) &&
+		maps.Equal(l.entryOrigins, other.entryOrigins) &&
+		slices.EqualFunc(l.Problems, other.Problems, func(a, b Problem) bool { return a.File == b.File && a.Message == b.Message })
+}
+
+func (a *Adapter[T]) loadCached(scopes registry.Scopes) *Loaded[T] {
 	if latest := a.latest.Load(); latest != nil && latest.scopes == scopes {
 		return latest
 	}
@@ -63,8 +99,8 @@ func (l *Loaded[T]) load(f field) {
 	for name, origin := range loaded.entryOrigins {
 		l.entryOrigins[f.ID+"."+name] = origin
 	}
-	l.Problems = append(l.Problems, l.scopes.NoValues(setting.Key)...)
-	l.Problems = append(l.Problems, l.scopes.Rejections(setting)...)
+	l.Problems = append(l.Problems, settingscheck.NotText(l.scopes, setting.Key)...)
+	l.Problems = append(l.Problems, settingscheck.Rejected(l.scopes, setting)...)
 }
 
 // Origin returns where a setting's value came from, or one entry's. For a map
@@ -86,7 +122,7 @@ func (l *Loaded[T]) Undeclared(id string) []Problem {
 	key := l.table.key(id)
 	for _, layer := range l.layers() {
 		if _, declared := l.origins[id]; !declared && layer.Has(key.Extension, id) {
-			problems = append(problems, layer.ProblemAt(key, key.String()+" is not read", "unset it"))
+			problems = append(problems, settingscheck.File(layer).ProblemAt(key.Extension, id, key.String()+" is not read", "unset it"))
 		}
 	}
 	return problems

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
@@ -28,8 +29,9 @@ func SetText(id, text string) Change {
 }
 
 // Clear writes the empty value: [] for a list, {} for a map, and otherwise the
-// empty string, which for any type but [String] declares nothing. The key
-// stays. For an entry, it removes that entry from what the scope declares.
+// empty string, which for any type but [String] and [Selection] counts as no
+// value. The key stays.
+// For an entry, it removes that entry from what the scope declares.
 func Clear(id string) Change { return Change{id: id} }
 
 // Save makes the changes in one scope's file, all in one write or none of
@@ -79,7 +81,7 @@ func (f field) accept(change Change) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if f.ReadAs != registry.String && strings.TrimSpace(text) == "" {
+	if f.ReadAs != registry.String && f.ReadAs != registry.Selection && strings.TrimSpace(text) == "" {
 		return "", errors.New("empty text is not " + f.Accepts())
 	}
 	if err := f.Check(text); err != nil {
@@ -96,7 +98,7 @@ func (d *draft) addEntry(f field, name string, change Change) error {
 			raw, err = f.entry(name).normalize(text)
 		}
 		if err != nil {
-			return d.refuse(f, within("."+name, err))
+			return d.refuse(f, settingscheck.Within("."+name, err))
 		}
 	}
 	key := d.key(f.ID)
@@ -106,7 +108,7 @@ func (d *draft) addEntry(f field, name string, change Change) error {
 	}
 	after, err := withEntry(before, name, raw)
 	if err != nil {
-		return d.current.ProblemAt(key, fmt.Sprintf("%s: %v, so one entry of it cannot be changed", key, err), "correct it, or clear it whole")
+		return settingscheck.File(d.current).ProblemAt(key.Extension, key.ID, fmt.Sprintf("%s: %v, so one entry of it cannot be changed", key, err), "correct it, or clear it whole")
 	}
 	if after != before {
 		d.changes = append(d.changes, settingsstore.Change{Key: key, Text: after})
@@ -117,7 +119,7 @@ func (d *draft) addEntry(f field, name string, change Change) error {
 // text returns what a key will hold after the changes so far. It fails for an
 // object written without quotes, whose entries a save would lose.
 func (d *draft) text(key settingsstore.Key) (text string, err error) {
-	if p, found := d.current.NoValue(key); found {
+	if p, found := settingscheck.File(d.current).NotText(key.Extension, key.ID); found {
 		err = p
 	}
 	text, _ = d.current.Get(key.Extension, key.ID)
@@ -130,7 +132,7 @@ func (d *draft) text(key settingsstore.Key) (text string, err error) {
 }
 
 func (d *draft) refuse(f field, err error) error {
-	return Problem{Message: strings.Join(registry.Explain(d.key(f.ID), err), "; "), Next: "nothing was saved"}
+	return settingscheck.Refusal(d.key(f.ID), err, "nothing was saved")
 }
 
 // find returns the setting that an id names, and the entry if it names one.

@@ -1,14 +1,16 @@
 package adapter
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
 
-// A Setting is one row of a table: a [String], [Int], [Bool], [Choice], [JSON]
-// or [Entries]. These fields mean the same in each:
+// A Setting is one row of a table: a [String], [Int], [Float], [Duration],
+// [Bool], [Choice], [Selection], [JSON] or [Entries]. These fields mean the
+// same in each:
 //
 //   - ID names the setting in the store, and Into is where its value goes.
 //   - Label and Description are for the menu.
@@ -54,37 +56,36 @@ func (s Choice) bind() field {
 	return textCodec(nil).bind(definition, s.Into, s.Default)
 }
 
+// A Selection is any number of the Options' ids, each once, in an order that
+// the user chooses. The empty selection is a value.
+type Selection struct {
+	ID, Label, Description string
+	Into                   *[]string
+	Default                []string
+	Options                []Option
+	GlobalOnly             bool
+	Refine                 func([]string) ([]string, error)
+}
+
+func (s Selection) bind() field {
+	definition := registry.Definition{
+		ID: s.ID, Label: s.Label, Description: s.Description, GlobalOnly: s.GlobalOnly,
+		ReadAs: registry.Selection, Options: s.Options,
+	}
+	f := codec[[]string]{
+		parse:  func(text string) ([]string, error) { return emptyForNil(registry.SplitSelection(text)), nil },
+		format: func(ids []string) (string, error) { return strings.Join(ids, ","), nil },
+		refine: s.Refine,
+	}.bind(definition, s.Into, s.Default)
+	if len(s.Options) == 0 {
+		f.declarationErr = errors.New("the row has no Options")
+	}
+	return f
+}
+
 func textCodec(refine func(string) (string, error)) codec[string] {
 	same := func(text string) (string, error) { return text, nil }
 	return codec[string]{parse: same, format: same, refine: refine}
-}
-
-// An Int is a whole number from Min to Max. A Max of zero over a Min that is
-// not negative sets no upper bound, and if both are zero there is no bound.
-type Int struct {
-	ID, Label, Description string
-	Into                   *int
-	Default, Min, Max      int
-	GlobalOnly             bool
-	Refine                 func(int) (int, error)
-}
-
-func (s Int) bind() field {
-	definition := registry.Definition{
-		ID: s.ID, Label: s.Label, Description: s.Description, GlobalOnly: s.GlobalOnly,
-		ReadAs: registry.Integer,
-	}
-	if s.Min != 0 || s.Max != 0 {
-		definition.Min = &s.Min
-	}
-	if s.Min < 0 || s.Max != 0 {
-		definition.Max = &s.Max
-	}
-	return codec[int]{
-		parse:  func(text string) (int, error) { return strconv.Atoi(strings.TrimSpace(text)) },
-		format: func(n int) (string, error) { return strconv.Itoa(n), nil },
-		refine: s.Refine,
-	}.bind(definition, s.Into, s.Default)
 }
 
 // A Bool is true or false.

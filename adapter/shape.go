@@ -11,19 +11,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 )
 
-// A fitting checks a JSON tree against a Go type. encoding/json would do, but
+// A strictness checks a JSON tree against a Go type. encoding/json would do, but
 // it names no path, overlooks the case of a key, and takes null for anything.
-type fitting bool
+type strictness bool
 
 const (
-	strictly  fitting = true
-	leniently fitting = false // an unknown field is passed over
+	strictly  strictness = true
+	leniently strictness = false // an unknown field is ignored
 )
 
-func (f fitting) fits(tree any, t reflect.Type) error {
+func (f strictness) fits(tree any, t reflect.Type) error {
 	if decodesItself(t) {
 		return decodeTree(tree, reflect.New(t).Interface())
 	}
@@ -39,7 +39,7 @@ func (f fitting) fits(tree any, t reflect.Type) error {
 	case isObject && (kind == reflect.Map || kind == reflect.Struct):
 		return f.membersFit(object, t)
 	case tree == nil, decodeTree(tree, reflect.New(t).Interface()) != nil:
-		return fmt.Errorf("it must be %s", describeType(t))
+		return fmt.Errorf("must be %s", describeType(t))
 	}
 	return nil
 }
@@ -49,25 +49,25 @@ func decodesItself(t reflect.Type) bool {
 	return pointer.Implements(reflect.TypeFor[json.Unmarshaler]()) || pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
 
-func (f fitting) itemsFit(list []any, t reflect.Type) error {
+func (f strictness) itemsFit(list []any, t reflect.Type) error {
 	for i, item := range list {
 		if err := f.fits(item, t); err != nil {
-			return within(fmt.Sprintf("[%d]", i), err)
+			return settingscheck.Within(fmt.Sprintf("[%d]", i), err)
 		}
 	}
 	return nil
 }
 
-func (f fitting) membersFit(object map[string]any, t reflect.Type) error {
+func (f strictness) membersFit(object map[string]any, t reflect.Type) error {
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		if err := f.memberFits(object[key], t, key); err != nil {
-			return within("."+key, err)
+			return settingscheck.Within("."+key, err)
 		}
 	}
 	return nil
 }
 
-func (f fitting) memberFits(member any, t reflect.Type, key string) error {
+func (f strictness) memberFits(member any, t reflect.Type, key string) error {
 	if t.Kind() == reflect.Map {
 		return f.fits(member, t.Elem())
 	}
@@ -104,12 +104,4 @@ func describeType(t reflect.Type) string {
 	default:
 		return "a whole number"
 	}
-}
-
-// within puts one more step before the path of an error.
-func within(step string, err error) error {
-	if part, ok := errors.AsType[registry.PartError](err); ok {
-		return registry.PartError{Path: step + part.Path, Err: part.Err}
-	}
-	return registry.PartError{Path: step, Err: err}
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 )
 
 func link(t *testing.T, target, name string) {
@@ -55,7 +57,7 @@ func TestAProjectsLinkToCredentialsIsNotFollowed(t *testing.T) {
 	link(t, target, f.Path(project))
 
 	equal(t, f.values(project), values{})
-	equal(t, len(f.Read(project).Problems()), 1)
+	equal(t, len(settingscheck.File(f.Read(project)).Problems()), 1)
 	if f.Set(project, "provider", "key", "other") == nil {
 		t.Error("the write went through")
 	}

@@ -16,10 +16,9 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/settingsfile"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
-
-const fileName = "settings-extensions.json"
 
 // A Scope is a place that a value can come from.
 type Scope string
@@ -63,12 +62,26 @@ type Problem = problem.Problem
 type Options struct {
 	AgentDir   string // $PI_CODING_AGENT_DIR if empty, or else ~/.pi/agent
 	ProjectDir string // the working directory if empty
+	// Approval matters only for a project whose file is a link to a place
+	// outside it. A write follows such a link only in a trusted project.
+	Approval Approval
 }
+
+// An Approval says how to tell whether the project is trusted.
+type Approval = pi.Approval
+
+// The ways to tell whether the project is trusted.
+const (
+	AsSaved     = pi.AsSaved // by Pi's trust.json
+	Approved    = pi.Approved
+	NotApproved = pi.NotApproved
+)
 
 // A Store reads and writes both scopes. It is safe for concurrent use, holds
 // nothing open, and is meant to be kept: it parses a file only when it changes.
 type Store struct {
 	dirs            pi.Dirs
+	approval        Approval
 	project, global *textfile.Cache[*Layer]
 }
 
@@ -78,26 +91,30 @@ func Open(options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dirs: dirs}
+	s := &Store{dirs: dirs, approval: options.Approval}
 	s.project = jsonfile.NewCache(s.file(Project), newLayer)
 	s.global = jsonfile.NewCache(s.file(Global), newLayer)
 	return s, nil
 }
 
-// Options returns the store's directories, as absolute paths.
+// Options returns the store's options, with the directories as absolute paths.
 func (s *Store) Options() Options {
-	return Options{AgentDir: s.dirs.Agent, ProjectDir: s.dirs.Project}
+	return Options{AgentDir: s.dirs.Agent, ProjectDir: s.dirs.Project, Approval: s.approval}
 }
 
 // Path returns the name of a scope's file, which need not exist.
 func (s *Store) Path(scope Scope) string { return s.file(scope).Path }
 
+// RealPath is like [Store.Path], but where the project's file is a link that
+// leaves the project, it returns the file that a write would change.
+func (s *Store) RealPath(scope Scope) string { return s.file(scope).RealPath() }
+
 func (s *Store) file(scope Scope) textfile.File {
 	switch scope {
 	case Project:
-		return s.dirs.Local(fileName)
+		return s.dirs.Local(settingsfile.Name)
 	case Global:
-		return s.dirs.Global(fileName)
+		return s.dirs.Global(settingsfile.Name)
 	default:
 		return textfile.File{}
 	}

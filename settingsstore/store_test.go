@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
@@ -113,7 +114,7 @@ func TestReading(t *testing.T) {
 			f := newFixture(t)
 			f.write(global, c.file)
 			equal(t, f.values(global), c.want)
-			if problems := f.Read(global).Problems(); len(problems) != c.problems {
+			if problems := settingscheck.File(f.Read(global)).Problems(); len(problems) != c.problems {
 				t.Errorf("want %d problems, got %v", c.problems, problems)
 			}
 		})

@@ -5,7 +5,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
-	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
@@ -42,7 +41,7 @@ func (s *Store) Update(scope Scope, decide func(current *Layer) ([]Change, error
 	if scope != Project && scope != Global {
 		return fmt.Errorf("the scope %q has no file to write", scope)
 	}
-	return jsonfile.Update(workspace.In(s.dirs, pi.AsSaved).ForWriting(s.file(scope)), func(document *jsonfile.Document) error {
+	return jsonfile.Update(workspace.In(s.dirs, s.approval).ForWriting(s.file(scope)), func(document *jsonfile.Document) error {
 		changes, err := decide(newLayer(new(*document), nil))
 		if err != nil {
 			return err

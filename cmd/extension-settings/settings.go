@@ -22,7 +22,7 @@ func (a *app) openSettings() (*registry.Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return builtin.Registry(ws.Dirs)
+	return builtin.Registry(ws)
 }
 
 // withSettings returns a RunE that has the settings which the flags select.

@@ -80,11 +80,11 @@ func (o *offers) addValues(setting registry.Setting) {
 	}
 	chosen := o.typed[:strings.LastIndexByte(o.typed, ',')+1]
 	for _, option := range definition.Options {
-		if !slices.Contains(registry.Selection(chosen), option.ID) {
+		if !slices.Contains(registry.SplitSelection(chosen), option.ID) {
 			o.add(chosen+option.ID, option.Label)
 		}
 	}
-	if len(definition.Choices()) == 0 {
+	if len(definition.Values) == 0 && len(definition.Options) == 0 {
 		for _, value := range setting.Values {
 			o.add(value.Text, string(value.Origin))
 		}

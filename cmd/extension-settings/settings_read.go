@@ -10,6 +10,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 	"github.com/extensionsettings/extension-settings/settingsstore/watch"
@@ -32,17 +33,17 @@ func describeSetting(setting registry.Setting, flags scopeFlags) (listed listedS
 		return listed, found
 	}
 	listed.Value, found = setting.InForce()
-	listed.Hides = setting.Hides()
+	if found {
+		listed.Hides = setting.Values[1:]
+	}
 	for _, ignored := range setting.Ignored {
-		if !ignored.Cleared() {
-			listed.Ignores = append(listed.Ignores, ignored.Value)
-		}
+		listed.Ignores = append(listed.Ignores, ignored.Value)
 	}
 	return listed, found
 }
 
-// bearingOn keeps the problems of the scope in the flags, or all without one.
-func bearingOn(snapshot registry.Snapshot, flags scopeFlags, problems []problem.Problem) []problem.Problem {
+// inScope keeps the problems of the scope in the flags, or all without one.
+func inScope(snapshot registry.Snapshot, flags scopeFlags, problems []problem.Problem) []problem.Problem {
 	return slices.DeleteFunc(problems, func(p problem.Problem) bool {
 		return flags.given() && p.File != snapshot.Layer(flags.scope()).Path()
 	})
@@ -72,11 +73,11 @@ func keyOf(args []string) settingsstore.Key {
 func (a *app) getSetting(snapshot registry.Snapshot, flags scopeFlags, key settingsstore.Key) error {
 	setting := snapshot.Setting(key)
 	listed, found := describeSetting(setting, flags)
-	problems := append(snapshot.Malformed(), snapshot.NoValues(key)...)
+	problems := append(settingscheck.Malformed(snapshot), settingscheck.NotText(snapshot.Scopes, key)...)
 	if len(listed.Ignores) > 0 {
-		problems = append(problems, snapshot.Rejections(setting)...)
+		problems = append(problems, settingscheck.Rejected(snapshot.Scopes, setting)...)
 	}
-	problems = bearingOn(snapshot, flags, problems)
+	problems = inScope(snapshot, flags, problems)
 	a.warnAll(problems)
 	switch {
 	case found && a.json:
@@ -105,7 +106,7 @@ func (a *app) listCommand() *cobra.Command {
 }
 
 func (a *app) listSettings(snapshot registry.Snapshot, flags scopeFlags, extensions []string) error {
-	a.warnAll(bearingOn(snapshot, flags, snapshot.Malformed()))
+	a.warnAll(inScope(snapshot, flags, settingscheck.Malformed(snapshot)))
 	if len(extensions) == 0 {
 		extensions = snapshot.Extensions()
 	}
@@ -174,11 +175,11 @@ func (a *app) watchCommand() *cobra.Command {
 
 func (a *app) printChanges(before, after registry.Snapshot) error {
 	if before == (registry.Snapshot{}) {
-		a.warnAll(after.Malformed())
+		a.warnAll(settingscheck.Malformed(after))
 		a.note("watching %s and %s", after.Global.Path(), after.Project.Path())
 		return nil
 	}
-	a.warnAll(slices.DeleteFunc(after.Malformed(), func(p problem.Problem) bool { return slices.Contains(before.Malformed(), p) }))
+	a.warnAll(slices.DeleteFunc(settingscheck.Malformed(after), func(p problem.Problem) bool { return slices.Contains(settingscheck.Malformed(before), p) }))
 	lines := json.NewEncoder(a.stdout)
 	lines.SetEscapeHTML(false)
 	for _, change := range watch.Changes(before, after) {

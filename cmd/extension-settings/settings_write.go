@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
@@ -30,7 +30,7 @@ A value that the setting's definition excludes is refused. Put -- before a value
 		RunE: a.withSettings(func(settings *registry.Registry, args []string) error {
 			key, text := keyOf(args), args[2]
 			if err := settings.Read().Setting(key).Check(flags.scope(), text); err != nil && !force {
-				return fmt.Errorf("%s; --force writes it anyway", strings.Join(registry.Explain(key, err), "; "))
+				return settingscheck.Refusal(key, err, "--force writes it anyway")
 			}
 			if err := settings.Store().Set(flags.scope(), key.Extension, key.ID, text); err != nil {
 				return err

@@ -4,15 +4,15 @@ package builtin
 
 import (
 	"github.com/extensionsettings/extension-settings/internal/bridge"
-	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
-// Registry returns the settings in dirs, with every definition.
-func Registry(dirs pi.Dirs) (*registry.Registry, error) {
-	store, err := settingsstore.Open(settingsstore.Options{AgentDir: dirs.Agent, ProjectDir: dirs.Project})
+// Registry returns a workspace's settings, with every definition.
+func Registry(ws *workspace.Workspace) (*registry.Registry, error) {
+	store, err := settingsstore.Open(settingsstore.Options{AgentDir: ws.Agent, ProjectDir: ws.Project, Approval: ws.Approval})
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/builtin"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
@@ -32,7 +33,7 @@ func (p *settingsPart) attach(s *session) {
 func (p *settingsPart) close() {}
 
 func (p *settingsPart) register(s *session, payloads []json.RawMessage) error {
-	definitions, err := builtin.Registry(p.host.ws.Dirs)
+	definitions, err := builtin.Registry(p.host.ws)
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,7 @@ type listParams struct {
 }
 
 func (p *settingsPart) list(_ context.Context, params listParams) (string, error) {
-	definitions, err := builtin.Registry(p.host.ws.Dirs)
+	definitions, err := builtin.Registry(p.host.ws)
 	if err != nil {
 		return "", err
 	}
@@ -63,7 +64,7 @@ func (p *settingsPart) list(_ context.Context, params listParams) (string, error
 		text.WriteString(printable.Line(fmt.Sprintf(format, args...)) + "\n")
 	}
 	snapshot := definitions.Read()
-	for _, malformed := range snapshot.Malformed() {
+	for _, malformed := range settingscheck.Malformed(snapshot) {
 		line("%v", malformed)
 	}
 	for _, setting := range snapshot.Settings(snapshot.Extensions()...) {

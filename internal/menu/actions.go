@@ -2,9 +2,9 @@ package menu
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
@@ -30,14 +30,14 @@ func (m *model) fail(format string, args ...any) {
 // editable refuses at once what a save would refuse after the typing.
 func (m *model) editable(r row) bool {
 	layer := m.snapshot.Layer(m.scope)
-	noValue, holdsNoValue := layer.NoValue(r.Key)
+	notText, holdsNoText := settingscheck.File(layer).NotText(r.Extension, r.ID)
 	switch {
 	case layer.Err() != nil:
 		m.fail("The %s file cannot be edited until it is fixed.", m.scope)
 	case r.definition().GlobalOnly && m.scope == settingsstore.Project:
 		m.fail("Only the global value counts: tab edits it.")
-	case holdsNoValue:
-		m.fail("Line %d: %s; ^r removes it for good.", noValue.Line, noValue.Message)
+	case holdsNoText:
+		m.fail("Line %d: %s; ^r removes it for good.", notText.Line, notText.Message)
 	default:
 		return true
 	}
@@ -73,7 +73,7 @@ func (m *model) cycle(r row, by int) {
 		return
 	}
 	next := 0
-	if place := slices.Index(values, r.definition().Spelling(r.startingText(m.scope))); place >= 0 {
+	if place := placeAmongValues(r.definition(), r.startingText(m.scope)); place >= 0 {
 		next = (place + by + len(values)) % len(values)
 	}
 	m.save(r, settingsstore.Change{Key: r.Key, Text: values[next]})

@@ -38,10 +38,8 @@ func (r *row) scopesWithValues() []settingsstore.Scope {
 
 // explanation says why a value is ignored, or else what the setting is for.
 func (r *row) explanation(width int) string {
-	for _, ignored := range r.Ignored {
-		if !ignored.Cleared() {
-			return fmt.Sprintf("The %s value is ignored: %v.", ignored.Origin, ignored.Reason)
-		}
+	if len(r.Ignored) > 0 {
+		return fmt.Sprintf("The %s value is ignored: %v.", r.Ignored[0].Origin, r.Ignored[0].Reason)
 	}
 	definition := r.definition()
 	text := cmp.Or(definition.Description, "Takes "+definition.Accepts()+".")

@@ -22,11 +22,20 @@ type editor interface {
 func newEditor(definition *registry.Definition, text string) editor {
 	switch {
 	case len(definition.Values) > 0:
-		return &choiceEditor{values: definition.Values, cursor: max(slices.Index(definition.Values, definition.Spelling(text)), 0)}
+		return &choiceEditor{values: definition.Values, cursor: max(placeAmongValues(definition, text), 0)}
 	case len(definition.Options) > 0:
 		return newSelectionEditor(definition.Options, text)
 	}
 	return &textEditor{input: input{before: text}, accepts: definition.Accepts()}
+}
+
+// placeAmongValues returns the index of text in a choice's values, or -1. A
+// boolean may be stored in any case.
+func placeAmongValues(definition *registry.Definition, text string) int {
+	if definition.ReadAs == registry.Boolean {
+		text = strings.ToLower(strings.TrimSpace(text))
+	}
+	return slices.Index(definition.Values, text)
 }
 
 // editorPage is how far the page keys go within an editor.
@@ -93,7 +102,7 @@ type selectionEditor struct {
 // offers one may only be missing for now.
 func newSelectionEditor(offered []registry.Option, text string) *selectionEditor {
 	e := &selectionEditor{options: slices.Clone(offered)}
-	for _, id := range registry.Selection(text) {
+	for _, id := range registry.SplitSelection(text) {
 		place := slices.IndexFunc(e.options, func(o registry.Option) bool { return o.ID == id })
 		if place < 0 {
 			place, e.options = len(e.options), append(e.options, registry.Option{ID: id, Label: id + " (not on offer)"})

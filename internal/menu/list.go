@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
@@ -32,7 +33,7 @@ func readingOf(snapshot registry.Snapshot) reading {
 	settings := snapshot.Settings(snapshot.Extensions()...)
 	read := reading{snapshot: snapshot, rows: make([]row, 0, len(settings))}
 	for _, setting := range settings {
-		if r := newRow(setting); !snapshot.KeptOutOfMenu(setting) {
+		if r := newRow(setting); !isHidden(snapshot, setting) {
 			read.rows = append(read.rows, r)
 			if len(r.label()) > read.widestLabel {
 				read.widestLabel = max(read.widestLabel, widthOf(showText(r.label(), widestMeasured)))
@@ -40,6 +41,19 @@ func readingOf(snapshot registry.Snapshot) reading {
 		}
 	}
 	return read
+}
+
+// isHidden reports whether a setting is data, and not for a person to edit here:
+// one defined as hidden, or a JSON list or object that an extension stores
+// beside the settings that it registers.
+func isHidden(snapshot registry.Snapshot, setting registry.Setting) bool {
+	if setting.Definition != nil {
+		return setting.Definition.Hidden
+	}
+	inForce, _ := setting.InForce()
+	text := strings.TrimSpace(inForce.Text)
+	structured := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
+	return structured && len(snapshot.Definitions(setting.Extension)) > 0 && rawjson.Valid(text)
 }
 
 // update gives one row its new values. It fails if a row has to come or go.
@@ -75,7 +89,7 @@ func (l *list) refind(otherwise int) {
 }
 
 // find returns the rows whose names hold every word. Only if there are none
-// does it look in descriptions, and for a word's notifications with others between.
+// does it look in descriptions, and for a word's letters with others between.
 func find(rows []row, words []string) []*row {
 	found := filter(rows, words, func(r *row, word string) bool { return strings.Contains(r.names, word) })
 	if len(found) > 0 {
@@ -97,7 +111,7 @@ func filter(rows []row, words []string, holds func(*row, string) bool) []*row {
 	return found
 }
 
-// scattered reports whether text has the word's notifications in their order.
+// scattered reports whether text has the word's letters in their order.
 func scattered(text, word string) bool {
 	for _, letter := range word {
 		var found bool

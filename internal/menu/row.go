@@ -42,15 +42,13 @@ func (r *row) startingText(scope settingsstore.Scope) string {
 	return ""
 }
 
-// remark says what the value in force hides, or what was passed over for it.
+// remark says what the value in force hides, or what was ignored.
 func (r *row) remark(width int) string {
-	for _, ignored := range r.Ignored {
-		if !ignored.Cleared() {
-			return alarm.on(mention("ignores", ignored.Value, width))
-		}
+	if len(r.Ignored) > 0 {
+		return alarm.on(mention("ignores", r.Ignored[0].Value, width))
 	}
-	if hidden := r.Hides(); len(hidden) > 0 {
-		return faint.on(mention("hides", hidden[0], width))
+	if len(r.Values) > 1 {
+		return faint.on(mention("hides", r.Values[1], width))
 	}
 	return ""
 }

@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
 
@@ -65,7 +66,7 @@ func (m *model) header(width int) []string {
 		spread(bold.on("Extension settings"), m.tab(settingsstore.Global)+m.tab(settingsstore.Project), width),
 		scopeStyle(m.scope).on(path),
 	}
-	for _, p := range m.snapshot.Malformed() {
+	for _, p := range settingscheck.Malformed(m.snapshot) {
 		lines = append(lines, wrap("! "+m.describe(p), alarm, width, 3)...)
 	}
 	return lines

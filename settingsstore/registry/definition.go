@@ -18,7 +18,8 @@ type Extension struct {
 }
 
 // A Definition describes one setting. With Values it is a choice; with Options
-// an ordered selection; with Min or Max an integer; otherwise free text.
+// an ordered selection; with Min or Max an integer; otherwise free text, unless
+// ReadAs says more.
 type Definition struct {
 	ID          string   `json:"id"`
 	Label       string   `json:"label,omitempty"`
@@ -28,17 +29,43 @@ type Definition struct {
 	Options     []Option `json:"options,omitempty"`
 	Min         *int     `json:"min,omitempty"`
 	Max         *int     `json:"max,omitempty"`
+	// MinText and MaxText bound a [Number] or a [Duration], and are written
+	// like its values: "0.5" or "1m". In JSON they are "min" and "max" too.
+	MinText string `json:"-"`
+	MaxText string `json:"-"`
 
 	// Hidden keeps the setting out of the menu.
 	Hidden bool `json:"hidden,omitempty"`
 	// GlobalOnly says that the extension ignores a project's value.
 	GlobalOnly bool `json:"globalOnly,omitempty"`
-	// ReadAs is set by an extension that passes over text that it does not
+	// Reload says whether the extension sees a change only after Pi's /reload.
+	// It is nil if that is not known.
+	Reload *bool `json:"reload,omitempty"`
+	// ReadAs is set by an extension that ignores text that it does not
 	// accept, as package adapter does. Without it any text is in force.
 	ReadAs Type `json:"readAs,omitempty"`
 	// Validate is a further check, which may join several errors. It is not
 	// kept on disk, so it serves the program that declares it.
 	Validate func(text string) error `json:"-"`
+}
+
+// MarshalJSON returns the definition as a registration carries it.
+func (d Definition) MarshalJSON() ([]byte, error) {
+	type fields Definition // It lacks this method.
+	bound := func(whole *int, text string) any {
+		if whole != nil {
+			return *whole
+		} else if text != "" {
+			return text
+		}
+		return nil
+	}
+	text, err := rawjson.Marshal(struct {
+		fields
+		Min any `json:"min,omitempty"`
+		Max any `json:"max,omitempty"`
+	}{fields(d), bound(d.Min, d.MinText), bound(d.Max, d.MaxText)})
+	return []byte(text), err
 }
 
 // An Option is one item of an ordered selection, which is stored as the
@@ -49,28 +76,31 @@ type Option struct {
 }
 
 // A Type is what an extension reads a setting's text as. For each but
-// [String], blank text declares nothing.
+// [String] and [Selection], blank text counts as no value.
 type Type string
 
 // The types.
 const (
-	String  Type = "string"
-	Integer Type = "integer"
-	Boolean Type = "boolean"
-	Choice  Type = "choice"
-	JSON    Type = "json"
+	String    Type = "string"
+	Integer   Type = "integer"
+	Number    Type = "number"
+	Duration  Type = "duration"
+	Boolean   Type = "boolean"
+	Selection Type = "selection"
+	Choice    Type = "choice"
+	JSON      Type = "json"
 	// Entries is a JSON object whose scopes merge entry by entry.
 	Entries Type = "entries"
 )
 
-var errBlank = errors.New("it is empty")
+var errBlank = errors.New("the text is blank")
 
 // ErrGlobalOnly is why a project's value is ignored for a setting that is
 // [Definition.GlobalOnly].
 var ErrGlobalOnly = errors.New("only the global value counts")
 
-// Selection returns the ids in the text of an ordered selection.
-func Selection(text string) []string {
+// SplitSelection returns the ids in the text of an ordered selection.
+func SplitSelection(text string) []string {
 	var ids []string
 	for id := range strings.SplitSeq(text, ",") {
 		if id = strings.TrimSpace(id); id != "" {
@@ -92,20 +122,9 @@ func (d *Definition) Check(text string) error {
 	return d.Validate(text)
 }
 
-// Spelling returns text as the definition's Values would spell it, which for a
-// boolean is without spaces and in lower case.
-func (d *Definition) Spelling(text string) string {
-	if d.ReadAs == Boolean {
-		return strings.ToLower(strings.TrimSpace(text))
-	}
-	return text
-}
-
 func (d *Definition) blank(text string) bool {
-	return d.ReadAs != "" && d.ReadAs != String && strings.TrimSpace(text) == ""
+	return d.ReadAs != "" && d.ReadAs != String && d.ReadAs != Selection && strings.TrimSpace(text) == ""
 }
-
-func (d *Definition) integer() bool { return d.ReadAs == Integer || d.Min != nil || d.Max != nil }
 
 func (d *Definition) checkForm(text string) error {
 	trimmed := strings.TrimSpace(text)
@@ -117,14 +136,13 @@ func (d *Definition) checkForm(text string) error {
 			return errors.New("the text is not " + d.Accepts())
 		}
 	case d.ReadAs == Boolean:
-		accepted = slices.Contains([]string{"true", "false"}, d.Spelling(text))
+		accepted = slices.Contains([]string{"true", "false"}, strings.ToLower(trimmed))
 	case len(d.Values) > 0:
 		accepted = slices.Contains(d.Values, text)
 	case len(d.Options) > 0:
-		return d.checkSelection(Selection(text))
-	case d.integer():
-		n, err := strconv.Atoi(trimmed)
-		accepted = err == nil && (d.Min == nil || n >= *d.Min) && (d.Max == nil || n <= *d.Max)
+		return d.checkSelection(SplitSelection(text))
+	case d.numeric() != "":
+		accepted = d.inRange(trimmed)
 	}
 	if !accepted {
 		return fmt.Errorf("%.60q is not %s", text, d.Accepts())
@@ -140,7 +158,7 @@ func (d *Definition) checkSelection(ids []string) error {
 	for _, id := range ids {
 		switch already, offered := chosen[id]; {
 		case !offered:
-			return fmt.Errorf("%.60q is not one of %s", id, quoteAll(d.Choices()))
+			return fmt.Errorf("%.60q is not one of %s", id, quoteAll(d.optionIDs()))
 		case already:
 			return fmt.Errorf("%.60q is there twice", id)
 		}
@@ -149,13 +167,12 @@ func (d *Definition) checkSelection(ids []string) error {
 	return nil
 }
 
-// Choices returns the values of a choice, or the ids of a selection's options.
-func (d *Definition) Choices() []string {
-	choices := slices.Clone(d.Values)
-	for _, option := range d.Options {
-		choices = append(choices, option.ID)
+func (d *Definition) optionIDs() []string {
+	ids := make([]string, len(d.Options))
+	for i, option := range d.Options {
+		ids[i] = option.ID
 	}
-	return choices
+	return ids
 }
 
 // Accepts says in words which text the definition accepts, such as
@@ -171,15 +188,9 @@ func (d *Definition) Accepts() string {
 	case len(d.Values) > 0:
 		return "one of " + quoteAll(d.Values)
 	case len(d.Options) > 0:
-		return "any of " + quoteAll(d.Choices()) + ", with commas between them"
-	case d.Min != nil && d.Max != nil:
-		return fmt.Sprintf("a whole number from %d to %d", *d.Min, *d.Max)
-	case d.Min != nil:
-		return fmt.Sprintf("a whole number of at least %d", *d.Min)
-	case d.Max != nil:
-		return fmt.Sprintf("a whole number of at most %d", *d.Max)
-	case d.integer():
-		return "a whole number"
+		return "any of " + quoteAll(d.optionIDs()) + ", with commas between them"
+	case d.numeric() != "":
+		return d.describeRange()
 	}
 	return "any text"
 }
@@ -196,18 +207,16 @@ func quoteAll(texts []string) string {
 func (d *Definition) contradiction() error {
 	switch {
 	case len(d.Values) > 0 && len(d.Options) > 0:
-		return errors.New(`it has both "values" and "options"`)
-	case d.Min != nil && d.Max != nil && *d.Min > *d.Max:
-		return errors.New(`its "min" is above its "max"`)
-	case !slices.Contains([]Type{"", String, Integer, Boolean, Choice, JSON, Entries}, d.ReadAs):
-		return fmt.Errorf(`its "readAs", %q, is no known type`, d.ReadAs)
+		return errors.New(`a setting cannot have both "values" and "options"`)
+	case !slices.Contains([]Type{"", String, Integer, Number, Duration, Boolean, Choice, Selection, JSON, Entries}, d.ReadAs):
+		return fmt.Errorf(`"readAs" is %q, which is not a known type`, d.ReadAs)
 	}
 	for _, option := range d.Options {
-		if !slices.Equal(Selection(option.ID), []string{option.ID}) {
-			return fmt.Errorf("its option %q cannot be stored between commas", option.ID)
+		if !slices.Equal(SplitSelection(option.ID), []string{option.ID}) {
+			return fmt.Errorf("the option %q cannot be stored between commas", option.ID)
 		}
 	}
-	return nil
+	return d.checkBounds()
 }
 
 // Check returns what is wrong with the first bad definition, or nil.

@@ -51,7 +51,7 @@ func parseExtension(name string, settings jsonfile.Value) (Extension, []Problem)
 	return extension, problems
 }
 
-// parseDefinition passes over null and unknown fields, as JavaScript would.
+// parseDefinition ignores null and unknown fields, as JavaScript would.
 func parseDefinition(item jsonfile.Value) (Definition, error) {
 	var d Definition
 	hasID := false
@@ -61,11 +61,11 @@ func parseDefinition(item jsonfile.Value) (Definition, error) {
 		}
 		hasID = hasID || field.Key == "id" && field.IsString()
 		if err := d.parseField(field); err != nil {
-			return d, fmt.Errorf("its %q %w", field.Key, err)
+			return d, fmt.Errorf("%q %w", field.Key, err)
 		}
 	}
 	if !hasID {
-		return d, errors.New(`it has no "id" that is a string`)
+		return d, errors.New(`the definition has no "id" that is a string`)
 	}
 	return d, nil
 }
@@ -85,13 +85,15 @@ func (d *Definition) parseField(field jsonfile.Value) (err error) {
 	case "options":
 		d.Options, err = parseList(field, parseOption)
 	case "min":
-		d.Min, err = parseBound(field)
+		d.Min, d.MinText, err = parseBound(field)
 	case "max":
-		d.Max, err = parseBound(field)
+		d.Max, d.MaxText, err = parseBound(field)
 	case "hidden":
 		d.Hidden = field.Bool()
 	case "globalOnly":
 		d.GlobalOnly = field.Bool()
+	case "reload":
+		d.Reload = new(field.Bool())
 	case "readAs":
 		d.ReadAs = Type(field.String())
 	}
@@ -102,7 +104,7 @@ func parseText(v jsonfile.Value) (string, error) {
 	if text, ok := v.Scalar(); ok {
 		return text, nil
 	}
-	return "", fmt.Errorf("holds %s where text belongs", v.Kind())
+	return "", fmt.Errorf("must be a string, not %s", v.Kind())
 }
 
 func parseOption(v jsonfile.Value) (Option, error) {
@@ -113,12 +115,13 @@ func parseOption(v jsonfile.Value) (Option, error) {
 	return Option{ID: id.Str, Label: v.Get("label").Str}, nil
 }
 
-func parseBound(v jsonfile.Value) (*int, error) {
-	bound, err := strconv.Atoi(v.Raw)
-	if err != nil {
-		return nil, errors.New("is not a whole number")
+// parseBound leaves it to the definition to say whether text suits its type.
+func parseBound(v jsonfile.Value) (whole *int, text string, err error) {
+	if n, err := strconv.Atoi(v.Raw); err == nil {
+		return &n, "", nil
 	}
-	return &bound, nil
+	text, err = parseText(v)
+	return nil, text, err
 }
 
 func parseList[T any](v jsonfile.Value, parseItem func(jsonfile.Value) (T, error)) ([]T, error) {

@@ -13,13 +13,15 @@ func TestABadDefinitionIsReportedAndTheOthersStand(t *testing.T) {
 		`7`:                                   `no "id"`,
 		`{"label":"L"}`:                       `no "id"`,
 		`{"id":"first"}`:                      "same id",
-		`{"id":"x","defaultValue":[]}`:        `"defaultValue" holds a list`,
+		`{"id":"x","defaultValue":[]}`:        `"defaultValue" must be a string, not a list`,
 		`{"id":"x","values":"a"}`:             `"values" is not a list`,
 		`{"id":"x","options":["a"]}`:          `"options" has an item`,
 		`{"id":"x","options":[{"id":"a,b"}]}`: "between commas",
-		`{"id":"x","values":["a"],"options":[{"id":"a"}]}`: "both",
-		`{"id":"x","min":2,"max":1}`:                       "above",
-		`{"id":"x","min":0.5}`:                             "whole number",
+		`{"id":"x","values":["a"],"options":[{"id":"a"}]}`:     "both",
+		`{"id":"x","min":2,"max":1}`:                           "above",
+		`{"id":"x","min":5,"readAs":"duration"}`:               `the bound "5" is not a duration`,
+		`{"id":"x","min":"1h","max":"5m","readAs":"duration"}`: "above",
+		`{"id":"x","min":0.5}`:                                 "whole number",
 	} {
 		extension, problems, err := registry.Parse("event", []byte("{\"name\":\"a\",\"settings\":[{\"id\":\"first\"},\n"+bad+`,{"id":"last"}]}`))
 		must(t, err)
@@ -49,6 +51,7 @@ func TestAnUnusablePayload(t *testing.T) {
 // What Parse lets through can be registered, and is read back the same.
 func FuzzParse(f *testing.F) {
 	f.Add(`{"name":"a","settings":[{"id":"x","values":["a",1],"min":1},{"id":"y","options":[{"id":"o"}],"readAs":"entries"}]}`, "o")
+	f.Add(`{"name":"a","settings":[{"id":"x","readAs":"number","min":0,"max":2.5,"reload":false},{"id":"y","readAs":"duration","min":"1s"}]}`, "1")
 	f.Fuzz(func(t *testing.T, payload, text string) {
 		extension, _, err := registry.Parse("event", []byte(payload))
 		if err != nil {

@@ -35,17 +35,17 @@ type Problem = problem.Problem
 // for concurrent use.
 type Registry struct {
 	store   *settingsstore.Store
-	builtin catalogue
+	builtin catalog
 	file    textfile.File
 	saved   *textfile.Cache[*saved]
 }
 
-// A catalogue has each extension's definitions, parsed when first asked for.
-type catalogue map[string]func() []Definition
+// A catalog has each extension's definitions, parsed when first asked for.
+type catalog map[string]func() []Definition
 
 // saved is what the registry's file held at one moment.
 type saved struct {
-	catalogue
+	catalog
 	err error
 }
 
@@ -53,7 +53,7 @@ type saved struct {
 // in builtin are the program's own: they need no file, and no registration
 // replaces them.
 func New(store *settingsstore.Store, builtin ...Extension) *Registry {
-	r := &Registry{store: store, builtin: catalogue{}, file: pi.Dirs{Agent: store.Options().AgentDir}.Own("registry.json")}
+	r := &Registry{store: store, builtin: catalog{}, file: pi.Dirs{Agent: store.Options().AgentDir}.Own("registry.json")}
 	for _, extension := range builtin {
 		r.builtin[extension.Name] = func() []Definition { return extension.Settings }
 	}
@@ -68,7 +68,7 @@ func load(document *jsonfile.Document, err error) *saved {
 	if err := document.CheckVersion(fileVersion); err != nil {
 		return &saved{err: err}
 	}
-	extensions := catalogue{}
+	extensions := catalog{}
 	for settings := range document.Get("extensions").Written() {
 		extensions[settings.Key] = sync.OnceValue(func() []Definition {
 			// What is wrong with a definition was said when it was registered.
@@ -76,7 +76,7 @@ func load(document *jsonfile.Document, err error) *saved {
 			return extension.Settings
 		})
 	}
-	return &saved{catalogue: extensions}
+	return &saved{catalog: extensions}
 }
 
 func withRemedy(err error) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
@@ -82,7 +83,7 @@ func TestAFileThatCannotBeKeptWholeIsNotOverwritten(t *testing.T) {
 			t.Errorf("%s: got %v", content, err)
 		}
 		equal(t, home.Read(r.Path()), content)
-		equal(t, len(r.Read().Malformed()), 1)
+		equal(t, len(settingscheck.Malformed(r.Read())), 1)
 	}
 }
 
@@ -107,7 +108,7 @@ func TestWhichValueIsInForce(t *testing.T) {
 			must(t, r.Store().Set(global, "a", "", c.global))
 			inForce, _ := r.Read().Setting(settingsstore.Key{Extension: "a"}).InForce()
 			equal(t, inForce.Origin, c.origin)
-			equal(t, len(r.Read().Problems()), c.problems)
+			equal(t, len(settingscheck.All(r.Read())), c.problems)
 		})
 	}
 }
@@ -121,6 +122,9 @@ func TestCheck(t *testing.T) {
 		{registry.Definition{Default: "auto", Values: []string{"a", "b"}}, []string{"a", "auto"}, []string{"", "A", " a"}},
 		{registry.Definition{Default: "1", Min: new(-1), Max: new(2)}, []string{"-1", " 2 "}, []string{"", "-2", "3", "1.5", "1e0", "99999999999999999999"}},
 		{registry.Definition{Options: []registry.Option{{ID: "a"}, {ID: "b"}}}, []string{"", "b,a", "a, b"}, []string{"c", "a,a"}},
+		{registry.Definition{ReadAs: registry.Number, Min: new(0), MaxText: "2.5"}, []string{"0", ".5", "2.5", "1e-3"}, []string{"-0.1", "2.51", "1,5", "NaN", "0x1p0"}},
+		{registry.Definition{ReadAs: registry.Number}, []string{"-7"}, []string{"Inf", "1e999", "1_0"}},
+		{registry.Definition{ReadAs: registry.Duration, MinText: "0s", MaxText: "1h"}, []string{"0", "90s", "60m"}, []string{"10", "-1s", "1h1s", "1d"}},
 		{registry.Definition{ReadAs: registry.Boolean}, []string{" TRUE ", "false", " "}, []string{"1", "on"}},
 		{registry.Definition{ReadAs: registry.Entries}, []string{" {} "}, []string{"[]", "{", "null"}},
 	} {

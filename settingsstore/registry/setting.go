@@ -13,8 +13,12 @@ type Setting struct {
 	Definition *Definition
 	// Values are those that count, the strongest first and any default last.
 	Values []settingsstore.Value
-	// Ignored are the stored values that the extension passes over.
+	// Ignored are the stored values that the definition excludes, where the
+	// extension therefore ignores them.
 	Ignored []Ignored
+	// cleared are the blank values of a typed setting. They do not count either,
+	// but are no mistake.
+	cleared []settingsstore.Value
 }
 
 // An Ignored value is stored but does not count.
@@ -22,10 +26,6 @@ type Ignored struct {
 	settingsstore.Value
 	Reason error
 }
-
-// Cleared reports whether the text is only blank, which is how a typed setting
-// is cleared, and no mistake.
-func (i Ignored) Cleared() bool { return errors.Is(i.Reason, errBlank) }
 
 // InForce returns the value that the extension acts on.
 func (s Setting) InForce() (settingsstore.Value, bool) {
@@ -35,14 +35,13 @@ func (s Setting) InForce() (settingsstore.Value, bool) {
 	return s.Values[0], true
 }
 
-// Hides returns the values that would count but for the one in force.
-func (s Setting) Hides() []settingsstore.Value { return s.Values[min(1, len(s.Values)):] }
-
 // In returns the text that one scope holds, whether it counts or not.
 func (s Setting) In(scope settingsstore.Scope) (string, bool) {
-	for _, value := range s.Values {
-		if value.Origin == scope {
-			return value.Text, true
+	for _, values := range [...][]settingsstore.Value{s.Values, s.cleared} {
+		for _, value := range values {
+			if value.Origin == scope {
+				return value.Text, true
+			}
 		}
 	}
 	for _, ignored := range s.Ignored {
@@ -93,10 +92,13 @@ func (s Scopes) Resolve(key settingsstore.Key, definition *Definition) Setting {
 			continue
 		}
 		value := settingsstore.Value{Text: text, Origin: scope}
-		if reason := definition.ignores(value); reason != nil {
-			setting.Ignored = append(setting.Ignored, Ignored{value, reason})
-		} else {
+		switch reason := definition.ignores(value); {
+		case reason == nil:
 			setting.Values = append(setting.Values, value)
+		case errors.Is(reason, errBlank):
+			setting.cleared = append(setting.cleared, value)
+		default:
+			setting.Ignored = append(setting.Ignored, Ignored{value, reason})
 		}
 	}
 	if definition != nil {
@@ -116,7 +118,7 @@ func (d *Definition) ignores(value settingsstore.Value) error {
 	case d.blank(value.Text):
 		return errBlank
 	case d.ReadAs == Entries:
-		return d.checkForm(value.Text) // A bad entry leaves the others standing.
+		return d.checkForm(value.Text) // A bad entry does not spoil the others.
 	}
 	return d.Check(value.Text)
 }

@@ -3,10 +3,7 @@ package registry
 import (
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/problem"
-	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
 
@@ -25,7 +22,7 @@ func (r *Registry) Read() Snapshot {
 
 // Definitions returns an extension's definitions, which must not be changed.
 func (s Snapshot) Definitions(extension string) []Definition {
-	for _, c := range [...]catalogue{s.registry.builtin, s.saved.catalogue} {
+	for _, c := range [...]catalog{s.registry.builtin, s.saved.catalog} {
 		if definitions, ok := c[extension]; ok {
 			return definitions()
 		}
@@ -37,7 +34,7 @@ func (s Snapshot) Definitions(extension string) []Definition {
 func (s Snapshot) Extensions() []string {
 	names := slices.Concat(s.Project.Extensions(), s.Global.Extensions())
 	names = slices.AppendSeq(names, maps.Keys(s.registry.builtin))
-	names = slices.AppendSeq(names, maps.Keys(s.saved.catalogue))
+	names = slices.AppendSeq(names, maps.Keys(s.saved.catalog))
 	slices.Sort(names)
 	return slices.Compact(names)
 }
@@ -73,38 +70,5 @@ func (s Snapshot) Settings(extensions ...string) []Setting {
 	return settings
 }
 
-// KeptOutOfMenu reports whether a setting is data and not for a person to edit:
-// one defined as hidden, or a JSON list or object that an extension stores
-// beside the settings that it registers.
-func (s Snapshot) KeptOutOfMenu(setting Setting) bool {
-	if setting.Definition != nil {
-		return setting.Definition.Hidden
-	}
-	inForce, _ := setting.InForce()
-	text := strings.TrimSpace(inForce.Text)
-	structured := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
-	return structured && len(s.Definitions(setting.Extension)) > 0 && rawjson.Valid(text)
-}
-
-// Malformed returns the problem of each file that reads as empty for one.
-func (s Snapshot) Malformed() []Problem {
-	var problems []Problem
-	for _, err := range [...]error{s.Global.Err(), s.Project.Err(), s.saved.err} {
-		if err != nil {
-			problems = append(problems, problem.From(err))
-		}
-	}
-	return problems
-}
-
-// Problems returns all that is wrong with the files and the values in them.
-func (s Snapshot) Problems() []Problem {
-	problems := slices.Concat(s.Global.Problems(), s.Project.Problems())
-	if s.saved.err != nil {
-		problems = append(problems, problem.From(s.saved.err))
-	}
-	for _, setting := range s.Settings(s.Extensions()...) {
-		problems = append(problems, s.Rejections(setting)...)
-	}
-	return problems
-}
+// Err returns the [Problem] for which the file of definitions reads as empty, or nil.
+func (s Snapshot) Err() error { return s.saved.err }
