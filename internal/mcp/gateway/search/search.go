@@ -43,15 +43,18 @@ const (
 // The weights of a match by where it is. One in a description has the weight 1.
 const (
 	nameWeight     = 1.5
-	serverWeight   = 1.0
+	serverWeight   = 1.5
 	coverageWeight = 4.0 // for the share of a name's words that the query says
-	phraseWeight   = 0.3
+	phraseWeight   = 0.25
+	// openingWeight is added for the first words of a description, which say what the tool does.
+	openingWeight = 0.5
+	openingWords  = 12
 )
 
 // What a word is worth that is not the query's own.
 const (
 	compoundWorth = 0.7
-	synonymWorth  = 0.5
+	synonymWorth  = 0.4
 	prefixWorth   = 0.4
 )
 
@@ -168,6 +171,7 @@ func (x *Index) match(t term, e *entry) float32 {
 	for _, id := range e.description {
 		repeats += t[id]
 	}
+	repeats += openingWeight * t.best(e.description[:min(len(e.description), openingWords)])
 	return t.best(e.name)*(nameWeight+coverageWeight/float32(max(len(e.name), 1))) + t.best(e.server)*serverWeight +
 		(k1+1)*repeats/(repeats+k1*(1-b+b*float32(len(e.description))/x.averageLength))
 }
