@@ -42,14 +42,20 @@ func (m Message) IsCall() bool { return m.Method != "" && m.ID != nil }
 // AnsweredBy reports whether text, once received, answers this call.
 func (m Message) AnsweredBy(text []byte) bool {
 	for rest := batchIn(text); rest != ""; {
-		if m.settledBy(rest.take()) {
+		if m.hasAnswer(rest.take()) {
 			return true
 		}
 	}
-	return m.settledBy(open(text))
+	return m.hasAnswer(open(text))
 }
 
-func (m Message) settledBy(received envelope) bool {
+// IsAnswer reports whether the whole of text is one well-formed answer.
+func IsAnswer(text []byte) bool {
+	m, err := split(text)
+	return err == nil && m.isAnswer()
+}
+
+func (m Message) hasAnswer(received envelope) bool {
 	return received.isAnswer() && bytes.Equal(received.answerID(), m.ID)
 }
 

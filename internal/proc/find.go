@@ -10,9 +10,9 @@ import (
 	"strings"
 )
 
-// find returns the program's path. It searches the child's PATH, not ours, as
+// Find returns the program's path. It searches the child's PATH, not ours, as
 // the Node programs that share our configuration do.
-func (c Command) find() (string, error) {
+func (c Command) Find() (string, error) {
 	if c.Dir != "" {
 		if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
 			return "", fmt.Errorf("cannot run %s: there is no folder %s", c.Name, c.Dir)

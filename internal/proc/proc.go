@@ -54,7 +54,7 @@ type Process struct {
 
 // Start starts a child.
 func Start(c Command) (*Process, error) {
-	path, err := c.find()
+	path, err := c.Find()
 	if err != nil {
 		return nil, err
 	}

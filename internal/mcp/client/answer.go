@@ -42,6 +42,8 @@ func roots(folders []string) json.RawMessage {
 	return []byte(`{"roots":` + rawjson.Array(roots) + `}`)
 }
 
+// capabilities always offers elicitation, so that a server lists the same tools
+// whoever connects. With nobody to ask, a question is cancelled.
 func (c *Client) capabilities() string {
 	if len(c.server.Roots) == 0 {
 		return `{"elicitation":{}}`

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -16,10 +17,14 @@ import (
 // message above a Node stack trace.
 const stderrLines = 20
 
+// maxBannerBraces keeps the search of a line linear in its length.
+const maxBannerBraces = 64
+
 // A child is the link to a server that runs as our process.
 type child struct {
 	jsonrpc.Transport
-	process *proc.Process
+	process  *proc.Process
+	answered bool // whether the server has answered a request yet
 }
 
 func startChild(server config.Endpoint) (*child, error) {
@@ -30,7 +35,34 @@ func startChild(server config.Endpoint) (*child, error) {
 	case err != nil:
 		return nil, err
 	}
-	return &child{jsonrpc.Stream(p.Stdout, p.Stdin), p}, nil
+	return &child{Transport: jsonrpc.Stream(p.Stdout, p.Stdin), process: p}, nil
+}
+
+// Receive also finds the first answer behind a banner that has no newline. Later
+// lines get no such search: a message that a server logs may not be meant for us.
+func (c *child) Receive() ([]byte, error) {
+	line, err := c.Transport.Receive()
+	if err == nil && !c.answered {
+		if answer := answerEnding(line); answer != nil {
+			c.answered, line = true, answer
+		}
+	}
+	return line, err
+}
+
+// answerEnding returns the JSON-RPC answer that a line ends with, or nil.
+func answerEnding(line []byte) []byte {
+	for range maxBannerBraces {
+		start := bytes.IndexByte(line, '{')
+		if start < 0 {
+			break
+		}
+		if jsonrpc.IsAnswer(line[start:]) {
+			return line[start:]
+		}
+		line = line[start+1:]
+	}
+	return nil
 }
 
 func (c *child) Close() {

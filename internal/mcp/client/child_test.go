@@ -74,3 +74,24 @@ func TestAStatelessServerThatInitializeBreaksIsStartedAgain(t *testing.T) {
 		t.Errorf("echo = %q", got)
 	}
 }
+
+func TestABannerWithNoNewline(t *testing.T) {
+	for _, banner := range []string{"Listening...", `{"level":"info"} ready {`, "got {\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"initialize\"}\n\x1b[2K\r"} {
+		server := local(t)
+		server.Command, server.Args = "sh", append([]string{"-c", `printf %s "$0"; exec "$@"`, banner, server.Command}, server.Args...)
+		if got := text(t, connect(t, server, Options{}), "echo", `{"text":"hi"}`, Caller{}); got != "hi" {
+			t.Errorf("%q: echo = %q", banner, got)
+		}
+	}
+}
+
+func TestAServerThatExitsAtOurRevisionIsStartedWithItsOwn(t *testing.T) {
+	const script = `read -r request
+case $request in
+*2024-11-05*) echo '{"jsonrpc":"2.0","id":1,"result":{"instructions":"old"}}'; cat >/dev/null ;;
+*) echo '{"jsonrpc":"2.0","id":1,"error":{"code":-32602,"message":"no","data":{"supported":["2024-11-05"]}}}' ;;
+esac`
+	if got := connect(t, config.Endpoint{Command: "sh", Args: []string{"-c", script}}, Options{}).Instructions(); got != "old" {
+		t.Errorf("instructions = %q", got)
+	}
+}

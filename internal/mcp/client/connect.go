@@ -23,10 +23,11 @@ func Connect(ctx context.Context, server config.Endpoint, options Options) (*Cli
 }
 
 type dialer struct {
-	server  config.Endpoint
-	options Options
-	url     *url.URL       // nil unless the server has a valid one
-	account *oauth.Account // nil never to sign in
+	server    config.Endpoint
+	options   Options
+	url       *url.URL // nil unless the server has a valid one
+	transport *http.Transport
+	account   *oauth.Account // nil never to sign in
 }
 
 func newDialer(server config.Endpoint, options Options) dialer {
@@ -35,10 +36,10 @@ func newDialer(server config.Endpoint, options Options) dialer {
 	}
 	d := dialer{server: server, options: options}
 	if u, err := url.Parse(server.URL); err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
-		d.url = u
+		d.url, d.transport = u, newTransport(server.CAFiles)
 	}
 	if d.url != nil && server.OAuth != nil {
-		account := oauth.NewAccount(options.Dirs, server.Name, d.url, *server.OAuth)
+		account := oauth.NewAccount(options.Dirs, server.Name, d.url, *server.OAuth, d.transport)
 		d.account = account
 		d.server.Redact = func(text string) string { return server.Redact(account.Redact(text)) }
 	}
@@ -57,7 +58,7 @@ func (d dialer) connect(ctx context.Context) (*Client, error) {
 }
 
 // connectChild starts a server once more if it rejected initialize, since some
-// stateless servers exit at that or take nothing else afterwards.
+// servers exit at that or take nothing else afterwards.
 func (d dialer) connectChild(ctx context.Context) (*Client, error) {
 	began := time.Now()
 	c, err := d.start(ctx)
@@ -66,7 +67,8 @@ func (d dialer) connectChild(ctx context.Context) (*Client, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, discoverTimeout+time.Since(began))
 	defer cancel()
-	d.server.Stateless = true
+	d.server.ProtocolVersion = otherVersion(err, firstVersion(d.server))
+	d.server.Stateless = d.server.ProtocolVersion == ""
 	if c, again := d.start(ctx); again == nil {
 		return c, nil
 	}
@@ -101,7 +103,7 @@ func (d dialer) endpoint() (remote.Endpoint, error) {
 	if d.url == nil {
 		return remote.Endpoint{}, errors.New("the server's url is not an http:// or https:// address")
 	}
-	return remote.Endpoint{URL: d.url, Header: http.Header(d.server.Header), Account: d.account, Redact: d.server.Redact}, nil
+	return remote.Endpoint{URL: d.url, Header: http.Header(d.server.Header), Transport: d.transport, Account: d.account, Redact: d.server.Redact}, nil
 }
 
 // connectRemote tries the other transport when the first is turned away, since
@@ -113,7 +115,7 @@ func (d dialer) connectRemote(ctx context.Context, endpoint remote.Endpoint) (*C
 	}
 	c, err := first(ctx, endpoint)
 	status, ok := errors.AsType[*remote.StatusError](err)
-	if !ok || status.Challenge.Refused || status.Code >= http.StatusInternalServerError {
+	if !ok || status.Challenge.Refused || status.Code == http.StatusTooManyRequests || status.Code >= http.StatusInternalServerError {
 		return c, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, fallbackTimeout)

@@ -2,13 +2,16 @@ package client
 
 import (
 	"bytes"
+	"encoding/pem"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/textproto"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -91,8 +94,8 @@ func TestErrorsOfConnecting(t *testing.T) {
 func TestHeadersStayWithTheirOrigin(t *testing.T) {
 	other := serve(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the other origin got %v", r.Header) })
 	for want, handler := range map[string]http.HandlerFunc{
-		"it redirects to " + other: http.RedirectHandler(other, http.StatusTemporaryRedirect).ServeHTTP,
-		"to another origin":        reply(200, "text/event-stream", "event: endpoint\ndata: "+other+"\n\n"),
+		"the server redirects to " + other: http.RedirectHandler(other, http.StatusTemporaryRedirect).ServeHTTP,
+		"to another origin":                reply(200, "text/event-stream", "event: endpoint\ndata: "+other+"\n\n"),
 	} {
 		server := config.Endpoint{URL: serve(t, handler), Header: textproto.MIMEHeader{"X-Api-Key": {"k"}}, SSE: want == "to another origin"}
 		_, err := Connect(t.Context(), server, Options{})
@@ -169,5 +172,192 @@ func TestARemoteServerThatGoesAwayEndsTheConnection(t *testing.T) {
 		remote.Close()
 		<-c.Done()
 		wantError(t, c.Err(), want)
+	}
+}
+
+// fault returns a JSON-RPC error with this status and id.
+func fault(status int, id, message string) http.HandlerFunc {
+	return reply(status, "application/json", `{"jsonrpc":"2.0","id":`+id+`,"error":{"code":-32000,"message":"`+message+`"}}`)
+}
+
+func TestARejectedCallIsRepeatedOnlyIfItWasNotRead(t *testing.T) {
+	for _, test := range []struct {
+		status         int
+		byID, restarts bool
+		posts          int32
+	}{
+		{400, false, true, 2},
+		{410, false, true, 2},
+		{404, false, true, 2},
+		{400, true, true, 1},
+		{404, true, true, 1},
+		{400, true, false, 1},
+		{400, false, false, 1},
+		{404, true, false, 1},
+		{429, false, false, 1},
+	} {
+		var posts, sessions atomic.Int32
+		c := connect(t, intercept(t, listening(t), func(r *http.Request, m gjson.Result) http.HandlerFunc {
+			paying := m.Get("params.name").Str == "pay"
+			if paying {
+				posts.Add(1)
+			} else if m.Get("method").Str == "initialize" {
+				sessions.Add(1)
+				return nil
+			}
+			if r.Method != http.MethodPost || sessions.Load() > 1 || posts.Load() == 0 || !paying && !test.restarts {
+				return nil
+			}
+			id := "null"
+			if test.byID {
+				id = m.Get("id").Raw
+			}
+			return func(w http.ResponseWriter, r *http.Request) {
+				w.Header().Set("Retry-After", "0")
+				fault(test.status, id, "bad session id")(w, r)
+			}
+		}), Options{})
+		_, err := c.CallTool(t.Context(), "pay", nil, Caller{})
+		if posts.Load() != test.posts || (err == nil) != (test.posts == 2) {
+			t.Errorf("%+v: posted %d times, and ended with %v", test, posts.Load(), err)
+		}
+		if text(t, c, "echo", `{"text":"on"}`, Caller{}) != "on" || (sessions.Load() == 2) != test.restarts {
+			t.Errorf("%+v: %d sessions", test, sessions.Load())
+		}
+	}
+}
+
+func TestASessionThatIsLostBetweenCallsIsRenewed(t *testing.T) {
+	var streams, sessions atomic.Int32
+	changed := make(chan bool, 1)
+	connect(t, intercept(t, listening(t), func(r *http.Request, m gjson.Result) http.HandlerFunc {
+		switch {
+		case m.Get("method").Str == "initialize":
+			sessions.Add(1)
+		case r.Method == http.MethodGet && streams.Add(1) == 1:
+			return reply(200, "text/event-stream", "retry: 1\n\n")
+		case streams.Load() > 0 && sessions.Load() == 1:
+			return fault(400, "null", "Server not initialized")
+		}
+		return nil
+	}), Options{OnListChanged: func() { changed <- true }})
+	if <-changed; sessions.Load() != 2 {
+		t.Errorf("%d sessions", sessions.Load())
+	}
+}
+
+func TestACookieGoesBackToItsOriginAlone(t *testing.T) {
+	balanced := intercept(t, listening(t), func(r *http.Request, _ gjson.Result) http.HandlerFunc {
+		if r.Header.Get("Cookie") == "node=2" {
+			return nil
+		} else if r.Header.Get("Cookie") != "" {
+			t.Errorf("another origin's cookie came: %s", r.Header.Get("Cookie"))
+		}
+		return redirectWithCookie("node=2", "/mcp")
+	})
+	c := connect(t, config.Endpoint{URL: serve(t, redirectWithCookie("first=1", balanced.URL))}, Options{})
+	if got := text(t, c, "echo", `{"text":"hi"}`, Caller{}); got != "hi" {
+		t.Errorf("echo = %q", got)
+	}
+}
+
+func redirectWithCookie(cookie, address string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Set-Cookie", cookie)
+		http.Redirect(w, r, address, http.StatusTemporaryRedirect)
+	}
+}
+
+func TestABusyServerIsWaitedForWhenConnecting(t *testing.T) {
+	for retryAfter, want := range map[string]string{"0": "", "Mon, 01 Jan 2001 00:00:00 GMT": "", "3600": "try again in 1h0m0s"} {
+		var requests atomic.Int32
+		c, err := Connect(t.Context(), intercept(t, listening(t), func(*http.Request, gjson.Result) http.HandlerFunc {
+			if requests.Add(1) > 2 {
+				return nil
+			}
+			return func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Retry-After", retryAfter)
+				w.WriteHeader(http.StatusTooManyRequests)
+			}
+		}), Options{})
+		if err == nil {
+			c.Close()
+		}
+		if want != "" {
+			wantError(t, err, want)
+		} else if err != nil {
+			t.Errorf("%s: %v", retryAfter, err)
+		}
+	}
+}
+
+func TestAPrivateCertificateAuthority(t *testing.T) {
+	g := guard(t)
+	target, _ := url.Parse(strings.TrimSuffix(g.URL, "/mcp"))
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/.well-known/oauth-authorization-server" {
+			fmt.Fprintf(w, `{"issuer":"https://%s","authorization_endpoint":"%s/a","token_endpoint":"https://%[1]s/t","registration_endpoint":"https://%[1]s/r"}`, r.Host, target)
+		} else {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	front.Config.ErrorLog = proxy.ErrorLog
+	front.StartTLS()
+	t.Cleanup(front.Close)
+	g.server.URL = front.URL + "/mcp"
+	_, err := Connect(t.Context(), g.server, g.options)
+	wantError(t, err, "unknown authority", `"caFile"`)
+
+	ca := filepath.Join(t.TempDir(), "ca.pem")
+	g.server.CAFiles = []string{ca + ".old", ca}
+	_, err = Connect(t.Context(), g.server, g.options)
+	wantError(t, err, "ca.pem.old does not exist")
+
+	_ = os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}), 0o600)
+	g.login(t)
+	text(t, connect(t, g.server, g.options), "echo", "", Caller{})
+}
+
+func TestARevisionThatTheServerSupportsIsAskedFor(t *testing.T) {
+	for rejection, pinned := range map[string]string{
+		`"message":"no","data":{"supported":["2024-11-05","2025-03-26"],"requested":"2025-11-25"}`: "",
+		`"message":"2025-11-25 is not one of 2025-03-26, 2024-11-05"`:                              "",
+		`"message":"no"`: "2025-03-26",
+	} {
+		for _, status := range []int{200, 400} {
+			server := intercept(t, listening(t), func(_ *http.Request, m gjson.Result) http.HandlerFunc {
+				if m.Get("method").Str != "initialize" || m.Get("params.protocolVersion").Str == "2025-03-26" {
+					return nil
+				}
+				return reply(status, "application/json", `{"jsonrpc":"2.0","id":`+m.Get("id").Raw+`,"error":{"code":-32602,`+rejection+`}}`)
+			})
+			server.ProtocolVersion = pinned
+			if got := connect(t, server, Options{}).session.Load().version; got != "2025-03-26" {
+				t.Errorf("%s: asked for %s", rejection, got)
+			}
+		}
+	}
+}
+
+func TestAnErrorsDataIsShownWithoutSecrets(t *testing.T) {
+	for data, want := range map[string]string{
+		`{"elicitations":[{"mode":"url","url":"https:\/\/x.test\/pay?k=s3cret","message":"Add a card."}]}`: "no\nOpen https://x.test/pay?k=*** and then try again. Add a card.",
+		`{"field":"id","key":"s3cret"}`: "no\n" + `{"field":"id","key":"***"}`,
+		`"with s3\u0063ret"`:            "no\nwith ***",
+		`null`:                          "no",
+		`""`:                            "no",
+	} {
+		server := intercept(t, listening(t), func(_ *http.Request, m gjson.Result) http.HandlerFunc {
+			if m.Get("method").Str != "tools/call" {
+				return nil
+			}
+			return reply(200, "application/json", `{"jsonrpc":"2.0","id":`+m.Get("id").Raw+`,"error":{"code":-32042,"message":"no","data":`+data+`}}`)
+		})
+		server.Redact = strings.NewReplacer("s3cret", "***").Replace
+		if _, err := connect(t, server, Options{}).CallTool(t.Context(), "pay", nil, Caller{}); fmt.Sprint(err) != want {
+			t.Errorf("%s: the error is %q", data, err)
+		}
 	}
 }

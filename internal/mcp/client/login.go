@@ -8,6 +8,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/client/oauth"
 	"github.com/extensionsettings/extension-settings/internal/mcp/client/remote"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 )
 
 // probeTimeout bounds the wait for a server to say how to sign in.
@@ -66,4 +67,24 @@ func Logout(server config.Endpoint, options Options) (bool, error) {
 		return false, err
 	}
 	return endpoint.Account.Logout()
+}
+
+// PiSignIns names the servers that use a sign-in made with Pi's own MCP. A
+// lasting one goes on working. An expiring one works until its access token
+// expires, and then takes a [Login]. It reads files, and contacts nobody.
+func PiSignIns(dirs pi.Dirs, servers []*config.Server) (lasting, expiring []string) {
+	for _, server := range servers {
+		address, err := server.URL()
+		if server.Transport == config.Stdio || err != nil {
+			continue
+		}
+		d := newDialer(config.Endpoint{Name: server.Name, URL: address, OAuth: &config.OAuth{}}, Options{Dirs: dirs})
+		switch uses, expires := d.account.UsesPi(); {
+		case uses && expires:
+			expiring = append(expiring, server.Name)
+		case uses:
+			lasting = append(lasting, server.Name)
+		}
+	}
+	return lasting, expiring
 }

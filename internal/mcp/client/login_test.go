@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -204,5 +205,40 @@ func TestAServerThatRepeatsTheTokenDoesNotGetItShown(t *testing.T) {
 	wantError(t, err, "[secret]")
 	if got := c.Redact("db://rows?token=" + token.Str); got != "db://rows?token=[secret]" {
 		t.Errorf("a listing would hold %s", got)
+	}
+}
+
+func TestASignInMadeWithPiIsUsedAndNeverChanged(t *testing.T) {
+	g := guard(t)
+	g.server.Name = "my-db"
+	g.login(t)
+	path, ours := g.tokenFile(t)
+	_ = os.Remove(path)
+	token := gjson.Get(ours, "accessToken")
+	piFile := g.options.Dirs.Global("mcp-auth.json")
+	entry := fmt.Sprintf(`{"serverUrl":%q,"tokens":{"access_token":%s,"refresh_token":%s},"tokensExpireAt":1}`, g.URL, token.Raw, gjson.Get(ours, "refreshToken").Raw)
+	content := fmt.Sprintf(`{"mcp__my_db|%s":%s}`, g.URL, entry)
+	_ = piFile.Write(content)
+
+	c := connect(t, g.server, g.options)
+	if got := c.Redact(token.Str); got != "[secret]" {
+		t.Errorf("the token shows as %s", got)
+	}
+	g.wantSignedOut(t, config.Endpoint{Name: "other", URL: g.URL, OAuth: &config.OAuth{}})
+	g.wantSignedOut(t, config.Endpoint{Name: "my-db", URL: g.URL + "?other", OAuth: &config.OAuth{}})
+
+	for _, want := range []bool{true, false} {
+		if had, err := Logout(g.server, g.options); had != want || err != nil {
+			t.Errorf("logout = %v, %v", had, err)
+		}
+		g.wantSignedOut(t, g.server)
+	}
+
+	_ = os.Remove(path)
+	connect(t, g.server, g.options)
+	g.ExpireTokens()
+	g.wantSignedOut(t, g.server)
+	if after, _ := piFile.Read(); after.Content != content || mcptest.Events(g.log, "token refresh_token") != nil {
+		t.Errorf("Pi's file holds %s, and the server saw %q", after.Content, mcptest.Events(g.log, "token"))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
@@ -74,11 +75,19 @@ func (c *Client) send(ctx context.Context, r request) (json.RawMessage, error) {
 	}
 	params := r.params()
 	result, err := c.conn.Call(ctx, r.method, params)
-	if !errors.Is(err, remote.ErrSessionExpired) || errors.Is(err, jsonrpc.ErrClosed) {
+	status, ok := errors.AsType[*remote.StatusError](err)
+	if !ok || !status.Rejected() || errors.Is(err, jsonrpc.ErrClosed) {
 		return result, err
 	}
-	if err := c.renew(ctx, s); err != nil {
+	renewed, renewErr := c.renewIfLost(ctx, s, status.UnknownSession)
+	switch {
+	case renewErr != nil:
+		return nil, renewErr
+	case !renewed:
 		return nil, err
+	case status.Answered && r.method == "tools/call":
+		// The server has read the call, and so may have run it.
+		return nil, fmt.Errorf("%w; a new session has been started, and the call was not repeated", err)
 	}
 	return c.conn.Call(ctx, r.method, params)
 }

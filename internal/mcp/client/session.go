@@ -7,42 +7,49 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/client/remote"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/version"
 )
 
-const (
-	sessionVersion = "2025-11-25"
-	// Elicitation is always offered, so that a server lists the same tools
-	// whoever connects; with nobody to ask, a question is cancelled.
-	// discoverTimeout is for older servers, which may never answer a method that they do not know.
-	discoverTimeout = 3 * time.Second
-)
+// sessionVersions are the revisions that open with initialize, the newest first.
+var sessionVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
+
+// discoverTimeout is for older servers, which may never answer a method that they do not know.
+const discoverTimeout = 3 * time.Second
 
 // A session is what the handshake agreed on.
 type session struct {
 	instructions string
 	capabilities gjson.Result
+	version      string // that we asked for
 	stateless    bool
 }
 
-func newSession(result json.RawMessage, stateless bool) *session {
-	said := gjson.ParseBytes(result)
-	return &session{instructions: said.Get("instructions").Str, capabilities: said.Get("capabilities"), stateless: stateless}
+func newSession(result json.RawMessage, version string, stateless bool) *session {
+	answer := gjson.ParseBytes(result)
+	return &session{instructions: answer.Get("instructions").Str, capabilities: answer.Get("capabilities"), version: version, stateless: stateless}
 }
 
+func firstVersion(server config.Endpoint) string {
+	return cmp.Or(server.ProtocolVersion, sessionVersions[0])
+}
+
+// handshake opens with initialize. If that is rejected it tries a revision that
+// the server names, and then the stateless one.
 func (c *Client) handshake(ctx context.Context) error {
 	if c.server.Stateless {
 		return c.discover(ctx)
 	}
-	err := c.initialize(ctx)
-	status, _ := errors.AsType[*remote.StatusError](err)
-	if rejected := isAnswer(err) || status != nil && status.Code == http.StatusBadRequest; !rejected || needsSignIn(err) {
+	err := c.initialize(ctx, firstVersion(c.server))
+	if !isRejection(err) {
 		return err
 	}
 	timeout := discoverTimeout
@@ -51,18 +58,47 @@ func (c *Client) handshake(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	if other := otherVersion(err, firstVersion(c.server)); other != "" {
+		if again := c.initialize(ctx, other); again == nil || needsSignIn(again) {
+			return again
+		}
+	}
 	if again := c.discover(ctx); again == nil || needsSignIn(again) {
 		return again
 	}
 	return fmt.Errorf("initialize was rejected: %w", err)
 }
 
+func isRejection(err error) bool {
+	if status, ok := errors.AsType[*remote.StatusError](err); ok && !status.Rejected() {
+		return false
+	} else if ok && status.Code == http.StatusBadRequest {
+		return true
+	}
+	return isAnswer(err)
+}
+
+// otherVersion returns the newest revision that a rejection names, apart from
+// the rejected one. Servers list them in the message or in any part of the data.
+func otherVersion(rejection error, rejected string) string {
+	text := rejection.Error()
+	if answer, ok := errors.AsType[*jsonrpc.Error](rejection); ok {
+		text += answer.Message + string(answer.Data)
+	}
+	for _, version := range sessionVersions {
+		if version != rejected && strings.Contains(text, version) {
+			return version
+		}
+	}
+	return ""
+}
+
 func (c *Client) clientInfo() string {
 	return `{"name":"extension-settings","version":` + rawjson.Quote(version.String()) + `}`
 }
 
-func (c *Client) initialize(ctx context.Context) error {
-	params := `{"protocolVersion":"` + sessionVersion + `","capabilities":` + c.capabilities() + `,"clientInfo":` + c.clientInfo() + `}`
+func (c *Client) initialize(ctx context.Context, version string) error {
+	params := `{"protocolVersion":` + rawjson.Quote(version) + `,"capabilities":` + c.capabilities() + `,"clientInfo":` + c.clientInfo() + `}`
 	result, err := c.conn.Call(ctx, "initialize", []byte(params))
 	if err != nil {
 		return err
@@ -70,28 +106,52 @@ func (c *Client) initialize(ctx context.Context) error {
 	// Tools and resources are alike in every revision, so any will do.
 	streamable, _ := c.link.(*remote.Streamable)
 	if streamable != nil {
-		streamable.BeginSession(cmp.Or(gjson.GetBytes(result, "protocolVersion").Str, sessionVersion))
+		streamable.BeginSession(cmp.Or(gjson.GetBytes(result, "protocolVersion").Str, version))
 	}
 	if err := c.conn.Notify(ctx, "notifications/initialized", nil); err != nil {
 		return err
 	}
+	s := newSession(result, version, false)
 	if streamable != nil {
-		streamable.Listen()
+		streamable.Listen(func() {
+			ctx, cancel := context.WithTimeout(c.life, fallbackTimeout)
+			defer cancel()
+			_, _ = c.renewIfLost(ctx, s, false) // After a failure, the next request tries again.
+		})
 	}
-	c.session.Store(newSession(result, false))
+	c.session.Store(s)
 	return nil
 }
 
-// renew starts a session in place of one that has expired, unless another call has.
-func (c *Client) renew(ctx context.Context, expired *session) error {
+// renewIfLost is called when the server has rejected a request of session s
+// with an HTTP status. It reports whether s was lost, and has been replaced.
+//
+// MCP says that a lost session is a 404, which makes it certain. Servers also
+// use other statuses, and use those for other faults too, in words of their
+// own. So the session is lost if the server rejects a ping as well.
+func (c *Client) renewIfLost(ctx context.Context, s *session, certain bool) (bool, error) {
 	c.renewing.Lock()
 	defer c.renewing.Unlock()
-	if c.session.Load() != expired {
-		return nil
+	if current := c.session.Load(); current != s {
+		return current != nil, nil
 	}
-	if err := c.initialize(ctx); err != nil {
-		return err
+	if !certain && !c.rejectsPing(ctx) {
+		return false, nil
+	}
+	if err := c.initialize(ctx, s.version); err != nil {
+		return false, fmt.Errorf("the server has lost the session, and a new one failed: %w", err)
 	}
 	c.listChanged()
-	return nil
+	return true, nil
+}
+
+func (c *Client) rejectsPing(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, fallbackTimeout)
+	defer cancel()
+	_, err := c.conn.Call(ctx, "ping", nil)
+	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Code == jsonrpc.CodeMethodNotFound {
+		return false
+	}
+	status, ok := errors.AsType[*remote.StatusError](err)
+	return ok && status.Rejected()
 }

@@ -30,7 +30,7 @@ func (c *Client) discover(ctx context.Context) error {
 	if !slices.ContainsFunc(versions.Array(), func(v gjson.Result) bool { return v.Str == statelessVersion }) {
 		return fmt.Errorf("the server does not speak MCP %s, only %.200s", statelessVersion, versions.Raw)
 	}
-	s := newSession(result, true)
+	s := newSession(result, statelessVersion, true)
 	c.session.Store(s)
 	announces := func(list string) bool { return s.capabilities.Get(list + ".listChanged").Bool() }
 	if announces("tools") || announces("resources") || announces("prompts") {

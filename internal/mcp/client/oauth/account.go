@@ -3,7 +3,11 @@
 // Tokens belong to a server's name and URL together, and are kept in a file
 // that only the user can read. They are refreshed under a lock on that file, so
 // processes that share a single-use refresh token all stay signed in. No token,
-// code or secret appears in an error.
+// code or secret appears in an error. A sign-in made with Pi's own MCP is used
+// for as long as its access token works, and is never changed.
+//
+// Servers' documents are read field by field, so that a fault in one that we do
+// not need stops no sign-in.
 package oauth
 
 import (
@@ -16,6 +20,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
 // ErrSignIn says that only [Account.Login] can get a token that will do.
@@ -26,17 +31,19 @@ type Account struct {
 	server   *url.URL
 	settings config.OAuth
 	store    store
+	pi       *textfile.Cache[piSignIn]
 	http     *http.Client
 	turn     chan struct{} // held during a refresh
 }
 
 // NewAccount returns the account for a server. It reads nothing yet.
-func NewAccount(dirs pi.Dirs, name string, server *url.URL, settings config.OAuth) *Account {
+func NewAccount(dirs pi.Dirs, name string, server *url.URL, settings config.OAuth, transport http.RoundTripper) *Account {
 	return &Account{
 		server:   server,
 		settings: settings,
 		store:    newStore(dirs, name, server),
-		http:     newHTTPClient(server),
+		pi:       newPiSignIn(dirs, name, server),
+		http:     newHTTPClient(server, transport),
 		turn:     make(chan struct{}, 1),
 	}
 }
@@ -52,8 +59,13 @@ func (a *Account) Wait() {
 // none. It sees at once what other processes have done.
 func (a *Account) Token(ctx context.Context) (string, error) {
 	r, err := a.store.read()
-	if err != nil || r.RefreshAt.IsZero() || time.Now().Before(r.RefreshAt) {
-		return r.AccessToken, err
+	switch {
+	case err != nil:
+		return "", err
+	case r.AccessToken == "" && !a.settings.ClientCredentials:
+		return a.fromPi(r).accessToken, nil
+	case r.RefreshAt.IsZero() || time.Now().Before(r.RefreshAt):
+		return r.AccessToken, nil
 	}
 	if token, err := a.refresh(ctx, r.AccessToken); err == nil {
 		return token, nil
@@ -64,7 +76,7 @@ func (a *Account) Token(ctx context.Context) (string, error) {
 // Redact returns text without the access token, which servers repeat.
 func (a *Account) Redact(text string) string {
 	r, _ := a.store.read() // What cannot be read was not sent.
-	return Redact(text, r.AccessToken)
+	return Redact(text, r.AccessToken, a.fromPi(r).accessToken)
 }
 
 // Redact returns text without the secrets, of which some may be empty.
@@ -145,8 +157,8 @@ func (a *Account) spendRefreshToken(ctx context.Context, r *record) (tokens, err
 	if r.RefreshToken == "" {
 		return tokens{}, ErrSignIn
 	}
-	fresh, err := a.grant(ctx, r.Client, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {r.RefreshToken}})
-	if refusal, ok := errors.AsType[*refusal](err); ok && refusal.final {
+	fresh, err := a.grant(ctx, &r.Client, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {r.RefreshToken}})
+	if refusal, ok := errors.AsType[*refusal](err); ok && refusal.final() {
 		return tokens{}, nil
 	}
 	return fresh, err
@@ -160,11 +172,11 @@ func (a *Account) signInAsClient(ctx context.Context, challenge Challenge) (stri
 	if err != nil {
 		return "", err
 	}
-	client, form := a.configuredClient(found), url.Values{}
+	client, form := a.configuredClient(found), url.Values{"grant_type": {"client_credentials"}}
 	if scope := a.scope(found, challenge); scope != "" {
 		form.Set("scope", scope)
 	}
-	granted, err := a.grant(ctx, client, form)
+	granted, err := a.grant(ctx, &client, form)
 	if err != nil {
 		return "", err
 	}
@@ -172,7 +184,18 @@ func (a *Account) signInAsClient(ctx context.Context, challenge Challenge) (stri
 }
 
 // Logout forgets the tokens and the client, and reports whether there were tokens.
-func (a *Account) Logout() (bool, error) { return a.store.remove() }
+// A sign-in made with Pi stays in Pi's file, but is no longer used.
+func (a *Account) Logout() (bool, error) {
+	if a.pi.Get().accessToken == "" {
+		return a.store.remove()
+	}
+	r, err := a.store.read()
+	if err != nil {
+		return false, err
+	}
+	hadTokens := r.AccessToken != "" || a.fromPi(r).accessToken != ""
+	return hadTokens, a.store.replace(record{SignedOut: true})
+}
 
 func joinScopes(lists ...string) string {
 	var scopes []string

@@ -3,17 +3,11 @@ package oauth
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
-	"strings"
-	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 )
 
 // A client is who we are to an authorization server, and all that a refresh needs.
@@ -26,29 +20,20 @@ type client struct {
 	Resource string `json:"resource"`
 }
 
-const (
-	methodNone  = "none"
-	methodBasic = "client_secret_basic"
-	methodPost  = "client_secret_post"
-)
-
 func (d discovery) client(id, secret, method string) client {
-	return client{ID: id, Secret: secret, Method: method, TokenURL: d.TokenEndpoint, Resource: d.resource}
+	return client{ID: id, Secret: secret, Method: method, TokenURL: d.tokenURL, Resource: d.resource}
 }
 
-// secretMethod returns how the authorization server takes a secret.
-func (d discovery) secretMethod() string {
-	if methods := d.TokenEndpointAuthMethodsSupported; slices.Contains(methods, methodPost) && !slices.Contains(methods, methodBasic) {
-		return methodPost
-	}
-	return methodBasic
-}
-
+// configuredClient starts with Basic, which OAuth has every server support.
 func (a *Account) configuredClient(found discovery) client {
-	if a.settings.ClientSecret == "" {
-		return found.client(a.settings.ClientID, "", methodNone)
+	method := methodBasic
+	switch {
+	case a.settings.ClientSecret == "":
+		method = methodNone
+	case slices.Contains(found.authMethods, methodPost) && !slices.Contains(found.authMethods, methodBasic):
+		method = methodPost
 	}
-	return found.client(a.settings.ClientID, "", found.secretMethod())
+	return found.client(a.settings.ClientID, "", method)
 }
 
 // chooseClient registers anew for each sign-in. A client from an earlier one
@@ -58,90 +43,54 @@ func (a *Account) chooseClient(ctx context.Context, found discovery, redirectURL
 	switch {
 	case a.settings.ClientID != "":
 		return a.configuredClient(found), nil
-	case a.settings.ClientMetadataURL != "" && found.ClientIDMetadataDocumentSupported:
+	case a.settings.ClientMetadataURL != "" && found.readsClientMetadata:
 		return found.client(a.settings.ClientMetadataURL, "", methodNone), nil
-	case found.RegistrationEndpoint == "":
+	case found.registrationURL == "":
 		return client{}, errors.New("the authorization server does not register clients; " + next)
 	}
-	method := methodNone
-	if methods := found.TokenEndpointAuthMethodsSupported; len(methods) > 0 && !slices.Contains(methods, methodNone) {
-		method = found.secretMethod()
-	}
-	registered, err := oauthex.RegisterClient(ctx, found.RegistrationEndpoint, &oauthex.ClientRegistrationMetadata{
-		ClientName:              cmp.Or(a.settings.ClientName, "extension-settings"),
-		ApplicationType:         "native",
-		RedirectURIs:            []string{redirectURL},
-		GrantTypes:              []string{"authorization_code", "refresh_token"},
-		ResponseTypes:           []string{"code"},
-		TokenEndpointAuthMethod: method,
-		Scope:                   scope,
-	}, a.http)
+	registered, err := a.register(ctx, found, redirectURL, scope)
 	if err != nil {
-		return client{}, fmt.Errorf("cannot register a client: %.300s; %s", registrationFault(err), next)
+		return client{}, fmt.Errorf("cannot register a client: %w; %s", err, next)
 	}
-	return found.client(registered.ClientID, registered.ClientSecret, cmp.Or(registered.TokenEndpointAuthMethod, method)), nil
+	return registered, nil
 }
 
-// registrationFault leaves out the answer that the SDK quotes after a colon,
-// which may hold a secret or be a whole web page.
-func registrationFault(err error) string {
-	if refused, ok := errors.AsType[*oauthex.ClientRegistrationError](err); ok {
-		return describeError(refused.ErrorCode, refused.ErrorDescription)
+// register registers a client (RFC 7591).
+func (a *Account) register(ctx context.Context, found discovery, redirectURL, scope string) (client, error) {
+	method := registrationMethod(found.authMethods)
+	metadata := map[string]any{
+		"client_name":                cmp.Or(a.settings.ClientName, "extension-settings"),
+		"application_type":           "native",
+		"redirect_uris":              []string{redirectURL},
+		"grant_types":                []string{"authorization_code", "refresh_token"},
+		"response_types":             []string{"code"},
+		"token_endpoint_auth_method": method,
 	}
-	if unreachable, ok := errors.AsType[*url.Error](err); ok {
-		return unreachable.Err.Error()
+	if scope != "" {
+		metadata["scope"] = scope
 	}
-	summary, _, _ := strings.Cut(err.Error(), ":")
-	return summary
+	request, _ := json.Marshal(metadata) // Strings always encode.
+	status, body, err := a.fetch(ctx, http.MethodPost, found.registrationURL, http.Header{"Content-Type": {"application/json"}}, string(request))
+	if err != nil {
+		return client{}, err
+	}
+	answer := parseObject(body)
+	if status >= http.StatusMultipleChoices || answer.Get("client_id").Str == "" {
+		// The rest of the answer may hold a secret, or be a whole web page.
+		code := cmp.Or(answer.Get("error").Str, describeStatus(status)+" with no client_id")
+		return client{}, fmt.Errorf("%.300s", describeError(code, answer.Get("error_description").Str))
+	}
+	return found.client(answer.Get("client_id").Str, answer.Get("client_secret").Str, cmp.Or(answer.Get("token_endpoint_auth_method").Str, method)), nil
 }
 
-// grant asks for tokens. The form names the grant, or else it is
-// client_credentials. That package serves for all three grants, being the only
-// one that can name the resource in a refresh.
-func (a *Account) grant(ctx context.Context, c client, form url.Values) (tokens, error) {
-	form.Set("resource", c.Resource)
-	config := clientcredentials.Config{ClientID: c.ID, ClientSecret: c.Secret, TokenURL: c.TokenURL, EndpointParams: form}
-	if c.ID == a.settings.ClientID {
-		config.ClientSecret = a.settings.ClientSecret
+// registrationMethod prefers no secret, and then a secret in the form, on whose
+// details servers agree more than on Basic's.
+func registrationMethod(supported []string) string {
+	switch {
+	case len(supported) == 0 || slices.Contains(supported, methodNone):
+		return methodNone
+	case slices.Contains(supported, methodPost):
+		return methodPost
 	}
-	if config.AuthStyle = oauth2.AuthStyleInParams; c.Method == methodBasic {
-		config.AuthStyle = oauth2.AuthStyleInHeader
-	}
-	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, a.http))
-	if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		return tokens{}, newRefusal(answer, config.ClientSecret, form.Get("code"), form.Get("refresh_token"))
-	} else if err != nil {
-		return tokens{}, fmt.Errorf("cannot get a token: %w", err)
-	}
-	granted := tokens{AccessToken: token.AccessToken, RefreshToken: cmp.Or(token.RefreshToken, form.Get("refresh_token"))}
-	if !token.Expiry.IsZero() {
-		granted.RefreshAt = token.Expiry.Add(-min(30*time.Second, time.Until(token.Expiry)/2))
-	}
-	return granted, nil
-}
-
-// A refusal is a token endpoint's error.
-type refusal struct {
-	reason string
-	final  bool // asking again will not help
-}
-
-func newRefusal(answer *oauth2.RetrieveError, secrets ...string) *refusal {
-	reason := Redact(describeError(cmp.Or(answer.ErrorCode, answer.Response.Status), answer.ErrorDescription), secrets...)
-	status := answer.Response.StatusCode
-	// Some servers, GitHub among them, send their errors with status 200.
-	refused := status == http.StatusOK || status == http.StatusBadRequest || status == http.StatusUnauthorized
-	passing := answer.ErrorCode == "temporarily_unavailable" || answer.ErrorCode == "server_error"
-	return &refusal{reason: reason, final: answer.ErrorCode == "invalid_grant" || refused && !passing}
-}
-
-func (r *refusal) Error() string {
-	return fmt.Sprintf("the authorization server gave no token: %.300s", r.reason)
-}
-
-func describeError(code, description string) string {
-	if description == "" {
-		return code
-	}
-	return code + " (" + description + ")"
+	return methodBasic
 }

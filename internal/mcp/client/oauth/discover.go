@@ -5,45 +5,47 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
+	"github.com/tidwall/gjson"
 )
-
-// A Challenge is what a server said when it refused a request. The zero value
-// means that it has refused none.
-type Challenge struct {
-	Refused     bool
-	NeedsScope  bool // the token is good, but not for this
-	Scope       string
-	MetadataURL string
-}
-
-// ChallengeOf returns the challenge in a response.
-func ChallengeOf(response *http.Response) Challenge {
-	c := Challenge{Refused: response.StatusCode == http.StatusUnauthorized}
-	if !c.Refused && response.StatusCode != http.StatusForbidden {
-		return c
-	}
-	offers, _ := oauthex.ParseWWWAuthenticate(response.Header.Values("WWW-Authenticate"))
-	for _, offer := range offers {
-		if offer.Scheme == "bearer" {
-			c.NeedsScope = offer.Params["error"] == "insufficient_scope"
-			c.Scope, c.MetadataURL = offer.Params["scope"], offer.Params["resource_metadata"]
-		}
-	}
-	c.Refused = c.Refused || c.NeedsScope
-	return c
-}
 
 // A discovery says where and for what to sign in.
 type discovery struct {
-	*oauthex.AuthServerMeta
-	resource string
-	scopes   []string // that the resource advertises
+	authServer
+	resource       string
+	resourceScopes []string
+}
+
+// An authServer is what we use of an authorization server's metadata.
+type authServer struct {
+	issuer, authorizationURL, tokenURL, registrationURL string
+	scopes, authMethods, challengeMethods               []string
+	readsClientMetadata, namesIssuer                    bool
+}
+
+func parseAuthServer(metadata gjson.Result) authServer {
+	return authServer{
+		issuer:              metadata.Get("issuer").Str,
+		authorizationURL:    metadata.Get("authorization_endpoint").Str,
+		tokenURL:            metadata.Get("token_endpoint").Str,
+		registrationURL:     metadata.Get("registration_endpoint").Str,
+		scopes:              words(metadata.Get("scopes_supported")),
+		authMethods:         words(metadata.Get("token_endpoint_auth_methods_supported")),
+		challengeMethods:    words(metadata.Get("code_challenge_methods_supported")),
+		readsClientMetadata: metadata.Get("client_id_metadata_document_supported").Bool(),
+		namesIssuer:         metadata.Get("authorization_response_iss_parameter_supported").Bool(),
+	}
+}
+
+// words reads a list of strings, or one string with spaces in its place.
+func words(value gjson.Result) (list []string) {
+	for _, item := range value.Array() {
+		list = append(list, strings.Fields(item.Str)...)
+	}
+	return list
 }
 
 func (a *Account) discover(ctx context.Context, challenge Challenge) (discovery, error) {
@@ -52,52 +54,46 @@ func (a *Account) discover(ctx context.Context, challenge Challenge) (discovery,
 		return discovery{}, fmt.Errorf("cannot find out how to sign in: %w", err)
 	}
 	issuer := a.origin()
-	if len(resource.AuthorizationServers) > 0 {
-		issuer = strings.TrimSuffix(resource.AuthorizationServers[0], "/")
+	if named := words(resource.Get("authorization_servers")); len(named) > 0 {
+		issuer = strings.TrimSuffix(named[0], "/")
 	}
-	found := discovery{resource: resource.Resource, scopes: resource.ScopesSupported}
-	if found.AuthServerMeta, err = a.describeIssuer(ctx, issuer); err != nil {
+	// The URL's query is left out, since it may hold a key.
+	found := discovery{resource: cmp.Or(resource.Get("resource").Str, a.origin()+a.server.EscapedPath()), resourceScopes: words(resource.Get("scopes_supported"))}
+	found.authServer, err = a.describeIssuer(ctx, issuer)
+	switch {
+	case err != nil:
 		return discovery{}, fmt.Errorf("cannot read the authorization server's metadata: %w; oauth.authServerMetadataUrl can name the right document", err)
-	}
-	if found.AuthServerMeta != nil {
+	case found.tokenURL != "":
 		return found, nil
-	}
-	if !challenge.Refused {
+	case !challenge.Refused:
 		return discovery{}, errors.New("the server does not ask for a sign-in")
 	}
 	// Before 2025-06-18, a server with no metadata had these paths.
-	found.AuthServerMeta = &oauthex.AuthServerMeta{
-		Issuer:                issuer,
-		AuthorizationEndpoint: issuer + "/authorize",
-		TokenEndpoint:         issuer + "/token",
-		RegistrationEndpoint:  issuer + "/register",
-	}
+	found.authServer = authServer{issuer: issuer, authorizationURL: issuer + "/authorize", tokenURL: issuer + "/token", registrationURL: issuer + "/register"}
 	return found, nil
 }
 
 func (a *Account) origin() string { return a.server.Scheme + "://" + a.server.Host }
 
-// describeResource reads the server's metadata (RFC 9728). Discovery does not
-// use the SDK's readers, which reject servers that MCP's earlier revisions
-// allow, those that name their origin as the resource, and private addresses.
-func (a *Account) describeResource(ctx context.Context, challenge Challenge) (oauthex.ProtectedResourceMetadata, error) {
+// describeResource reads the server's metadata (RFC 9728), which is empty if it
+// publishes none.
+func (a *Account) describeResource(ctx context.Context, challenge Challenge) (gjson.Result, error) {
 	root := a.origin() + "/.well-known/oauth-protected-resource"
 	ownPath := root + strings.TrimSuffix(a.server.EscapedPath(), "/")
-	for _, address := range []string{cmp.Or(challenge.MetadataURL, ownPath), ownPath, root} {
-		var resource oauthex.ProtectedResourceMetadata
-		switch err := a.getDocument(ctx, address, &resource); {
-		case errors.Is(err, errNoDocument), err == nil && resource.Resource == "":
-			continue
+	for _, address := range slices.Compact([]string{cmp.Or(challenge.MetadataURL, ownPath), ownPath, root}) {
+		metadata, err := a.getDocument(ctx, address)
+		switch resource := metadata.Get("resource").Str; {
 		case err != nil:
-			return resource, err
-		case !covers(resource.Resource, a.server):
+			return gjson.Result{}, err
+		case resource == "":
+			continue
+		case resource != a.settings.Resource && !covers(resource, a.server):
 			// A token for that resource must not be handed to this server.
-			return resource, fmt.Errorf("the server's metadata is for another server, %q", resource.Resource)
+			return gjson.Result{}, fmt.Errorf("the server's metadata is for another server, %q; if both are one service, set oauth.resource to that", resource)
 		}
-		return resource, nil
+		return metadata, nil
 	}
-	// The query is left out, since it may hold a key.
-	return oauthex.ProtectedResourceMetadata{Resource: a.origin() + a.server.EscapedPath()}, nil
+	return gjson.Result{}, nil
 }
 
 // covers reports whether a resource is the server or a path above it.
@@ -115,31 +111,35 @@ func SameOrigin(a, b *url.URL) bool {
 }
 
 // describeIssuer reads an authorization server's metadata (RFC 8414, or OpenID
-// Connect's), and returns nil if it publishes none.
-func (a *Account) describeIssuer(ctx context.Context, issuer string) (*oauthex.AuthServerMeta, error) {
+// Connect's), which is empty if it publishes none.
+func (a *Account) describeIssuer(ctx context.Context, issuer string) (authServer, error) {
 	if a.settings.MetadataURL != "" {
-		var configured oauthex.AuthServerMeta
-		return &configured, a.getDocument(ctx, a.settings.MetadataURL, &configured)
+		metadata, err := a.getDocument(ctx, a.settings.MetadataURL)
+		configured := parseAuthServer(metadata)
+		if err == nil && configured.tokenURL == "" {
+			err = errors.New("the configured document is missing or has no token_endpoint")
+		}
+		return configured, err
 	}
 	u, err := url.Parse(issuer)
 	if err != nil {
-		return nil, err
+		return authServer{}, err
 	}
 	const own, openID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
 	origin, path := u.Scheme+"://"+u.Host, u.EscapedPath()
 	for _, address := range slices.Compact([]string{origin + own + path, origin + openID + path, origin + path + openID}) {
-		var meta oauthex.AuthServerMeta
-		switch err := a.getDocument(ctx, address, &meta); {
-		case errors.Is(err, errNoDocument), err == nil && meta.TokenEndpoint == "":
-			continue
+		metadata, err := a.getDocument(ctx, address)
+		switch found := parseAuthServer(metadata); {
 		case err != nil:
-			return nil, err
-		case !a.isIssuer(meta.Issuer, issuer):
-			return nil, fmt.Errorf("its issuer %q does not match %q", meta.Issuer, issuer)
+			return authServer{}, err
+		case found.tokenURL == "":
+		case !a.isIssuer(found.issuer, issuer):
+			return authServer{}, fmt.Errorf("the issuer %q does not match %q", found.issuer, issuer)
+		default:
+			return found, nil
 		}
-		return &meta, nil
 	}
-	return nil, nil
+	return authServer{}, nil
 }
 
 // isIssuer lets a server that signs its users in itself do so under any path,
@@ -152,7 +152,7 @@ func (a *Account) isIssuer(claimed, expected string) bool {
 // server asked for, or else what it advertises.
 func (a *Account) scope(found discovery, challenge Challenge) string {
 	r, _ := a.store.read() // saving reports the same error
-	scope := cmp.Or(a.settings.Scope, challenge.Scope, strings.Join(found.scopes, " "))
+	scope := cmp.Or(a.settings.Scope, challenge.Scope, strings.Join(found.resourceScopes, " "))
 	if challenge.NeedsScope {
 		scope += " " + challenge.Scope
 	}

@@ -2,14 +2,18 @@ package oauth
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 const (
@@ -18,11 +22,9 @@ const (
 	maxDocument    = 1 << 20
 )
 
-var errNoDocument = errors.New("there is no such document")
-
-func newHTTPClient(server *url.URL) *http.Client {
+func newHTTPClient(server *url.URL, transport http.RoundTripper) *http.Client {
 	return &http.Client{
-		Transport: guard{server},
+		Transport: guard{server, transport},
 		Timeout:   requestTimeout,
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			first := via[0]
@@ -36,7 +38,10 @@ func newHTTPClient(server *url.URL) *http.Client {
 }
 
 // A guard checks each address that a server's documents send us to.
-type guard struct{ server *url.URL }
+type guard struct {
+	server *url.URL
+	next   http.RoundTripper
+}
 
 // check allows plain HTTP only between programs on this machine. So tokens are
 // never sent in the clear, and a remote server cannot aim us at a local service.
@@ -51,7 +56,7 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err := g.check(request.URL); err != nil {
 		return nil, err
 	}
-	return http.DefaultTransport.RoundTrip(request)
+	return g.next.RoundTrip(request)
 }
 
 func isLoopback(u *url.URL) bool {
@@ -59,24 +64,46 @@ func isLoopback(u *url.URL) bool {
 	return u.Hostname() == "localhost" || address.IsLoopback()
 }
 
-// getDocument returns errNoDocument if the address answers with anything but
-// JSON, as a web application does for every path that it does not know.
-func (a *Account) getDocument(ctx context.Context, address string, into any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+func (a *Account) fetch(ctx context.Context, method, address string, header http.Header, body string) (status int, answer string, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
 	if err != nil {
-		return errNoDocument
+		return 0, "", err
 	}
-	request.Header.Set("Accept", "application/json")
+	request.Header = http.Header{"Accept": {"application/json"}, "User-Agent": {"extension-settings"}}
+	maps.Copy(request.Header, header)
 	response, err := a.http.Do(request)
 	if err != nil {
-		return err
+		return 0, "", err
 	}
 	defer response.Body.Close()
-	if response.StatusCode >= http.StatusInternalServerError {
-		return fmt.Errorf("%s answered %s", request.URL.Host, response.Status)
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxDocument))
+	return response.StatusCode, string(data), err
+}
+
+// getDocument returns an empty document if the address answers with anything but
+// JSON, as a web application does for every path that it does not know.
+func (a *Account) getDocument(ctx context.Context, address string) (gjson.Result, error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return gjson.Result{}, nil //nolint:nilerr // There is no document at such an address.
 	}
-	if response.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(response.Body, maxDocument)).Decode(into) != nil {
-		return errNoDocument
+	status, body, err := a.fetch(ctx, http.MethodGet, address, nil, "")
+	switch {
+	case err != nil:
+		return gjson.Result{}, err
+	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
+		return gjson.Result{}, fmt.Errorf("%s answered %s", u.Host, describeStatus(status))
+	case status != http.StatusOK:
+		return gjson.Result{}, nil
 	}
-	return nil
+	return parseObject(body), nil
+}
+
+// parseObject returns an empty result unless text is a JSON object.
+func parseObject(text string) gjson.Result {
+	text = strings.TrimPrefix(text, "\ufeff")
+	if document := gjson.Parse(text); document.IsObject() && rawjson.Valid(text) {
+		return document
+	}
+	return gjson.Result{}
 }

@@ -31,7 +31,7 @@ func (a *Account) Login(ctx context.Context, challenge Challenge, prompt Prompt)
 		_, err := a.signInAsClient(ctx, challenge)
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, errors.New("the sign-in was not trusted within 10 minutes"))
+	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, errors.New("the sign-in was not approved within 10 minutes"))
 	defer cancel()
 	found, err := a.discover(ctx, challenge)
 	if err != nil {
@@ -45,7 +45,7 @@ func (a *Account) Login(ctx context.Context, challenge Challenge, prompt Prompt)
 
 	l := login{Account: a, found: found, back: back, verifier: oauth2.GenerateVerifier(), scope: a.scope(found, challenge)}
 	// Alone, offline_access would displace the server's default scopes.
-	if l.scope != "" && slices.Contains(found.ScopesSupported, "offline_access") {
+	if l.scope != "" && slices.Contains(found.scopes, "offline_access") {
 		l.scope = joinScopes(l.scope, "offline_access")
 	}
 	return l.run(ctx, prompt)
@@ -62,7 +62,7 @@ type login struct {
 }
 
 func (l *login) run(ctx context.Context, prompt Prompt) (err error) {
-	if methods := l.found.CodeChallengeMethodsSupported; len(methods) > 0 && !slices.Contains(methods, "S256") {
+	if methods := l.found.challengeMethods; len(methods) > 0 && !slices.Contains(methods, "S256") {
 		return errors.New("the authorization server does not support PKCE with S256")
 	}
 	if l.client, err = l.chooseClient(ctx, l.found, l.back.url, l.scope); err != nil {
@@ -80,7 +80,7 @@ func (l *login) run(ctx context.Context, prompt Prompt) (err error) {
 	if err := l.check(answer); err != nil {
 		return err
 	}
-	granted, err := l.grant(ctx, l.client, url.Values{
+	granted, err := l.grant(ctx, &l.client, url.Values{
 		"grant_type":    {"authorization_code"},
 		"code":          {answer.Get("code")},
 		"code_verifier": {l.verifier},
@@ -93,9 +93,9 @@ func (l *login) run(ctx context.Context, prompt Prompt) (err error) {
 }
 
 func (l *login) page() (string, error) {
-	page, err := url.Parse(l.found.AuthorizationEndpoint)
+	page, err := url.Parse(l.found.authorizationURL)
 	if err == nil {
-		err = guard{l.server}.check(page)
+		err = guard{server: l.server}.check(page)
 	}
 	if err != nil {
 		return "", fmt.Errorf("the authorization page cannot be opened: %w", err)
@@ -111,7 +111,7 @@ func (l *login) page() (string, error) {
 		"state":                 l.back.state,
 		"code_challenge":        oauth2.S256ChallengeFromVerifier(l.verifier),
 		"code_challenge_method": "S256",
-		"resource":              l.client.Resource,
+		"resource":              l.resource(l.client),
 		"scope":                 l.scope,
 	} {
 		if value != "" {
@@ -124,11 +124,11 @@ func (l *login) page() (string, error) {
 
 // check makes sure that the code comes from the issuer that will be sent it (RFC 9207).
 func (l *login) check(answer url.Values) error {
-	if issuer := answer.Get("iss"); issuer != l.found.Issuer && (issuer != "" || l.found.AuthorizationResponseIssParameterSupported) {
-		return fmt.Errorf("the answer names the issuer %q, not %q", issuer, l.found.Issuer)
+	if issuer := answer.Get("iss"); issuer != l.found.issuer && (issuer != "" || l.found.namesIssuer) {
+		return fmt.Errorf("the answer names the issuer %q, not %q", issuer, l.found.issuer)
 	}
 	if answer.Has("error") {
-		return fmt.Errorf("the sign-in was refused: %.300s", describeError(answer.Get("error"), answer.Get("error_description")))
+		return fmt.Errorf("the sign-in was refused: %.300s%s", describeError(answer.Get("error"), answer.Get("error_description")), adviceFor(answer.Get("error")))
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/pi"
@@ -52,7 +53,7 @@ func newSite(t *testing.T, settings config.OAuth, documents map[string]string) *
 	t.Cleanup(server.Close)
 	address, _ := url.Parse(server.URL + "/mcp?key=hidden")
 	settings.MetadataURL = strings.ReplaceAll(settings.MetadataURL, "ORIGIN", server.URL)
-	s.Account = NewAccount(pi.Dirs{Agent: t.TempDir()}, "site", address, settings)
+	s.Account = NewAccount(pi.Dirs{Agent: t.TempDir()}, "site", address, settings, http.DefaultTransport)
 	return s
 }
 
@@ -80,6 +81,11 @@ func TestSettingsShapeTheSignIn(t *testing.T) {
 		{config.OAuth{RedirectURL: "https://app.test/back"}, nil, "redirect_uri=https://app.test/back", "redirect_uri=https://app.test/back"},
 		{config.OAuth{MetadataURL: "ORIGIN/right"}, map[string]string{issuerPath: "[", "/right": "{" + endpoints + "}"}, "kept=1", ""},
 		{config.OAuth{}, map[string]string{resourcePath: `{"resource":"ORIGIN","scopes_supported":["a","b"]}`}, "scope=a b&resource=ORIGIN", "resource=ORIGIN"},
+		{config.OAuth{Resource: "api://x"}, map[string]string{resourcePath: `{"resource":"api://x"}`}, "resource=api://x", "resource=api://x"},
+		{config.OAuth{NoResource: true}, nil, "resource=", "resource="},
+		{config.OAuth{}, map[string]string{resourcePath: `{"resource":"ORIGIN","scopes_supported":"a b","bearer_methods_supported":7}`}, "scope=a b", ""},
+		{config.OAuth{}, map[string]string{issuerPath: `{"ui_locales_supported":"en","jwks_uri":null,"scopes_supported":{},` + endpoints + `}`}, "kept=1", ""},
+		{config.OAuth{}, map[string]string{"/r": `{"client_id":"c","client_id_issued_at":"today","scope":["a"]}`}, "client_id=c", ""},
 		{config.OAuth{Scope: "own"}, map[string]string{resourcePath: `{"resource":"ORIGIN/","scopes_supported":["a"]}`}, "scope=own", ""},
 	} {
 		s := newSite(t, test.settings, test.documents)
@@ -104,14 +110,16 @@ func TestSignInsThatMustFail(t *testing.T) {
 	for _, test := range []struct{ path, document, query, want string }{
 		{resourcePath, `{"resource":"https://other.test/mcp"}`, "code=c", "for another server"},
 		{resourcePath, `{"resource":"ORIGIN/mc"}`, "code=c", "for another server"},
-		{issuerPath, `{` + endpoints + `,"issuer":"https://other.test"}`, "code=c", "does not match"},
-		{issuerPath, `{` + endpoints + `,"authorization_endpoint":"file://localhost/x"}`, "code=c", "needs HTTPS"},
-		{issuerPath, `{` + endpoints + `,"code_challenge_methods_supported":["plain"]}`, "code=c", "PKCE"},
-		{issuerPath, `{` + endpoints + `,"registration_endpoint":""}`, "code=c", "set oauth.clientId"},
-		{issuerPath, `{` + endpoints + `,"authorization_response_iss_parameter_supported":true}`, "code=c", "names the issuer"},
+		{issuerPath, `{"issuer":"https://other.test",` + endpoints + `}`, "code=c", "does not match"},
+		{issuerPath, `{"authorization_endpoint":"file://localhost/x",` + endpoints + `}`, "code=c", "needs HTTPS"},
+		{issuerPath, `{"code_challenge_methods_supported":["plain"],` + endpoints + `}`, "code=c", "PKCE"},
+		{issuerPath, `{"registration_endpoint":"",` + endpoints + `}`, "code=c", "set oauth.clientId"},
+		{issuerPath, `{"authorization_response_iss_parameter_supported":true,` + endpoints + `}`, "code=c", "names the issuer"},
 		{"/r", `{"client_id":7,"client_secret":"s3cret"}`, "code=c", "cannot register a client"},
 		{"/t", `{"error":"invalid_grant","error_description":"s3cret is used"}`, "code=s3cret", "invalid_grant ([secret] is used)"},
 		{"", "", "code=c&iss=https://other.test", "names the issuer"},
+		{"/t", `{"error":"invalid_target"}`, "code=c", "set oauth.resource"},
+		{"", "", "error=invalid_target", "set oauth.resource"},
 		{"", "", "error=access_denied", "was refused: access_denied"},
 	} {
 		s := newSite(t, config.OAuth{}, map[string]string{test.path: test.document})
@@ -131,7 +139,7 @@ func TestPlainHTTPIsOnlyBetweenLocalPrograms(t *testing.T) {
 	} {
 		server, _ := url.Parse(pair[0])
 		target, _ := url.Parse(pair[1])
-		if err := (guard{server}).check(target); (err == nil) != allowed {
+		if err := (guard{server: server}).check(target); (err == nil) != allowed {
 			t.Errorf("%q: %v", pair, err)
 		}
 	}
@@ -177,5 +185,65 @@ func TestTheRedirectAddress(t *testing.T) {
 			t.Errorf("a second listener: %v", err)
 		}
 		back.close()
+	}
+}
+
+func TestATokensLifeMayBeOfAnyType(t *testing.T) {
+	for answer, expires := range map[string]bool{
+		`{"access_token":"t","expires_in":3599.5}`:                    true,
+		`{"access_token":"t","expires_in":"3600","scope":["a"]}`:      true,
+		`{"access_token":"t","expires_in":1e30}`:                      true,
+		`access_token=t&expires_in=3600`:                              true,
+		`{"access_token":"t","expires_in":null,"refresh_token":null}`: false,
+		`{"access_token":"t","expires_in":"never"}`:                   false,
+	} {
+		s := newSite(t, config.OAuth{}, map[string]string{"/t": answer})
+		err := s.login(t.Context(), Challenge{}, "code=c")
+		r, _ := s.store.read()
+		if err != nil || r.AccessToken != "t" || r.RefreshAt.IsZero() == expires || expires && time.Until(r.RefreshAt) < 50*time.Minute {
+			t.Errorf("%s: %+v, %v", answer, r.tokens, err)
+		}
+	}
+}
+
+func TestTheMethodThatAServerAcceptsIsFoundAndKept(t *testing.T) {
+	for _, want := range []string{methodBasic, methodPost, methodBasicWithID} {
+		requests := 0
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			requests++
+			_, secret, _ := r.BasicAuth()
+			used := methodBasic
+			if r.PostFormValue("client_secret") == "s3cret" {
+				used = methodPost
+			} else if secret == "s3cret" && r.PostFormValue("client_id") == "mine" {
+				used = methodBasicWithID
+			}
+			if used != want {
+				http.Error(w, `{"error":"invalid_client"}`, http.StatusUnauthorized)
+				return
+			}
+			_, _ = io.WriteString(w, `{"access_token":"t","refresh_token":"r"}`)
+		}))
+		defer server.Close()
+		s := newSite(t, config.OAuth{ClientID: "mine", ClientSecret: "s3cret"}, map[string]string{issuerPath: `{"token_endpoint":"` + server.URL + `",` + endpoints + `}`})
+		err := s.login(t.Context(), Challenge{}, "code=c")
+		requests = 0
+		if token, again := s.Renew(t.Context(), "t", Challenge{}); err != nil || token != "t" || requests != 1 {
+			t.Errorf("%s: %v, then %v after %d requests", want, err, again, requests)
+		}
+	}
+}
+
+func TestChallenges(t *testing.T) {
+	want := Challenge{Refused: true, Scope: "a b", MetadataURL: "https://x.test/m?q=1"}
+	for _, header := range []string{
+		`Bearer resource_metadata="https://x.test/m?q=1", scope="a b"`,
+		`Bearer error="invalid_token" resource_metadata="https://x.test/m?q=1" scope="a b"`,
+		`bearer Scope = "a b",resource_metadata=https://x.test/m?q=1`,
+		`Basic scope="no", Bearer error_description="a \", Basic b", scope="a b", resource_metadata="https://x.test/m?q=1", DPoP scope="no"`,
+	} {
+		if got := ChallengeOf(&http.Response{StatusCode: http.StatusUnauthorized, Header: http.Header{"Www-Authenticate": {header}}}); got != want {
+			t.Errorf("%s: %+v", header, got)
+		}
 	}
 }

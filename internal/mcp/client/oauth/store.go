@@ -23,6 +23,8 @@ type record struct {
 	tokens
 	Scope       string `json:"scope,omitempty"`
 	WantedScope string `json:"wantedScope,omitempty"`
+	// SignedOut says not to use the sign-in that Pi has.
+	SignedOut bool `json:"signedOut,omitempty"`
 }
 
 type tokens struct {

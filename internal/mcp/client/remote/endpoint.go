@@ -1,7 +1,7 @@
 // Package remote carries MCP's messages over HTTP, byte for byte: streamable
 // HTTP, and the older HTTP with server-sent events.
 //
-// Headers and tokens go to the server's own origin and no other. A message is
+// Headers and tokens go to the server's own origin and no other. A tool call is
 // posted again only after the server has refused its token. No error holds the
 // server's URL, which may have a key in it.
 package remote
@@ -17,8 +17,11 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
+	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/client/oauth"
 )
 
@@ -29,10 +32,11 @@ const (
 
 // An Endpoint says where a server is and how to be let in.
 type Endpoint struct {
-	URL     *url.URL
-	Header  http.Header
-	Account *oauth.Account      // nil to send no token of ours
-	Redact  func(string) string // removes secrets from what the server says
+	URL       *url.URL
+	Header    http.Header
+	Transport *http.Transport
+	Account   *oauth.Account      // nil to send no token of ours
+	Redact    func(string) string // removes secrets from what the server says
 }
 
 // A link is what the two transports share: requests out, and messages in.
@@ -50,10 +54,8 @@ type received struct {
 }
 
 func newLink(endpoint Endpoint) *link {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
 	l := &link{Endpoint: endpoint, inbox: make(chan received)}
-	l.client = &http.Client{Transport: transport, CheckRedirect: l.checkRedirect}
+	l.client = &http.Client{Transport: endpoint.Transport, Jar: &originJar{}, CheckRedirect: l.checkRedirect}
 	l.life, l.end = context.WithCancelCause(context.Background())
 	return l
 }
@@ -85,14 +87,37 @@ func (l *link) close() {
 
 // A request is one HTTP request, before it has credentials.
 type request struct {
-	method string
-	url    *url.URL
-	header http.Header
-	body   []byte
+	method  string
+	url     *url.URL
+	header  http.Header
+	message jsonrpc.Message // to post
 }
 
-// do returns a response only if its status is one of success.
+// The limits on waiting for a server that is busy.
+const (
+	maxBusyRetries  = 3
+	longestBusyWait = 30 * time.Second
+)
+
+// do returns a response only if its status is one of success. When the server
+// says to come back shortly it does so, but never with a tool call: the status
+// may come from a service that the tool has already used.
 func (l *link) do(ctx context.Context, r request) (*http.Response, error) {
+	for retries := 0; ; retries++ {
+		response, err := l.withToken(ctx, r)
+		status, ok := errors.AsType[*StatusError](err)
+		if !ok || status.retryAfter == 0 || status.retryAfter > longestBusyWait || retries == maxBusyRetries || r.message.Method == "tools/call" {
+			return response, err
+		}
+		select {
+		case <-time.After(status.retryAfter):
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
+}
+
+func (l *link) withToken(ctx context.Context, r request) (*http.Response, error) {
 	if l.Account == nil {
 		return l.attempt(ctx, r, "")
 	}
@@ -111,13 +136,17 @@ func (l *link) do(ctx context.Context, r request) (*http.Response, error) {
 }
 
 func (l *link) attempt(ctx context.Context, r request, token string) (*http.Response, error) {
-	out, err := http.NewRequestWithContext(ctx, r.method, r.url.String(), bytes.NewReader(r.body))
+	var body []byte
+	if r.method == http.MethodPost {
+		body = r.message.Append(nil)
+	}
+	out, err := http.NewRequestWithContext(ctx, r.method, r.url.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, l.failure(err)
 	}
 	out.Header.Set("User-Agent", "extension-settings")
 	for name, values := range l.Header {
-		out.Header[http.CanonicalHeaderKey(name)] = values
+		out.Header[http.CanonicalHeaderKey(name)] = slices.Clone(values)
 	}
 	out.Host = out.Header.Get("Host")
 	maps.Copy(out.Header, r.header)
@@ -130,12 +159,12 @@ func (l *link) attempt(ctx context.Context, r request, token string) (*http.Resp
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		defer response.Body.Close()
-		return nil, l.statusError(response, token)
+		return nil, l.statusError(r, response, token)
 	}
 	return response, nil
 }
 
-// failure words an error of the network. A server that cannot even be dialled
+// failure describes an error of the network. A server that cannot even be dialled
 // has gone, which ends the link.
 func (l *link) failure(err error) error {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
@@ -156,7 +185,7 @@ func (l *link) checkRedirect(next *http.Request, via []*http.Request) error {
 	case len(via) > 5:
 		return errors.New("too many redirects")
 	case next.Method != first.Method, private && !oauth.SameOrigin(next.URL, l.URL):
-		return fmt.Errorf("it redirects to %s://%s%s; if you trust that address, make it the server's url", next.URL.Scheme, next.URL.Host, next.URL.Path)
+		return fmt.Errorf("the server redirects to %s://%s%s; if you trust that address, make it the server's url", next.URL.Scheme, next.URL.Host, next.URL.Path)
 	}
 	next.Header.Del("Referer")
 	return nil

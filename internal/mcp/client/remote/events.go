@@ -36,7 +36,7 @@ type eventReader struct {
 }
 
 func newEventReader(body io.Reader, at *position) *eventReader {
-	e := &eventReader{position: at, body: bufio.NewReader(body)}
+	e := &eventReader{position: at, body: bufio.NewReader(&newlineReader{r: body})}
 	e.lines = jsonrpc.NewLineReader(e)
 	return e
 }
@@ -99,7 +99,7 @@ func (e *eventReader) startLine(line []byte) []byte {
 			e.retry = time.Duration(ms) * time.Millisecond
 		}
 	}
-	if len(bytes.TrimRight(line, "\r\n")) == 0 {
+	if len(bytes.TrimSuffix(line, []byte("\n"))) == 0 {
 		e.endEvent()
 	}
 	return value
@@ -111,6 +111,31 @@ func (e *eventReader) endEvent() {
 	}
 	e.name, e.lastID = e.event.name, cmp.Or(e.event.id, e.lastID)
 	e.event.name, e.event.id, e.event.hasData = "", "", false
+}
+
+// A newlineReader turns \r\n and \r into \n, since each ends a line of events.
+// It does not wait to see what follows a \r.
+type newlineReader struct {
+	r       io.Reader
+	afterCR bool
+}
+
+func (r *newlineReader) Read(buffer []byte) (int, error) {
+	n, err := r.r.Read(buffer)
+	if !r.afterCR && bytes.IndexByte(buffer[:n], '\r') < 0 {
+		return n, err
+	}
+	kept := buffer[:0]
+	for _, c := range buffer[:n] {
+		switch {
+		case c == '\r':
+			kept = append(kept, '\n')
+		case c != '\n' || !r.afterCR:
+			kept = append(kept, c)
+		}
+		r.afterCR = c == '\r'
+	}
+	return len(kept), err
 }
 
 // relay delivers a stream's messages until it ends.

@@ -24,6 +24,7 @@ func TestEvents(t *testing.T) {
 		"\ufeffdata:a\r\n\r\n: comment\n\ndata: b\ndata: c\n\n":  {"=a", "=b c"},
 		"data: /post\nevent: endpoint\n\ndata: a\n\n":            {"endpoint=/post", "=a"},
 		"data: " + long + "\n\n:" + long + "12345data: no\n\n":   {"=" + long},
+		"event: e\rdata: a\rdata: b\r\rdata: c\r\n\rdata: d\n\r": {"e=a b", "=c", "=d"},
 		"data: the last blank line is missing\n":                 {"=the last blank line is missing"},
 		"data: whole\n\ndata: " + long + long + " and cut short": {"=whole"},
 	} {
@@ -41,7 +42,7 @@ func FuzzEvents(f *testing.F) {
 			t.Skip()
 		}
 		var want, data []string
-		for line := range strings.Lines(stream) {
+		for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(stream)) {
 			if value, ok := strings.CutPrefix(line, "data:"); ok {
 				data = append(data, value)
 			} else if strings.TrimRight(line, "\r\n") == "" && data != nil {

@@ -61,21 +61,22 @@ func (p position) wait(ctx context.Context, failures int) bool {
 }
 
 // Listen keeps a stream open for what the server says unasked, if it offers
-// one. It waits a moment for that, since what is said before is lost.
-func (s *Streamable) Listen() {
+// one. It waits a moment for that, since what is said before is lost. If the
+// server rejects a stream that it used to offer, Listen calls rejected.
+func (s *Streamable) Listen(rejected func()) {
 	ctx, cancel := context.WithCancel(s.life)
 	s.mu.Lock()
 	s.stopListening = cancel
 	s.mu.Unlock()
 	tried := make(chan struct{})
-	go s.listen(ctx, sync.OnceFunc(func() { close(tried) }))
+	go s.listen(ctx, sync.OnceFunc(func() { close(tried) }), rejected)
 	select {
 	case <-tried:
 	case <-time.After(100 * time.Millisecond):
 	}
 }
 
-func (s *Streamable) listen(ctx context.Context, tried func()) {
+func (s *Streamable) listen(ctx context.Context, tried, rejected func()) {
 	var at position
 	for failures, offered := 0, false; ; failures++ {
 		body, err := s.resume(ctx, at)
@@ -89,8 +90,9 @@ func (s *Streamable) listen(ctx context.Context, tried func()) {
 			if offered = true; time.Since(opened) > time.Second {
 				failures = 0
 			}
-		case offered && isUnknownSession(err):
-			s.end(ErrSessionExpired)
+		case refused && offered && status.Rejected():
+			at.lastID = ""
+			rejected()
 		case refused && !offered && status.Code < http.StatusInternalServerError:
 			return
 		default:

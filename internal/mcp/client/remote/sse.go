@@ -77,7 +77,7 @@ func (s *SSE) Send(ctx context.Context, m jsonrpc.Message) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
-	response, err := s.do(ctx, request{http.MethodPost, s.postURL, http.Header{"Content-Type": {typeJSON}}, m.Append(nil)})
+	response, err := s.do(ctx, request{http.MethodPost, s.postURL, http.Header{"Content-Type": {typeJSON}}, m})
 	if err == nil {
 		discard(response)
 	}

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -17,8 +19,21 @@ import (
 type StatusError struct {
 	Code      int
 	Challenge oauth.Challenge
-	detail    string
-	inner     error // the JSON-RPC error in the body, if there is one
+	// Answered says that the body answers the request by its id, so the server has read it.
+	Answered bool
+	// UnknownSession says that this is MCP's own way of ending a session.
+	UnknownSession bool
+
+	retryAfter time.Duration // zero unless the server is busy and says for how long
+	detail     string
+	inner      error // the JSON-RPC error in the body, if there is one
+}
+
+// Rejected reports whether the server found fault with the request or its
+// session, as opposed to being busy, broken or in want of a token.
+func (e *StatusError) Rejected() bool {
+	temporary := e.Code == http.StatusRequestTimeout || e.Code == http.StatusTooManyRequests
+	return e.Code >= http.StatusBadRequest && e.Code < http.StatusInternalServerError && !temporary && !e.Challenge.Refused
 }
 
 func (e *StatusError) Error() string {
@@ -26,19 +41,55 @@ func (e *StatusError) Error() string {
 	if e.detail != "" {
 		text += fmt.Sprintf(": %.300s", e.detail)
 	}
+	if e.retryAfter >= time.Second {
+		text += fmt.Sprintf("; try again in %v", e.retryAfter.Round(time.Second))
+	}
 	return text
 }
 
 func (e *StatusError) Unwrap() error { return e.inner }
 
-func (l *link) statusError(response *http.Response, token string) *StatusError {
-	var body []byte
-	if kind := mediaType(response); kind != "text/html" && kind != typeEvents {
-		body, _ = io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	}
+func (l *link) statusError(r request, response *http.Response, token string) *StatusError {
+	body := errorBody(response)
 	e := l.describe(response.StatusCode, oauth.Redact(string(body), token))
-	e.Challenge = oauth.ChallengeOf(response)
+	e.Challenge, e.retryAfter = oauth.ChallengeOf(response), retryAfter(response)
+	// A body that was cut short may have had the id at its end.
+	e.Answered = r.message.IsCall() && (r.message.AnsweredBy(body) || len(body) >= maxErrorBody)
+	e.UnknownSession = e.Code == http.StatusNotFound && r.header.Get(headerSession) != "" && !e.Answered
 	return e
+}
+
+const (
+	maxErrorBody     = 64 << 10
+	errorBodyTimeout = 5 * time.Second
+)
+
+// errorBody returns the start of a body, or the first event of a stream.
+func errorBody(response *http.Response) (body []byte) {
+	// What cannot be read in a moment is left out; the status says enough.
+	defer time.AfterFunc(errorBodyTimeout, func() { _ = response.Body.Close() }).Stop()
+	switch limited := io.LimitReader(response.Body, maxErrorBody); mediaType(response) {
+	case "text/html":
+	case typeEvents:
+		body, _ = newEventReader(limited, &position{}).next()
+	default:
+		body, _ = io.ReadAll(limited)
+	}
+	return body
+}
+
+func retryAfter(response *http.Response) time.Duration {
+	if response.StatusCode != http.StatusTooManyRequests && response.StatusCode != http.StatusServiceUnavailable {
+		return 0
+	}
+	value := response.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return max(time.Duration(seconds)*time.Second, shortestWait)
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return max(time.Until(date), shortestWait)
+	}
+	return 0
 }
 
 func (l *link) describe(code int, body string) *StatusError {

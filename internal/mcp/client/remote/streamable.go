@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,10 +19,6 @@ const (
 	// closeTimeout bounds what is done only for the server's sake.
 	closeTimeout = time.Second
 )
-
-// ErrSessionExpired says that the server turned a message away unread, because
-// it no longer knows the session. A new initialize starts another.
-var ErrSessionExpired = errors.New("the server has ended the session")
 
 // A Streamable is the streamable HTTP transport: each message is posted, and
 // answered with JSON or with a stream of events.
@@ -98,10 +93,7 @@ func (s *Streamable) post(ctx context.Context, m jsonrpc.Message, extra http.Hea
 		maps.Copy(header, s.sessionHeader())
 	}
 	maps.Copy(header, extra)
-	response, err := s.do(ctx, request{http.MethodPost, s.URL, header, m.Append(nil)})
-	if header.Get(headerSession) != "" && isUnknownSession(err) {
-		return nil, ErrSessionExpired
-	}
+	response, err := s.do(ctx, request{http.MethodPost, s.URL, header, m})
 	if err == nil && opening {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -109,13 +101,6 @@ func (s *Streamable) post(ctx context.Context, m jsonrpc.Message, extra http.Hea
 		s.offeredID = response.Header.Get(headerSession)
 	}
 	return response, err
-}
-
-// isUnknownSession allows for the many servers that say 400 where MCP says 404.
-func isUnknownSession(err error) bool {
-	status, ok := errors.AsType[*StatusError](err)
-	return ok && (status.Code == http.StatusNotFound ||
-		status.Code == http.StatusBadRequest && strings.Contains(strings.ToLower(status.detail), "session id"))
 }
 
 func (s *Streamable) readAnswer(ctx context.Context, call jsonrpc.Message, response *http.Response) error {
@@ -130,7 +115,7 @@ func (s *Streamable) readAnswer(ctx context.Context, call jsonrpc.Message, respo
 		return fmt.Errorf("cannot read the answer: %w", err)
 	}
 	if !call.AnsweredBy(text) {
-		return s.describe(response.StatusCode, string(text[:min(len(text), 64<<10)]))
+		return s.describe(response.StatusCode, string(text[:min(len(text), maxErrorBody)]))
 	}
 	s.deliver(text, nil)
 	return nil
