@@ -67,10 +67,12 @@ func (m *matcher) matchesTarget(pattern string, targets ...string) bool {
 	return !m.ToolRule && m.matches(pattern, targets...)
 }
 
-// A call is an operation with all the names that rules are compared with.
+// A call is an operation with the names that rules are compared with. They are
+// worked out at the first need, since most rules are ruled out by their words.
 type call struct {
 	operation
 	servers *names.Servers
+
 	targets []string
 	// spellings are the tool's names that include its server, bareNames those
 	// that do not, and serverNames the server's own.
@@ -78,21 +80,41 @@ type call struct {
 }
 
 func newCall(op operation, servers *names.Servers) *call {
-	list := op.targets()
-	list.Add(everyCall)
-	c := &call{operation: op, servers: servers, targets: list.targets}
-	if op.tool.Server == "" {
-		return c
+	return &call{operation: op, servers: servers}
+}
+
+func (c *call) spell() {
+	if c.targets != nil {
+		return
 	}
-	for _, form := range servers.Forms(op.tool.Server) {
+	c.targets = append(c.operation.targets().targets, everyCall)
+	t := c.tool
+	if t.Server == "" {
+		return
+	}
+	for _, form := range c.servers.Forms(t.Server) {
 		c.serverNames = append(c.serverNames, form, names.PiPrefix+form)
 	}
-	inPi := names.Tool{Server: names.Sanitize(op.tool.Server), Name: names.Sanitize(op.tool.Name)}
-	for _, name := range names.AppendNew(nil, op.tool.Name, op.tool.Unprefixed(), inPi.Unprefixed(), op.tool.AdapterName(), op.hashed) {
+	inPi := names.Tool{Server: names.Sanitize(t.Server), Name: names.Sanitize(t.Name)}
+	for _, name := range names.AppendNew(make([]string, 0, 2), t.Name, t.Unprefixed(), inPi.Unprefixed(), t.AdapterName(), c.hashed) {
 		c.bareNames = append(c.bareNames, names.Forms(name)...)
-		c.spellings = append(c.spellings, names.Tool{Server: op.tool.Server, Name: name, Alias: op.tool.Alias}.Spellings(servers)...)
+		c.spellings = append(c.spellings, names.Tool{Server: t.Server, Name: name, Alias: t.Alias}.Spellings(c.servers)...)
 	}
-	return c
+}
+
+// words returns every word of the call's names. Spellings only join these.
+func (c *call) words() []string {
+	words := append(make([]string, 0, 16), everyCall, "server", strings.TrimPrefix(string(c.mode), "mcp_"))
+	for _, name := range [...]string{c.tool.Server, c.tool.Name, c.tool.AdapterName(), c.tool.Alias, c.query, c.reference} {
+		words = names.Words(words, name)
+	}
+	if c.tool.MayBeShortened() { // Then a word may have been cut.
+		c.spell()
+		for _, name := range c.spellings {
+			words = names.Words(words, name)
+		}
+	}
+	return words
 }
 
 // match says how surely a rule is about the call.
@@ -112,12 +134,13 @@ func (c *call) match(m *matcher) match {
 
 // mayBeNamedBy reports whether the rule's pattern matches any name of the call.
 func (c *call) mayBeNamedBy(m *matcher) bool {
-	return c.hasName(m, m.pattern) || m.cleaned != m.pattern && c.hasName(m, m.cleaned) ||
+	return m.catchAll && !m.ToolRule || c.hasName(m, m.pattern) || m.cleaned != m.pattern && c.hasName(m, m.cleaned) ||
 		c.tool.HasHashedName(m.cleaned) ||
 		(c.sanitized || c.guessed) && m.sanitized != m.pattern && c.hasName(m, m.sanitized)
 }
 
 func (c *call) hasName(m *matcher, pattern string) bool {
+	c.spell()
 	if m.matchesTarget(pattern, c.targets...) || m.matches(pattern, c.spellings...) {
 		return true
 	}
@@ -129,6 +152,10 @@ func (c *call) hasName(m *matcher, pattern string) bool {
 
 // isNamedBy reports whether the rule's pattern is about this call beyond doubt.
 func (c *call) isNamedBy(m *matcher) bool {
+	if m.pattern == "*" && !m.ToolRule {
+		return true
+	}
+	c.spell()
 	server, tool := c.tool.Server, c.tool.Name
 	owner, tools := c.servers.Owner(m.pattern)
 	switch {
@@ -142,6 +169,9 @@ func (c *call) isNamedBy(m *matcher) bool {
 		return true
 	}
 	pattern := c.patternOf(m)
+	if t, ok := strings.CutPrefix(pattern, server+":"); ok && tool != "" && m.matches(t, tool) {
+		return true // This is how most rules are written, and needs no other spelling.
+	}
 	targets, spellings := c.unsharedNames(owner != "")
 	return m.matchesTarget(pattern, targets...) || m.matches(pattern, spellings...)
 }
@@ -208,6 +238,7 @@ func namesAnother(servers *names.Servers, pattern, server string) bool {
 type index struct {
 	matchers []*matcher
 	byWord   map[string][]int
+	words    [][]string // of each rule
 	// unfiled are the rules that have no whole word, like "*" and "del*".
 	unfiled []int
 
@@ -217,6 +248,7 @@ type index struct {
 func newIndex(rules []Rule) *index {
 	x := &index{byWord: map[string][]int{}}
 	words, frequency := make([][]string, len(rules)), map[string]int{}
+	x.words = words
 	for i := range rules {
 		x.matchers = append(x.matchers, newMatcher(&rules[i]))
 		words[i] = names.WholeWords(x.matchers[i].cleaned)
@@ -238,23 +270,14 @@ func newIndex(rules []Rule) *index {
 // candidates returns the positions of the rules that may match, in order.
 func (x *index) candidates(words []string) []int {
 	found := append(make([]int, 0, len(x.unfiled)+16), x.unfiled...)
+	lacks := func(word string) bool { return !slices.Contains(words, word) }
 	for _, word := range words {
-		found = append(found, x.byWord[word]...)
+		for _, i := range x.byWord[word] {
+			if !slices.ContainsFunc(x.words[i], lacks) {
+				found = append(found, i)
+			}
+		}
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
-}
-
-// words returns every word of the call's names. Spellings only join these.
-func (c *call) words() []string {
-	words := append(make([]string, 0, 16), everyCall, "server")
-	for _, name := range []string{c.tool.Server, c.tool.Name, c.tool.AdapterName(), c.tool.Alias, string(c.mode), c.query, c.reference} {
-		words = names.Words(words, name)
-	}
-	for _, name := range c.spellings {
-		if names.EndsInHash(name) { // It may have been cut within a word.
-			words = names.Words(words, name)
-		}
-	}
-	return words
 }

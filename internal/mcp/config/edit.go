@@ -49,7 +49,7 @@ func (c *Config) ownFile(inProject bool) (textfile.File, error) {
 	switch {
 	case !inProject:
 		return c.options.userFile(), nil
-	case !c.options.trusted:
+	case !c.options.Trusted():
 		return textfile.File{}, problem.Problem{Message: "this project is not trusted, so its mcp.json would not count", Next: workspace.HowToTrust}
 	}
 	return c.options.ForWriting(c.options.projectFile()), nil

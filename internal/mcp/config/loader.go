@@ -55,11 +55,10 @@ func (l *Loader) InForce() (_ *Config, unreadable []problem.Problem) {
 }
 
 func (l *Loader) refresh() {
-	trusted := l.options.Trusted()
-	if l.latest != nil && trusted == l.options.trusted && !slices.ContainsFunc(l.files, l.changed) {
+	if l.latest != nil && !slices.ContainsFunc(l.files, l.changed) {
 		return
 	}
-	l.options.trusted, l.options.registered, l.files = trusted, slices.Clone(l.registered), nil
+	l.options.trusted, l.options.registered, l.files = l.options.Trusted(), slices.Clone(l.registered), nil
 	for i, r := range l.registered {
 		if on, switched := l.switched[r.Name]; switched {
 			l.options.registered[i].Entry, _ = sjson.SetBytes(r.Entry, "enabled", on) // Pi has checked that it is an object.
@@ -90,7 +89,10 @@ func (l *Loader) SwitchRegistered(server *Server, on bool) bool {
 	return true
 }
 
-func (l *Loader) changed(f *file) bool { return l.caches[f.source].Get() != f }
+// changed looks at the trust only where the project has a file, which saves most calls a stat.
+func (l *Loader) changed(f *file) bool {
+	return l.caches[f.source].Get() != f || f.Project != "" && f.exists && l.options.Trusted() != l.options.trusted
+}
 
 func (l *Loader) read(s source) *file {
 	if l.caches[s] == nil {

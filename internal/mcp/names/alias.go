@@ -213,7 +213,17 @@ func ResourceTool(resource, uri string) string {
 // Words appends the runs of ASCII letters and digits in name. No sanitizing
 // changes those, so all forms of a name have the same.
 func Words(words []string, name string) []string {
-	return slices.AppendSeq(words, strings.FieldsFuncSeq(name, func(r rune) bool { return r == '_' || !isWordCharacter(r) }))
+	start := 0
+	for i := range len(name) + 1 {
+		if i < len(name) && name[i] != '_' && isWordCharacter(rune(name[i])) {
+			continue
+		}
+		if start < i {
+			words = append(words, name[start:i])
+		}
+		start = i + 1
+	}
+	return words
 }
 
 // CountForms returns [Tool.FormCounts], given the original names of all of a server's tools.

@@ -102,7 +102,7 @@ func (t Tool) Spellings(servers *Servers) []string {
 			spellings = AppendSpellings(spellings, server, form)
 		}
 	}
-	if len(PiPrefix)+2*len(t.Server)+len("__")+2*len(t.Name) > maxAlias { // Sanitizing at most doubles a name.
+	if t.MayBeShortened() {
 		for _, prefix := range prefixes(t.Server) {
 			if len(plainAlias(prefix, t.Name)) > maxAlias {
 				spellings = append(spellings, t.hashedAlias(prefix, ""))
@@ -110,6 +110,12 @@ func (t Tool) Spellings(servers *Servers) []string {
 		}
 	}
 	return AppendNew(spellings, t.Alias)
+}
+
+// MayBeShortened reports whether the tool's alias is too long under some prefix.
+// Sanitizing never makes a name longer in bytes.
+func (t Tool) MayBeShortened() bool {
+	return len(PiPrefix)+len(t.Server)+len("__")+len(t.Name) > maxAlias
 }
 
 // AppendSpellings appends S:T, S_T, S__T and mcp__S__T.

@@ -17,6 +17,7 @@ type Server struct {
 type Servers struct {
 	list     []Server // the longest name first
 	prefixes map[string]string
+	forms    map[string][]string
 	// Where two servers come out alike, as my-db and my_db do, these have the
 	// one that is written that way.
 	bySpelling, byPrefix map[string]string
@@ -46,6 +47,10 @@ func NewServers(servers []Server) *Servers {
 		}
 	}
 	delete(s.bySpelling, "")
+	s.forms = make(map[string][]string, len(s.list))
+	for _, server := range s.list {
+		s.forms[server.Name] = s.Forms(server.Name)
+	}
 	return s
 }
 
@@ -68,8 +73,11 @@ func (s *Servers) Prefix(server string) string {
 
 // Forms returns the names under which a server is shown, whatever its toolPrefix
 // is, so that changing that lifts no restriction. A short name is left out where
-// it is another server's. The receiver may be nil.
+// it is another server's. The receiver may be nil. Do not change the result.
 func (s *Servers) Forms(server string) []string {
+	if s != nil && s.forms[server] != nil {
+		return s.forms[server]
+	}
 	forms := AppendNew(make([]string, 0, 2), server, Sanitize(server), sanitizeAlias(server), PrefixServer.Of(server))
 	short := shortName(server)
 	if short != server && (s == nil || cmp.Or(s.bySpelling[short], server) == server) {

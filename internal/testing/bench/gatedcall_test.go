@@ -77,6 +77,10 @@ func inPi(b *testing.B, home *testbed.Home, tool string, size callSize, byScript
 	if byScript {
 		call, calls = testbed.Call("repeat", object{"tool": tool, "bytes": size.bytes, "runs": size.runs}), 1
 	}
+	if tool == "text__big" { // The peers do not know conditions. The call log is on by default.
+		home.Write(".pi/agent/extensions/pi-permission-system/config.json",
+			`{"permission":{"mcp":{"*":"ask","*(read-only)":"allow","text(line=100)":"allow","text:big(*drop *)":"deny"}}}`)
+	}
 	home.Model(func(request testbed.Request) testbed.Reply {
 		if len(request.Texts("tool")) < calls*len(request.Texts("user")) {
 			return call
