@@ -25,6 +25,9 @@ type Request struct {
 	then   func()
 }
 
+// ID returns the call's id as the peer wrote it.
+func (r *Request) ID() json.RawMessage { return r.id }
+
 // Then has f run after the answer is sent, for a notification that must follow it.
 func (r *Request) Then(f func()) { r.then = f }
 

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -93,5 +94,17 @@ case $request in
 esac`
 	if got := connect(t, config.Endpoint{Command: "sh", Args: []string{"-c", script}}, Options{}).Instructions(); got != "old" {
 		t.Errorf("instructions = %q", got)
+	}
+}
+
+func TestALogMessageIsPassedOnWithoutSecrets(t *testing.T) {
+	const script = `read -r _
+echo '{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"using hunter2"}}'
+echo '{"jsonrpc":"2.0","id":1,"result":{}}'; cat >/dev/null`
+	var got string
+	server := config.Endpoint{Command: "sh", Args: []string{"-c", script}, Redact: strings.NewReplacer("hunter2", "***").Replace}
+	connect(t, server, Options{OnNotification: func(method string, params json.RawMessage) { got = method + string(params) }})
+	if got != `notifications/message{"data":"using ***"}` {
+		t.Errorf("got %s", got)
 	}
 }

@@ -25,6 +25,9 @@ type Options struct {
 	// OnListChanged is called when the tools, resources or prompts may have
 	// changed. It must not wait for a call on this connection.
 	OnListChanged func()
+	// OnNotification receives the server's log messages and its updates of
+	// resources, without secrets. It must not wait for a call on this connection.
+	OnNotification func(method string, params json.RawMessage)
 }
 
 // A Client is a connection. It is safe for concurrent use.
@@ -62,6 +65,8 @@ func newClient(server config.Endpoint, options Options, l link) *Client {
 			"notifications/tools/list_changed":     listChanged,
 			"notifications/resources/list_changed": listChanged,
 			"notifications/prompts/list_changed":   listChanged,
+			"notifications/message":                c.forward("notifications/message"),
+			"notifications/resources/updated":      c.forward("notifications/resources/updated"),
 		},
 	})
 	go c.run()
@@ -82,6 +87,18 @@ func (c *Client) listChanged() {
 	c.mirrors.Store(nil)
 	if c.options.OnListChanged != nil {
 		c.options.OnListChanged()
+	}
+}
+
+// forward drops a notification that is no longer JSON once its secrets are out.
+func (c *Client) forward(method string) jsonrpc.Listener {
+	return func(params json.RawMessage) {
+		if c.options.OnNotification == nil {
+			return
+		}
+		if clean := []byte(c.Redact(string(params))); json.Valid(clean) {
+			c.options.OnNotification(method, clean)
+		}
 	}
 }
 
