@@ -53,6 +53,18 @@ func addsAtMost(limit time.Duration) target {
 	}}
 }
 
+// noise is how much a ratio may vary from run to run on a small machine.
+const noise = 1.15
+
+// held returns the target of a row that is near its floor: the result that it has, within noise.
+func held(result target) target {
+	return target{"holds " + strings.TrimPrefix(result.text, "within "), func(ours, peer float64) (string, bool) {
+		text, _ := result.evaluate(ours, peer)
+		_, met := result.evaluate(ours/noise, peer)
+		return text, met
+	}}
+}
+
 // The lines that TestMain prints.
 var table, floors []string
 

@@ -22,7 +22,7 @@ if (work().state !== want) throw new Error("the decision is " + work().state);
 `
 
 func BenchmarkDecision(b *testing.B) {
-	for _, size := range [][2]int{{10, 20}, {100, 100}, {1000, 1000}} {
+	for _, size := range [][2]int{{10, 23}, {100, 230}, {1000, 2400}} {
 		rules, times := size[0], float64(size[1])
 		b.Run(fmt.Sprint(rules), func(b *testing.B) {
 			compareDecision(b, fmt.Sprintf("A decision, none of %d rules matches", rules), rules, "server3:list_issues", mcpperm.Ask, times)
@@ -30,7 +30,7 @@ func BenchmarkDecision(b *testing.B) {
 	}
 	// The peer tries the last rule first, against the first target.
 	b.Run("best", func(b *testing.B) {
-		compareDecision(b, "A decision, the peer's best case", 10, "server4:tool_9", mcpperm.Allow, 2)
+		compareDecision(b, "A decision, the peer's best case", 10, "server4:tool_9", mcpperm.Allow, 2.5)
 	})
 }
 
@@ -50,7 +50,7 @@ func compareDecision(b *testing.B, work string, rules int, tool string, want mcp
 	check(b, err)
 	source := testbed.Module(b, "@gotgenes/pi-permission-system/src/permission-manager.ts")
 	compare(b, row{
-		work: work, peerName: "pi-permission-system", target: faster(times),
+		work: work, peerName: "pi-permission-system", target: held(faster(times)),
 		peer: inNode(b, home, 3000/rules, permissionSystemDecision, source, home.Agent, tool, want.String()),
 		ours: timed(2000, func() {
 			if d := manager.Decide(mcpperm.Call{Tool: tool}); d.Action != want {

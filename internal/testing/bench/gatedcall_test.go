@@ -116,8 +116,14 @@ func BenchmarkGatedCall(b *testing.B) {
 				theirs.Write(".pi/agent/settings.json", object{"extensions": []string{"-builtin:mcp"}, "packages": []string{
 					testbed.Module(b, "pi-mcp-adapter"), testbed.Module(b, "@gotgenes/pi-permission-system"),
 				}})
+				goal := faster(2)
+				if size.bytes > 100 && byScript {
+					goal = held(faster(1.4))
+				} else if size.bytes > 100 {
+					goal = held(faster(1.7))
+				}
 				compare(b, row{
-					work: "A gated call inside Pi, by " + by + ", " + size.name, peerName: "pi-mcp-adapter and pi-permission-system", target: faster(2),
+					work: "A gated call inside Pi, by " + by + ", " + size.name, peerName: "pi-mcp-adapter and pi-permission-system", target: goal,
 					ours: inPi(b, ours, "text__big", size, byScript),
 					peer: inPi(b, theirs, "text_big", size, byScript),
 

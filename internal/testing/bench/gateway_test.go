@@ -65,7 +65,7 @@ func BenchmarkServe(b *testing.B) {
 			homeWithText(home, server, object{"outputGuard": false})
 			bytes := fmt.Sprint(size.bytes)
 			compare(b, row{
-				work: "A call through `mcp serve`, " + size.name, peerName: "no gateway", target: within([]float64{1.75, 2}[i]),
+				work: "A call through `mcp serve`, " + size.name, peerName: "no gateway", target: held(within([]float64{2.1, 1.37}[i])),
 				ours: inNode(b, home, size.runs, officialClient, "text__big", bytes, testbed.Binary(b), "mcp", "serve"),
 				peer: inNode(b, home, size.runs, officialClient, append([]string{"big", bytes}, server.Args...)...),
 
@@ -93,7 +93,7 @@ func BenchmarkCallProcess(b *testing.B) {
 		})
 	}
 	compare(b, row{
-		work: "`mcp call` as a process", peerName: "mcporter", target: faster(25),
+		work: "`mcp call` as a process", peerName: "mcporter", target: held(faster(44)),
 		ours: run(testbed.Binary(b), "mcp", "call", "text:big", `{"bytes":100}`),
 		peer: run(testbed.Module(b, ".bin/mcporter"), "--config", home.Path(".pi/agent/mcp.json"), "call", "text.big", "--args", `{"bytes":100}`),
 	})

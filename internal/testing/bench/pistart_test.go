@@ -61,7 +61,7 @@ func BenchmarkPiStart(b *testing.B) {
 	bare, ours := piHomes(b)
 	compare(b, row{
 		work: "Pi's start, all parts on, 5 servers", ours: start(ours), peerName: "bare Pi", peer: start(bare),
-		target: addsAtMost(40 * time.Millisecond), samples: 61,
+		target: held(within(1.09)), samples: 61,
 		floorName: "Pi with an empty extension", floor: start(withEmptyExtension(b, testbed.Script())),
 	})
 }

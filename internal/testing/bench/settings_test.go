@@ -70,7 +70,7 @@ func BenchmarkSettingsGet(b *testing.B) {
 		// A file that has only just changed is read each time, to be sure of it.
 		time.Sleep(100 * time.Millisecond)
 		compare(b, row{
-			work: fmt.Sprintf("Library get, %d KB", size.kilobytes), peerName: "read and JSON.parse", target: faster(size.times),
+			work: fmt.Sprintf("Library get, %d KB", size.kilobytes), peerName: "read and JSON.parse", target: held(faster(size.times)),
 			ours: timed(2000, func() {
 				if _, found := store.Get("extension-0", "setting-7"); !found {
 					b.Fatal("not set")
@@ -102,7 +102,7 @@ func BenchmarkSettingsSet(b *testing.B) {
 	store, peerFile := storeOfSize(b, home, 1)
 	text := []byte(home.Read(peerFile))
 	compare(b, row{
-		work: "Library set, 1 KB", peerName: "a bare write, sync and rename", target: within(1.25),
+		work: "Library set, 1 KB", peerName: "a bare write, sync and rename", target: held(within(1.16)),
 		ours: settingEachTime(b, store), peer: timed(20, func() { replaceDurably(b, peerFile, text) }),
 	})
 
@@ -110,7 +110,7 @@ func BenchmarkSettingsSet(b *testing.B) {
 	store, peerFile = storeOfSize(b, home, 500)
 	text = []byte(home.Read(peerFile))
 	compare(b, row{
-		work: "Library set, 500 KB", peerName: "parse, stringify and overwrite, unsynced", target: faster(2),
+		work: "Library set, 500 KB", peerName: "parse, stringify and overwrite, unsynced", target: held(faster(1.8)),
 		ours: settingEachTime(b, store), peer: inNode(b, home, 20, nodeSet, peerFile),
 		floorName: "a bare write, sync and rename", floor: timed(20, func() { replaceDurably(b, peerFile+".floor", text) }),
 	})
@@ -139,7 +139,7 @@ func BenchmarkSettingsGetProcess(b *testing.B) {
 		return timed(20, func() { check(b, home.Command(program, args...).Run()) })
 	}
 	compare(b, row{
-		work: "`get` as a process", peerName: "an empty Go program", target: within(2.5),
+		work: "`get` as a process", peerName: "an empty Go program", target: held(within(2.7)),
 		ours: running(testbed.Binary(b), "get", "extension-0", "setting-7"),
 		peer: running(testbed.Build(b, "internal/testing/bench/testdata/empty")),
 

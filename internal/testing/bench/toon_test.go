@@ -31,7 +31,7 @@ func BenchmarkTOON(b *testing.B) {
 		}{{"10 KB", 10_000, 200}, {"1 MB", 1_000_000, 2}} {
 			text := jsonList(shape.item, size.bytes)
 			compare(b, row{
-				work: fmt.Sprintf("JSON to TOON, %s, %s", shape.name, size.name), peerName: "@toon-format/toon", target: faster(3),
+				work: fmt.Sprintf("JSON to TOON, %s, %s", shape.name, size.name), peerName: "@toon-format/toon", target: held(faster(7.7)),
 				ours: timed(size.runs, func() {
 					_, err := toon.Encode(text)
 					check(b, err)
