@@ -3,8 +3,12 @@ package doctor
 import (
 	"os/exec"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/stats"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
 
@@ -18,4 +22,19 @@ func (e *examination) checkServers() {
 		}
 	}
 	e.report(Note, warnings...)
+
+	g := gateway.New(authz.New(e.Workspace, nil), gateway.Options{})
+	defer g.Close()
+	for _, status := range g.Statuses(gateway.Caller{}) {
+		e.report(Problem, status.Server.UnmatchedRestrictions(identities(status))...)
+	}
+}
+
+// identities returns a server's tools, as far as they are in the cache.
+func identities(status pool.Status) []names.Tool {
+	var tools []names.Tool
+	for _, name := range status.Listing.Names() {
+		tools = append(tools, status.Listing.Identify(status.Server.Name, name))
+	}
+	return tools
 }

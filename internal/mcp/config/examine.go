@@ -10,6 +10,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
 // Examine returns everything that does not work as it was written, and what
@@ -103,4 +104,30 @@ func (r *resolver) checkProgram(e Endpoint, lookPath func(string) (string, error
 	default:
 		r.fail(fmt.Sprintf("the program %q is not found", r.server.Target()), "install it, or give its full path")
 	}
+}
+
+// UnmatchedRestrictions reports each plain name in excludeTools and approveTools
+// that is none of the server's tools, but close to one. Other names may be meant for
+// other servers, or for tools that have gone.
+func (s *Server) UnmatchedRestrictions(tools []names.Tool) []problem.Problem {
+	var known []string
+	for _, t := range tools {
+		known = names.AppendNew(known, t.AdapterName())
+		known = append(known, t.Name)
+	}
+	var problems []problem.Problem
+	check := func(key string, list names.List) {
+		for _, item := range list.Written() {
+			one := names.NewList([]string{item})
+			if names.HasWildcard(item) || item == destructiveTools || slices.Contains(known, item) || slices.ContainsFunc(tools, one.Has) {
+				continue
+			}
+			if nearest := spelling.Suggest(item[strings.LastIndexByte(item, ':')+1:], known); nearest != "" {
+				problems = append(problems, s.problem(fmt.Sprintf("%q in %s is none of its tools, so it restricts nothing", item, key), nearest))
+			}
+		}
+	}
+	check("excludeTools", s.tools.exclude)
+	check("approveTools", s.tools.approve)
+	return problems
 }

@@ -47,12 +47,6 @@ func within(times float64) target {
 	}}
 }
 
-func addsAtMost(limit time.Duration) target {
-	return target{"+" + limit.String() + " at most", func(ours, peer float64) (string, bool) {
-		return fmt.Sprintf("%+.0f ms (%.2fx)", (ours-peer)/1e6, ours/peer), ours-peer <= float64(limit)
-	}}
-}
-
 // noise is how much a ratio may vary from run to run on a small machine.
 const noise = 1.15
 

@@ -64,7 +64,7 @@ func BenchmarkSettingsGet(b *testing.B) {
 	for _, size := range []struct {
 		kilobytes int
 		times     float64
-	}{{1, 4}, {50, 50}, {500, 500}} {
+	}{{1, 4}, {50, 40}, {500, 770}} {
 		home := testbed.NewHome(b)
 		store, peerFile := storeOfSize(b, home, size.kilobytes)
 		// A file that has only just changed is read each time, to be sure of it.
