@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
-	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
@@ -23,12 +22,6 @@ type Review struct {
 	Problems []Problem
 	// UnknownServers are rules that name no configured server, one for each name in a file.
 	UnknownServers []Problem
-	// Incompatible is what makes pi-permission-system ignore a whole file.
-	Incompatible []Problem
-	// UnknownKeys do the same in its version 20.7, but a later one may know them.
-	UnknownKeys []Problem
-	// MissingHandover says that, without any [Manager.Handovers], it stops calls that the mcp rules allow.
-	MissingHandover []Problem
 }
 
 // Review examines the policies of both scopes, and of every agent.
@@ -47,14 +40,6 @@ func (m *Manager) Review(caller Caller) Review {
 				review.addLayer(stack{layers: layers[:i+1], servers: p.servers})
 			}
 		}
-	}
-	for _, scope := range []Scope{Global, Project} {
-		if document, err := jsonfile.Read(configFile(m.workspace.Dirs, scope)); err == nil {
-			review.checkSchema(document)
-		}
-	}
-	if len(m.Handovers()) == 0 {
-		review.suggestHandover(m.Policy(caller), configFile(m.workspace.Dirs, Global).Path)
 	}
 	return review
 }

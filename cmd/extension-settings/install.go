@@ -1,25 +1,39 @@
 package main
 
 import (
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/doctor"
+	"github.com/extensionsettings/extension-settings/internal/mcp/client"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
+	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func (a *app) installCommand() *cobra.Command {
 	var only []string
 	var options bridge.InstallOptions
+	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Add the bridge to Pi",
-		Long: `Add the bridge to Pi, and print what each of its parts takes over.
+		Long: `Add the bridge to Pi. It first says what each part takes over, which MCP servers
+and sign-ins carry over, and what will not work. Then it makes all of its changes
+or none, and uninstall takes them back. Running this twice changes nothing.
 
 The parts are settings, permissions, gateway and subagents. One is disabled while
-another extension does its job. Running this twice changes nothing.`,
+another extension does its job. --replace switches that extension off, imports
+pi-mcp-adapter's servers, and makes pi-permission-system leave the gateway's tools
+to your mcp rules.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			for _, name := range only {
 				part, err := bridge.ParsePart(name)
 				if err != nil {
@@ -27,11 +41,12 @@ another extension does its job. Running this twice changes nothing.`,
 				}
 				options.Only = append(options.Only, part)
 			}
-			return a.install(options)
+			return a.install(cmd.Context(), options, dryRun)
 		},
 	}
 	cmd.Flags().StringSliceVar(&only, "only", nil, "switch on these `parts` and switch off the others")
-	cmd.Flags().BoolVar(&options.Replace, "replace", false, "switch off the extensions that do a part's job, until uninstall")
+	cmd.Flags().BoolVar(&options.Replace, "replace", false, "take the place of the extensions that do a part's job, until uninstall")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "say what would change, and change nothing")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("only", completeParts))
 	return cmd
 }
@@ -43,25 +58,108 @@ func completeParts(*cobra.Command, []string, string) (names []string, _ cobra.Sh
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) install(options bridge.InstallOptions) error {
+func (a *app) install(ctx context.Context, options bridge.InstallOptions, dryRun bool) error {
 	ws, err := a.workspace()
 	if err != nil {
 		return err
 	}
-	done, err := bridge.Install(ws.Dirs, options)
+	if err := bridge.CheckPi(ctx); err != nil {
+		return err
+	}
+	plan, err := bridge.PlanInstall(ws, options)
 	if err != nil {
 		return err
 	}
-	a.say("Installed %s", done.Entry)
-	for _, source := range done.Replaced {
-		a.say("Switched off %s", source)
+	for _, state := range plan.Parts {
+		a.say("%-11s  %s", state.Part, state.Describe())
 	}
-	for _, state := range done.Parts {
-		a.say("  %-11s  %s", state.Part, state.Describe())
+	if err := a.describeServers(ws, plan); err != nil {
+		return err
 	}
-	a.warnAll(config.Load(ws).Unimported())
+	a.say("")
+	if dryRun {
+		for _, change := range plan.Changes {
+			a.say("Would %s %s", change.Verb, change.Object)
+		}
+		a.say("Nothing was changed.")
+		return nil
+	}
+
+	plan, err = bridge.Install(ws, options)
+	if err != nil {
+		return err
+	}
+	for _, change := range plan.Changes {
+		a.say("%s %s", change.Past, change.Object)
+	}
 	a.warnAll(doctor.Ungated(ws))
-	a.say("Start Pi, or run /reload in it.")
+	if len(plan.Changes) == 0 {
+		a.say("The bridge is installed already, so nothing was changed.")
+	} else {
+		a.say("Start Pi, or run /reload in it.")
+	}
+	return nil
+}
+
+// describeServers says what becomes of the user's MCP servers.
+func (a *app) describeServers(ws *workspace.Workspace, plan bridge.Plan) error {
+	if !plan.Runs(bridge.Gateway) && !plan.Runs(bridge.Permissions) {
+		return nil
+	}
+	cfg := plan.Servers
+	rules, err := mcpperm.New(mcpperm.Options{AgentDir: ws.Agent, ProjectDir: ws.Project, Servers: cfg.Names()})
+	if err != nil {
+		return err
+	}
+	var enabled, asked, remote []string
+	for _, server := range cfg.Servers {
+		if !server.Enabled {
+			continue
+		}
+		enabled = append(enabled, server.Name)
+		// No rule is likely to name this tool, so it stands for those that have no rule of their own.
+		if rules.Decide(mcpperm.Tool{Server: server.Name, Name: "any"}).Action == mcpperm.Ask {
+			asked = append(asked, server.Name)
+		}
+		if server.Transport != config.Stdio {
+			remote = append(remote, server.Name)
+		}
+	}
+
+	var lines []string
+	add := func(format string, servers []string) {
+		if len(servers) > 0 {
+			lines = append(lines, fmt.Sprintf(format, strings.Join(servers, ", ")))
+		}
+	}
+	if plan.Runs(bridge.Gateway) {
+		add("These MCP servers carry over: %s.", enabled)
+	}
+	add("You will be asked before each call to %s that no rule decides. To end that: extension-settings mcp allow SERVER", asked)
+	if plan.Runs(bridge.Gateway) {
+		lasting, expiring := client.PiSignIns(ws.Dirs, cfg.Servers)
+		add("Your sign-ins made with Pi carry over for %s.", lasting)
+		add("Your sign-ins made with Pi work for %s until they expire. Then run once: extension-settings mcp login SERVER", expiring)
+		if plan.ReplacesAdapter {
+			add("Sign-ins made with pi-mcp-adapter do not carry over. If you signed in to %s there, run once: extension-settings mcp login SERVER", remote)
+		}
+		problems, warnings := cfg.Examine(exec.LookPath)
+		for _, p := range problems {
+			lines = append(lines, "This will not work: "+p.Error())
+		}
+		for _, p := range slices.Concat(warnings, plan.NotExempt) {
+			lines = append(lines, "Note: "+p.Error())
+		}
+		if len(problems) > 0 {
+			lines = append(lines, "To do without the gateway instead: extension-settings install --only settings,permissions,subagents")
+		}
+	}
+	if len(lines) > 0 {
+		a.say("")
+	}
+	for _, line := range lines {
+		a.say("%s", line)
+	}
 	return nil
 }
 

@@ -1,8 +1,10 @@
 // Package bridge holds the TypeScript extension through which Pi reaches the
 // product, and installs it.
 //
-// Installing twice changes nothing, uninstalling takes back exactly what
-// installing did, and an installed bridge follows the binary when that changes.
+// Installing is one transaction, and doing it twice changes nothing. Each edit
+// of a user's file is recorded before it is made, so uninstalling takes back
+// exactly those, even after a kill. An installed bridge follows the binary when
+// that changes.
 package bridge
 
 import (
@@ -65,24 +67,65 @@ func Entry(dirs pi.Dirs) string { return dirs.Global(entry).Path }
 // Write puts this binary's bridge into dir, and returns its entry. Files that
 // are up to date are not touched.
 func Write(dir string) (string, error) {
+	return filepath.Join(dir, entryName), textfile.Transact(func(tx *textfile.Tx) error {
+		changes, err := outdatedFiles(dir)
+		if err != nil {
+			return err
+		}
+		return changes.write(tx)
+	})
+}
+
+// A fileChange gives a file a new text, or removes it.
+type fileChange struct {
+	textfile.File
+	text   string
+	remove bool
+}
+
+type fileChanges []fileChange
+
+func (changes fileChanges) write(tx *textfile.Tx) (err error) {
+	for _, c := range changes {
+		if c.remove {
+			err = tx.Remove(c.File)
+		} else {
+			err = tx.Write(c.File, c.text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// outdatedFiles returns what makes dir hold this binary's bridge. The entry comes
+// last, since Pi loads it as soon as it is there.
+func outdatedFiles(dir string) (fileChanges, error) {
 	fill, err := placeholders()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	stale, err := installedFiles(dir)
+	installed, err := installedFiles(dir)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
+	var changes, last fileChanges
 	for name, text := range sources {
-		text = header + fill.Replace(text)
-		if stale[name] != text {
-			if err := (textfile.File{Path: filepath.Join(dir, name)}).Write(text); err != nil {
-				return "", err
-			}
+		change := fileChange{File: textfile.File{Path: filepath.Join(dir, name)}, text: header + fill.Replace(text)}
+		switch {
+		case installed[name] == change.text:
+		case name == entryName:
+			last = append(last, change)
+		default:
+			changes = append(changes, change)
 		}
-		delete(stale, name)
+		delete(installed, name)
 	}
-	return filepath.Join(dir, entryName), removeFiles(dir, stale)
+	for name := range installed {
+		changes = append(changes, fileChange{File: textfile.File{Path: filepath.Join(dir, name)}, remove: true})
+	}
+	return append(changes, last...), nil
 }
 
 // placeholders fills in what the bridge must know of this binary.
@@ -96,7 +139,9 @@ func placeholders() (*strings.Replacer, error) {
 		return nil, err
 	}
 	stamp := fmt.Sprint(info.Size(), info.ModTime().Unix())
-	return strings.NewReplacer(`"{{binary}}"`, rawjson.Quote(binary), "{{stamp}}", stamp, "{{revision}}", Revision()), nil
+	return strings.NewReplacer(
+		`"{{binary}}"`, rawjson.Quote(binary), "{{stamp}}", stamp, "{{revision}}", Revision(), "{{oldestPi}}", oldestPi,
+	), nil
 }
 
 // installedFiles returns the text of our files in dir, by name.
@@ -113,15 +158,6 @@ func installedFiles(dir string) (map[string]string, error) {
 		}
 	}
 	return files, nil
-}
-
-func removeFiles(dir string, files map[string]string) error {
-	for name := range files {
-		if err := os.Remove(filepath.Join(dir, name)); err != nil && !os.IsNotExist(err) {
-			return err
-		}
-	}
-	return nil
 }
 
 // executable returns the path by which to run this program later. It prefers

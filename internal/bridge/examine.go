@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
@@ -17,6 +19,13 @@ func Examine(ws *workspace.Workspace) (problems, notes []problem.Problem) {
 	if err != nil {
 		return []problem.Problem{problem.From(err)}, nil
 	}
+	r, err := readRecord(ws.Dirs)
+	if err != nil {
+		problems = append(problems, problem.From(err))
+	}
+	if r.Unfinished != nil {
+		return []problem.Problem{{Message: "an install was interrupted", Next: reinstall + " to finish it, or uninstall to undo it"}}, nil
+	}
 	list := settings.Get("extensions")
 	place := slices.IndexFunc(list.Items(), func(item jsonfile.Value) bool { return item.Str == entry })
 	switch installed := isInstalled(ws.Dirs); {
@@ -27,9 +36,6 @@ func Examine(ws *workspace.Workspace) (problems, notes []problem.Problem) {
 	case place != 0:
 		problems = append(problems, list.Problem("the bridge is not first in \"extensions\", so it misses what earlier ones register", reinstall))
 	}
-	if _, err := readRecord(ws.Dirs); err != nil {
-		problems = append(problems, problem.From(err))
-	}
 	states, err := Survey(ws, pi.Args{})
 	if err != nil {
 		problems = append(problems, problem.From(err))
@@ -38,6 +44,10 @@ func Examine(ws *workspace.Workspace) (problems, notes []problem.Problem) {
 		if state.Conflicts() {
 			notes = append(notes, problem.Problem{Message: state.Notice()})
 		}
+	}
+	if runs(states, Gateway) && permsys.Among(ws.Extensions(pi.Args{})) {
+		policy, _ := jsonfile.Read(ws.Global(permsys.PolicyFile)) // A malformed one is reported with the policies.
+		notes = append(notes, permsys.NotExempt(policy, enabledServers(config.Load(ws)))...)
 	}
 	return problems, notes
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -31,11 +32,14 @@ func ParsePart(name string) (Part, error) {
 	return "", fmt.Errorf("there is no part %q; the parts are settings, permissions, gateway and subagents", name)
 }
 
+// mcpAdapter is the name of that extension, and of the import that reads its files.
+const mcpAdapter = "pi-mcp-adapter"
+
 type job struct {
 	label, gives, takesOver string
-	// rivals are the extensions beside which the part must not run: two tools
+	// conflicts are the extensions beside which the part must not run: two tools
 	// of one name make Pi exit, and two commands of one name lose it.
-	rivals []string
+	conflicts []string
 }
 
 func (p Part) job() job {
@@ -43,9 +47,9 @@ func (p Part) job() job {
 	case Settings:
 		return job{"Settings menu", "/extension-settings and load-time registration", "pi-extension-settings' menu", []string{"pi-extension-settings"}}
 	case Permissions:
-		return job{"MCP permissions", "the gate on Pi's own MCP and on pi-mcp-adapter", "pi-permission-system's mcp rules", nil}
+		return job{"MCP permissions", "the gate on Pi's own MCP and on pi-mcp-adapter", permsys.Name + "'s mcp rules", nil}
 	case Gateway:
-		return job{"MCP gateway", "MCP tools, ToolSearch and /mcp", "Pi's own MCP and pi-mcp-adapter", []string{"pi-mcp-adapter"}}
+		return job{"MCP gateway", "MCP tools, ToolSearch and /mcp", "Pi's own MCP and pi-mcp-adapter", []string{mcpAdapter}}
 	default:
 		return job{"Subagents", "the subagent tools and /subagents", "pi-tiered-subagents", []string{"pi-tiered-subagents", "pi-subagents", "subagent"}}
 	}
@@ -70,7 +74,7 @@ func Survey(ws *workspace.Workspace, args pi.Args) ([]State, error) {
 	for _, part := range Parts() {
 		state := State{Part: part, SwitchedOn: switches.on(part)}
 		for _, extension := range extensions {
-			if slices.Contains(part.job().rivals, extension.Name) {
+			if slices.Contains(part.job().conflicts, extension.Name) {
 				state.ConflictsWith = append(state.ConflictsWith, extension)
 			}
 		}

@@ -1,61 +1,97 @@
 package bridge
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
-const recordVersion = 1
+const recordVersion = 2
 
 // A record is what installing did beyond writing the bridge, so that
-// uninstalling can take back that and nothing of the user's.
+// uninstalling can take back that and nothing of the user's. It is saved before
+// the edits are, so it may list some that were never made. Undoing one of those
+// does nothing.
 type record struct {
 	Version int `json:"version"`
-	// MadeFile and MadeList say that Pi's settings, and "extensions" in them,
-	// did not exist.
-	MadeFile bool `json:"madeFile,omitempty"`
-	MadeList bool `json:"madeList,omitempty"`
-	// Entries were added to "extensions".
-	Entries []string `json:"entries,omitempty"`
-	// Packages has the former text of each entry of "packages" that was
-	// switched off, by source.
-	Packages map[string]string `json:"packages,omitempty"`
-	// Switches were set by --only.
-	Switches []Part `json:"switches,omitempty"`
+	// Edits are in the order in which they were made.
+	Edits []edit `json:"edits,omitempty"`
+	// Layouts restore what undoing the edits does not.
+	Layouts []layout `json:"layouts,omitempty"`
+	// Exempt says to keep the gateway's tools exempt from pi-permission-system's fallback.
+	Exempt bool `json:"exempt,omitempty"`
+	// Unfinished has the options of an install while that is replacing files.
+	Unfinished *InstallOptions `json:"unfinished,omitempty"`
 	// Announced are the notices that Pi has shown, and need not show again.
 	Announced []string `json:"announced,omitempty"`
 }
 
-func recordFile(dirs pi.Dirs) textfile.File { return dirs.Own("install.json") }
-
-func decodeRecord(d *jsonfile.Document, err error) (record, error) {
-	r := record{Packages: map[string]string{}}
-	if err == nil {
-		err = d.CheckVersion(recordVersion)
-	}
-	if err == nil {
-		err = d.Root().Decode(&r)
-	}
-	r.Version = recordVersion
-	return r, err
+func recordFile(dirs pi.Dirs) textfile.File {
+	file := dirs.Own("install.json")
+	file.Private = true // A package's source may hold a token.
+	return file
 }
 
 func readRecord(dirs pi.Dirs) (record, error) {
 	return decodeRecord(jsonfile.Read(recordFile(dirs)))
 }
 
-func updateRecord(dirs pi.Dirs, change func(*record)) error {
-	return jsonfile.Update(recordFile(dirs), func(d *jsonfile.Document) error {
-		r, err := decodeRecord(d, nil)
-		if err != nil {
-			return err
-		}
-		change(&r)
-		return d.Encode(r)
-	})
+func decodeRecord(d *jsonfile.Document, err error) (record, error) {
+	var r record
+	if err == nil {
+		err = d.CheckVersion(recordVersion)
+	}
+	if err == nil {
+		err = d.Root().Decode(&r)
+	}
+	if err == nil && r.Version == 1 {
+		r.Edits, err = editsOfVersion1(d)
+	}
+	if err == nil && slices.ContainsFunc(r.Edits, func(e edit) bool { return !e.valid() }) {
+		err = d.Get("edits").Problem("one of the edits is not one that install makes", "restore the file, or remove it and undo the edits by hand")
+	}
+	r.Version = recordVersion
+	return r, err
+}
+
+func (r record) encode() (string, error) {
+	var d jsonfile.Document
+	err := d.Encode(r)
+	return d.Content(), err
+}
+
+// editsOfVersion1 reads a record that had a field for each kind of edit.
+func editsOfVersion1(d *jsonfile.Document) ([]edit, error) {
+	var old struct {
+		MadeFile, MadeList bool
+		Entries, Switches  []string
+		Packages           map[string]string
+	}
+	err := d.Root().Decode(&old)
+	var edits []edit
+	if old.MadeFile {
+		edits = append(edits, edit{Kind: created, File: pi.SettingsFile})
+	}
+	if old.MadeList {
+		edits = append(edits, edit{Kind: created, File: pi.SettingsFile, Path: []string{"extensions"}})
+	}
+	for _, text := range old.Entries {
+		edits = append(edits, edit{Kind: appended, File: pi.SettingsFile, Path: []string{"extensions"}, Value: rawjson.Quote(text)})
+	}
+	for _, source := range slices.Sorted(maps.Keys(old.Packages)) {
+		edits = append(edits, edit{Kind: switchedOff, File: pi.SettingsFile, Path: []string{"packages"}, Former: old.Packages[source]})
+	}
+	if len(old.Switches) > 0 {
+		edits = append(edits, edit{Kind: created, File: switchesFile}, edit{Kind: created, File: switchesFile, Path: []string{Name}})
+	}
+	for _, part := range old.Switches {
+		edits = append(edits, edit{Kind: assigned, File: switchesFile, Path: []string{Name, part}, Value: `"false"`})
+	}
+	return edits, err
 }
 
 // Unannounced returns the notices that Pi has not shown yet.
@@ -69,14 +105,12 @@ func Unannounced(dirs pi.Dirs, notices []string) []string {
 
 // Announce records that Pi has shown the notices.
 func Announce(dirs pi.Dirs, notices []string) error {
-	return updateRecord(dirs, func(r *record) { r.Announced = union(r.Announced, notices...) })
-}
-
-func union[T comparable](set []T, more ...T) []T {
-	for _, item := range more {
-		if !slices.Contains(set, item) {
-			set = append(set, item)
+	return jsonfile.Update(recordFile(dirs), func(d *jsonfile.Document) error {
+		r, err := decodeRecord(d, nil)
+		if err != nil {
+			return err
 		}
-	}
-	return set
+		r.Announced = slices.Compact(slices.Sorted(slices.Values(append(r.Announced, notices...))))
+		return d.Encode(r)
+	})
 }

@@ -40,38 +40,3 @@ func readSwitches(dirs pi.Dirs) (switches, error) {
 	}
 	return stored.Load().Values, nil
 }
-
-// switchOnOnly writes the switches that are not as wanted, and records them.
-func switchOnOnly(dirs pi.Dirs, wanted []Part) error {
-	stored, err := adapter.Open(Name, declareSwitches, storeOptions(dirs))
-	if err != nil || len(wanted) == 0 {
-		return err
-	}
-	var changes []adapter.Change
-	var made []Part
-	loaded := stored.Load()
-	for _, part := range Parts() {
-		if on := slices.Contains(wanted, part); on != loaded.Values.on(part) {
-			changes = append(changes, adapter.Set(string(part), on))
-			if loaded.Origin(string(part)) == adapter.Default {
-				made = append(made, part)
-			}
-		}
-	}
-	if err := stored.Save(adapter.Global, changes...); err != nil {
-		return err
-	}
-	return updateRecord(dirs, func(r *record) { r.Switches = union(r.Switches, made...) })
-}
-
-func unsetSwitches(dirs pi.Dirs, parts []Part) error {
-	store, err := settingsstore.Open(storeOptions(dirs))
-	if err != nil || len(parts) == 0 {
-		return err
-	}
-	var changes []settingsstore.Change
-	for _, part := range parts {
-		changes = append(changes, settingsstore.Change{Key: settingsstore.Key{Extension: Name, ID: string(part)}, Unset: true})
-	}
-	return store.Apply(settingsstore.Global, changes...)
-}

@@ -1,59 +1,70 @@
 package bridge
 
 import (
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
-// Uninstall takes back what [Install] did, and keeps settings, policies,
-// servers and sign-ins. It reports whether there was anything to take back.
-func Uninstall(dirs pi.Dirs) (found bool, err error) {
-	dir := dirs.Global(folder).Path
-	files, err := installedFiles(dir)
+// Uninstall takes back what [Install] did, in one transaction, and keeps what
+// the user has changed since. It reports whether there was anything to take back.
+func Uninstall(dirs pi.Dirs) (found bool, err error) { return uninstall(dirs, nil) }
+
+func uninstall(dirs pi.Dirs, trace func(string) error) (found bool, err error) {
+	err = textfile.Transact(func(tx *textfile.Tx) (err error) {
+		tx.Trace = trace
+		found, err = planUninstall(tx, dirs)
+		return err
+	})
 	if err != nil {
 		return false, err
 	}
-	if _, err := os.Stat(recordFile(dirs).Path); err != nil && len(files) == 0 {
-		return false, nil
-	}
-	var r record
-	var emptied bool
-	if err := editPiSettings(dirs, func(s piSettings) error {
-		err := s.takeBackAll()
-		r, emptied = *s.record, s.record.MadeFile && len(s.Root().Members()) == 0
-		return err
-	}); err != nil {
-		return false, err
-	}
-	err = errors.Join(unsetSwitches(dirs, r.Switches), removeFiles(dir, files), os.Remove(recordFile(dirs).Path))
-	if info, statErr := os.Lstat(dirs.Global(pi.SettingsFile).Path); emptied && statErr == nil && info.Mode().IsRegular() {
-		err = errors.Join(err, os.Remove(dirs.Global(pi.SettingsFile).Path))
-	}
-	for _, folder := range []string{dir, filepath.Dir(dir), dirs.Own("").Path} {
-		if info, err := os.Lstat(folder); err == nil && info.IsDir() {
-			_ = os.Remove(folder) // This fails, as it should, while the user has anything there.
+	for _, name := range []string{folder, filepath.Dir(permsys.PolicyFile), filepath.Dir(folder), Name} {
+		path := dirs.Global(name).Path
+		if info, err := os.Lstat(path); err == nil && info.IsDir() {
+			_ = os.Remove(path) // This fails, as it should, while the user has anything there.
 		}
 	}
-	return true, err
+	return found, nil
 }
 
-func (s piSettings) takeBackAll() error {
-	for _, text := range slices.Clone(s.record.Entries) {
-		s.takeBack(text)
+func planUninstall(tx *textfile.Tx, dirs pi.Dirs) (found bool, err error) {
+	saved, err := jsonfile.ReadIn(tx, recordFile(dirs))
+	r, err := decodeRecord(saved, err)
+	if err != nil {
+		return false, err
 	}
-	s.remove(entry)
-	if s.record.MadeList && len(s.entries()) == 0 {
-		s.Delete("extensions")
+	installed, err := installedFiles(dirs.Global(folder).Path)
+	if err != nil {
+		return false, err
 	}
-	for source, former := range maps.Clone(s.record.Packages) {
-		if err := s.switchBackOn(source, former); err != nil {
-			return err
+	found = saved.Exists() || len(installed) > 0
+
+	var changes fileChanges
+	for _, name := range slices.Backward(editedFiles) {
+		f := openUserFile(tx, dirs, name, &r)
+		edited := found && name == pi.SettingsFile || slices.ContainsFunc(r.Edits, func(e edit) bool { return e.File == name })
+		if !edited {
+			continue
 		}
+		if err := f.takeBackAll(); err != nil {
+			return false, err
+		}
+		changes = append(changes, f.changes()...)
 	}
-	return nil
+
+	// Removing a file that is not there still clears up after an install that
+	// was killed before it replaced anything.
+	maps.Insert(installed, sources)
+	delete(installed, entryName)
+	for _, name := range append([]string{entryName}, slices.Sorted(maps.Keys(installed))...) {
+		changes = append(changes, fileChange{File: dirs.Global(folder + "/" + name), remove: true})
+	}
+	return found, append(changes, fileChange{File: recordFile(dirs), remove: true}).write(tx)
 }

@@ -4,9 +4,11 @@ import (
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/mcpperm"
@@ -16,15 +18,24 @@ func (e *examination) checkPolicies() {
 	authorizer := authz.New(e.Workspace, nil)
 	review := authorizer.Rules().Review(authorizer.PolicyCaller())
 	e.report(Problem, review.Problems...)
-	if hasPermissionSystem(e.Workspace) {
-		e.report(Problem, review.Incompatible...)
-		if bridge.Gates(e.Workspace) {
-			e.report(Note, review.MissingHandover...)
-		}
+	severity := Note
+	if permsys.Among(e.Extensions(pi.Args{})) {
+		severity = Problem
+	}
+	for _, policy := range policies(e.Workspace) {
+		e.report(severity, permsys.Rejections(policy)...)
 	}
 	e.checkUnmatchedRules(authorizer, review.Rules)
 	e.report(Problem, Ungated(e.Workspace)...)
-	e.report(Note, slices.Concat(review.Incompatible, review.UnknownKeys, review.UnknownServers)...)
+	e.report(Note, review.UnknownServers...)
+}
+
+// policies returns the global and the project's policy. A malformed one is
+// empty here, and mcpperm reports it.
+func policies(ws *workspace.Workspace) []*jsonfile.Document {
+	global, _ := jsonfile.Read(ws.Global(permsys.PolicyFile))
+	project, _ := jsonfile.Read(ws.Local(permsys.PolicyFile))
+	return []*jsonfile.Document{global, project}
 }
 
 // checkUnmatchedRules reports each restriction that holds back no tool of a
@@ -40,13 +51,14 @@ func (e *examination) checkUnmatchedRules(authorizer *authz.Authorizer, rules []
 
 // Ungated returns the entries by which pi-permission-system leaves MCP tools
 // to a gate that does not run.
-func Ungated(ws *workspace.Workspace) []problem.Problem {
-	if !hasPermissionSystem(ws) || bridge.Gates(ws) {
+func Ungated(ws *workspace.Workspace) (found []problem.Problem) {
+	if !permsys.Among(ws.Extensions(pi.Args{})) || bridge.Gates(ws) {
 		return nil
 	}
-	return authz.New(ws, nil).Rules().Handovers()
-}
-
-func hasPermissionSystem(w *workspace.Workspace) bool {
-	return slices.ContainsFunc(w.Extensions(pi.Args{}), func(x pi.Extension) bool { return x.Name == "pi-permission-system" })
+	for _, policy := range policies(ws) {
+		if p, ok := permsys.BlanketExemption(policy); ok {
+			found = append(found, p)
+		}
+	}
+	return found
 }

@@ -18,6 +18,11 @@ func Read(file textfile.File) (*Document, error) {
 	return parseRead(file.Read())
 }
 
+// ReadIn is like [Read] within a transaction.
+func ReadIn(tx *textfile.Tx, file textfile.File) (*Document, error) {
+	return parseRead(tx.Read(file))
+}
+
 // Parse is like [Read] for bytes that are already in memory.
 func Parse(name string, data []byte) (*Document, error) {
 	return parseRead(textfile.Decode(name, data))

@@ -32,12 +32,7 @@ func (d *Document) appendItems(list, last Value, raws []string) []rawjson.Splice
 func (d *Document) Prepend(raw string, path ...string) error {
 	return d.addItems([]string{raw}, path, func(list Value, items []Value) []rawjson.Splice {
 		style := d.layoutOf(list, items[0])
-		if style.multiline() {
-			// Before any comment above the first item, which is about that item.
-			inside := list.Index + 1
-			return []rawjson.Splice{replace(inside, inside, style.lead+style.format(raw)+",")}
-		}
-		return []rawjson.Splice{replace(items[0].start, items[0].start, style.format(raw)+","+style.lead)}
+		return prependTo(list, items[0], style, style.format(raw))
 	})
 }
 

@@ -27,6 +27,22 @@ func (d *Document) Set(raw string, path ...string) error {
 	return d.SetAll([]Assignment{{Path: path, Raw: raw}})
 }
 
+// SetFirst is like [Document.Set], but a new key goes before the other keys of
+// its object, with raw as it is laid out.
+func (d *Document) SetFirst(raw string, path ...string) error {
+	if err := d.check(Assignment{Path: path, Raw: raw}); err != nil {
+		return err
+	}
+	object, key := d.Get(path[:len(path)-1]...), path[len(path)-1]
+	members := slices.Collect(object.Written())
+	if len(members) == 0 || object.Get(key).Exists() {
+		return d.Set(raw, path...)
+	}
+	style := d.layoutOf(object, members[0])
+	d.apply(prependTo(object, members[0], style, rawjson.Quote(key)+style.colon+raw))
+	return nil
+}
+
 // SetAll is like [Document.Set] for each assignment in turn, in one pass over
 // the text. No path may lead through another's end. On an error nothing changes.
 func (d *Document) SetAll(assignments []Assignment) error {

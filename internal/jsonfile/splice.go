@@ -36,6 +36,16 @@ func (d *Document) appendTo(container, last Value, style layout, children []stri
 	return []rawjson.Splice{replace(last.end(), last.end(), ","), replace(afterComments, afterComments, text)}
 }
 
+// prependTo returns the splices that add a child before first.
+func prependTo(container, first Value, style layout, child string) []rawjson.Splice {
+	if style.multiline() {
+		// Before any comment above the first child, which is about that child.
+		inside := container.Index + 1
+		return []rawjson.Splice{replace(inside, inside, style.lead+child+",")}
+	}
+	return []rawjson.Splice{replace(first.start, first.start, child+","+style.lead)}
+}
+
 // fill returns the splices that put text into an empty container.
 func (d *Document) fill(container Value, style layout, text string) []rawjson.Splice {
 	inside, closing := container.Index+1, container.end()-1

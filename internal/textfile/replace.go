@@ -5,21 +5,23 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // replace puts content at target, unless the file has changed since before.
 // The caller holds the folder's lock.
 func (f File) replace(target, content string, before snapshot) error {
 	folder, name := filepath.Split(target)
-	// One name serves every writer, so the next one clears up after a kill.
-	temporary := filepath.Join(folder, "."+name+".new")
+	temporary := filepath.Join(folder, temporaryName(name))
 	err := f.writeReplacement(temporary, target, content)
 	if err == nil && before.outdated() {
 		_ = os.Remove(temporary)
 		return errStartOver
 	}
 	if err == nil {
-		err = os.Rename(temporary, target)
+		// On Windows this is retried, since it fails while a reader has the file open.
+		err = robustio.Rename(temporary, target)
 	}
 	if err == nil {
 		err = syncFolder(folder)
@@ -31,20 +33,33 @@ func (f File) replace(target, content string, before snapshot) error {
 	return nil
 }
 
+// temporaryName serves every writer, so the next one clears up after a kill.
+func temporaryName(name string) string { return "." + name + ".new" }
+
 func (f File) writeReplacement(temporary, target, content string) error {
-	old, err := os.Stat(target)
-	if errors.Is(err, fs.ErrNotExist) {
-		return writeSynced(temporary, content, f.mode(0o666), nil)
-	}
+	old, err := replaceable(target)
 	if err != nil {
 		return err
 	}
-	// A rename would go through, and root may write anything, but the mode
-	// still says what the user wants.
-	if old.Mode()&0o222 == 0 || checkWritable(target) != nil {
-		return fs.ErrPermission
+	if old == nil {
+		return writeSynced(temporary, content, f.mode(0o666), nil)
 	}
 	return writeSynced(temporary, content, f.mode(old.Mode().Perm()), old)
+}
+
+// replaceable returns the file at target, or nil if there is none. It fails if
+// the file is read-only.
+func replaceable(target string) (old fs.FileInfo, err error) {
+	old, err = os.Stat(target)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = nil
+	case err == nil && (old.Mode()&0o222 == 0 || checkWritable(target) != nil):
+		// A rename would go through, and root may write anything, but the mode
+		// still says what the user wants.
+		err = fs.ErrPermission
+	}
+	return old, err
 }
 
 // writeSynced creates a file. One that replaces old gets the exact mode and

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -41,6 +42,20 @@ func decode(path, data string) (Text, error) {
 	}
 	text.Marked = decoded != data
 	return text, nil
+}
+
+// encodeLike returns content in the encoding of data, with its byte-order mark.
+func encodeLike(data, content string) (string, error) {
+	as := encoding.Nop
+	switch {
+	case strings.HasPrefix(data, "\ufeff"):
+		as = unicode.UTF8BOM
+	case strings.HasPrefix(data, "\xff\xfe"):
+		as = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case strings.HasPrefix(data, "\xfe\xff"):
+		as = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	return as.NewEncoder().String(content)
 }
 
 func (s snapshot) text() (Text, error) {

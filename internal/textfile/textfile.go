@@ -5,6 +5,7 @@
 // a regular file before reading it. A [Cache] never returns anything older
 // than a write that finished before the call. An [Update] loses no other
 // update, and leaves the old file or the new one whatever happens to it.
+// [Transact] does the same for several files at once.
 //
 // Every error of the package's own is a [problem.Problem].
 package textfile
@@ -36,6 +37,10 @@ type File struct {
 	// Private makes Update give the file, and any folder that it creates, to
 	// the owner alone.
 	Private bool
+
+	// LockDir makes a [Tx] hold the directory Path+".lock" while it changes the
+	// file, as Pi does for its settings.
+	LockDir bool
 }
 
 // Read returns the file's text. A missing file is no error.
@@ -46,6 +51,10 @@ func (f File) Read() (Text, error) {
 
 func (f File) problem(message, next string) problem.Problem {
 	return problem.Problem{File: f.Path, Message: message, Next: next}
+}
+
+func (f File) busy() problem.Problem {
+	return f.problem("is kept busy by another program", "try again when that one has finished")
 }
 
 func (f File) tooLarge() problem.Problem {

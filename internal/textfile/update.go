@@ -34,7 +34,7 @@ func Update[T any](f File, parse func(Text) (T, error), edit func(T) (string, er
 			return err
 		}
 	}
-	return f.problem("is kept busy by another program", "try again when that one has finished")
+	return f.busy()
 }
 
 // Write replaces the file's text, whatever it was, in the manner of [Update].

@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"path/filepath"
+	"runtime"
+	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
@@ -47,11 +49,23 @@ func (w *Workspace) parseTrust(saved *jsonfile.Document, err error) Trust {
 		folder = resolved
 	}
 	for ; ; folder = filepath.Dir(folder) {
-		if entry := saved.Get(folder); entry.IsBool() {
+		if entry, ok := savedEntry(saved, folder, runtime.GOOS); ok {
 			return Trust{Trusted: entry.Bool(), Reason: saved.Path() + " says so for " + folder}
 		}
 		if folder == filepath.Dir(folder) {
 			return Trust{Reason: saved.Path() + " has no entry for it, and trust given for one Pi session cannot be seen from outside"}
 		}
 	}
+}
+
+// savedEntry returns the first decision for the folder. As in Pi, a key is a
+// path, so a trailing slash makes no difference, and on Windows neither does case.
+func savedEntry(saved *jsonfile.Document, folder, goos string) (jsonfile.Value, bool) {
+	for _, entry := range saved.Root().Members() {
+		key := filepath.Clean(entry.Key)
+		if entry.IsBool() && (key == folder || goos == "windows" && strings.EqualFold(key, folder)) {
+			return entry, true
+		}
+	}
+	return jsonfile.Value{}, false
 }

@@ -1,5 +1,6 @@
 // What pi-permission-system's dialog tells us about a call.
 // The gate and the gateway share it, whichever of them is switched on.
+// This is the only file that knows that extension's events and service, from version 20.7 to 42.
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Host } from "./host.ts";
@@ -10,12 +11,40 @@ export interface CallContext {
 	confirmed: boolean;
 }
 
-/** The part of pi-permission-system's published service that is used here. */
-interface PermissionSystem {
-	checkPermission(surface: string, value?: string, agent?: string): { state: string; source: string };
+type Check = { state: string; source: string };
+
+/** The part of its published service that is used here. */
+interface Service {
+	checkPermission?(surface: string, value?: string, agent?: string): Check;
 }
 
-const serviceKey = Symbol.for("@gotgenes/pi-permission-system:service");
+/** What it emits just before it opens a dialog. */
+interface Prompt {
+	/** The tool call's id before version 25.4, and one of its own since. */
+	requestId: string;
+	/** The tool's name, whichever rule asks. */
+	surface: string | null;
+	value?: string | null;
+	/** The dialog's text, in earlier versions. */
+	message?: string;
+	/** What is asked about, in later versions. */
+	request?: { surface: string; toolName: string | null };
+	/** Set for a subagent's call. */
+	forwarding?: unknown;
+}
+
+/** A tool call that is under way. */
+interface Call {
+	tool: string;
+	input: unknown;
+	/** Whether a dialog may still be about this call. */
+	undecided: boolean;
+	/** Whether a dialog has put the whole call to the person. */
+	shown: boolean;
+}
+
+/** pi-mcp-adapter's one tool for every server's tools. */
+const proxyTool = "mcp";
 
 const consents = new WeakMap<Host, Consent>();
 
@@ -33,8 +62,8 @@ export function consentOf(pi: ExtensionAPI, host: Host): Consent {
 export class Consent {
 	/** The gateway's tools, which the gate must leave alone whatever their names look like. */
 	readonly gatedInHost = new Set<string>();
-	/** The tool of each running call that pi-permission-system has asked about, by the call's id. */
-	private readonly prompted = new Map<string, string | null>();
+	/** By id, oldest first. */
+	private readonly calls = new Map<string, Call>();
 	private besidePermissionSystem = false;
 	private claimedAgents: string[] | undefined;
 
@@ -42,11 +71,11 @@ export class Consent {
 		pi.events.on("permissions:ready", () => {
 			this.besidePermissionSystem = true;
 		});
-		pi.events.on("permissions:ui_prompt", (data) => {
-			const prompt = data as { requestId: string; surface: string | null; forwarding: unknown };
-			if (!prompt.forwarding) this.prompted.set(prompt.requestId, prompt.surface);
+		pi.events.on("permissions:ui_prompt", (prompt) => this.notePrompt(prompt as Prompt));
+		pi.on("tool_execution_start", ({ toolCallId, toolName, args }) => {
+			this.calls.set(toolCallId, { tool: toolName, input: args, undecided: true, shown: false });
 		});
-		pi.on("tool_execution_end", ({ toolCallId }) => void this.prompted.delete(toolCallId));
+		pi.on("tool_execution_end", ({ toolCallId }) => void this.calls.delete(toolCallId));
 		pi.on("agent_start", () => {
 			this.claimedAgents = undefined;
 		});
@@ -54,16 +83,16 @@ export class Consent {
 
 	/** For a call that is past pi-permission-system, such as one in a tool's execute. */
 	after(ctx: ExtensionContext, toolCallId: string, toolName: string): CallContext {
-		// The "mcp" tool stands for every tool, so approving it for the session says too little.
-		const approved = toolName !== "mcp" && this.everyCheck(ctx, toolName, ({ source }) => source === "session");
-		return { agents: this.agents(ctx), confirmed: approved || this.prompted.get(toolCallId) === toolName };
+		const call = this.calls.get(toolCallId);
+		if (call) call.undecided = false;
+		return { agents: this.agents(ctx), confirmed: this.isConfirmed(ctx, toolCallId, toolName) };
 	}
 
-	/** For a call that pi-permission-system sees next, and judges by its tool's name alone. */
+	/** For a call that pi-permission-system sees next. */
 	before(ctx: ExtensionContext, toolCallId: string, toolName: string): CallContext {
-		const { agents, confirmed } = this.after(ctx, toolCallId, toolName);
+		// It decides on any tool but the proxy by the name alone, so its service can tell beforehand.
 		const willAsk = ctx.hasUI && this.everyCheck(ctx, toolName, ({ state }) => state === "ask");
-		return { agents, confirmed: confirmed || willAsk };
+		return { agents: this.agents(ctx), confirmed: willAsk || this.isConfirmed(ctx, toolCallId, toolName) };
 	}
 
 	/** Whether pi-permission-system could still open a dialog in this session. */
@@ -77,18 +106,56 @@ export class Consent {
 		return this.claimedAgents;
 	}
 
-	private everyCheck(
-		ctx: ExtensionContext,
-		toolName: string,
-		holds: (check: { state: string; source: string }) => boolean,
-	): boolean {
-		if (!this.besidePermissionSystem) return false;
-		const service = (globalThis as Record<symbol, Partial<PermissionSystem> | undefined>)[serviceKey];
+	private isConfirmed(ctx: ExtensionContext, toolCallId: string, toolName: string): boolean {
+		const call = this.calls.get(toolCallId);
+		if (call?.shown && call.tool === toolName) return true;
+		return this.everyCheck(ctx, toolName, ({ source }) => source === "session");
+	}
+
+	private notePrompt(prompt: Prompt): void {
+		const tool = prompt.request?.toolName ?? prompt.surface;
+		if (prompt.forwarding || !tool || !isAboutTool(prompt, tool)) return;
+		const call = this.calls.get(prompt.requestId) ?? this.oldestUndecided(tool);
+		if (call?.tool !== tool) return;
+		call.undecided = false;
+		call.shown = !prompt.message?.includes("…") && (tool !== proxyTool || !passesArguments(call.input));
+	}
+
+	/** Calls of one tool are all asked about, in their order. That does not hold for the proxy's. */
+	private oldestUndecided(tool: string): Call | undefined {
+		const calls = [...this.calls.values()].filter((call) => call.undecided && call.tool === tool);
+		return tool === proxyTool && calls.length > 1 ? undefined : calls[0];
+	}
+
+	/** It is false for the proxy, which stands for every tool: what holds for its name says too little. */
+	private everyCheck(ctx: ExtensionContext, toolName: string, holds: (check: Check) => boolean): boolean {
+		if (!this.besidePermissionSystem || toolName === proxyTool) return false;
+		const service = serviceOf(ctx);
 		return [undefined, ...this.agents(ctx)].every((agent) => {
 			const check = service?.checkPermission?.(toolName, undefined, agent);
 			return check !== undefined && holds(check);
 		});
 	}
+}
+
+/** Later versions have a service for each session, and earlier ones one for the process. */
+function serviceOf(ctx: ExtensionContext): Service | undefined {
+	const published = <T>(name: string) =>
+		(globalThis as Record<symbol, T | undefined>)[Symbol.for(`@gotgenes/pi-permission-system:${name}`)];
+	const bySession = published<Map<string, Service>>("session-services");
+	return bySession ? bySession.get(ctx.sessionManager.getSessionId()) : published<Service>("service");
+}
+
+/** A dialog for a path rule shows the path alone, and not the call. */
+function isAboutTool({ request, value }: Prompt, tool: string): boolean {
+	if (request) return request.surface === tool || request.surface === "mcp";
+	return tool === proxyTool || (value ?? tool) === tool;
+}
+
+/** Its dialog for the proxy looks for "arguments", so it shows nothing of the adapter's "args". */
+function passesArguments(input: unknown): boolean {
+	const { args } = (input ?? {}) as { args?: unknown };
+	return Boolean(args) && args !== "{}" && JSON.stringify(args) !== "{}";
 }
 
 function agentInEntries(ctx: ExtensionContext): string[] {

@@ -1,14 +1,15 @@
 // Pi's entry into extension-settings.
 //
 // Asking the binary for its plan also brings the other files here up to date
-// with it. So this file, which may be of an older release, knows nothing of what
-// a plan holds, and waits for one before it imports what another binary wrote.
+// with it. So this file, which may be of an older release, never looks into
+// that plan, and waits for one before it imports what another binary wrote.
 
 import { execFile } from "node:child_process";
 import { statSync } from "node:fs";
-import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, getAgentDir, VERSION } from "@earendil-works/pi-coding-agent";
 
 const installed = { binary: "{{binary}}", stamp: "{{stamp}}" };
+const oldestPi = "{{oldestPi}}";
 
 export default async function (pi: ExtensionAPI): Promise<void> {
 	const stamp = stampOf(installed.binary);
@@ -16,7 +17,14 @@ export default async function (pi: ExtensionAPI): Promise<void> {
 	const plan = askForPlan(binary);
 	if (stamp !== installed.stamp) await plan;
 	const { attach } = await import("./parts.ts");
-	attach(pi, binary, await plan);
+	const isTooOld = VERSION.localeCompare(oldestPi, "en", { numeric: true }) < 0;
+	attach(pi, binary, isTooOld ? planForOldPi() : await plan);
+}
+
+/** The gate stays, so that going back to an older Pi lifts no restriction. */
+function planForOldPi(): string {
+	const notice = `extension-settings needs Pi ${oldestPi} or newer, and this is ${VERSION}. Only its MCP permissions are on. Run pi update.`;
+	return JSON.stringify({ parts: { permissions: {} }, notices: [notice] });
 }
 
 function stampOf(path: string): string | undefined {

@@ -61,10 +61,9 @@ class Gate {
 		const route = this.routes.get(toolName);
 		if (!route) return undefined;
 
-		const isProxy = route.route === "proxy";
-		const callContext = this.consent[isProxy ? "after" : "before"](ctx, toolCallId, toolName);
+		const callContext = this.consent.before(ctx, toolCallId, toolName);
 		const call: GatedCall = { ...route, ...callContext, tool: toolName, arguments: input };
-		if (isProxy) call.deferrable = this.consent.mayAsk(ctx);
+		if (route.route === "proxy") call.deferrable = this.consent.mayAsk(ctx);
 		if (route.route === "piResource") call.servers = serversOf(this.pi.getAllTools(), this.pi.getMcpServers());
 		const verdict = await this.authorize(call, ctx.signal);
 		if (verdict.deferred) this.deferred.set(toolCallId, call);

@@ -81,3 +81,13 @@ func TestAPartConflictsForAnotherExtensionUntilThatIsReplaced(t *testing.T) {
 	home.Run("uninstall")
 	wantOwners(false)
 }
+
+func TestAnOldPiIsToldTheVersionNeededAndKeepsTheGate(t *testing.T) {
+	h := newGatedHome(t, object{"db": fake(object{"exposure": "direct"})}, `{"mcp":"deny"}`)
+	const entry = ".pi/agent/extensions/extension-settings/index.ts"
+	h.Write(entry, strings.Replace(h.Read(entry), `oldestPi = "1.11"`, `oldestPi = "1.100"`, 1))
+	model := h.Model(testbed.Script(testbed.Call("mcp__db__args", nil)))
+	result := h.Try(h.Pi("--print", "go"))
+	expectEach(t, []string{result.Stderr}, "needs Pi 1.100 or newer, and this is 1.11.0")
+	expectEach(t, model.Last().Texts("tool"), "denies it")
+}

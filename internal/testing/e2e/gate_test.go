@@ -205,3 +205,31 @@ func TestAnotherExtensionsAgentKeepsItsDeny(t *testing.T) {
 	h.Write(".pi/agent/APPEND_SYSTEM.md", `<active_agent name="Scout"/>`)
 	expectEach(t, h.converse([]testbed.Reply{testbed.Call("mcp__db__args", nil)}), "denies it")
 }
+
+func TestConditionsHoldOnOtherExtensionsRoutes(t *testing.T) {
+	const permission = `{"mcp":{"*":"allow","my-files:create_directory(path=*secret*)":"deny","my-files(destructive)":"deny"}}`
+	for name, tt := range map[string]struct {
+		packages []string
+		route    toolRoute
+		answers  []string
+		write    string
+	}{
+		"Pi": {nil, named("mcp__my_files__"), nil, `"my-files(destructive)" denies it`},
+		// The adapter reports no hints, so a rule on them asks about each call that nothing else denies.
+		"adapter": {[]string{"pi-mcp-adapter"}, proxied("mcp", "my-files_", object{}), []string{"Allow once", "No"}, "said no"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := object{"command": "mcp-server-filesystem", "args": []string{"."}, "exposure": "direct"}
+			h := newGatedHome(t, object{"my-files": server}, permission, tt.packages...)
+			results := h.converse([]testbed.Reply{
+				tt.route("create_directory", object{"path": "open"}),
+				tt.route("create_directory", object{"path": "top-SECRET"}),
+				tt.route("write_file", object{"path": "written", "content": "x"}),
+			}, tt.answers...)
+			expectEach(t, results, "Successfully created", `(path=*secret*)" denies it`, tt.write)
+			if entries, _ := os.ReadDir(h.Project); len(entries) != 1 {
+				t.Errorf("the server left %v", entries)
+			}
+		})
+	}
+}

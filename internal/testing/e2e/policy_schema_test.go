@@ -7,8 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 // loadPolicies prints, for each file, whether pi-permission-system takes it.
@@ -36,12 +37,10 @@ func TestPermissionSystemAcceptsWhatIsWritten(t *testing.T) {
 	expectEach(t, got, "true", "true")
 }
 
-func TestReviewKnowsWhatPermissionSystemRejects(t *testing.T) {
+func TestDoctorKnowsWhatPermissionSystemRejects(t *testing.T) {
 	contents := []string{
-		`{}`, "\ufeff{}", `{/* a, */ "debugLog": true} // b,`, `{"debugLog": true,}`, `{"debugLog": 1}`, `{"version": 1}`,
-		`{"$schema": "x", "yoloMode": false, "toolInputPreviewMaxLength": 5, "piInfrastructureReadPaths": ["x"]}`,
-		`{"toolTextSummaryMaxLength": 0.5}`, `{"piInfrastructureReadPaths": [""]}`,
-		`{"shellTools": {"x": {"commandArgument": "c", "workdirArgument": "w"}}}`, `{"shellTools": {"x": {}}}`,
+		`{}`, "\ufeff{}", `{/* a, */ "debugLog": true} // b,`, `{"debugLog": true,}`, `{"permission": "ask"}`,
+		`{"permission": {"db__*": ` + permsys.Exemption + `}}`,
 	}
 	for _, permission := range []string{
 		`"Allow"`, `{"": "ask"}`, `{"db": "DENY"}`, `{"db": {"action": "allow"}}`, `{"db": {"action": "deny"}}`,
@@ -54,13 +53,24 @@ func TestReviewKnowsWhatPermissionSystemRejects(t *testing.T) {
 	h := testbed.NewHome(t)
 	var files, ours []string
 	for i, content := range contents {
-		files = append(files, h.Write(fmt.Sprint(i, "/extensions/pi-permission-system/config.json"), content))
-		manager, err := mcpperm.New(mcpperm.Options{AgentDir: h.Path(fmt.Sprint(i)), ProjectDir: h.Project})
+		files = append(files, h.Write(fmt.Sprint(i, ".json"), content))
+		policy, err := jsonfile.Parse("config.json", []byte(content))
 		if err != nil {
 			t.Fatal(err)
 		}
-		review := manager.Review(mcpperm.Caller{})
-		ours = append(ours, fmt.Sprint(len(review.Incompatible)+len(review.UnknownKeys) == 0))
+		ours = append(ours, fmt.Sprint(len(permsys.Rejections(policy)) == 0))
 	}
 	expectEach(t, ours, acceptedByPermissionSystem(t, h, files...)...)
+}
+
+func TestConditionsLeavePermissionSystemsBashRulesInForce(t *testing.T) {
+	h := newGatedHome(t, object{"db": fake(object{"exposure": "direct"}, "-tools", "run")},
+		`{"*":"allow","bash":{"*":"allow","touch *":"deny"},"mcp":{"*(read-only)":"allow"}}`, permissionSystem)
+	h.Run("mcp", "deny", "db:run(sql=*drop *)")
+	results := h.converse([]testbed.Reply{
+		testbed.Call("bash", object{"command": "touch made"}),
+		testbed.Call("bash", object{"command": "echo it ran"}),
+		testbed.Call("mcp__db__run", object{"sql": "DROP table users"}),
+	})
+	expectEach(t, results, "touch *", "it ran", "denies it")
 }
