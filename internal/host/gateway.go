@@ -11,6 +11,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/panel"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pitools"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/prompt/form"
 )
 
@@ -26,14 +27,19 @@ func (p *gatewayPart) plan(context.Context) any {
 	return struct {
 		pitools.Plan
 		Actions []string `json:"actions"`
-	}{pitools.NewPlan(p.open(), gateway.Caller{Caller: callerFor(p.host.args)}), panel.Actions()}
+	}{pitools.NewSession(p.open(), gateway.Caller{Caller: callerFor(p.host.args)}, p.host.args).Plan(), panel.Actions()}
 }
 
 func (p *gatewayPart) attach(s *session) {
 	gs := &gatewaySession{session: s, part: p}
+	if s.agent == "" { // A subagent's limits are in its caller.
+		gs.args = pi.ParseArgs(s.hello.Args)
+	}
 	s.calls["gateway/sync"] = jsonrpc.Handle(gs.sync)
 	s.calls["gateway/view"] = jsonrpc.Handle(gs.view)
 	s.calls["gateway/search"] = jsonrpc.Handle(gs.search)
+	s.calls["gateway/resolve"] = jsonrpc.Handle(gs.resolve)
+	s.calls["gateway/explain"] = jsonrpc.Handle(gs.explain)
 	s.calls["gateway/discover"] = jsonrpc.Handle(gs.discover)
 	gs.attachPanel()
 	s.calls["gateway/call"] = gs.call
@@ -64,6 +70,7 @@ func (p *gatewayPart) open() *gateway.Gateway {
 type gatewaySession struct {
 	*session
 	part      *gatewayPart
+	args      pi.Args
 	following sync.Once
 }
 
@@ -75,6 +82,11 @@ func (s *gatewaySession) caller(c callContext) gateway.Caller {
 		}
 	}
 	return caller
+}
+
+// tools returns the gateway as this Pi uses it.
+func (s *gatewaySession) tools(c callContext) pitools.Session {
+	return pitools.NewSession(s.open(), s.caller(c), s.args)
 }
 
 // open returns the gateway, and from then on tells the bridge of each change.
@@ -106,7 +118,7 @@ func (s *gatewaySession) sync(ctx context.Context, params syncParams) (struct{},
 		s.open().Reserve(params.Reserved)
 	}
 	if params.Prompt {
-		s.open().AwaitDirect(ctx, s.caller(callContext{}), gateway.StartupWait)
+		s.open().AwaitDirect(ctx, s.tools(callContext{}).Caller, gateway.StartupWait)
 	}
 	return struct{}{}, nil
 }
@@ -118,7 +130,7 @@ type viewParams struct {
 }
 
 func (s *gatewaySession) view(_ context.Context, params viewParams) (pitools.View, error) {
-	view := pitools.ViewOf(s.open(), s.caller(params.callContext), params.Known)
+	view := s.tools(params.callContext).View(params.Known)
 	if s.agent != "" {
 		view.Footer, view.Problems = "", nil
 	}
@@ -132,11 +144,31 @@ func (s *gatewaySession) discover(ctx context.Context, c callContext) (struct{},
 
 type searchParams struct {
 	callContext
-	Query string `json:"query"`
+	pitools.Query
 }
 
 func (s *gatewaySession) search(ctx context.Context, params searchParams) (pitools.Found, error) {
-	return pitools.Search(ctx, s.open(), s.caller(params.callContext), params.Query), nil
+	return s.tools(params.callContext).Search(ctx, params.Query)
+}
+
+type resolveParams struct {
+	callContext
+	Input json.RawMessage `json:"input"`
+}
+
+func (s *gatewaySession) resolve(ctx context.Context, params resolveParams) (pitools.Call, error) {
+	call, err := s.tools(params.callContext).Resolve(ctx, params.Input)
+	s.explainRefusal(err)
+	return call, err
+}
+
+type explainParams struct {
+	callContext
+	pitools.Failure
+}
+
+func (s *gatewaySession) explain(_ context.Context, params explainParams) (string, error) {
+	return s.tools(params.callContext).Explain(params.Failure), nil
 }
 
 type callParams struct {
@@ -146,6 +178,8 @@ type callParams struct {
 	Arguments json.RawMessage `json:"arguments"`
 	// ForScript says that another tool calls, and gets the result as it came.
 	ForScript bool `json:"forScript"`
+	// Proxy says that the model calls through CallTool.
+	Proxy bool `json:"proxy"`
 }
 
 // call answers with MCP's result for a script, and with Pi's for a model.
@@ -154,8 +188,9 @@ func (s *gatewaySession) call(ctx context.Context, request *jsonrpc.Request) (js
 	if err := json.Unmarshal(request.Params, &params); err != nil {
 		return nil, err
 	}
-	g := s.open()
-	answer, err := g.Call(ctx, s.caller(params.callContext), gateway.Call{
+	tools := s.tools(params.callContext)
+	answer, err := tools.Gateway.Call(ctx, tools.Caller, gateway.Call{
+		Proxy:     params.Proxy,
 		Target:    params.Target,
 		Arguments: params.Arguments,
 		Progress: func(progress json.RawMessage) {
@@ -166,5 +201,5 @@ func (s *gatewaySession) call(ctx context.Context, request *jsonrpc.Request) (js
 	if params.ForScript {
 		return answer.Raw, err
 	}
-	return pitools.ForModel(g, answer, err), nil
+	return pitools.ForModel(tools.Gateway, answer, err), nil
 }

@@ -1,6 +1,9 @@
 package pi
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Args are the flags of Pi's command line that bear on this product. An
 // extension needs them while Pi loads, before Pi will tell it any flag's value.
@@ -12,11 +15,18 @@ type Args struct {
 	Extensions   []string // the values of -e
 	NoSession    bool
 	ExcludeTools []string
+	// Tools are the only tools that Pi keeps, beside those with MCP names. It is
+	// nil if Pi keeps all, and empty after --no-tools.
+	Tools []string
+	// RemovedTools are those of --tools -NAME.
+	RemovedTools []string
 }
 
 // ParseArgs reads Pi's arguments, less the program's name.
 func ParseArgs(args []string) Args {
 	var parsed Args
+	var tools []string
+	var noTools bool
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
 		value := func() string {
 			if i++; i < len(args) {
@@ -38,7 +48,11 @@ func ParseArgs(args []string) Args {
 		case "--no-session":
 			parsed.NoSession = true
 		case "--exclude-tools", "-xt":
-			parsed.ExcludeTools = strings.FieldsFunc(value(), func(r rune) bool { return r == ',' || r == ' ' })
+			parsed.ExcludeTools = splitList(value())
+		case "--tools", "-t":
+			tools = splitList(value())
+		case "--no-tools", "-nt":
+			noTools = true
 		case "--mcp-config":
 			parsed.MCPConfig = value()
 		default:
@@ -47,5 +61,29 @@ func ParseArgs(args []string) Args {
 			}
 		}
 	}
+	parsed.Tools, parsed.RemovedTools = selectTools(tools, noTools)
 	return parsed
+}
+
+func splitList(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// selectTools reads the entries of --tools. Those like +NAME and -NAME change
+// Pi's default tools, and make no allowlist unless --no-tools left none.
+func selectTools(entries []string, noTools bool) (allowed, removed []string) {
+	if entries != nil && !slices.ContainsFunc(entries, func(entry string) bool { return entry[0] == '+' || entry[0] == '-' }) {
+		return entries, nil
+	}
+	if noTools {
+		allowed = []string{}
+	}
+	for _, entry := range entries {
+		if entry[0] == '-' {
+			removed = append(removed, entry[1:])
+		} else if noTools {
+			allowed = append(allowed, strings.TrimPrefix(entry, "+"))
+		}
+	}
+	return allowed, removed
 }

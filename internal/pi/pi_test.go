@@ -55,6 +55,20 @@ func TestParseArgs(t *testing.T) {
 	}
 }
 
+func TestParseArgsReadsTheListOfTools(t *testing.T) {
+	for _, c := range []struct{ args, tools, removed []string }{
+		{nil, nil, nil},
+		{[]string{"-t", "read, mcp__db__*"}, []string{"read", "mcp__db__*"}, nil},
+		{[]string{"--tools", "+codemode,-db__wipe"}, nil, []string{"db__wipe"}},
+		{[]string{"--no-tools"}, []string{}, nil},
+		{[]string{"--tools", "+codemode", "-nt"}, []string{"codemode"}, nil},
+	} {
+		if got := pi.ParseArgs(c.args); !reflect.DeepEqual(got, pi.Args{Tools: c.tools, RemovedTools: c.removed}) {
+			t.Errorf("%q: got %#v", c.args, got)
+		}
+	}
+}
+
 func TestExtensionName(t *testing.T) {
 	for _, source := range []string{
 		"npm:tool", "npm:tool@2.1.0", "npm:@scope/tool@^1", "git:example.com/user/tool@v1", "git@example.com:user/tool.git",

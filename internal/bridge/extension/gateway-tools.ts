@@ -1,22 +1,23 @@
-// The MCP servers' tools, as Pi holds, calls and draws them.
+// The MCP servers' tools, as Pi holds and calls them.
 
-import { stripVTControlCharacters } from "node:util";
-import {
-	type ExtensionAPI,
-	keyHint,
-	type ToolCallEvent,
-	type ToolDefinition,
-	truncateToVisualLines,
+import type {
+	ExtensionAPI,
+	ExtensionContext,
+	ToolCallEvent,
+	ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import type { Consent } from "./consent.ts";
+import { parseQuotedJSON } from "./gateway-arguments.ts";
+import { renderResult } from "./gateway-render.ts";
 import type { Host } from "./host.ts";
-
-export const searchToolName = "ToolSearch";
 
 export interface ServerView {
 	name: string;
 	namespace: NonNullable<ToolDefinition["namespace"]>;
+	instructions?: string;
+	/** Whether its tools are not known, and whether they may be soon. */
 	unlisted: boolean;
+	pending: boolean;
 	revision: number;
 	/** Absent if this revision is known. */
 	tools?: ToolView[];
@@ -32,7 +33,7 @@ interface ToolView {
 	annotations?: NonNullable<ToolDefinition["annotations"]>;
 }
 
-type Request = <Result>(method: string, params: object, signal?: AbortSignal) => Promise<Result>;
+export type Request = <Result>(method: string, params: object, signal?: AbortSignal) => Promise<Result>;
 type ToolResult = Awaited<ReturnType<ToolDefinition["execute"]>>;
 type Held = { server: ServerView; view: ToolView };
 
@@ -43,13 +44,20 @@ type Held = { server: ServerView; view: ToolView };
 const lateRegistrations = 400;
 
 export class GatewayTools {
-	private servers = new Map<string, Required<ServerView>>();
+	private servers = new Map<string, ServerView & { tools: ToolView[] }>();
 	/** By name. Pi cannot forget a tool, so one that has gone stays hidden, as undefined. */
 	private readonly held = new Map<string, Held | undefined>();
 	private readonly backlog = new Map<string, Held>();
 	private allowance = lateRegistrations;
 	private readonly pendingNamespaces = new Map<string, () => void>();
-	private readonly scriptCalls = new Set<string>();
+	/** The running calls of CallTool. */
+	readonly proxyCalls = new Set<string>();
+	/** For each running call that another tool has made, the id of that tool's call. */
+	private readonly parents = new Map<string, string>();
+	/** The servers whose instructions are in the conversation. */
+	readonly instructed = new Set<string>();
+	/** The servers whose direct tools came too late to be declared without losing the provider's cache. */
+	private late = new Set<string>();
 	private readonly progress = new Map<string, (text: string) => void>();
 	private others: Set<string> | undefined;
 
@@ -60,7 +68,10 @@ export class GatewayTools {
 		private readonly request: Request,
 	) {
 		host.on("gateway/progress", ({ id, text }: { id: string; text: string }) => this.progress.get(id)?.(text));
-		pi.on("tool_execution_end", ({ toolCallId }) => void this.scriptCalls.delete(toolCallId));
+		pi.on("tool_execution_end", ({ toolCallId }) => void this.parents.delete(toolCallId));
+		pi.on("session_start", (_event, ctx) => this.recallInstructed(ctx));
+		pi.on("session_tree", (_event, ctx) => this.recallInstructed(ctx));
+		pi.on("session_compact", (_event, ctx) => this.recallInstructed(ctx));
 	}
 
 	/**
@@ -88,6 +99,38 @@ export class GatewayTools {
 
 	has(name: string): boolean {
 		return this.held.get(name) !== undefined || this.backlog.has(name);
+	}
+
+	/** Registers the tool if it is waiting, and reports whether that name in Pi then calls it. */
+	provide(name: string, server: string, tool: string): boolean {
+		this.catchUp([name]);
+		const held = this.held.get(name);
+		return held?.server.name === server && held.view.tool === tool;
+	}
+
+	/** From now on, the direct tools of the servers that are still not listed are deferred. */
+	deferLateTools(): void {
+		this.late = new Set([...this.servers.values()].filter(({ unlisted }) => unlisted).map(({ name }) => name));
+	}
+
+	/** The servers whose instructions the model has. Those of direct tools are in the system prompt. */
+	instructedServers(ctx: ExtensionContext): string[] {
+		return [...this.servers.values()].filter((server) => this.isInstructed(ctx, server)).map(({ name }) => name);
+	}
+
+	private isInstructed(ctx: ExtensionContext, { name, instructions }: ServerView): boolean {
+		return this.instructed.has(name) || (instructions !== undefined && ctx.getSystemPrompt().includes(instructions));
+	}
+
+	/** A compaction takes the instructions out of the conversation, so they are given again. */
+	private recallInstructed(ctx: ExtensionContext): void {
+		this.instructed.clear();
+		for (const entry of ctx.sessionManager.getBranch()) {
+			if (entry.type === "compaction") this.instructed.clear();
+			if (entry.type !== "message" || entry.message.role !== "toolResult") continue;
+			const servers = (entry.message.details as { instructed?: unknown } | undefined)?.instructed;
+			for (const server of Array.isArray(servers) ? servers : []) this.instructed.add(server);
+		}
 	}
 
 	/** Whether Pi lacks tools that exist, or may. */
@@ -127,7 +170,7 @@ export class GatewayTools {
 
 	/** Reports whether the call is of one of these tools. */
 	noteCall({ toolName, toolCallId, parentToolCallId }: ToolCallEvent): boolean {
-		if (parentToolCallId && this.has(toolName)) this.scriptCalls.add(toolCallId);
+		if (parentToolCallId && this.has(toolName)) this.parents.set(toolCallId, parentToolCallId);
 		return this.has(toolName);
 	}
 
@@ -153,10 +196,10 @@ export class GatewayTools {
 	/** Codemode names a pending namespace to the model, and lets a script wait for it. */
 	private declarePending(): void {
 		for (const [name, resolve] of this.pendingNamespaces) {
-			if (!this.servers.get(name)?.unlisted && this.pendingNamespaces.delete(name)) resolve();
+			if (!this.servers.get(name)?.pending && this.pendingNamespaces.delete(name)) resolve();
 		}
-		for (const { name, namespace, unlisted } of this.servers.values()) {
-			if (!unlisted || this.pendingNamespaces.has(name)) continue;
+		for (const { name, namespace, pending } of this.servers.values()) {
+			if (!pending || this.pendingNamespaces.has(name)) continue;
 			this.pi.registerPendingNamespace(
 				namespace,
 				new Promise<void>((resolve) => this.pendingNamespaces.set(name, resolve)),
@@ -165,24 +208,35 @@ export class GatewayTools {
 	}
 
 	private define({ server, view }: Held): ToolDefinition {
+		const direct = view.direct && !this.late.has(server.name);
 		return {
 			name: view.name,
 			label: `${server.name}:${view.tool}`,
 			description: view.description,
 			parameters: view.parameters,
 			outputSchema: resultSchema(view.structured),
-			exposure: view.direct ? "direct" : "deferred",
+			prepareArguments: (args) => parseQuotedJSON(view.parameters, args),
+			exposure: direct ? "direct" : "deferred",
+			// Pi gives a guideline once, however many tools have it.
+			promptGuidelines: direct && server.instructions ? [server.instructions] : [],
 			namespace: server.namespace,
 			annotations: view.annotations ?? {},
 			renderResult,
 			execute: async (id, params, signal, onUpdate, ctx) => {
 				const details = { server: server.name, tool: view.tool };
-				const forScript = this.scriptCalls.has(id);
-				const call = { ...details, ...this.consent.after(ctx, id, view.name), id, arguments: params, forScript };
+				const parent = this.parents.get(id);
+				const proxy = parent !== undefined && this.proxyCalls.has(parent);
+				const forScript = parent !== undefined && !proxy;
+				const call = { ...details, ...this.consent.after(ctx, id, view.name), id, arguments: params, forScript, proxy };
 				this.progress.set(id, (text) => onUpdate?.({ content: [{ type: "text", text }], details }));
 				try {
 					const result = await this.request<Omit<ToolResult, "details">>("gateway/call", call, signal);
-					return { ...(forScript ? asScriptResult(result) : result), details };
+					if (forScript) return { ...asScriptResult(result), details };
+					const text = server.instructions;
+					if (!text || this.isInstructed(ctx, server)) return { ...result, details };
+					this.instructed.add(server.name);
+					const content = [...result.content, { type: "text" as const, text }];
+					return { ...result, content, details: { ...details, instructed: [server.name] } };
 				} finally {
 					this.progress.delete(id);
 				}
@@ -213,30 +267,3 @@ function resultSchema(structuredContent: object = {}): ToolDefinition["parameter
 		required: ["content"],
 	};
 }
-
-const previewLines = 6;
-
-/** Pi's own preview counts lines before wrapping, and many results are one very long line. */
-const renderResult: NonNullable<ToolDefinition["renderResult"]> = (result, { expanded }, theme, context) => {
-	const whole = result.content.map((block) => (block.type === "text" ? block.text : `[${block.mimeType}]`)).join("\n");
-	const text = stripVTControlCharacters(whole).replace(/[^\P{Cc}\n\t]/gu, "");
-	const color = context.isError ? "error" : "toolOutput";
-	let drawn: { width: number; lines: string[] } | undefined;
-	const draw = (width: number) => {
-		const shown = expanded ? text : text.slice(0, width * previewLines * 2);
-		const { visualLines } = truncateToVisualLines(shown.trimEnd(), Number.POSITIVE_INFINITY, width);
-		const lines = visualLines.slice(0, expanded ? undefined : previewLines).map((line) => theme.fg(color, line));
-		if (lines.length === visualLines.length) return lines;
-		const hint = `${theme.fg("muted", "…")} ${keyHint("app.tools.expand", "to expand")}`;
-		return [...lines, ...truncateToVisualLines(hint, 1, width).visualLines];
-	};
-	return {
-		render: (width) => {
-			if (drawn?.width !== width) drawn = { width, lines: draw(width) };
-			return drawn.lines;
-		},
-		invalidate: () => {
-			drawn = undefined;
-		},
-	};
-};

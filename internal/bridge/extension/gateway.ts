@@ -1,8 +1,9 @@
 // The gateway part: keeps Pi's tools in step with the host's view of the MCP servers.
 
-import type { ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent";
+import type { BeforeAgentStartEventResult, ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent";
 import { consentOf } from "./consent.ts";
-import { GatewayTools, type ServerView, searchToolName } from "./gateway-tools.ts";
+import { callTool, callToolName, type Definitions, type Link, searchTool, searchToolName } from "./gateway-search.ts";
+import { GatewayTools, type ServerView } from "./gateway-tools.ts";
 import type { Host } from "./host.ts";
 import { describe } from "./rpc.ts";
 
@@ -15,12 +16,11 @@ interface View {
 	problems?: string[];
 }
 
-export interface GatewayPlan {
+export interface GatewayPlan extends Definitions {
 	view: View;
 	project: string;
 	trusted: boolean;
 	busy: boolean;
-	searchSchema: string;
 	/** What may follow /mcp, before a server's name. */
 	actions: string[];
 }
@@ -49,6 +49,9 @@ class Gateway {
 	private refreshing: Promise<unknown> = Promise.resolve();
 	private nextRefresh: Promise<void> | undefined;
 	private searchDescription = "";
+	/** The latest description of ToolSearch that the model has been given in any way. */
+	private announced = "";
+	private prompted = false;
 	/** The problems that have been shown, and Pi's tools that have been activated. */
 	private readonly done = new Set<string>();
 
@@ -75,8 +78,17 @@ class Gateway {
 		if (plan.busy || !asPlanned || this.pi.getMcpServers().length > 0) this.syncInBackground();
 	}
 
-	async beforePrompt(): Promise<void> {
+	async beforePrompt(): Promise<BeforeAgentStartEventResult | undefined> {
 		if (this.usesHost || this.view.servers.length > 0) await this.sync(true).catch((error) => this.warn(error));
+		const active = this.pi.getActiveTools();
+		if (!this.prompted && active.includes(callToolName)) this.tools.deferLateTools();
+		this.prompted = true;
+
+		const { search } = this.view;
+		if (!search || search === this.announced || !active.includes(searchToolName)) return undefined;
+		this.announced = search;
+		const content = `The MCP servers have changed. ${searchToolName}: ${search}`;
+		return { message: { customType: "mcp-servers", content, display: false } };
 	}
 
 	/** Pi's tool_search and codemode can only reach the tools that Pi holds. */
@@ -150,38 +162,24 @@ class Gateway {
 	private show(ctx: ExtensionContext, view: View): void {
 		this.view = view;
 		this.tools.show(view.servers);
-		if (view.search !== this.searchDescription) this.registerSearch(view.search);
+		this.offerSearch(view.search);
 		const wanted = view.activate?.filter((name) => this.isFirst(name)) ?? [];
 		if (wanted.length > 0) this.tools.activate(wanted);
 		ctx.ui.setStatus("mcp", view.footer || undefined);
 		for (const problem of view.problems ?? []) if (this.isFirst(problem)) this.host.tell(problem, "warning");
 	}
 
-	private registerSearch(description: string): void {
-		this.searchDescription = description;
-		this.tools.registerUnlessTaken({
-			name: searchToolName,
-			label: searchToolName,
-			description,
-			promptSnippet: "Find tools of MCP servers and make them callable",
-			parameters: JSON.parse(this.plan.searchSchema),
-			exposure: description ? "model-only" : "hidden",
-			directCallError: (name, { declared }) =>
-				this.tools.has(name) && !declared.some((tool) => tool.name === name)
-					? `${name} is not loaded. Call ${searchToolName} with the query "select:${name}" first.`
-					: undefined,
-			execute: async (_id, params, signal) => {
-				const question = { ...this.callContext(), query: (params as { query: string }).query };
-				const { text, names } = await this.request<{ text: string; names: string[] }>(
-					"gateway/search",
-					question,
-					signal,
-				);
-				if (!names.every((name) => this.tools.has(name))) await this.refresh();
-				this.tools.activate(names);
-				return { content: [{ type: "text", text }], details: { loaded: names } };
-			},
-		});
+	/** Once the model has had the two tools they stay as they are, since a change would lose the provider's cache. */
+	private offerSearch(description: string): void {
+		if (description === this.searchDescription || (this.prompted && this.searchDescription)) return;
+		const link: Link = {
+			tools: this.tools,
+			request: (method, params, signal) => this.request(method, { ...params, ...this.callContext() }, signal),
+			refresh: () => this.refresh(),
+		};
+		this.searchDescription = this.announced = description;
+		this.tools.registerUnlessTaken(searchTool(this.pi, link, this.plan, description));
+		this.tools.registerUnlessTaken(callTool(link, this.plan, description !== ""));
 	}
 
 	private warn(error: unknown): void {

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
+	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 // Resolve finds the tool that goes by a name: SERVER:TOOL, an alias from
@@ -101,6 +103,36 @@ func (g *Gateway) noSuchTool(caller Caller, name string) error {
 		return authz.Unavailable("there is no tool %.200q; %s", name, suggestion)
 	}
 	return authz.Unavailable("there is no tool %.200q", name)
+}
+
+// Find returns the tool that goes by a name, for a caller that has someone else
+// make the call. It sends no call. If the caller may not use the tool at all, the
+// error is the refusal that [Gateway.Call] would give, and has been logged.
+func (g *Gateway) Find(ctx context.Context, caller Caller, name string, arguments json.RawMessage) (*catalog.Tool, error) {
+	target, err := g.Resolve(ctx, caller, name)
+	if err != nil {
+		return nil, err
+	}
+	if t := g.Lookup(caller, target); t != nil {
+		return t, nil
+	}
+	call := Call{Target: target, Arguments: arguments}
+	if g.authorizer.View(caller.Caller).Offers(g.identify(call).Tool) {
+		if err := g.List(ctx, caller, target.Server); err != nil {
+			return nil, err
+		}
+		if t := g.Lookup(caller, target); t != nil {
+			return t, nil
+		}
+	}
+	if request := g.identify(call); g.authorizer.Decide(caller.Caller, request).Action == mcpperm.Deny {
+		permit, err := g.authorizer.Authorize(ctx, caller.Caller, request)
+		if err != nil {
+			return nil, err
+		}
+		permit.Finish(authz.NoSuchTool) // The policy has just changed.
+	}
+	return nil, g.noSuchTool(caller, name)
 }
 
 // Describe returns the tool that goes by a name, if the caller may see it.

@@ -7,10 +7,12 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
@@ -21,33 +23,106 @@ type Plan struct {
 	Project string `json:"project"`
 	Trusted bool   `json:"trusted"`
 	// Busy says that the host has work as soon as the session starts.
-	Busy         bool   `json:"busy"`
-	SearchSchema string `json:"searchSchema"`
+	Busy bool `json:"busy"`
+
+	SearchSchema    json.RawMessage `json:"searchSchema"`
+	CallSchema      json.RawMessage `json:"callSchema"`
+	CallDescription string          `json:"callDescription"`
 }
 
-// NewPlan returns the plan. It starts nothing.
-func NewPlan(g *gateway.Gateway, caller gateway.Caller) Plan {
-	ws := g.Authorizer().Workspace()
-	plan := Plan{View: ViewOf(g, caller, nil), Project: ws.Project, Trusted: ws.Trusted(), SearchSchema: gateway.SearchSchema}
+// Plan returns the plan. It starts nothing.
+func (s Session) Plan() Plan {
+	ws := s.Gateway.Authorizer().Workspace()
+	plan := Plan{
+		View: s.View(nil), Project: ws.Project, Trusted: ws.Trusted(),
+		SearchSchema: []byte(gateway.SearchSchema), CallSchema: []byte(gateway.CallSchema), CallDescription: gateway.CallDescription,
+	}
 	// Problems are the host's to report: Pi may yet trust the project.
-	plan.Busy, plan.View.Problems = g.HasWorkAtStart() || len(plan.View.Problems) > 0, nil
+	plan.Busy, plan.View.Problems = s.Gateway.HasWorkAtStart() || len(plan.View.Problems) > 0, nil
 	return plan
+}
+
+// A Query is a call of ToolSearch.
+type Query struct {
+	Query string `json:"query"`
+	// Activates says that the model has no CallTool, so the tools will be declared to it.
+	Activates bool `json:"activates"`
+	// Instructed are the servers whose instructions the model has.
+	Instructed []string `json:"instructed"`
 }
 
 // Found is the answer to ToolSearch.
 type Found struct {
-	Text  string   `json:"text"`
+	Text string `json:"text"`
+	// Names are those of the tools in Pi.
 	Names []string `json:"names"`
+	// Instructed are the servers whose instructions are in the text.
+	Instructed []string `json:"instructed"`
 }
 
 // Search answers ToolSearch.
-func Search(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, query string) Found {
-	found := Found{Names: []string{}}
-	found.Text = g.Search(ctx, caller, query).Text(func(t *catalog.Tool) string {
-		found.Names = append(found.Names, t.Name)
-		return "- " + t.Name + ": " + printable.FirstLine(t.Description, 160)
+func (s Session) Search(ctx context.Context, query Query) (Found, error) {
+	if strings.TrimSpace(query.Query) == "" {
+		return Found{}, gateway.ErrNoQuery
+	}
+	found, nameInPi := s.Gateway.Search(ctx, s.Caller, query.Query), s.namer()
+	answer := Found{Names: []string{}, Instructed: []string{}}
+	for i, t := range found.Tools {
+		answer.Names = append(answer.Names, nameInPi(t))
+		if query.Activates { // Its declaration will say the rest.
+			definition := &pool.ToolDefinition{Description: printable.FirstLine(t.Description, 160)}
+			found.Tools[i] = &catalog.Tool{Name: answer.Names[i], ToolDefinition: definition, Source: t.Source}
+		}
+	}
+	answer.Text = found.Answer(func(server string) bool {
+		isNew := !slices.Contains(query.Instructed, server)
+		if isNew {
+			answer.Instructed = append(answer.Instructed, server)
+		}
+		return isNew
 	})
-	return found
+	if query.Activates && len(found.Tools) > 0 {
+		answer.Text = "These are now among your tools, with their parameters:\n" + answer.Text
+	}
+	return answer, nil
+}
+
+// A Call is what a call of CallTool stands for. The bridge has Pi make it, so
+// that Pi's limits and other extensions' guards apply to the real tool.
+type Call struct {
+	gateway.Target
+	// Name is the tool's name in Pi.
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+}
+
+// Resolve reads the input of CallTool.
+func (s Session) Resolve(ctx context.Context, input json.RawMessage) (Call, error) {
+	name, arguments, err := gateway.ParseCall(string(input))
+	if err != nil {
+		return Call{}, err
+	}
+	t, err := s.Gateway.Find(ctx, s.Caller, name, arguments)
+	if err != nil {
+		return Call{}, err
+	}
+	return Call{gateway.TargetOf(t), s.namer()(t), arguments}, gateway.CheckRequired(t, arguments)
+}
+
+// A Failure is a [Call] that has failed.
+type Failure struct {
+	Call
+	// Invalid says that Pi has rejected the arguments, and has said why.
+	Invalid bool `json:"invalid"`
+}
+
+// Explain returns what to add to the result of a failed call, or "".
+func (s Session) Explain(failure Failure) string {
+	t := s.Gateway.Lookup(s.Caller, failure.Target)
+	if t != nil && failure.Invalid {
+		return gateway.Schema(t)
+	}
+	return gateway.ExplainFailure(t, failure.Arguments)
 }
 
 // ForModel returns the result of a call, or its error, as Pi gives it to a model.

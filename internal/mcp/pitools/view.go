@@ -32,8 +32,11 @@ type View struct {
 type Server struct {
 	Name      string    `json:"name"`
 	Namespace Namespace `json:"namespace"`
-	// Unlisted says that the server has tools that are not known yet.
+	// Instructions are the server's, as a model is given them.
+	Instructions string `json:"instructions,omitempty"`
+	// Unlisted says that the server's tools are not known, and Pending that they may be soon.
 	Unlisted bool   `json:"unlisted"`
+	Pending  bool   `json:"pending"`
 	Revision uint32 `json:"revision"`
 	// Tools is nil if the bridge has this revision.
 	Tools []Tool `json:"tools,omitzero"`
@@ -59,8 +62,9 @@ type Tool struct {
 	Annotations map[string]bool `json:"annotations,omitempty"`
 }
 
-// ViewOf returns the caller's view. It leaves out the tools of a server whose revision is known.
-func ViewOf(g *gateway.Gateway, caller gateway.Caller, known map[string]uint32) View {
+// View returns the session's view. It leaves out the tools of a server whose revision is known.
+func (s Session) View(known map[string]uint32) View {
+	g, caller, nameInPi := s.Gateway, s.Caller, s.namer()
 	statuses := g.Statuses(caller)
 	tools := map[string][]*catalog.Tool{}
 	for _, t := range g.Tools(caller) {
@@ -68,7 +72,7 @@ func ViewOf(g *gateway.Gateway, caller gateway.Caller, known map[string]uint32) 
 	}
 	view := View{Servers: []Server{}, Footer: footer(statuses), Problems: problemsOf(g.Config(), statuses)}
 	for _, status := range statuses {
-		view.Servers = append(view.Servers, viewServer(status, tools[status.Server.Name], known))
+		view.Servers = append(view.Servers, viewServer(status, tools[status.Server.Name], nameInPi, known))
 	}
 	statuses = slices.DeleteFunc(statuses, func(s pool.Status) bool { return !gateway.Reachable(s.State) })
 	if len(statuses) > 0 {
@@ -83,7 +87,7 @@ func ViewOf(g *gateway.Gateway, caller gateway.Caller, known map[string]uint32) 
 	return view
 }
 
-func viewServer(status pool.Status, tools []*catalog.Tool, known map[string]uint32) Server {
+func viewServer(status pool.Status, tools []*catalog.Tool, nameInPi func(*catalog.Tool) string, known map[string]uint32) Server {
 	name := status.Server.Name
 	view := Server{
 		Name: name,
@@ -92,19 +96,25 @@ func viewServer(status pool.Status, tools []*catalog.Tool, known map[string]uint
 			Aliases:     []string{name, names.PiPrefix + names.Sanitize(name)},
 			Description: status.Summary(),
 		},
-		Unlisted: status.Listing == nil && gateway.Reachable(status.State) && status.Err == nil,
+		Unlisted: status.Listing == nil && gateway.Reachable(status.State),
+	}
+	view.Pending = view.Unlisted && status.Err == nil
+	if len(tools) > 0 {
+		view.Instructions = gateway.Instructions(tools[0])
 	}
 	if status.Listing != nil {
 		view.Namespace.Instructions = status.Listing.Instructions
 	}
 	view.Revision = revisionOf(view.Namespace, tools)
-	if revision, has := known[name]; has && revision == view.Revision {
+	// A server whose entry has been edited keeps its tools until it is listed again.
+	if revision, has := known[name]; has && (revision == view.Revision || view.Unlisted) {
+		view.Revision = revision
 		return view
 	}
 	view.Tools = make([]Tool, len(tools))
 	for i, t := range tools {
 		structured := schema.Nest(t.Output, "/properties/structuredContent")
-		view.Tools[i] = Tool{t.Name, t.OriginalName, t.Direct, t.Description, t.Input, structured, t.Hints}
+		view.Tools[i] = Tool{nameInPi(t), t.OriginalName, t.Direct, t.Description, t.Input, structured, t.Hints}
 	}
 	return view
 }

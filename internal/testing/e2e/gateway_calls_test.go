@@ -142,17 +142,21 @@ func TestGatewayFollowsChangesOfListsAndPolicy(t *testing.T) {
 	model := u.Model(testbed.Script(
 		testbed.Call("ToolSearch", object{"query": "select:fake__add"}),
 		testbed.Call("fake__echo", object{"text": "too soon"}),
-		testbed.Call("fake__add", object{"name": "fresh"}),
+		callTool("fake__add", object{"name": "fresh"}),
 		testbed.Call("ToolSearch", object{"query": "fresh"}),
-		testbed.Call("fake__fresh", object{"n": 7}),
+		callTool("fake__fresh", object{"n": 7}), testbed.Say("done"),
+		testbed.Call("ToolSearch", object{"query": "select:fake__fresh,web__echo"}),
 	))
 	pi := u.StartRPC()
 	pi.Prompt("go")
-	u.expect(toolResults(model), `"select:fake__echo"`, `{"n":7}`)
+	u.expect(toolResults(model), "fake__echo is called through CallTool", `{"n":7}`)
 
 	u.Run("mcp", "deny", "fake:fresh")
+	u.serve(object{"fake": fake(object{}), "web": fake(object{})})
 	pi.Prompt("again")
-	u.expectOffered(model.Last(), map[string]bool{"fake__add": true, "fake__fresh": false})
+	u.expect(toolResults(model), "Not found: fake__fresh", "web__echo(")
+	u.expectOnce(model.Last(), "Servers: fake, web")
+	u.expectSameStart(model)
 }
 
 func TestSlashMCPSignsIn(t *testing.T) {

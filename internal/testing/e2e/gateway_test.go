@@ -73,13 +73,13 @@ func TestGatewayStartsAServerOnlyWhenItIsCalled(t *testing.T) {
 	note := u.Write("project/note.txt", "remember the milk")
 	model := u.Model(testbed.Script(
 		testbed.Call("ToolSearch", object{"query": "read a text file"}), testbed.Say("found"),
-		testbed.Call("files__read_text_file", object{"path": note}),
+		callTool("files__read_text_file", object{"path": note}),
 	))
 	pi := u.StartRPC()
 
 	pi.Prompt("search")
 	u.expectOffered(model.Requests()[0], map[string]bool{"ToolSearch": true, "everything__echo": true, "files__read_text_file": false})
-	u.expectOffered(model.Requests()[1], map[string]bool{"files__read_text_file": true, "everything__get-sum": false})
+	u.expect(toolResults(model), "files__read_text_file(", "path: string")
 	if running := u.Processes("mcp-server-"); len(running) > 0 {
 		t.Errorf("started before any call: %v", running)
 	}
@@ -89,7 +89,7 @@ func TestGatewayStartsAServerOnlyWhenItIsCalled(t *testing.T) {
 	if running := u.Processes("mcp-server-"); len(running) != 1 {
 		t.Errorf("running after one call: %v", running)
 	}
-	u.expect(pi.Slash("/mcp"), "everything: idle", "files: connected")
+	u.expectSameStart(model)
 
 	if err := pi.Cmd.Process.Kill(); err != nil {
 		t.Fatal(err)
@@ -102,14 +102,15 @@ func TestGatewayToolsSurviveAResume(t *testing.T) {
 		t.Run(prefix, func(t *testing.T) {
 			u := newGatewayUser(t)
 			name := map[string]string{"server": "fake__echo", "none": "echo"}[prefix]
-			u.serve(object{"fake": fake(object{"toolPrefix": prefix})})
+			u.serve(object{"fake": fake(object{"toolPrefix": prefix}, "-instructions", "Be gentle.")})
 			model := u.Model(testbed.Script(
 				testbed.Call("ToolSearch", object{"query": "select:" + name}), testbed.Say("found"),
-				testbed.Call(name, object{"text": "still here"}),
+				callTool(name, object{"text": "still here"}),
 			))
 			u.Must(u.Pi("-p", "search"))
 			u.Must(u.Pi("--continue", "-p", "call"))
-			u.expectOffered(model.Requests()[2], map[string]bool{name: true, "ToolSearch": true})
+			u.expectSameStart(model)
+			u.expectOnce(model.Last(), "Be gentle.")
 			u.expect(toolResults(model), "still here")
 		})
 	}
@@ -180,10 +181,12 @@ func TestBothSearchesReachTheLastOfManyToolsWithNoCache(t *testing.T) {
 	u.serve(object{"fake": fake(object{"exposure": "deferred"}, "-many", "450")})
 	model := u.Model(testbed.Script(
 		testbed.Call("ToolSearch", object{"query": "select:fake__tool_450"}),
+		callTool("fake__tool_450", object{"text": "the last"}),
 		testbed.Call("tool_search", object{"query": "tool_449", "limit": 1}),
 	))
 	u.Must(u.Pi("-p", "go"))
-	u.expectOffered(model.Last(), map[string]bool{"fake__tool_450": true, "fake__tool_449": true})
+	u.expectOffered(model.Last(), map[string]bool{"fake__tool_450": false, "fake__tool_449": true})
+	u.expect(toolResults(model), "the last")
 }
 
 func TestGatewayToolsGiveWayToOtherExtensions(t *testing.T) {
@@ -226,13 +229,12 @@ func TestGatewayConnectsTheServersOfOtherExtensions(t *testing.T) {
 	pi.Prompt("go")
 	u.expect(toolResults(model), "through the gateway")
 	u.expect(pi.Slash("/mcp off theirs"), "for this session")
-	u.expect(pi.Slash("/mcp"), "theirs: off")
 	pi.Slash("/mcp on theirs")
 	u.expect(pi.Slash("/mcp reconnect theirs"), "connected")
 
 	pi.Slash("/withdraw")
 	pi.Prompt("again")
-	u.expectOffered(model.Last(), map[string]bool{"theirs__echo": false, "ToolSearch": false})
+	u.expectOffered(model.Last(), map[string]bool{"theirs__echo": false})
 	u.AwaitNoProcesses("server.log")
 }
 
@@ -277,8 +279,7 @@ func TestTheFilesystemServerKeepsTheFoldersInItsArguments(t *testing.T) {
 	u.Write("notes/a.md", "mine")
 	u.serve(object{"files": object{"command": "mcp-server-filesystem", "args": []string{"~/notes"}}})
 	model := u.Model(testbed.Script(
-		testbed.Call("ToolSearch", object{"query": "select:files__list_allowed_directories"}),
-		testbed.Call("files__list_allowed_directories", nil),
+		callTool("files__list_allowed_directories", nil),
 	))
 	u.Must(u.Pi("-p", "go"))
 	if results := toolResults(model); !strings.Contains(results, u.Path("notes")) || strings.Contains(results, u.Project) {

@@ -15,14 +15,18 @@ import (
 
 // Missing returns the required parameters that arguments lack and that have no default.
 func Missing(schema, arguments []byte) []string {
-	return missing(gjson.ParseBytes(schema), gjson.ParseBytes(arguments))
+	root := gjson.ParseBytes(schema)
+	properties := root.Get("properties").Map()
+	return slices.DeleteFunc(missing(root, gjson.ParseBytes(arguments)), func(name string) bool {
+		return properties[name].Get("default").Exists()
+	})
 }
 
 func missing(schema, object gjson.Result) []string {
 	var names []string
-	given, properties := object.Map(), schema.Get("properties").Map()
+	given := object.Map()
 	for _, name := range schema.Get("required").Array() {
-		if !given[name.Str].Exists() && !properties[name.Str].Get("default").Exists() {
+		if !given[name.Str].Exists() {
 			names = append(names, name.Str)
 		}
 	}

@@ -64,7 +64,7 @@ func (w *writer) properties(schema gjson.Result, depth int) []string {
 	}
 	var written, optional []string
 	for name, property := range rawjson.Members(schema.Get("properties")) {
-		needed := required[name] && !property.Get("default").Exists()
+		needed := required[name]
 		delete(required, name)
 		switch {
 		case property.Type == gjson.False:

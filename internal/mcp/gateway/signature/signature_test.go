@@ -15,7 +15,7 @@ const review = `{"$schema":"http://json-schema.org/draft-07/schema#","type":"obj
 	"scale":{"type":"string","default":"css"},
 	"comments":{"type":"array","items":{"$ref":"#/$defs/Comment"}},
 	"labels":{"type":"object","additionalProperties":{"anyOf":[{"type":"string","pattern":"^a"},{"type":"boolean"}]}}},
-	"required":["number","event","scale","comments"],"additionalProperties":false,
+	"required":["number","event","comments"],"additionalProperties":false,
 	"$defs":{"Comment":{"type":"object","required":["path"],"properties":{
 		"path":{"type":"string","description":"From the root"},"replies":{"type":"array","items":{"$ref":"#/$defs/Comment"}}}}}}`
 

@@ -1,0 +1,68 @@
+package pitools
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+)
+
+// A Session is a gateway as one Pi session uses it.
+type Session struct {
+	Gateway *gateway.Gateway
+	Caller  gateway.Caller
+	// allowlist is [pi.Args.Tools].
+	allowlist []string
+}
+
+// NewSession returns the session of a Pi with these arguments.
+//
+// Pi's --tools leaves MCP tools to searches and scripts unless an entry starts
+// with mcp__. Here an entry in any other spelling limits them too.
+func NewSession(g *gateway.Gateway, caller gateway.Caller, args pi.Args) Session {
+	if args.Tools != nil && (len(args.Tools) == 0 || slices.ContainsFunc(args.Tools, mayNameMCPTool)) {
+		caller.Tools = names.NewList(args.Tools)
+	}
+	if len(args.RemovedTools) > 0 {
+		caller.ExcludedTools = names.NewList(slices.Concat(caller.ExcludedTools.Written(), args.RemovedTools))
+	}
+	return Session{g, caller, args.Tools}
+}
+
+func mayNameMCPTool(entry string) bool {
+	return strings.Contains(entry, "__") || strings.Contains(entry, ":") || names.HasWildcard(entry)
+}
+
+// namer returns what gives a tool its name in Pi. That is the usual one, unless
+// --tools would make Pi drop it: Pi spares only the names of its own MCP tools.
+func (s Session) namer() func(*catalog.Tool) string {
+	if s.allowlist == nil {
+		return func(t *catalog.Tool) string { return t.Name }
+	}
+	var inPi []names.Server
+	for _, server := range s.Gateway.Config().Spellings.Names() {
+		inPi = append(inPi, names.Server{Name: server, Prefix: names.PrefixMCP.Of(server)})
+	}
+	servers, piNames := names.NewServers(inPi), map[*pool.ToolDefinition]string{}
+	return func(t *catalog.Tool) string {
+		// An entry for a tool with no prefix looks like any other, so the list may be meant to limit its server.
+		unprefixed := t.Server.Prefix == "" && s.Caller.Tools.Written() == nil
+		if unprefixed || slices.ContainsFunc(s.allowlist, func(entry string) bool { return names.Match(entry, t.Name) }) {
+			return t.Name
+		}
+		if piNames[t.ToolDefinition] == "" {
+			var tools []names.Tool
+			for _, name := range t.Listing.Names() {
+				tools = append(tools, names.Tool{Server: t.Server.Name, Name: name})
+			}
+			for i, name := range servers.Aliases(tools, nil) {
+				piNames[&t.Listing.Tools[i]] = name
+			}
+		}
+		return piNames[t.ToolDefinition]
+	}
+}
