@@ -24,7 +24,12 @@ export interface Link {
 }
 
 /** With no description, the tool is withdrawn. */
-export function searchTool(pi: ExtensionAPI, link: Link, definitions: Definitions, description: string): ToolDefinition {
+export function searchTool(
+	pi: ExtensionAPI,
+	link: Link,
+	definitions: Definitions,
+	description: string,
+): ToolDefinition {
 	const { tools } = link;
 	return {
 		name: searchToolName,

@@ -1,11 +1,6 @@
 // The MCP servers' tools, as Pi holds and calls them.
 
-import type {
-	ExtensionAPI,
-	ExtensionContext,
-	ToolCallEvent,
-	ToolDefinition,
-} from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, ToolCallEvent, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Consent } from "./consent.ts";
 import { parseQuotedJSON } from "./gateway-arguments.ts";
 import { renderResult } from "./gateway-render.ts";
@@ -113,6 +108,15 @@ export class GatewayTools {
 		this.late = new Set([...this.servers.values()].filter(({ unlisted }) => unlisted).map(({ name }) => name));
 	}
 
+	/** The instructions of the servers that have an active direct tool. */
+	directInstructions(active: string[]): string {
+		const servers = active.flatMap((name) => {
+			const held = this.held.get(name);
+			return held?.view.direct ? [held.server] : [];
+		});
+		return [...new Set(servers.flatMap(({ instructions }) => instructions ?? []))].join("\n\n");
+	}
+
 	/** The servers whose instructions the model has. Those of direct tools are in the system prompt. */
 	instructedServers(ctx: ExtensionContext): string[] {
 		return [...this.servers.values()].filter((server) => this.isInstructed(ctx, server)).map(({ name }) => name);
@@ -208,7 +212,6 @@ export class GatewayTools {
 	}
 
 	private define({ server, view }: Held): ToolDefinition {
-		const direct = view.direct && !this.late.has(server.name);
 		return {
 			name: view.name,
 			label: `${server.name}:${view.tool}`,
@@ -216,9 +219,7 @@ export class GatewayTools {
 			parameters: view.parameters,
 			outputSchema: resultSchema(view.structured),
 			prepareArguments: (args) => parseQuotedJSON(view.parameters, args),
-			exposure: direct ? "direct" : "deferred",
-			// Pi gives a guideline once, however many tools have it.
-			promptGuidelines: direct && server.instructions ? [server.instructions] : [],
+			exposure: view.direct && !this.late.has(server.name) ? "direct" : "deferred",
 			namespace: server.namespace,
 			annotations: view.annotations ?? {},
 			renderResult,

@@ -1,6 +1,12 @@
 // The gateway part: keeps Pi's tools in step with the host's view of the MCP servers.
 
-import type { BeforeAgentStartEventResult, ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent";
+import type {
+	BeforeAgentStartEvent,
+	BeforeAgentStartEventResult,
+	ExtensionAPI,
+	ExtensionContext,
+	ToolCallEvent,
+} from "@earendil-works/pi-coding-agent";
 import { consentOf } from "./consent.ts";
 import { callTool, callToolName, type Definitions, type Link, searchTool, searchToolName } from "./gateway-search.ts";
 import { GatewayTools, type ServerView } from "./gateway-tools.ts";
@@ -34,7 +40,7 @@ export function attachGateway(pi: ExtensionAPI, host: Host, plan: GatewayPlan): 
 		handler: (line) => gateway.command(line),
 	});
 	pi.on("session_start", (_event, ctx) => gateway.start(ctx));
-	pi.on("before_agent_start", () => gateway.beforePrompt());
+	pi.on("before_agent_start", (event) => gateway.beforePrompt(event));
 	pi.on("tool_call", (event, ctx) => gateway.beforeCall(event, ctx));
 	pi.on("mcp_servers_change", () => gateway.syncInBackground());
 }
@@ -52,6 +58,8 @@ class Gateway {
 	/** The latest description of ToolSearch that the model has been given in any way. */
 	private announced = "";
 	private prompted = false;
+	/** Those of the servers with direct tools at the first prompt. */
+	private instructions = "";
 	/** The problems that have been shown, and Pi's tools that have been activated. */
 	private readonly done = new Set<string>();
 
@@ -78,11 +86,15 @@ class Gateway {
 		if (plan.busy || !asPlanned || this.pi.getMcpServers().length > 0) this.syncInBackground();
 	}
 
-	async beforePrompt(): Promise<BeforeAgentStartEventResult | undefined> {
+	async beforePrompt(event: BeforeAgentStartEvent): Promise<BeforeAgentStartEventResult | undefined> {
 		if (this.usesHost || this.view.servers.length > 0) await this.sync(true).catch((error) => this.warn(error));
 		const active = this.pi.getActiveTools();
-		if (!this.prompted && active.includes(callToolName)) this.tools.deferLateTools();
-		this.prompted = true;
+		if (!this.prompted) {
+			this.prompted = true;
+			this.instructions = this.tools.directInstructions(active);
+			if (active.includes(callToolName)) this.tools.deferLateTools();
+		}
+		if (this.instructions) event.systemPromptOptions.sections.mcp_instructions = this.instructions;
 
 		const { search } = this.view;
 		if (!search || search === this.announced || !active.includes(searchToolName)) return undefined;

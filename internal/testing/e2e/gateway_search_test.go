@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
@@ -26,7 +27,8 @@ func (u gatewayUser) expectSameStart(model *testbed.Model) {
 	requests := model.Requests()
 	for i := 1; i < len(requests); i++ {
 		if !requests[i].Continues(requests[i-1]) {
-			u.t.Errorf("request %d starts differently:\n%s\nthan the one before:\n%s", i, requests[i].Body.Raw, requests[i-1].Body.Raw)
+			start := func(r testbed.Request) []string { return strings.Split(r.Body.Get("[tools,messages]|@pretty").Raw, "\n") }
+			u.t.Errorf("request %d starts differently:\n%s", i, cmp.Diff(start(requests[i-1]), start(requests[i])))
 			return
 		}
 	}
@@ -77,6 +79,15 @@ func TestTheStartOfARequestNeverChangesOnAColdCache(t *testing.T) {
 	if strings.Contains(model.Last().Body.Raw, "Rules of unused.") {
 		t.Error("the model got the instructions of a server that it has no tool of")
 	}
+}
+
+func TestTheStartOfARequestNeverChangesBesideCodemode(t *testing.T) {
+	u := newGatewayUser(t)
+	u.serve(object{"fake": fake(object{"exposure": "codemode"}, "-instructions", "Rules of fake.")})
+	model := u.Model(testbed.Script(toolSearch("echo"), callTool("fake__echo", nil)))
+	u.Must(u.Pi("-p", "go", "again"))
+	u.expectCalls("echo")
+	u.expectSameStart(model)
 }
 
 func TestDirectToolsThatComeLateAreCalledLikeOthers(t *testing.T) {
