@@ -5,17 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
-
-// maxReason is the most that pi-permission-system accepts, in UTF-16 units.
-const maxReason = 500
-
-func reasonLength(reason string) int { return len(utf16.Encode([]rune(reason))) }
 
 // AddRule makes rule the last mcp rule of its scope, which is Global or
 // Project, and returns it with its file and line. A rule with the same pattern
@@ -59,7 +54,7 @@ func (m *Manager) RemoveRule(scope Scope, pattern string) (Rule, error) {
 			path[1] = "mcp"
 		case mcp.Get(pattern).Exists():
 			path = []string{"permission", "mcp", pattern}
-		case isSurface(pattern) || pattern == "*": // Those are pi-permission-system's too.
+		case permsys.IsSurface(pattern) || pattern == "*": // Those are pi-permission-system's too.
 			rules = nil
 		}
 		i := slices.IndexFunc(rules, func(r Rule) bool { return r.Pattern == pattern })
@@ -88,8 +83,8 @@ func checkRule(rule Rule) error {
 		return errors.New("the pattern or the reason is not UTF-8")
 	case rule.Reason != "" && rule.Action != Deny:
 		return errors.New("only a deny can have a reason")
-	case reasonLength(rule.Reason) > maxReason:
-		return fmt.Errorf("the reason has %d characters; shorten it to %d", reasonLength(rule.Reason), maxReason)
+	case permsys.Length(rule.Reason) > permsys.MaxReason:
+		return fmt.Errorf("the reason has %d characters; shorten it to %d", permsys.Length(rule.Reason), permsys.MaxReason)
 	}
 	if _, _, err := parsePattern(rule.Pattern); err != nil {
 		return fmt.Errorf("the pattern %q cannot be read: %w", rule.Pattern, err)

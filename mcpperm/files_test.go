@@ -178,6 +178,7 @@ func TestARestrictionIsNeverSilentlyVoid(t *testing.T) {
 		{projectFile, `{"permission":{"mcp__db":"deny"}}`, false},
 		{projectFile, `{"permission":{"mcp":{"db: wipe":"deny"}}}`, false},
 		{projectFile, `{"permission":{"mcp":{" db ":"deny"}}}`, false},
+		{projectFile, `{"permission":{"mcp":{"db *":"deny"}}}`, false},
 		{projectFile, `{"permission":{"db":"deny"}}`, false},
 		{projectFile, `{"permission":{"db":{"wipe":"deny"}}}`, false},
 		{projectFile, `{"permission":{"MCP":{"db":"deny"}}}`, false},

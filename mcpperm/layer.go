@@ -9,6 +9,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
@@ -151,7 +152,7 @@ func (l *layer) readBesideMCP(member node) {
 		l.rules = append(l.rules, rule)
 		return
 	}
-	if isSurface(member.key) {
+	if permsys.IsSurface(member.key) {
 		return
 	}
 	for _, entry := range member.members {
@@ -188,16 +189,10 @@ func (l *layer) checkConditions(rule Rule) {
 	}
 }
 
-// isSurface reports whether key is one of Pi's own tools, or another thing that
-// pi-permission-system has rules for.
-func isSurface(key string) bool {
-	return names.IsBuiltIn(key) || key == "path" || key == "skill" || strings.HasPrefix(key, "external_directory") || strings.HasPrefix(key, "path_")
-}
-
 // maySpellTool leaves out the names that no server's tool has, and those of
 // pi-permission-system's own surfaces.
 func maySpellTool(key string) bool {
-	return strings.ContainsAny(key, "_:") && !isSurface(key)
+	return strings.ContainsAny(key, "_:") && !permsys.IsSurface(key)
 }
 
 func (l *layer) breakAt(value node, fault, next string) {

@@ -11,6 +11,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
@@ -72,11 +73,10 @@ func New(options Options) (*Manager, error) {
 }
 
 func configFile(dirs pi.Dirs, scope Scope) textfile.File {
-	const name = "extensions/pi-permission-system/config.json"
 	if scope == Project {
-		return dirs.Local(name)
+		return dirs.Local(permsys.PolicyFile)
 	}
-	return dirs.Global(name)
+	return dirs.Global(permsys.PolicyFile)
 }
 
 func newConfigCache(dirs pi.Dirs, scope Scope) *textfile.Cache[*layer] {

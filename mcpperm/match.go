@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 )
 
 // This file says whether a rule matches an operation. There are two answers,
@@ -46,7 +47,8 @@ func newMatcher(rule *Rule) *matcher {
 	for strings.Contains(m.pattern, "**") {
 		m.pattern = strings.ReplaceAll(m.pattern, "**", "*")
 	}
-	m.cleaned, m.wildcard = names.Clean(m.pattern), names.HasWildcard(m.pattern)
+	// In pi-permission-system, "db *" also matches "db".
+	m.cleaned, m.wildcard = strings.TrimSuffix(names.Clean(m.pattern), " *"), names.HasWildcard(m.pattern)
 	m.sanitized = names.SanitizePattern(m.cleaned)
 	m.catchAll = m.matchesTarget(m.cleaned, everyCall) || m.matches(m.cleaned, unknownTool...)
 	return m
@@ -145,7 +147,7 @@ func (c *call) hasName(m *matcher, pattern string) bool {
 		return true
 	}
 	if m.ToolRule { // A key beside "mcp" may also be one of Pi's own tools, or a pattern for them.
-		return !isSurface(pattern) && slices.Contains(c.serverNames, pattern)
+		return !permsys.IsSurface(pattern) && slices.Contains(c.serverNames, pattern)
 	}
 	return m.matches(pattern, c.serverNames...) || m.matches(pattern, c.bareNames...)
 }

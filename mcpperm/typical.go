@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 )
 
 // Questions about every call, such as whether a rule can ever decide, are
@@ -91,7 +92,7 @@ func typicalTools(servers *names.Servers, m *matcher, server string) []string {
 		}
 	}
 	// A tool rule has no bare name, but for the alias of a tool without a prefix.
-	bare := !m.ToolRule || servers.Prefix(server) == "" && !isSurface(m.cleaned)
+	bare := !m.ToolRule || servers.Prefix(server) == "" && !permsys.IsSurface(m.cleaned)
 	if len(tools) == 0 && bare && namedServer(m.cleaned) == "" && !isDiscoveryTarget(m.cleaned) {
 		tools = append(tools, fillWildcards(m.cleaned))
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/mcpperm"
@@ -79,6 +80,8 @@ type Caller struct {
 	// Tools, if it was written, has the only tools that the caller may use.
 	// ExcludedTools has those that it may not. Both may also name Pi's own tools.
 	Tools, ExcludedTools names.List
+	// Allows, if set, must also agree. It is for what no list can say, such as "only tools that read".
+	Allows func(names.Tool) bool
 
 	// Prompter reaches a person, unless it is nil.
 	Prompter prompt.Prompter
@@ -157,7 +160,7 @@ func (v View) MayStart(server *config.Server) bool {
 }
 
 func (c Caller) lacks(tool names.Tool) bool {
-	return c.ExcludedTools.HasQualified(tool) || c.Tools.Written() != nil && !c.Tools.HasQualified(tool)
+	return c.ExcludedTools.HasQualified(tool) || c.Tools.Written() != nil && !c.Tools.HasQualified(tool) || c.Allows != nil && !c.Allows(tool)
 }
 
 // Invocation returns a tool as package mcpperm takes it, with no arguments yet.
@@ -167,9 +170,6 @@ func Invocation(tool names.Tool) mcpperm.Invocation {
 		Resource: tool.Resource,
 	}
 }
-
-// longestPreview is the size of the arguments that pi-permission-system's dialog shows whole.
-const longestPreview = 200
 
 // request builds the permission request for a call. Nothing else does.
 func (a *Authorizer) request(cfg *config.Config, caller Caller, call Call) mcpperm.Request {
@@ -181,7 +181,7 @@ func (a *Authorizer) request(cfg *config.Config, caller Caller, call Call) mcppe
 	request := mcpperm.Request{
 		Caller: policyCaller(cfg, caller), Arguments: call.Arguments, Description: call.Description, Ask: asker(caller.Prompter),
 		// An answer to a dialog that left part of the call out does not cover that part.
-		Yes: caller.Yes || caller.Confirmed && (len(call.Arguments) <= longestPreview || caller.Prompter == nil),
+		Yes: caller.Yes || caller.Confirmed && (caller.Prompter == nil || permsys.DialogCovers(a.workspace.Dirs, call.Arguments)),
 	}
 	if server := cfg.Find(call.Tool.Server); server != nil {
 		subject.Folders, request.ForProject = server.Folders, server.OfProject

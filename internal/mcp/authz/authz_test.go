@@ -62,7 +62,7 @@ func TestAlwaysForAProjectsServerStaysInThatProject(t *testing.T) {
 func TestAClippedDialogOfAnotherExtensionIsNoConsent(t *testing.T) {
 	a, asked := newAuthorizer(t, testbed.NewHome(t), nil), 0
 	caller := Caller{Confirmed: true, Prompter: answering(mcpperm.Once, &asked)}
-	for want, arguments := range []string{`{"sql":"short"}`, `{"sql":"` + strings.Repeat("x", longestPreview) + `"}`} {
+	for want, arguments := range []string{`{"sql":"short"}`, `{"sql":"` + strings.Repeat("x", 200) + `"}`} {
 		if finish(t, a, caller, wipe(arguments)); asked != want {
 			t.Errorf("%d bytes were asked about %d times", len(arguments), asked)
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -26,7 +27,7 @@ func Authorize(ctx context.Context, a *authz.Authorizer, caller authz.Caller, ca
 	if err != nil {
 		return Verdict{}, err
 	}
-	verdict := Verdict{Asked: caller.Confirmed}
+	verdict := Verdict{Asked: caller.Confirmed && permsys.DialogCovers(a.Workspace().Dirs, call.Arguments)}
 	for _, request := range requests {
 		request.External = true
 		if call.Deferrable && onlyLooks(request.Subject) {
