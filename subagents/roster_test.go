@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -48,6 +48,12 @@ func mustFind(t *testing.T, roster subagents.Roster, name string) subagents.Agen
 		t.Fatal(err)
 	}
 	return agent
+}
+
+// agentOf returns a new agent with that front matter.
+func agentOf(t *testing.T, lines ...string) subagents.Agent {
+	t.Helper()
+	return mustFind(t, rosterOf(t, false, map[string]string{global + "a.md": front(lines...)}), "a")
 }
 
 func TestShippedAgents(t *testing.T) {
@@ -109,6 +115,11 @@ func TestBrokenDefinitionRefusesToStart(t *testing.T) {
 	for _, line := range []string{
 		"tools: [read", "tools: {read: true}", "tools: [read, 3]", "tools: false", "tools: +grep", "thinking: hard",
 		"max_turns: -1", "max_turns: 2.5", "enabled: perhaps", "model: [a/b]",
+		"tool: read", "Tools: read", "“tools”: read", "allowed-tools: read", "disalowedTools: bash", "deny_tools: bash", "exclude_tools: bash",
+		"permissions: {bash: deny}", "permission_mode: plan", "permissionMode: plann", "readonly: true", "disabled: true", "max-turns: 3",
+		"tools: Bash(git diff:*)", "tools: [Read, Bash(ls)]", "deny-tools: Bash(rm", "deny-tools: {bash: true}", "deny-tools: bash\ndisallowedTools: edit",
+		"timeout: soon", "timeout: -1", "timeout: 600000", "max_cost: .nan", "max_cost: NaN", "max_cost: 1,50", "isolation: docker",
+		"extensions: false", "isolated: true", "exclude_extensions: [a]", "hooks: {PreToolUse: [x]}",
 	} {
 		roster := rosterOf(t, true, map[string]string{global + "worker.md": front(line), project + "worker.md": front("tools: inherit")})
 		if _, err := roster.Find("worker"); err == nil || !strings.Contains(err.Error(), "worker.md:") {
@@ -147,20 +158,26 @@ func TestUnknownAndDisabledAgentsNameTheOthers(t *testing.T) {
 	}
 }
 
-func TestRealDefinitionsLoad(t *testing.T) {
-	paths, _ := filepath.Glob(filepath.Join(testbed.Shared(t, "real-files/agents"), "*.md"))
-	if len(paths) == 0 {
-		t.Fatal("there are no agents")
+func TestLimits(t *testing.T) {
+	settings := subagents.Settings{DefaultTimeoutMinutes: 10, DefaultMaxCost: 10}
+	for _, c := range []struct {
+		written         string
+		requested, want float64
+	}{
+		{"null", 0, 10}, {"null", 4, 4}, {"null", 40, 10}, {"null", -1, 10},
+		{"0", 0, 0}, {"0", 40, 40}, {"20", 0, 20}, {"0.5", 4, 0.5},
+	} {
+		agent := agentOf(t, "timeout: "+c.written, "max_cost: "+c.written)
+		minutes := settings.TimeLimit(agent, time.Duration(c.requested)*time.Minute).Minutes()
+		if dollars := settings.CostLimit(agent, c.requested); minutes != c.want || dollars != c.want {
+			t.Errorf("%+v: got %v minutes and %v dollars", c, minutes, dollars)
+		}
 	}
-	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		_, name, _ := strings.Cut(filepath.Base(path), "-")
-		got := mustFind(t, rosterOf(t, false, map[string]string{global + name: string(text)}), strings.TrimSuffix(name, ".md"))
-		if len(got.Files) != 1 || len(got.Tools) < 5 || got.Tools[0] != "read" {
-			t.Errorf("%s: got %+v", path, got)
-		}
+}
+
+func TestOtherRuntimesSpellings(t *testing.T) {
+	got := agentOf(t, "description: Use when: stuck", "maxTurns: 5", "isolation: off", "permissionMode: acceptEdits", "extensions: true")
+	if got.Description != "Use when: stuck" || *got.MaxTurns != 5 || got.Isolation != subagents.IsolationLock || got.ReadOnly {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -149,6 +149,19 @@ func (r Router) hasTier(name string) bool {
 	return false
 }
 
+// UnmatchedTiers returns the tiers of a family's profile to which none of the models belongs.
+func (r Router) UnmatchedTiers(family string) []Tier {
+	family = strings.ToLower(family)
+	profiles := Profiles(r.Profiles)
+	profile, matched := profiles[family], map[string]bool{}
+	for _, model := range r.Models {
+		if name, ok := parseName(model.ID, family, profile); ok && familyName(model.ID, profiles) == family {
+			matched[profile.Tiers[name.tier].Name] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(profile.Tiers), func(t Tier) bool { return matched[t.Name] })
+}
+
 // A candidate is a model of a known tier.
 type candidate struct {
 	model Model

@@ -24,6 +24,9 @@ func TestRoutingCases(t *testing.T) {
 	if err := json.Unmarshal(data, &file); err != nil {
 		t.Fatal(err)
 	}
+	if len(file.Cases) == 0 {
+		t.Fatal("there are no cases")
+	}
 	for _, c := range file.Cases {
 		t.Run(c.Name, func(t *testing.T) {
 			router := subagents.Router{Parent: c.Parent, Thinking: c.ParentThinking, Models: file.Models}
@@ -77,7 +80,7 @@ func TestSpellings(t *testing.T) {
 func TestDeclaredProfiles(t *testing.T) {
 	declared := map[string]subagents.Profile{
 		"Llama":   {Group: subagents.BySize, Tiers: []subagents.Tier{{Name: "8b", Size: "S"}, {Name: "405B", Size: "L"}, {Name: "70b", Size: "M"}}},
-		"gpt-oss": {Group: subagents.ByRole, Tiers: []subagents.Tier{{Name: "120b", Class: "planner"}, {Name: "20b", Class: "worker"}}},
+		"gpt-oss": {Group: subagents.ByRole, Tiers: []subagents.Tier{{Name: "120b", Role: "planner"}, {Name: "20b", Role: "worker"}}},
 		"claude":  {Group: subagents.BySize, Tiers: []subagents.Tier{{Name: "opus", Size: "L"}, {Name: "haiku", Size: "S"}}},
 	}
 	for _, c := range []struct{ ids, want string }{
@@ -106,6 +109,73 @@ func TestNamedModels(t *testing.T) {
 		agent.Model = missing
 		if _, err := router.Route(agent, subagents.Override{}); err == nil || !strings.Contains(err.Error(), `"`+missing+`"`) {
 			t.Errorf("model %s: got %v, want an error that names it", missing, err)
+		}
+	}
+}
+
+func TestModelsInDefinitions(t *testing.T) {
+	router := routerOver("claude-opus-5 claude-opus-6 claude-sonnet-4 claude-sonnet-6 claude-haiku-5 claude-fable-4 local:high")
+	router.Thinking = subagents.Max
+	for i := range router.Models {
+		router.Models[i].Levels = []subagents.Level{subagents.Low, subagents.Medium, subagents.High}
+	}
+	for _, c := range []struct {
+		agent   subagents.Agent
+		request subagents.Override
+		want    string
+	}{
+		{want: "claude-haiku-5 high, else claude-opus-5"},
+		{agent: subagents.Agent{Model: "inherit"}, want: "claude-opus-5 high"},
+		{agent: subagents.Agent{Model: "opus"}, want: "claude-opus-5 high"},
+		{agent: subagents.Agent{Model: "Sonnet:low"}, want: "claude-sonnet-6 low, else claude-opus-5"},
+		{agent: subagents.Agent{Model: "fable"}, want: "claude-fable-4 high, else claude-opus-5"},
+		{agent: subagents.Agent{Model: "mini"}, want: "claude-haiku-5 high, else claude-opus-5"},
+		{agent: subagents.Agent{Model: "claude-sonnet-4"}, want: "claude-sonnet-4 high pinned"},
+		{agent: subagents.Agent{Model: "p/claude-sonnet-4:medium"}, want: "claude-sonnet-4 medium pinned"},
+		{agent: subagents.Agent{Model: "p/claude-sonnet-4:medium", Thinking: "low"}, want: "claude-sonnet-4 low pinned"},
+		{agent: subagents.Agent{Model: "p/local:high"}, want: "local:high high pinned"},
+		{agent: subagents.Agent{Thinking: "low"}, request: subagents.Override{Model: "p/claude-opus-6:medium"}, want: "claude-opus-6 medium pinned"},
+		{agent: subagents.Agent{Model: "opus:low"}, request: subagents.Override{Thinking: "medium"}, want: "claude-opus-5 medium"},
+	} {
+		c.agent.ID = "explore"
+		route, err := router.Route(c.agent, c.request)
+		got := route.Model.ID + " " + string(route.Thinking)
+		if route.Pinned {
+			got += " pinned"
+		}
+		if route.Fallback != nil {
+			got += ", else " + route.Fallback.Model.ID
+		}
+		if err != nil || got != c.want {
+			t.Errorf("model %q, request %+v: got %s, %v; want %s", c.agent.Model, c.request, got, err, c.want)
+		}
+	}
+	if _, err := router.Route(subagents.Agent{}, subagents.Override{Model: "mini"}); err == nil {
+		t.Error("a request for a tier that the parent's family lacks got another model")
+	}
+}
+
+func TestCandidatesAreEnabledAndNoDearer(t *testing.T) {
+	for _, c := range []struct {
+		enabled []string
+		costs   []float64 // of the models below
+		want    string
+	}{
+		{nil, []float64{20, 15, 5, 1}, "claude-haiku-5"},
+		{nil, []float64{20, 15, 5, 21}, "claude-haiku-4"},
+		{nil, []float64{20, 15, 21, 21}, "claude-sonnet-5"},
+		{nil, []float64{1, 15, 5, 2}, "claude-opus-5"},
+		{nil, []float64{0, 15, 5, 2}, "claude-haiku-5"},
+		{[]string{"p/claude-sonnet-5", "p/claude-haiku-4"}, nil, "claude-haiku-4"},
+		{[]string{"q/claude-haiku-5"}, nil, "claude-opus-5"},
+	} {
+		router := routerOver("claude-opus-5 claude-sonnet-5 claude-haiku-4 claude-haiku-5")
+		router.Enabled = c.enabled
+		for i, cost := range c.costs {
+			router.Models[i].Cost = cost
+		}
+		if got, err := router.Route(subagents.Agent{ID: "explore"}, subagents.Override{}); err != nil || got.Model.ID != c.want {
+			t.Errorf("%+v: got %+v, %v", c, got, err)
 		}
 	}
 }

@@ -78,9 +78,15 @@ func (t Tool) reachesMCP() bool {
 func (a Agent) ResolveTools(parent ParentTools) (Toolset, error) {
 	known := parent.withBuiltIns()
 	listed := slices.DeleteFunc(slices.Clone(a.Tools), func(name string) bool { return name == everyTool })
+	if _, written := a.fields[toolsKey]; a.Shipped && !written {
+		// The researcher has web_search where there is one, and does without it elsewhere.
+		listed = slices.DeleteFunc(listed, func(name string) bool {
+			return !slices.ContainsFunc(known, func(t Tool) bool { return t.Name == name })
+		})
+	}
 	set := Toolset{
 		Active:     []string{},
-		inherits:   a.Tools == nil || len(listed) < len(a.Tools),
+		inherits:   a.Tools == nil || slices.Contains(a.Tools, everyTool),
 		readOnly:   a.ReadOnly,
 		allowed:    newAllowList(listed, known),
 		disallowed: newDenyList(a.DisallowedTools),
@@ -88,31 +94,27 @@ func (a Agent) ResolveTools(parent ParentTools) (Toolset, error) {
 	set.reachesMCP = slices.ContainsFunc(known, func(t Tool) bool { return t.reachesMCP() && set.Allows(t) })
 
 	for _, tool := range known {
-		named := set.allowed.has(tool)
 		switch {
 		case !set.Allows(tool):
 			set.Excluded = append(set.Excluded, tool.Name)
-		case named, set.inherits && tool.Active:
+		case set.allowed.has(tool), set.inherits && tool.Active:
 			set.Active = append(set.Active, tool.Name)
-			set.Writes = set.Writes || !tool.reads() && !tool.isGateway()
-			set.Writes = set.Writes || tool.reachesMCP() && set.mayReachWriter(known, parent)
+			if !tool.reads() && !tool.isGateway() || tool.reachesMCP() && set.mayReachWriter(known, parent) {
+				set.Writes = true
+			}
 		}
 	}
 
 	for _, name := range listed {
-		servers := parent.mayList(name)
-		switch {
-		case slices.ContainsFunc(known, newAllowList([]string{name}, known).has):
-			if names.HasWildcard(name) && strings.Contains(name, "__") {
-				set.Unlisted = names.AppendNew(set.Unlisted, servers...)
-			}
-		case len(servers) > 0:
+		matches := slices.ContainsFunc(known, newAllowList([]string{name}, known).has)
+		switch servers := parent.mayList(name); {
+		case len(servers) > 0 && (!matches || names.HasWildcard(name)):
 			set.Unlisted = names.AppendNew(set.Unlisted, servers...)
-		case name != webSearch || !a.Shipped: // The researcher uses it where there is one.
+			set.Writes = set.Writes || !a.ReadOnly
+		case !matches:
 			set.Unknown = append(set.Unknown, name)
 		}
 	}
-	set.Writes = set.Writes || len(set.Unlisted) > 0 && !a.ReadOnly
 	if !set.inherits && len(listed) > 0 && len(set.Unknown) == len(listed) {
 		return Toolset{}, a.problemAt(toolsKey, "none of the agent's tools exists: "+strings.Join(listed, ", "),
 			"correct the names, or install the extension or MCP server that has them")
@@ -122,13 +124,11 @@ func (a Agent) ResolveTools(parent ParentTools) (Toolset, error) {
 		if slices.ContainsFunc(known, newDenyList([]string{name}).has) {
 			continue
 		}
-		// Two tools of one server can be a letter apart, so that is no slip while it is unlisted.
-		if len(parent.mayList(name)) > 0 && !parent.hasUnprefixed() {
-			continue
-		}
-		if i := slices.IndexFunc(set.Active, func(tool string) bool { return spelling.Resembles(name, tool) }); i >= 0 {
-			return Toolset{}, a.problemAt(disallowedKey, fmt.Sprintf("the disallowed tool %q does not exist", name),
-				fmt.Sprintf("write %q if you mean that tool, or else remove the name", set.Active[i]))
+		for _, tool := range known {
+			if tool.Server == "" && spelling.Resembles(name, tool.Name) && set.Allows(tool) {
+				return Toolset{}, a.problemAt(disallowedKey, fmt.Sprintf("the disallowed tool %q does not exist", name),
+					fmt.Sprintf("write %q if you mean that tool, or else remove the name", tool.Name))
+			}
 		}
 		if len(parent.mayList(name)) == 0 {
 			set.Unknown = append(set.Unknown, name)
@@ -162,15 +162,6 @@ func (p ParentTools) withBuiltIns() []Tool {
 	return tools
 }
 
-func (p ParentTools) hasUnprefixed() bool {
-	for _, prefix := range p.Unlisted {
-		if prefix == "" {
-			return true
-		}
-	}
-	return false
-}
-
 // mayList returns the unlisted servers that may turn out to have a tool that name matches.
 func (p ParentTools) mayList(name string) []string {
 	var list []names.Server
@@ -178,12 +169,13 @@ func (p ParentTools) mayList(name string) []string {
 		list = append(list, names.Server{Name: server, Prefix: prefix})
 	}
 	servers, pattern := names.NewServers(list), mcpSpelling(name)
-	owner, _ := servers.Owner(pattern)
-	start, _, isPattern := strings.Cut(pattern, "*")
+	rest := strings.TrimPrefix(pattern, names.PiPrefix)
+	start, _, hasStar := strings.Cut(rest, "*")
+	namesServer := func(form string) bool {
+		return rest == form || strings.HasPrefix(rest, form+"_") || strings.HasPrefix(rest, form+":") || hasStar && strings.HasPrefix(form, start)
+	}
 	return slices.DeleteFunc(servers.Names(), func(server string) bool {
-		startsAlike := isPattern && (strings.HasPrefix(server, start) || strings.HasPrefix(names.PiPrefix+server, start))
-		return server != owner && !startsAlike && !servers.MayHaveAlias(server, pattern) &&
-			(owner != "" || !slices.ContainsFunc(servers.Forms(server), func(form string) bool { return strings.HasPrefix(pattern, form+"__") }))
+		return !servers.MayHaveAlias(server, pattern) && !slices.ContainsFunc(servers.Forms(server), namesServer)
 	})
 }
 
@@ -191,7 +183,8 @@ func (p ParentTools) mayList(name string) []string {
 type toolList struct {
 	names      names.List
 	extensions []string // all of whose tools are meant
-	// folded is set in a list of disallowed tools, where a doubt counts as a match.
+
+	// A list of disallowed tools also has its names in looser forms, so that a doubt counts as a match.
 	folded map[string]bool
 	lower  names.List
 }
@@ -258,6 +251,9 @@ func (l toolList) has(t Tool) bool {
 			return func(pattern string) bool { return names.Match(pattern, name) }
 		}
 		return slices.ContainsFunc(l.names.Written(), matches(t.Name)) || slices.ContainsFunc(l.lower.Written(), matches(strings.ToLower(t.Name)))
+	}
+	if l.folded[fold(t.Server)] || l.folded[fold(t.OriginalName)] && !names.IsBuiltIn(t.OriginalName) {
+		return true
 	}
 	return l.names.HasQualified(names.Tool{Server: t.Server, Name: t.OriginalName, Alias: t.Name}) ||
 		l.lower.HasQualified(names.Tool{Server: strings.ToLower(t.Server), Name: strings.ToLower(t.OriginalName), Alias: strings.ToLower(t.Name)})

@@ -31,7 +31,11 @@ func (a *app) subagentsListCommand() *cobra.Command {
 			agents, problems := roster.List()
 			a.warnAll(problems)
 			if a.json {
-				return a.printJSON(agents)
+				listed := make([]listedAgent, len(agents))
+				for i, agent := range agents {
+					listed[i] = listedAgent{agent, ownLimit(agent.Timeout.Minutes()), ownLimit(agent.MaxCost)}
+				}
+				return a.printJSON(listed)
 			}
 			rows := [][]string{{"AGENT", "STATE", "MODEL", "TOOLS", "FROM"}}
 			for _, agent := range agents {
@@ -40,6 +44,21 @@ func (a *app) subagentsListCommand() *cobra.Command {
 			return a.printTable(rows)
 		},
 	}))
+}
+
+// A listedAgent has its limits in the units of its file.
+type listedAgent struct {
+	subagents.Agent
+	Minutes *float64 `json:"timeout,omitempty"`
+	Dollars *float64 `json:"maxCost,omitempty"`
+}
+
+// ownLimit returns nil where the setting counts, and 0 for no limit, as for maxTurns.
+func ownLimit(limit float64) *float64 {
+	if limit == 0 {
+		return nil
+	}
+	return new(max(limit, 0))
 }
 
 func agentRow(agent subagents.Agent) []string {

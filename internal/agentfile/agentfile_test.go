@@ -40,18 +40,22 @@ func outline(v agentfile.Value) string {
 
 func TestParse(t *testing.T) {
 	for name, tt := range map[string]struct{ content, front, body string }{
-		"no front matter":     {"Just do it.\n---\nz: 1\n", "<nothing>", "Just do it.\n---\nz: 1"},
-		"empty front matter":  {"---\n# none\n---\nGo.", "<nothing>", "Go."},
-		"order and lines":     {"---\nz: 1\na:\n  y: true\n  b: x\nn:\n---\n\nGo.\n", `[z@2=<a number>1 a@3=[y@4=<a boolean>true b@5="x"] n@6=<null>]`, "Go."},
-		"Windows":             {"--- \r\na: x\r\n---\t\r\nOne\r\nTwo\r\n", `[a@2="x"]`, "One\nTwo"},
-		"blank lines above":   {"\n\n---\na: x\n---", `[a@4="x"]`, ""},
-		"a rule in the body":  {"---\na: x\n---\nOne\n---\nTwo", `[a@2="x"]`, "One\n---\nTwo"},
-		"dashes in a value":   {"---\na: |\n  x\n  ---\n---\n", `[a@2="x\n---\n"]`, ""},
-		"colons in flow":      {"---\na: {db:x: deny}\nb: [ext:a/b, ls]\n---\n", `[a@2=[db:x@2="deny"] b@3=["ext:a/b" "ls"]]`, ""},
-		"unquoted stars":      {"---\np:\n  *: ask\n  *:wipe: deny\n  db:*: allow\n---\n", `[p@2=[*@3="ask" *:wipe@4="deny" db:*@5="allow"]]`, ""},
-		"an alias":            {"---\na: &no deny\nb: *no\n---\n", `[a@2="deny" b@3="deny"]`, ""},
-		"quoted is a string":  {"---\na: \"true\"\nb: 'null'\n---\n", `[a@2="true" b@3="null"]`, ""},
-		"stars within a text": {"---\na: |\n  *note*: x\n---\n", `[a@2="*note*: x\n"]`, ""},
+		"no front matter":            {"Just do it.\n---\nz: 1\n", "<nothing>", "Just do it.\n---\nz: 1"},
+		"empty front matter":         {"---\n# none\n---\nGo.", "<nothing>", "Go."},
+		"order and lines":            {"---\nz: 1\na:\n  y: true\n  b: x\nn:\n---\n\nGo.\n", `[z@2=<a number>1 a@3=[y@4=<a boolean>true b@5="x"] n@6=<null>]`, "Go."},
+		"Windows":                    {"--- \r\na: x\r\n---\t\r\nOne\r\nTwo\r\n", `[a@2="x"]`, "One\nTwo"},
+		"blank lines above":          {"\n\n---\na: x\n---", `[a@4="x"]`, ""},
+		"a rule in the body":         {"---\na: x\n---\nOne\n---\nTwo", `[a@2="x"]`, "One\n---\nTwo"},
+		"dashes in a value":          {"---\na: |\n  x\n  ---\n---\n", `[a@2="x\n---\n"]`, ""},
+		"colons in flow":             {"---\na: {db:x: deny}\nb: [ext:a/b, ls]\n---\n", `[a@2=[db:x@2="deny"] b@3=["ext:a/b" "ls"]]`, ""},
+		"unquoted stars":             {"---\np:\n  *: ask\n  *:wipe: deny\n  db:*: allow\n---\n", `[p@2=[*@3="ask" *:wipe@4="deny" db:*@5="allow"]]`, ""},
+		"an alias":                   {"---\na: &no deny\nb: *no\n---\n", `[a@2="deny" b@3="deny"]`, ""},
+		"quoted is a string":         {"---\na: \"true\"\nb: 'null'\n---\n", `[a@2="true" b@3="null"]`, ""},
+		"starred tools":              {"---\ntools: * # all\ndeny-tools:\n  - *__wipe\n---\n", `[tools@2="*" deny-tools@3=["*__wipe"]]`, ""},
+		"an alias beside a star":     {"---\na: &w write\ntools: *, x\ndeny-tools: *w\n---\n", `[a@2="write" tools@3="*, x" deny-tools@4="write"]`, ""},
+		"a colon in a description":   {"---\ndescription: Use it: it's #1\npermission: {bash: deny}\n---\n", `[description@2="Use it: it's #1" permission@3=[bash@3="deny"]]`, ""},
+		"a description that goes on": {"---\ndescription: \"Quick\" look\n  user: hi\ntools: *\n---\n", `[description@2="\"Quick\" look user: hi" tools@4="*"]`, ""},
+		"stars within a text":        {"---\na: |\n  *note*: x\n---\n", `[a@2="*note*: x\n"]`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := parse(tt.content)
@@ -66,6 +70,10 @@ func TestParseRefuses(t *testing.T) {
 	for _, tt := range []struct{ content, want string }{
 		{"---\na: x\n", "a.md:1: the front matter never ends"},
 		{"---\na: 1\nb: x: y\n---\n", "a.md:3: the front matter is not valid YAML"},
+		{"---\ndescription: a: b\n  tools: read\n---\n", "a.md:2: the front matter is not valid YAML"},
+		{"---\ndescription: a\n  permission:\n    bash: deny\n---\n", "a.md:3: the front matter is not valid YAML"},
+		{"---\ndescription: a: b\nc: d: e\n---\n", "a.md:3: the front matter is not valid YAML"},
+		{"# Title\n---\nmax_cost: 1\n---\n", `a.md:3: "max_cost" is not read`},
 		{"---\na: 1\nb: [x\nc: 1\n---\n", "a.md:3: the front matter is not valid YAML"},
 		{"---\np:\n\tx: 1\n---\n", "a.md:3: the front matter is not valid YAML"},
 		{"---\na: 1\n...\nb: 2\n---\n", "not valid YAML"},
@@ -128,6 +136,7 @@ func TestMissingFolder(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add("---\na: &x [1, *x]\np:\n  *: deny\n---\nGo.")
+	f.Add("---\ndescription: a: 'b\n  c\ntools: *\n---\n")
 	f.Fuzz(func(t *testing.T, content string) {
 		definition, err := parse(content)
 		if p, ok := errors.AsType[problem.Problem](err); err != nil && (!ok || p.File != "a.md" || p.Next == "") {

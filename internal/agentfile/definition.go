@@ -1,11 +1,9 @@
 package agentfile
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/extensionsettings/extension-settings/internal/problem"
@@ -79,9 +77,8 @@ func plainSpace(r rune) rune {
 	return r
 }
 
-var restrictingKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:[Pp]ermissions?|permissionMode|tools|disallowed_?[Tt]ools|deny-tools|enabled|max_?[Tt]urns) *:`)
-})
+var restrictingKey = lazyPattern(
+	`^(?:[Pp]ermissions?|permissionMode|tools|disallowed_?[Tt]ools|deny-tools|enabled|max_?[Tt]urns|max_?[Cc]ost|timeout|isolation) *:`)
 
 // checkMisplaced refuses a file with no front matter at its start, but with a
 // restriction that was meant to be in one: after a line of dashes, or on the

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
@@ -42,11 +43,9 @@ func KnownKey(key string) (string, bool) {
 	return key, slices.Contains(restrictingKeys, key) || slices.Contains(otherKeys, key)
 }
 
-// MeantKey returns the restricting key that key is or was probably meant to be, or "".
+// MeantKey returns the restricting key that key is, or was probably meant to be. It is "" for any other.
 func MeantKey(key string) string {
-	if usual, known := KnownKey(key); known && !slices.Contains(restrictingKeys, usual) {
-		return ""
-	}
+	key = names.Clean(key)
 	if meant, ok := lookalikes[strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(key))]; ok {
 		return meant
 	}

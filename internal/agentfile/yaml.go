@@ -14,16 +14,14 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
 
-// starredKey finds a line such as `*: deny`. To YAML that is a broken alias,
-// but pi-permission-system reads it as a pattern, so people write it.
-var starredKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^( +)(\*[^\s'"]*):( |$)`)
-})
-
 func parseFrontMatter(file, front string) (Value, error) {
+	// Valid YAML is never rewritten, and no rewriting adds or removes a line.
 	root, err := decode(front)
-	if err != nil {
-		root, err = decode(starredKey().ReplaceAllString(front, "$1'$2':$3"))
+	for _, quote := range []func(string) string{quoteStars, quoteDescription} {
+		if err != nil {
+			front = quote(front)
+			root, err = decode(front)
+		}
 	}
 	if err != nil {
 		return Value{}, syntaxProblem(file, err)
@@ -42,6 +40,56 @@ func parseFrontMatter(file, front string) (Value, error) {
 		return Value{}, err
 	}
 	return value, nil
+}
+
+// To YAML, what starts with a star is an alias. Other programs read `*: deny`
+// and `tools: *` as patterns, so people write them.
+var (
+	starredKey   = lazyPattern(`(?m)^( +)(\*[^\s'"]*):( |$)`)
+	starredValue = lazyPattern(`(?m)^([\w-]*[Tt]ools: +| *- +)(\*([\w-]*)[^\n#'"]*)`)
+	anchor       = lazyPattern(`&[\w-]+`)
+)
+
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+func quoteStars(front string) string {
+	anchors := map[string]bool{}
+	for _, name := range anchor().FindAllString(front, -1) {
+		anchors[name[1:]] = true
+	}
+	front = starredKey().ReplaceAllString(front, "$1'$2':$3")
+	return starredValue().ReplaceAllStringFunc(front, func(line string) string {
+		parts := starredValue().FindStringSubmatch(line)
+		if anchors[parts[3]] {
+			return line
+		}
+		return parts[1] + "'" + strings.TrimSpace(parts[2]) + "' "
+	})
+}
+
+// description finds that key's text, with the indented lines that continue it.
+var description = lazyPattern(`(?m)^description: +([^\s|>].*(?:\n+ +\S.*)*)`)
+
+// quoteDescription quotes a description that YAML cannot read, most often for
+// the ": " in it. Claude Code accepts those. One that would take in an indented
+// restriction is left to fail.
+func quoteDescription(front string) string {
+	at := description().FindStringSubmatchIndex(front)
+	if at == nil {
+		return front
+	}
+	text := strings.TrimSpace(front[at[2]:at[3]])
+	if _, err := decode(front[at[0]:at[1]]); err == nil {
+		return front
+	}
+	for _, line := range strings.Split(text, "\n")[1:] {
+		if key, _, ok := strings.Cut(line, ":"); ok && MeantKey(key) != "" {
+			return front
+		}
+	}
+	return front[:at[2]] + "'" + strings.ReplaceAll(text, "'", "''") + "'" + front[at[3]:]
 }
 
 // decode returns the only document in front, or nil if it is blank.

@@ -1,20 +1,32 @@
 package doctor
 
 import (
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/agentfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
 func (e *examination) checkSubagents() {
-	e.checkAgents()
-	e.checkRetiredSubagentSettings()
+	store, err := subagents.OpenSettings(subagents.SettingsOptions{AgentDir: e.Agent, ProjectDir: e.Project})
+	if err != nil {
+		e.report(Problem, problem.From(err))
+		return
+	}
+	e.checkAgents(subagents.Profiles(store.InForce().FamilyProfiles))
+	e.checkRetiredSubagentSettings(store)
 }
 
-func (e *examination) checkAgents() {
+func (e *examination) checkAgents(profiles map[string]subagents.Profile) {
 	roster, err := subagents.NewRoster(subagents.RosterOptions{
 		AgentDir: e.Agent, ProjectDir: e.Project, Approved: e.Trusted(),
 	})
@@ -23,19 +35,124 @@ func (e *examination) checkAgents() {
 		return
 	}
 	agents, problems := roster.List()
+	tools := e.knownTools()
 	for _, agent := range agents {
 		e.report(Problem, agent.Problems...)
-		if agent.Model != "" && !strings.Contains(agent.Model, "/") {
-			e.report(Problem, problem.Problem{
-				File: agent.Files[len(agent.Files)-1], Message: "the agent " + agent.ID + " has the model " + agent.Model + ", which is not a provider/id",
-				Next: "name one from `pi --list-models`, or write model: null to have it routed",
-			})
+		fields := e.checkAgentKeys(agent)
+		if agent.Usable() {
+			e.checkAgentTools(agent, tools, fields)
+			e.checkAgentModel(agent, profiles, fields["model"])
 		}
 	}
 	e.report(Note, problems...) // What is left are the files of a project that is not trusted.
 }
 
-func (e *examination) checkRetiredSubagentSettings() {
+// checkAgentKeys notes the keys that have no effect. It returns the last value written for each of the others.
+func (e *examination) checkAgentKeys(agent subagents.Agent) map[string]agentfile.Value {
+	fields := map[string]agentfile.Value{}
+	for _, folder := range []agentfile.Folder{agentfile.Global(e.Dirs), agentfile.Project(e.Dirs)} {
+		if file, _, _ := folder.Find(agent.ID); !slices.Contains(agent.Files, file.Path) {
+			continue
+		}
+		definition, _ := folder.Read(agent.ID) // Any error is among the agent's problems.
+		var unknown []string
+		for _, field := range definition.Front.Members() {
+			if key, known := agentfile.KnownKey(field.Key); known {
+				fields[key] = field
+			} else if agentfile.MeantKey(field.Key) == "" {
+				unknown = append(unknown, field.Key)
+			}
+		}
+		if len(unknown) > 0 {
+			e.report(Note, definition.Front.Get(unknown[0]).Problem("unknown keys have no effect: "+strings.Join(unknown, ", "),
+				"remove those that no other program reads"))
+		}
+		if name := definition.Front.Get("name"); name.Kind == agentfile.String && agentfile.ID(name.Text) != agent.ID {
+			e.report(Note, name.Problem(fmt.Sprintf("the agent is called %s, after its file, and not %s", agent.ID, name.Text),
+				"rename the file to change that"))
+		}
+	}
+	return fields
+}
+
+// knownTools returns the tools that are known without starting Pi or a server.
+func (e *examination) knownTools() subagents.ParentTools {
+	tools := subagents.ParentTools{Unlisted: map[string]string{}}
+	for _, name := range []string{
+		names.SearchTool, names.CallTool, "powershell", "codemode", "tool_search",
+		"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource",
+	} {
+		tools.Tools = append(tools.Tools, subagents.Tool{Name: name})
+	}
+	cfg := config.Load(e.Workspace)
+	servers := pool.New(pool.Options{Workspace: e.Workspace, Report: func(error) {}})
+	defer servers.Close()
+	servers.Configure(cfg.Servers)
+	var listed []names.Tool
+	for _, server := range servers.Servers() {
+		listing := server.Listing()
+		if listing == nil {
+			tools.Unlisted[server.Name()] = cfg.Spellings.Prefix(server.Name())
+			continue
+		}
+		for _, name := range listing.Names() {
+			listed = append(listed, listing.Identify(server.Name(), name))
+		}
+	}
+	for i, alias := range cfg.Spellings.Aliases(listed, nil) {
+		tools.Tools = append(tools.Tools, subagents.Tool{Name: alias, Server: listed[i].Server, OriginalName: listed[i].Name})
+	}
+	return tools
+}
+
+// checkAgentTools reports the names that match no tool. Only a running Pi knows
+// its extensions' tools, so with other extensions installed these are notes.
+func (e *examination) checkAgentTools(agent subagents.Agent, tools subagents.ParentTools, fields map[string]agentfile.Value) {
+	if len(agent.Files) == 0 {
+		return
+	}
+	severity, unless := Problem, ""
+	if slices.ContainsFunc(e.Extensions(pi.Args{}), func(x pi.Extension) bool { return x.Name != "extension-settings" }) {
+		severity, unless = Note, "unless an extension adds the missing names, "
+	}
+	set, err := agent.ResolveTools(tools)
+	if err != nil {
+		p := problem.From(err)
+		p.Message = unless + "the agent does not start: " + p.Message
+		e.report(severity, p)
+		return
+	}
+	var listed, disallowed []string
+	for _, name := range set.Unknown {
+		if slices.Contains(agent.Tools, name) {
+			listed = append(listed, name)
+		} else {
+			disallowed = append(disallowed, name)
+		}
+	}
+	if len(listed) > 0 {
+		e.report(severity, fields["tools"].Problem(unless+"these match no tool: "+strings.Join(listed, ", "), "correct or remove the names"))
+	}
+	if len(disallowed) > 0 {
+		e.report(Note, fields["disallowedTools"].Problem(unless+"these disallowed names match no tool: "+strings.Join(disallowed, ", "), "check their spelling"))
+	}
+}
+
+func (e *examination) checkAgentModel(agent subagents.Agent, profiles map[string]subagents.Profile, field agentfile.Value) {
+	name, _, _ := strings.Cut(agent.Model, ":")
+	if name == "" || strings.Contains(name, "/") || strings.EqualFold(name, "inherit") {
+		return
+	}
+	for _, profile := range profiles {
+		if slices.ContainsFunc(profile.Tiers, func(t subagents.Tier) bool { return strings.EqualFold(t.Name, name) }) {
+			return
+		}
+	}
+	e.report(Note, field.Problem("the model "+agent.Model+" is neither a provider/id nor a tier, so the agent starts only if the parent's provider has that id",
+		"name one from `pi --list-models`, or write model: null to have it routed"))
+}
+
+func (e *examination) checkRetiredSubagentSettings(store subagents.Store) {
 	for _, file := range []textfile.File{e.Global("subagents.json"), e.Local("subagents.json")} {
 		if _, err := os.Lstat(file.Path); err == nil {
 			e.report(Problem, problem.Problem{
@@ -44,13 +161,7 @@ func (e *examination) checkRetiredSubagentSettings() {
 			})
 		}
 	}
-	store, err := subagents.OpenSettings(subagents.SettingsOptions{AgentDir: e.Agent, ProjectDir: e.Project})
-	if err != nil {
-		e.report(Problem, problem.From(err))
-		return
-	}
-	loaded := store.Load()
-	for _, p := range loaded.Undeclared("graceTurns") {
+	for _, p := range store.Load().Undeclared("graceTurns") {
 		p.Message = "graceTurns is not read: wrapUpTurns replaces it, and counts the turns before the limit"
 		p.Next = "set wrapUpTurns, and run `extension-settings unset " + subagents.ExtensionName + " graceTurns`"
 		e.report(Problem, p)
