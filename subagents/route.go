@@ -274,14 +274,23 @@ func searchOrder(target, parent int) []int {
 // version, or else the newest version among them.
 func (f family) best(wanted func(Tier) bool) (candidate, bool) {
 	matching := slices.DeleteFunc(slices.Clone(f.candidates), func(c candidate) bool { return !wanted(f.tier(c)) })
-	sameVersion := slices.DeleteFunc(slices.Clone(matching), func(c candidate) bool { return c.name.version != f.parent.name.version })
-	if len(sameVersion) > 0 {
-		matching = sameVersion
-	}
 	if len(matching) == 0 {
 		return candidate{}, false
 	}
+	// The smallest size is chosen for its price, so one that saves nothing comes last.
+	matching = prefer(matching, func(c candidate) bool {
+		return f.rank(c) > 0 || f.parent.model.Cost == 0 || c.model.Cost != f.parent.model.Cost
+	})
+	matching = prefer(matching, func(c candidate) bool { return c.name.version == f.parent.name.version })
 	return slices.MinFunc(matching, func(a, b candidate) int {
 		return cmp.Or(compareVersions(b.name.version, a.name.version), a.name.tier-b.name.tier, compareStamps(a.name.stamps, b.name.stamps))
 	}), true
+}
+
+// prefer keeps the candidates that are good, unless none is.
+func prefer(candidates []candidate, good func(candidate) bool) []candidate {
+	if !slices.ContainsFunc(candidates, good) {
+		return candidates
+	}
+	return slices.DeleteFunc(candidates, func(c candidate) bool { return !good(c) })
 }

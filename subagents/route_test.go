@@ -165,6 +165,8 @@ func TestCandidatesAreEnabledAndNoDearer(t *testing.T) {
 		{nil, []float64{20, 15, 5, 21}, "claude-haiku-4"},
 		{nil, []float64{20, 15, 21, 21}, "claude-sonnet-5"},
 		{nil, []float64{1, 15, 5, 2}, "claude-opus-5"},
+		{nil, []float64{20, 15, 5, 20}, "claude-haiku-4"},
+		{nil, []float64{20, 20, 20, 20}, "claude-haiku-5"},
 		{nil, []float64{0, 15, 5, 2}, "claude-haiku-5"},
 		{[]string{"p/claude-sonnet-5", "p/claude-haiku-4"}, nil, "claude-haiku-4"},
 		{[]string{"q/claude-haiku-5"}, nil, "claude-opus-5"},

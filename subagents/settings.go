@@ -91,15 +91,9 @@ func declare(s *Settings) []adapter.Setting {
 			ID: "defaultTimeoutMinutes", Into: &s.DefaultTimeoutMinutes, Min: 0, Max: mostMinutes,
 			Label: "Time limit (minutes)", Description: "For an agent that sets none of its own; 0 is no limit",
 		},
-		adapter.JSON[float64]{
-			ID: "defaultMaxCost", Into: &s.DefaultMaxCost,
-			Description: "For an agent that sets none of its own; 0 is no limit",
-			Refine: func(dollars float64) (float64, error) {
-				if dollars < 0 || dollars > mostDollars {
-					return 0, fmt.Errorf("must be from 0 to %d", mostDollars)
-				}
-				return dollars, nil
-			},
+		adapter.Float{
+			ID: "defaultMaxCost", Into: &s.DefaultMaxCost, Min: 0, Max: mostDollars,
+			Label: "Cost limit (dollars)", Description: "For an agent that sets none of its own; 0 is no limit",
 		},
 		adapter.Int{
 			ID: "wrapUpTurns", Into: &s.WrapUpTurns, Default: 2, Min: 1, Max: 1000,

@@ -56,7 +56,7 @@ func TestProfilesMergePerFamilyAndInheritanceIsReplacedWhole(t *testing.T) {
 	save(t, store, adapter.Global, "promptInheritance", `{"a":"portable"}`)
 	save(t, store, adapter.Project, "promptInheritance", `{"b":"portable"}`)
 	got := store.InForce()
-	if got.FamilyProfiles["a"].Group != subagents.BySize || got.FamilyProfiles["b"].Group != subagents.ByRole {
+	if got.FamilyProfiles["a"].Group != subagents.BySize || got.FamilyProfiles["b"].Group != subagents.ByRole || got.FamilyProfiles["b"].Tiers[0].Role != "planner" {
 		t.Errorf("got %+v", got.FamilyProfiles)
 	}
 	if diff := cmp.Diff(map[string]subagents.Inheritance{"b": subagents.Portable}, got.PromptInheritance); diff != "" {
@@ -70,6 +70,8 @@ func TestBadValuesAreRefusedWithTheirPath(t *testing.T) {
 		{"maxConcurrent", "0", "1024"},
 		{"maxConcurrent", "1025", "1024"},
 		{"defaultMaxTurns", "10001", "10000"},
+		{"defaultMaxCost", "-0.5", "10000"},
+		{"defaultTimeoutMinutes", "-1", "20160"},
 		{"wrapUpTurns", "0", "1000"},
 		{"consumedSessionRetentionMinutes", "20161", "20160"},
 		{"unconsumedSessionRetentionMinutes", "0", "20160"},

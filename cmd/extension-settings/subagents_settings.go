@@ -22,7 +22,7 @@ func (a *app) subagentSettings() (subagents.Store, error) {
 	if err != nil {
 		return subagents.Store{}, err
 	}
-	return subagents.OpenSettings(subagents.SettingsOptions{AgentDir: ws.Agent, ProjectDir: ws.Project})
+	return subagents.OpenSettings(subagents.SettingsOptions{AgentDir: ws.Agent, ProjectDir: ws.Project, Approval: ws.Approval})
 }
 
 func (a *app) subagentsShowCommand() *cobra.Command {

@@ -23,7 +23,7 @@ func (e *examination) checkSubagents() {
 		return
 	}
 	e.checkAgents(subagents.Profiles(store.InForce().FamilyProfiles))
-	e.checkRetiredSubagentSettings(store)
+	e.checkRetiredSubagentSettings()
 }
 
 func (e *examination) checkAgents(profiles map[string]subagents.Profile) {
@@ -152,7 +152,7 @@ func (e *examination) checkAgentModel(agent subagents.Agent, profiles map[string
 		"name one from `pi --list-models`, or write model: null to have it routed"))
 }
 
-func (e *examination) checkRetiredSubagentSettings(store subagents.Store) {
+func (e *examination) checkRetiredSubagentSettings() {
 	for _, file := range []textfile.File{e.Global("subagents.json"), e.Local("subagents.json")} {
 		if _, err := os.Lstat(file.Path); err == nil {
 			e.report(Problem, problem.Problem{
@@ -161,7 +161,7 @@ func (e *examination) checkRetiredSubagentSettings(store subagents.Store) {
 			})
 		}
 	}
-	for _, p := range store.Load().Undeclared("graceTurns") {
+	for _, p := range e.whereStored(subagents.ExtensionName, "graceTurns") {
 		p.Message = "graceTurns is not read: wrapUpTurns replaces it, and counts the turns before the limit"
 		p.Next = "set wrapUpTurns, and run `extension-settings unset " + subagents.ExtensionName + " graceTurns`"
 		e.report(Problem, p)
