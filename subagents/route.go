@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -139,9 +140,9 @@ func (r Router) cutLevel(reference string) (string, Level) {
 	return reference[:colon], level
 }
 
-// hasTier reports whether any family has a tier of that name.
+// hasTier reports whether any family has a tier of that name, or had one before a profile replaced it.
 func (r Router) hasTier(name string) bool {
-	for _, profile := range Profiles(r.Profiles) {
+	for _, profile := range slices.AppendSeq(slices.Collect(maps.Values(Profiles(nil))), maps.Values(r.Profiles)) {
 		if slices.ContainsFunc(profile.Tiers, func(t Tier) bool { return strings.EqualFold(t.Name, name) }) {
 			return true
 		}

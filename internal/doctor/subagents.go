@@ -22,7 +22,7 @@ func (e *examination) checkSubagents() {
 		e.report(Problem, problem.From(err))
 		return
 	}
-	e.checkAgents(subagents.Profiles(store.InForce().FamilyProfiles))
+	e.checkAgents(store.InForce().FamilyProfiles)
 	e.checkRetiredSubagentSettings()
 }
 
@@ -138,15 +138,12 @@ func (e *examination) checkAgentTools(agent subagents.Agent, tools subagents.Par
 	}
 }
 
+// checkAgentModel notes a model without a provider that cannot be routed under just any parent.
 func (e *examination) checkAgentModel(agent subagents.Agent, profiles map[string]subagents.Profile, field agentfile.Value) {
-	name, _, _ := strings.Cut(agent.Model, ":")
-	if name == "" || strings.Contains(name, "/") || strings.EqualFold(name, "inherit") {
+	parent := subagents.Model{Provider: names.AnyName, ID: names.AnyName}
+	router := subagents.Router{Parent: parent.String(), Models: []subagents.Model{parent}, Profiles: profiles}
+	if _, err := router.Route(agent, subagents.Override{}); err == nil || strings.Contains(agent.Model, "/") {
 		return
-	}
-	for _, profile := range profiles {
-		if slices.ContainsFunc(profile.Tiers, func(t subagents.Tier) bool { return strings.EqualFold(t.Name, name) }) {
-			return
-		}
 	}
 	e.report(Note, field.Problem("the model "+agent.Model+" is neither a provider/id nor a tier, so the agent starts only if the parent's provider has that id",
 		"name one from `pi --list-models`, or write model: null to have it routed"))
