@@ -9,8 +9,9 @@ import (
 )
 
 const printCatalog = `
+import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
 import { getBuiltinModels, getBuiltinProviders } from "@earendil-works/pi-ai/providers/all";
-const describe = ({ provider, id, cost }) => ({ provider, id, cost: cost.output });
+const describe = (m) => ({ provider: m.provider, id: m.id, cost: m.cost.output, thinkingLevels: getSupportedThinkingLevels(m) });
 console.log(JSON.stringify(getBuiltinProviders().map((provider) => getBuiltinModels(provider).map(describe))));
 `
 
@@ -37,9 +38,9 @@ func TestExploreSavesAcrossPisCatalog(t *testing.T) {
 			}
 		}
 		for _, parent := range known {
-			route, err := Router{Parent: parent.String(), Models: models}.Route(Agent{ID: exploreID}, Override{})
-			if err != nil {
-				t.Fatal(err)
+			route := mustRoute(t, parent.Model, models, exploreID)
+			for _, agent := range []string{workerID, reviewerID, debugID} {
+				mustRoute(t, parent.Model, models, agent)
 			}
 			couldSave := parent.lineage != "" && slices.ContainsFunc(known, func(other graded) bool {
 				return other.lineage == parent.lineage && other.rank < parent.rank && 0 < other.Cost && other.Cost < parent.Cost
@@ -57,4 +58,14 @@ func TestExploreSavesAcrossPisCatalog(t *testing.T) {
 	if saved < 100 {
 		t.Error("hardly any model was routed")
 	}
+}
+
+// mustRoute fails the test unless the agent gets a thinking level that its model has.
+func mustRoute(t *testing.T, parent Model, models []Model, agent string) Route {
+	t.Helper()
+	route, err := Router{Parent: parent.String(), Thinking: High, Models: models}.Route(Agent{ID: agent}, Override{})
+	if err != nil || !slices.Contains(route.Model.Levels, route.Thinking) {
+		t.Fatalf("%s under %s: got %+v, %v", agent, parent, route, err)
+	}
+	return route
 }

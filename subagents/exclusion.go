@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 )
 
 // An Extension is one that the parent has loaded.
@@ -31,8 +33,6 @@ func (x Exclusions) InProject(trusted bool) Exclusions {
 	return x
 }
 
-const permissionExtension = "pi-permission-system"
-
 // Apply returns the extensions that a child keeps. It also returns the packages
 // that were dropped, and those that a project tried to drop and may not.
 func (x Exclusions) Apply(loaded []Extension) (kept []Extension, dropped, spared []string) {
@@ -40,7 +40,7 @@ func (x Exclusions) Apply(loaded []Extension) (kept []Extension, dropped, spared
 		switch {
 		case !x.names(extension.Package):
 			kept = append(kept, extension)
-		case x.ByProject && strings.Contains(extension.Package+" "+extension.Path, permissionExtension):
+		case x.ByProject && strings.Contains(extension.Package+" "+extension.Path, permsys.Name):
 			kept, spared = append(kept, extension), append(spared, extension.Package)
 		default:
 			dropped = append(dropped, extension.Package)
