@@ -200,8 +200,8 @@ func (in *installer) refresh() error {
 	if in.record.Unfinished != nil {
 		return in.install(InstallOptions{})
 	}
-	if in.files[pi.SettingsFile].err != nil || in.files[permsys.PolicyFile].err != nil && in.record.Exempt {
-		return nil // Pi and the gate report these, and the next start tries again.
+	if err := in.files[pi.SettingsFile].err; err != nil {
+		return err
 	}
 	// What was added once and is gone, the user has removed.
 	err := in.followGateway(func(wanted edit) bool { return slices.ContainsFunc(in.earlier.Edits, wanted.equal) })
