@@ -72,10 +72,10 @@ func Profiles(declared map[string]Profile) map[string]Profile {
 		"gpt":      bySize("astra", "sol pro", "terra -", "luna mini nano"),
 		"qwen":     bySize("", "max", "plus", "flash"),
 		"gemini":   bySize("krypton", "carbon pro", "argon flash", "hydrogen flash-lite"),
-		"glm":      byRole("-", "flash"),
-		"minimax":  byRole("-", "flash"),
-		"mimo":     byRole("pro", "flash"),
-		"deepseek": byRole("pro", "flash"),
+		"glm":      plannerAndFlash("-"),
+		"minimax":  plannerAndFlash("-"),
+		"mimo":     plannerAndFlash("pro"),
+		"deepseek": plannerAndFlash("pro"),
 	}
 	for _, family := range slices.Sorted(maps.Keys(declared)) {
 		profiles[strings.ToLower(family)] = declared[family]
@@ -89,8 +89,8 @@ func bySize(xl, l, m, s string) Profile {
 	)}
 }
 
-func byRole(planners, workers string) Profile {
-	return Profile{ByRole, slices.Concat(tiers(planners, Tier{Role: planner}), tiers(workers, Tier{Role: worker}))}
+func plannerAndFlash(name string) Profile {
+	return Profile{ByRole, slices.Concat(tiers(name, Tier{Role: planner}), tiers("flash", Tier{Role: worker}))}
 }
 
 // tiers returns a copy of graded for each of the names, where "-" is the empty one.

@@ -164,8 +164,14 @@ func TestLimits(t *testing.T) {
 		written         string
 		requested, want float64
 	}{
-		{"null", 0, 10}, {"null", 4, 4}, {"null", 40, 10}, {"null", -1, 10},
-		{"0", 0, 0}, {"0", 40, 40}, {"20", 0, 20}, {"0.5", 4, 0.5},
+		{"null", 0, 10},
+		{"null", 4, 4},
+		{"null", 40, 10},
+		{"null", -1, 10},
+		{"0", 0, 0},
+		{"0", 40, 40},
+		{"20", 0, 20},
+		{"0.5", 4, 0.5},
 	} {
 		agent := agentOf(t, "timeout: "+c.written, "max_cost: "+c.written)
 		minutes := settings.TimeLimit(agent, time.Duration(c.requested)*time.Minute).Minutes()

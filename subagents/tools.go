@@ -77,13 +77,7 @@ func (t Tool) reachesMCP() bool {
 // name looks like a misspelling of a tool that the agent would get.
 func (a Agent) ResolveTools(parent ParentTools) (Toolset, error) {
 	known := parent.withBuiltIns()
-	listed := slices.DeleteFunc(slices.Clone(a.Tools), func(name string) bool { return name == everyTool })
-	if _, written := a.fields[toolsKey]; a.Shipped && !written {
-		// The researcher has web_search where there is one, and does without it elsewhere.
-		listed = slices.DeleteFunc(listed, func(name string) bool {
-			return !slices.ContainsFunc(known, func(t Tool) bool { return t.Name == name })
-		})
-	}
+	listed := a.listedTools(known)
 	set := Toolset{
 		Active:     []string{},
 		inherits:   a.Tools == nil || slices.Contains(a.Tools, everyTool),
@@ -92,18 +86,7 @@ func (a Agent) ResolveTools(parent ParentTools) (Toolset, error) {
 		disallowed: newDenyList(a.DisallowedTools),
 	}
 	set.reachesMCP = slices.ContainsFunc(known, func(t Tool) bool { return t.reachesMCP() && set.Allows(t) })
-
-	for _, tool := range known {
-		switch {
-		case !set.Allows(tool):
-			set.Excluded = append(set.Excluded, tool.Name)
-		case set.allowed.has(tool), set.inherits && tool.Active:
-			set.Active = append(set.Active, tool.Name)
-			if !tool.reads() && !tool.isGateway() || tool.reachesMCP() && set.mayReachWriter(known, parent) {
-				set.Writes = true
-			}
-		}
-	}
+	set.choose(known, parent)
 
 	for _, name := range listed {
 		matches := slices.ContainsFunc(known, newAllowList([]string{name}, known).has)
@@ -124,17 +107,43 @@ func (a Agent) ResolveTools(parent ParentTools) (Toolset, error) {
 		if slices.ContainsFunc(known, newDenyList([]string{name}).has) {
 			continue
 		}
-		for _, tool := range known {
-			if tool.Server == "" && spelling.Resembles(name, tool.Name) && set.Allows(tool) {
-				return Toolset{}, a.problemAt(disallowedKey, fmt.Sprintf("the disallowed tool %q does not exist", name),
-					fmt.Sprintf("write %q if you mean that tool, or else remove the name", tool.Name))
-			}
+		i := slices.IndexFunc(known, func(t Tool) bool { return t.Server == "" && spelling.Resembles(name, t.Name) && set.Allows(t) })
+		if i >= 0 {
+			return Toolset{}, a.problemAt(disallowedKey, fmt.Sprintf("the disallowed tool %q does not exist", name),
+				fmt.Sprintf("write %q if you mean that tool, or else remove the name", known[i].Name))
 		}
 		if len(parent.mayList(name)) == 0 {
 			set.Unknown = append(set.Unknown, name)
 		}
 	}
 	return set, nil
+}
+
+// listedTools returns the names that the agent's list asks for.
+func (a Agent) listedTools(known []Tool) []string {
+	// The shipped researcher has web_search where there is one, and does without it elsewhere.
+	_, written := a.fields[toolsKey]
+	optional := a.Shipped && !written
+	return slices.DeleteFunc(slices.Clone(a.Tools), func(name string) bool {
+		return name == everyTool || optional && !slices.ContainsFunc(known, func(t Tool) bool { return t.Name == name })
+	})
+}
+
+// choose fills in the active and the excluded tools.
+func (s *Toolset) choose(known []Tool, parent ParentTools) {
+	mayReachWriter := len(parent.Unlisted) > 0 && !s.readOnly ||
+		slices.ContainsFunc(known, func(t Tool) bool { return t.Server != "" && !t.reads() && s.Allows(t) })
+	for _, tool := range known {
+		switch {
+		case !s.Allows(tool):
+			s.Excluded = append(s.Excluded, tool.Name)
+		case s.allowed.has(tool), s.inherits && tool.Active:
+			s.Active = append(s.Active, tool.Name)
+			if !tool.reads() && !tool.isGateway() || tool.reachesMCP() && mayReachWriter {
+				s.Writes = true
+			}
+		}
+	}
 }
 
 // Allows reports whether the run may call a tool, including one that was not
@@ -145,11 +154,6 @@ func (s Toolset) Allows(t Tool) bool {
 		return false
 	}
 	return s.inherits || s.allowed.has(t) || s.reachesMCP && (t.Server != "" || strings.HasPrefix(t.Name, names.PiPrefix))
-}
-
-func (s Toolset) mayReachWriter(known []Tool, parent ParentTools) bool {
-	return len(parent.Unlisted) > 0 && !s.readOnly ||
-		slices.ContainsFunc(known, func(t Tool) bool { return t.Server != "" && !t.reads() && s.Allows(t) })
 }
 
 func (p ParentTools) withBuiltIns() []Tool {
