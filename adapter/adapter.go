@@ -71,10 +71,13 @@ func Describe[T any](name string, declare func(*T) []Setting) Extension {
 	return newTable(name, declare(new(T))).describe()
 }
 
+// Describe returns the adapter's definitions, as [Describe] does.
+func (a *Adapter[T]) Describe() Extension { return a.table.describe() }
+
 // Publish registers the definitions, so that the menu and the command line
 // know them. It touches nothing if they are registered already.
 func (a *Adapter[T]) Publish() error {
-	return registry.New(a.store).Register(a.table.describe())
+	return registry.New(a.store).Register(a.Describe())
 }
 
 // Path returns the name of a scope's file, which need not exist.

@@ -5,7 +5,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/settingsfile/backup"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -41,13 +43,38 @@ func (s *Store) Update(scope Scope, decide func(current *Layer) ([]Change, error
 	if scope != Project && scope != Global {
 		return fmt.Errorf("the scope %q has no file to write", scope)
 	}
-	return jsonfile.Update(workspace.In(s.dirs, s.approval).ForWriting(s.file(scope)), func(document *jsonfile.Document) error {
-		changes, err := decide(newLayer(new(*document), nil))
+	var changes []Change
+	err := jsonfile.Update(workspace.In(s.dirs, s.approval).ForWriting(s.file(scope)), func(document *jsonfile.Document) error {
+		decided, err := decide(newLayer(new(*document), nil))
 		if err != nil {
 			return err
 		}
-		return edit(document, lastForEachKey(changes))
+		changes = lastForEachKey(decided)
+		return edit(document, changes)
 	})
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	return s.updateCopy(scope, changes)
+}
+
+// updateCopy tells the private copy of a file, if it has one, about a write.
+// The next start of Pi catches up with new values, so only the failure to
+// record a removal is an error: that would look like another program's erasure.
+func (s *Store) updateCopy(scope Scope, changes []Change) error {
+	var removed []backup.Key
+	for _, change := range changes {
+		if change.Unset {
+			removed = append(removed, backup.Key(change.Key))
+		}
+	}
+	private := backup.Of(s.dirs, s.file(scope))
+	if err := private.Record(removed); err != nil && len(removed) > 0 && private.Exists() {
+		p := problem.From(err)
+		p.Message += ", so the setting is removed but restore would bring it back"
+		return p
+	}
+	return nil
 }
 
 func edit(document *jsonfile.Document, changes []Change) error {

@@ -1,19 +1,25 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
+
 	"github.com/spf13/cobra"
 
+	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/builtin"
 	"github.com/extensionsettings/extension-settings/internal/menu"
+	"github.com/extensionsettings/extension-settings/internal/tsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+	"github.com/extensionsettings/extension-settings/subagents"
 )
 
 // settingsCommands also makes root open the menu.
 func (a *app) settingsCommands(root *cobra.Command) []*cobra.Command {
 	return []*cobra.Command{
 		a.menuCommand(root), a.getCommand(), a.setCommand(), a.unsetCommand(), a.listCommand(),
-		a.watchCommand(), a.registerCommand(), a.unregisterCommand(),
+		a.watchCommand(), a.restoreCommand(), a.registerCommand(), a.unregisterCommand(), a.storeCommand(),
 	}
 }
 
@@ -34,6 +40,13 @@ func (a *app) withSettings(run func(settings *registry.Registry, args []string) 
 		}
 		return run(settings, args)
 	}
+}
+
+// withTrust gives its flags to a command that may write the project's file.
+func (a *app) withTrust(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&a.approve, "approve", false, "treat the project as trusted, so that its file may be a link to the outside")
+	cmd.Flags().BoolVar(&a.noApprove, "no-approve", false, "treat the project as not trusted, whatever else says so")
+	return cmd
 }
 
 // scopeFlags are --global and --project.
@@ -80,12 +93,49 @@ project's, Ctrl+R resets a setting, Ctrl+Z undoes a change, and Esc closes the m
 			}
 			ctx, stop := interruptible(root.Context())
 			defer stop()
-			return menu.Run(ctx, settings, flags.scope(), a.stdin, a.stdout)
+			return menu.Run(ctx, settings, menu.Options{Scope: flags.scope(), Builtin: builtinSections()}, a.stdin, a.stdout)
 		}),
 	}
 	root.RunE = cmd.RunE
 	for _, c := range []*cobra.Command{root, cmd} {
 		a.withJSON(flags.add(c, "start the menu on the global file (the default)", "start the menu on the project's file"))
 	}
-	return cmd
+	return a.withTrust(cmd)
+}
+
+// builtinSections says how the menu presents the product's own settings. The
+// switches come last, since few people need them.
+func builtinSections() []menu.Section {
+	return []menu.Section{
+		{Extension: subagents.ExtensionName, Heading: "Subagents", SetCommand: programName + " subagents set"},
+		{Extension: bridge.Name, Heading: "Features on or off", Reload: true, Warning: func(id, text string) string {
+			if id != string(bridge.Permissions) || text != "false" {
+				return ""
+			}
+			return "Switch MCP permissions off? Your rules will no longer be checked for calls that go through " +
+				"Pi's own MCP or pi-mcp-adapter, in any project."
+		}},
+	}
+}
+
+// storeCommand is for the bridge alone. It serves an extension's store before
+// and after a session, when there is no host.
+func (a *app) storeCommand() *cobra.Command {
+	return a.withTrust(&cobra.Command{
+		Use:    "store",
+		Short:  "Answer one request of an extension's store",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: a.withSettings(func(settings *registry.Registry, _ []string) error {
+			var request tsstore.Request
+			if err := json.NewDecoder(a.stdin).Decode(&request); err != nil {
+				return fmt.Errorf("reading the request: %w", err)
+			}
+			view, err := tsstore.Answer(settings, request)
+			if err != nil {
+				return err
+			}
+			return json.NewEncoder(a.stdout).Encode(view)
+		}),
+	})
 }

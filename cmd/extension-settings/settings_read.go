@@ -145,23 +145,24 @@ func (s listedSetting) hidden() string {
 
 func (a *app) watchCommand() *cobra.Command {
 	cmd := a.withJSON(&cobra.Command{
-		Use:   "watch",
+		Use:   "watch [EXTENSION]",
 		Short: "Print a line of JSON for each change of a value in force",
 		Long: `Print a line of JSON for each change of a value in force, whoever makes it, until interrupted:
 
   {"extension":"powerbar","id":"bar-width","value":"12","origin":"global","previous":"6"}
 
-"value" is null when a setting no longer has one. A line on stderr says that watching has begun.`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
+"value" is null when a setting no longer has one. With a name, only that extension's changes are printed.
+A line on stderr says that watching has begun.`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeExtension,
 	})
-	cmd.RunE = a.withSettings(func(settings *registry.Registry, _ []string) error {
+	cmd.RunE = a.withSettings(func(settings *registry.Registry, extensions []string) error {
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
 		var before registry.Snapshot
 		for after, err := range watch.Snapshots(ctx, settings) {
 			if err == nil {
-				err = a.printChanges(before, after)
+				err = a.printChanges(before, after, extensions)
 			}
 			if err != nil {
 				return err
@@ -173,16 +174,19 @@ func (a *app) watchCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printChanges(before, after registry.Snapshot) error {
+func (a *app) printChanges(before, after registry.Snapshot, extensions []string) error {
 	if before == (registry.Snapshot{}) {
 		a.warnAll(settingscheck.Malformed(after))
 		a.note("watching %s and %s", after.Global.Path(), after.Project.Path())
+		if len(extensions) > 0 && !slices.Contains(after.Extensions(), extensions[0]) {
+			a.note("%s has no settings yet", extensions[0])
+		}
 		return nil
 	}
 	a.warnAll(slices.DeleteFunc(settingscheck.Malformed(after), func(p problem.Problem) bool { return slices.Contains(settingscheck.Malformed(before), p) }))
 	lines := json.NewEncoder(a.stdout)
 	lines.SetEscapeHTML(false)
-	for _, change := range watch.Changes(before, after) {
+	for _, change := range watch.Changes(before, after, extensions...) {
 		if err := lines.Encode(change); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 
 func TestWatchPrintsALineForEachChange(t *testing.T) {
 	home := testbed.NewHome(t)
-	watch := home.Command(programName, "watch")
+	watch := home.Command(programName, "watch", "a")
 	output, err := watch.StdoutPipe()
 	if watch.Stderr = watch.Stdout; err == nil {
 		err = watch.Start()
@@ -31,6 +31,8 @@ func TestWatchPrintsALineForEachChange(t *testing.T) {
 	}
 
 	expect("watching")
+	expect("a has no settings yet")
+	home.Must(home.Command(programName, "set", "another", "k", "not printed"))
 	home.Must(home.Command(programName, "set", "a", "k", "<p>", "--project"))
 	expect(`{"extension":"a","id":"k","value":"<p>","origin":"project","previous":null}`)
 	home.Must(home.Command(programName, "set", "a", "k", "hidden"))

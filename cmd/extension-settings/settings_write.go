@@ -35,12 +35,20 @@ A value that the setting's definition excludes is refused. Put -- before a value
 			if err := settings.Store().Set(flags.scope(), key.Extension, key.ID, text); err != nil {
 				return err
 			}
+			a.nameLinkedFile(settings.Store(), flags.scope())
 			a.explainSet(settings.Read(), key, flags.scope())
 			return nil
 		}),
 	})
 	cmd.Flags().BoolVar(&force, "force", false, "write a value that the definition excludes")
-	return withDashedArguments(cmd)
+	return withDashedArguments(a.withTrust(cmd))
+}
+
+// nameLinkedFile says so when a write went to a file outside the project.
+func (a *app) nameLinkedFile(store *settingsstore.Store, scope settingsstore.Scope) {
+	if target := store.RealPath(scope); target != store.Path(scope) {
+		a.note("saved in %s, to which the project's file is a link", target)
+	}
 }
 
 // explainSet says why a value that was written may have no effect.
@@ -56,7 +64,7 @@ func (a *app) explainSet(snapshot registry.Snapshot, key settingsstore.Key, scop
 
 func (a *app) unsetCommand() *cobra.Command {
 	var flags scopeFlags
-	return withDashedArguments(flags.addForWriting(&cobra.Command{
+	return withDashedArguments(a.withTrust(flags.addForWriting(&cobra.Command{
 		Use:               "unset EXTENSION ID",
 		Short:             "Remove a setting from one file, so that the value below it applies",
 		Args:              cobra.ExactArgs(2),
@@ -66,7 +74,9 @@ func (a *app) unsetCommand() *cobra.Command {
 			if err := settings.Store().Unset(flags.scope(), key.Extension, key.ID); err != nil {
 				return err
 			}
-			if !before.Layer(flags.scope()).Has(key.Extension, key.ID) {
+			if before.Layer(flags.scope()).Has(key.Extension, key.ID) {
+				a.nameLinkedFile(settings.Store(), flags.scope())
+			} else {
 				a.note("%s was not set in the %s file", key, flags.scope())
 			}
 			if inForce, _ := settings.Read().Setting(key).InForce(); inForce.Origin == settingsstore.Project {
@@ -74,7 +84,7 @@ func (a *app) unsetCommand() *cobra.Command {
 			}
 			return nil
 		}),
-	}))
+	})))
 }
 
 func (a *app) registerCommand() *cobra.Command {

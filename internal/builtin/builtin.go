@@ -12,9 +12,14 @@ import (
 
 // Registry returns a workspace's settings, with every definition.
 func Registry(ws *workspace.Workspace) (*registry.Registry, error) {
-	store, err := settingsstore.Open(settingsstore.Options{AgentDir: ws.Agent, ProjectDir: ws.Project, Approval: ws.Approval})
+	options := settingsstore.Options{AgentDir: ws.Agent, ProjectDir: ws.Project, Approval: ws.Approval}
+	store, err := settingsstore.Open(options)
 	if err != nil {
 		return nil, err
 	}
-	return registry.New(store, bridge.Switches(), subagents.Menu()), nil
+	subagentSettings, err := subagents.OpenSettings(options)
+	if err != nil {
+		return nil, err
+	}
+	return registry.New(store, bridge.Switches(), subagentSettings.Describe()), nil
 }

@@ -5,32 +5,129 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/builtin"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/settingscheck"
+	"github.com/extensionsettings/extension-settings/internal/settingsfile"
+	"github.com/extensionsettings/extension-settings/internal/settingsfile/backup"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
+	"github.com/extensionsettings/extension-settings/internal/tsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
 
-// registrationEvent is what extensions emit to publish their definitions.
-const registrationEvent = "pi-extension-settings:register"
+// The settingsPart keeps registrations, serves the extensions' stores, and
+// answers the slash commands.
+type settingsPart struct {
+	host *Host
 
-// The settingsPart keeps registrations, and answers the slash commands where
-// there is no terminal for the menu.
-type settingsPart struct{ host *Host }
+	mu sync.Mutex
+	// feed is nil, and nothing is watched, until an extension uses its store.
+	feed     *tsstore.Feed
+	stopFeed context.CancelFunc
+}
 
-func (p *settingsPart) plan(context.Context) any { return struct{}{} }
+type settingsPlan struct {
+	// Flags make another run of the binary act for this Pi.
+	Flags  []string       `json:"flags"`
+	Stores []tsstore.View `json:"stores,omitempty"`
+}
+
+func (p *settingsPart) plan(context.Context) any {
+	plan := settingsPlan{Flags: p.flags()}
+	if settings, err := builtin.Registry(p.host.ws); err == nil {
+		plan.Stores = tsstore.Preload(settings)
+	}
+	return plan
+}
+
+// flags select this host's workspace, with the trust that was given for the session.
+func (p *settingsPart) flags() []string {
+	ws := p.host.ws
+	flags := []string{"--agent-dir", ws.Agent, "-C", ws.Project}
+	switch ws.Approval {
+	case pi.Approved:
+		return append(flags, "--approve")
+	case pi.NotApproved:
+		return append(flags, "--no-approve")
+	default:
+		return flags
+	}
+}
+
+// backUpSettings brings the private copies of both settings files up to date,
+// and returns the notices to show once.
+func backUpSettings(dirs pi.Dirs) []string {
+	var notices []string
+	for _, file := range []textfile.File{dirs.Global(settingsfile.Name), dirs.Local(settingsfile.Name)} {
+		private := backup.Of(dirs, file)
+		missing, err := private.Keep()
+		if err != nil {
+			notices = append(notices, printable.Line(fmt.Sprintf("extension-settings: no copy of %s can be kept: %v", file.Path, err)))
+		}
+		for _, erasure := range private.Erasures(missing) {
+			notices = append(notices, printable.Line(erasure.Error()))
+		}
+	}
+	return notices
+}
 
 func (p *settingsPart) attach(s *session) {
 	s.calls["settings/register"] = jsonrpc.Handle(func(_ context.Context, payloads []json.RawMessage) (any, error) {
 		return nil, p.register(s, payloads)
 	})
 	s.calls["settings/list"] = jsonrpc.Handle(p.list)
+	s.calls["settings/flags"] = jsonrpc.Handle(func(context.Context, struct{}) ([]string, error) { return p.flags(), nil })
+
+	var subscribed sync.Once
+	s.calls["settings/store"] = jsonrpc.Handle(func(_ context.Context, request tsstore.Request) (any, error) {
+		feed, err := p.startFeed()
+		if err != nil {
+			return nil, err
+		}
+		defer subscribed.Do(func() { context.AfterFunc(s.ctx, func() { feed.Unsubscribe(storeSubscriber{s}) }) })
+		return nil, feed.Answer(storeSubscriber{s}, request)
+	})
 }
 
-func (p *settingsPart) close() {}
+type storeSubscriber struct{ session *session }
+
+func (s storeSubscriber) Send(view tsstore.View) {
+	_ = jsonrpc.Notify(s.session.ctx, s.session.conn, "settings/values", view) // It fails only once the session is over.
+}
+
+func (p *settingsPart) startFeed() (*tsstore.Feed, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.feed != nil {
+		return p.feed, nil
+	}
+	settings, err := builtin.Registry(p.host.ws)
+	if err != nil {
+		return nil, err
+	}
+	feed := tsstore.NewFeed(settings)
+	ctx, cancel := context.WithCancel(context.Background())
+	p.feed, p.stopFeed = feed, cancel
+	go func() {
+		if err := feed.Run(ctx); err != nil {
+			p.host.report(fmt.Errorf("extensions will not see settings that are changed elsewhere until /reload: %w", err))
+		}
+	}()
+	return feed, nil
+}
+
+func (p *settingsPart) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stopFeed != nil {
+		p.stopFeed()
+	}
+}
 
 func (p *settingsPart) register(s *session, payloads []json.RawMessage) error {
 	definitions, err := builtin.Registry(p.host.ws)
@@ -39,7 +136,7 @@ func (p *settingsPart) register(s *session, payloads []json.RawMessage) error {
 	}
 	var extensions []registry.Extension
 	for _, payload := range payloads {
-		extension, problems, err := registry.Parse(registrationEvent, payload)
+		extension, problems, err := tsstore.Parse(payload)
 		s.warn(problems...)
 		if err != nil {
 			s.tell(levelWarning, err.Error())

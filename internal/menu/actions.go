@@ -1,7 +1,9 @@
 package menu
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/settingscheck"
@@ -76,7 +78,39 @@ func (m *model) cycle(r row, by int) {
 	if place := placeAmongValues(r.definition(), r.startingText(m.scope)); place >= 0 {
 		next = (place + by + len(values)) % len(values)
 	}
-	m.save(r, settingsstore.Change{Key: r.Key, Text: values[next]})
+	change := settingsstore.Change{Key: r.Key, Text: values[next]}
+	m.confirm(change, func() { m.save(r, change) })
+}
+
+// A question holds a change back until the user confirms it.
+type question struct {
+	warning string
+	proceed func()
+}
+
+// confirm calls proceed at once, unless the change's section warns of it.
+func (m *model) confirm(change settingsstore.Change, proceed func()) {
+	section, _ := m.options.section(change.Extension)
+	warning := ""
+	if section.Warning != nil && !change.Unset {
+		warning = section.Warning(change.ID, change.Text)
+	}
+	if warning == "" {
+		proceed()
+		return
+	}
+	m.question = &question{warning, proceed}
+}
+
+// answer takes only Y for yes, so that a second Enter confirms nothing.
+func (m *model) answer(key keystroke) {
+	asked := m.question
+	m.question = nil
+	if key.name != "" && strings.EqualFold(key.text, "y") {
+		asked.proceed()
+	} else {
+		m.say("Nothing was changed.")
+	}
 }
 
 func (m *model) reset(r row) {
@@ -88,7 +122,7 @@ func (m *model) reset(r row) {
 }
 
 func (m *model) save(r row, change settingsstore.Change) bool {
-	done := step{scope: m.scope, label: r.label(), made: change}
+	done, before := step{scope: m.scope, label: r.label(), made: change}, m.snapshot.Setting(r.Key)
 	saved := m.write(m.scope, r.Key, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
 		done.revert = stateOf(current, r.Key)
 		return []settingsstore.Change{change}, nil
@@ -99,8 +133,27 @@ func (m *model) save(r row, change settingsstore.Change) bool {
 	if done.revert != done.made {
 		m.history = append(m.history, done)
 	}
-	m.say("%s", outcome(m.snapshot.Setting(r.Key), done))
+	m.say("%s%s", outcome(m.snapshot.Setting(r.Key), done), m.reloadAdvice(before))
 	return true
+}
+
+// reloadAdvice returns a sentence to add if the value in force has changed, and
+// a Pi that is running may not notice.
+func (m *model) reloadAdvice(before registry.Setting) string {
+	after := m.snapshot.Setting(before.Key)
+	was, _ := before.InForce()
+	is, _ := after.InForce()
+	definition := cmp.Or(after.Definition, new(registry.Definition))
+	section, builtin := m.options.section(after.Extension)
+	switch {
+	case was.Text == is.Text:
+		return ""
+	case section.Reload, definition.Reload != nil && *definition.Reload:
+		return " Run /reload in Pi to apply it."
+	case builtin, definition.Reload != nil, definition.ReadAs != "": // Package adapter reads at each use.
+		return ""
+	}
+	return " The extension may need /reload in Pi to see it."
 }
 
 // stateOf returns the change that would give a key what it has in the layer.
@@ -124,13 +177,18 @@ func outcome(setting registry.Setting, done step) string {
 	return fmt.Sprintf("%s; the %s value %s applies.", said, inForce.Origin, showValue(inForce.Text, quotedWidth))
 }
 
-// undo never takes back what another program wrote.
 func (m *model) undo() {
 	if len(m.history) == 0 {
 		m.say("Nothing to undo.")
 		return
 	}
-	last, overtaken := m.history[len(m.history)-1], false
+	last := m.history[len(m.history)-1]
+	m.confirm(last.revert, func() { m.revert(last) })
+}
+
+// revert never takes back what another program wrote.
+func (m *model) revert(last step) {
+	before, overtaken := m.snapshot.Setting(last.made.Key), false
 	if !m.write(last.scope, last.made.Key, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
 		if overtaken = stateOf(current, last.made.Key) != last.made; overtaken {
 			return nil, nil
@@ -144,7 +202,7 @@ func (m *model) undo() {
 	if overtaken {
 		m.fail("Not undone: %s has been changed elsewhere since.", last.label)
 	} else {
-		m.say("Undid the change to %s in the %s file.", last.label, last.scope)
+		m.say("Undid the change to %s in the %s file.%s", last.label, last.scope, m.reloadAdvice(before))
 	}
 }
 
@@ -152,7 +210,7 @@ func (m *model) undo() {
 func (m *model) write(scope settingsstore.Scope, key settingsstore.Key, decide func(*settingsstore.Layer) ([]settingsstore.Change, error)) bool {
 	err := m.registry.Store().Update(scope, decide)
 	if m.snapshot = m.registry.Read(); err != nil || !m.list.update(m.snapshot.Setting(key)) {
-		m.show(readingOf(m.snapshot))
+		m.show(readingOf(m.snapshot, m.options))
 	}
 	if err != nil {
 		m.fail("Not saved. %s", m.describe(problem.From(err)))

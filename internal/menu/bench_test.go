@@ -47,7 +47,7 @@ func crowdedSession(b *testing.B, count int) session {
 	}
 	must(b, s.registry.Register(extensions...))
 	must(b, s.registry.Store().Apply(settingsstore.Global, changes...))
-	s.show(readingOf(s.registry.Read()))
+	s.show(readingOf(s.registry.Read(), s.options))
 	s.keys("home")
 	return s
 }

@@ -64,7 +64,7 @@ type session struct {
 func newSession(t testing.TB, global, project string) session {
 	t.Helper()
 	home, settings := newHome(t, global, project)
-	s := session{newModel(settings, settingsstore.Global), home, t}
+	s := session{newModel(settings, Options{Scope: settingsstore.Global}), home, t}
 	s.Update(tea.WindowSizeMsg{Width: 80, Height: 24})
 	return s
 }

@@ -12,10 +12,12 @@ import (
 // A list is the rows, those that the search finds, and the part on screen.
 // Drawing it costs only what is on screen.
 type list struct {
-	rows        []row
-	widestLabel int
-	query       string
-	found       []*row
+	rows, hidden []row
+	widestLabel  int
+	query        string
+	found        []*row
+	// foundHidden are the hidden settings whose names match the search.
+	foundHidden []*row
 	// cursor and top are places in found; page is how many rows were last drawn.
 	cursor, top, page int
 }
@@ -23,24 +25,38 @@ type list struct {
 // A reading is a snapshot with its rows. The watcher makes it, so that no key
 // waits for thousands of them.
 type reading struct {
-	snapshot    registry.Snapshot
-	rows        []row
-	widestLabel int
+	snapshot     registry.Snapshot
+	rows, hidden []row
+	widestLabel  int
 }
 
-func readingOf(snapshot registry.Snapshot) reading {
-	const widestMeasured = 60
-	settings := snapshot.Settings(snapshot.Extensions()...)
-	read := reading{snapshot: snapshot, rows: make([]row, 0, len(settings))}
-	for _, setting := range settings {
-		if r := newRow(setting); !isHidden(snapshot, setting) {
-			read.rows = append(read.rows, r)
-			if len(r.label()) > read.widestLabel {
-				read.widestLabel = max(read.widestLabel, widthOf(showText(r.label(), widestMeasured)))
-			}
+// readingOf lists the user's extensions by name, and then the built-in sections.
+func readingOf(snapshot registry.Snapshot, options Options) reading {
+	read := reading{snapshot: snapshot}
+	for _, extension := range snapshot.Extensions() {
+		if section, builtin := options.section(extension); !builtin {
+			read.add(section)
 		}
 	}
+	for _, section := range options.Builtin {
+		read.add(section)
+	}
 	return read
+}
+
+func (read *reading) add(section Section) {
+	const widestMeasured = 60
+	for _, setting := range read.snapshot.Settings(section.Extension) {
+		r := newRow(setting, section.Heading)
+		if isHidden(read.snapshot, setting) {
+			read.hidden = append(read.hidden, r)
+			continue
+		}
+		read.rows = append(read.rows, r)
+		if len(r.label()) > read.widestLabel {
+			read.widestLabel = max(read.widestLabel, widthOf(showText(r.label(), widestMeasured)))
+		}
+	}
 }
 
 // isHidden reports whether a setting is data, and not for a person to edit here:
@@ -81,24 +97,27 @@ func (l *list) search(query string) {
 // refind keeps the cursor on its setting, if that is still found.
 func (l *list) refind(otherwise int) {
 	was, hadCursor := l.selected()
-	l.found = find(l.rows, strings.Fields(strings.ToLower(l.query)))
+	words := strings.Fields(strings.ToLower(l.query))
+	l.found, l.foundHidden = filter(l.rows, words, named), nil
+	if len(words) > 0 {
+		l.foundHidden = filter(l.hidden, words, named)
+	}
+	if len(l.found) == 0 && len(l.foundHidden) == 0 {
+		l.found = filter(l.rows, words, resembles)
+	}
 	l.cursor = max(min(otherwise, len(l.found)-1), 0)
 	if hadCursor {
 		l.goTo(was.Key)
 	}
 }
 
-// find returns the rows whose names hold every word. Only if there are none
-// does it look in descriptions, and for a word's letters with others between.
-func find(rows []row, words []string) []*row {
-	found := filter(rows, words, func(r *row, word string) bool { return strings.Contains(r.names, word) })
-	if len(found) > 0 {
-		return found
-	}
-	return filter(rows, words, func(r *row, word string) bool {
-		return scattered(r.names[strings.IndexByte(r.names, ' '):], word) || strings.Contains(r.names, word) ||
-			r.Definition != nil && strings.Contains(strings.ToLower(r.Definition.Description), word)
-	})
+func named(r *row, word string) bool { return strings.Contains(r.names, word) }
+
+// resembles is for when no name matches. It looks in descriptions too, and for
+// the word's letters with others between them.
+func resembles(r *row, word string) bool {
+	return named(r, word) || scattered(r.ownNames, word) ||
+		r.Definition != nil && strings.Contains(strings.ToLower(r.Definition.Description), word)
 }
 
 func filter(rows []row, words []string, holds func(*row, string) bool) []*row {
@@ -148,7 +167,7 @@ func (l *list) view(width, height int) []string {
 	for l.page = 0; l.top+l.page < len(l.found) && len(lines) < height; l.page++ {
 		i := l.top + l.page
 		if i == l.top && height > 1 || l.opensGroup(i) && i > l.top {
-			lines = append(lines, bold.on(showValue(l.found[i].Extension, width)))
+			lines = append(lines, l.found[i].showHeading(width))
 		}
 		lines = append(lines, l.found[i].lines(c, i == l.cursor)...)
 	}

@@ -18,18 +18,46 @@ import (
 	"github.com/extensionsettings/extension-settings/settingsstore/watch"
 )
 
-// Run shows the menu on a terminal, editing the given scope first, until the
-// user leaves it or ctx ends.
-func Run(ctx context.Context, settings *registry.Registry, scope settingsstore.Scope, input io.Reader, output io.Writer) error {
+// Options say how the menu opens.
+type Options struct {
+	// Scope is the one that is edited first.
+	Scope settingsstore.Scope
+	// Builtin are the product's own sections, which follow the user's extensions.
+	Builtin []Section
+}
+
+// A Section says how to present the settings stored under one name.
+type Section struct {
+	Extension, Heading string
+	// SetCommand, if set, is the command that takes a hidden setting's id and value.
+	SetCommand string
+	// Reload says that a change counts only after Pi's /reload.
+	Reload bool
+	// Warning, if set, returns what to confirm before a setting gets a value, or "".
+	Warning func(id, text string) string
+}
+
+// section returns the section for an extension, and whether it is built in.
+func (o Options) section(extension string) (Section, bool) {
+	for _, section := range o.Builtin {
+		if section.Extension == extension {
+			return section, true
+		}
+	}
+	return Section{Extension: extension}, false
+}
+
+// Run shows the menu on a terminal, until the user leaves it or ctx ends.
+func Run(ctx context.Context, settings *registry.Registry, options Options, input io.Reader, output io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	program := tea.NewProgram(newModel(settings, scope), tea.WithInput(input), tea.WithOutput(output), tea.WithoutSignalHandler())
+	program := tea.NewProgram(newModel(settings, options), tea.WithInput(input), tea.WithOutput(output), tea.WithoutSignalHandler())
 	go func() {
 		for snapshot, err := range watch.Snapshots(ctx, settings) {
 			if err != nil {
 				program.Send(watchFailure{err})
 			} else {
-				program.Send(readingOf(snapshot))
+				program.Send(readingOf(snapshot, options))
 			}
 		}
 	}()
@@ -46,16 +74,21 @@ type watchFailure struct{ err error }
 
 type model struct {
 	registry *registry.Registry
+	options  Options
 	snapshot registry.Snapshot
 	// scope is the one that edits go to.
-	scope  settingsstore.Scope
-	list   list
-	search input
+	scope settingsstore.Scope
+	// projectFile is the file that an edit of the project changes, after any link.
+	projectFile string
+	list        list
+	search      input
 	// editor is nil unless a value is being edited, and then edited is its row.
-	editor  editor
-	edited  row
-	history []step
-	status  status
+	editor editor
+	edited row
+	// question is nil unless a change is waiting for the user to confirm it.
+	question *question
+	history  []step
+	status   status
 
 	width, height int
 }
@@ -66,14 +99,15 @@ type status struct {
 	failed bool
 }
 
-func newModel(settings *registry.Registry, scope settingsstore.Scope) *model {
-	m := &model{registry: settings, scope: scope}
-	m.show(readingOf(settings.Read()))
+func newModel(settings *registry.Registry, options Options) *model {
+	m := &model{registry: settings, options: options, scope: options.Scope}
+	m.show(readingOf(settings.Read(), options))
 	return m
 }
 
 func (m *model) show(r reading) {
-	m.snapshot, m.list.rows, m.list.widestLabel = r.snapshot, r.rows, r.widestLabel
+	m.snapshot, m.list.rows, m.list.hidden, m.list.widestLabel = r.snapshot, r.rows, r.hidden, r.widestLabel
+	m.projectFile = m.registry.Store().RealPath(settingsstore.Project)
 	m.list.refind(m.list.cursor)
 }
 
@@ -100,7 +134,11 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) press(key keystroke) tea.Cmd {
 	m.status = status{}
 	switch {
-	case key.name == "ctrl+c", key.name == "esc" && m.editor == nil && m.search.text() == "":
+	case key.name == "ctrl+c":
+		return tea.Quit
+	case m.question != nil:
+		m.answer(key)
+	case key.name == "esc" && m.editor == nil && m.search.text() == "":
 		return tea.Quit
 	case m.editor != nil:
 		m.pressInEditor(key)

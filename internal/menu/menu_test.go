@@ -8,6 +8,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"pgregory.net/rapid"
+
+	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
 
 func TestARowShowsTheValueInForceItsOriginAndWhatItHides(t *testing.T) {
@@ -108,7 +110,7 @@ func TestTheScreenAlwaysFitsAndShowsTheCursor(t *testing.T) {
 	s := newSession(t, odd, odd)
 	key := rapid.SampledFrom([]string{"up", "down", "pgup", "pgdown", "home", "end", "tab", "esc", "backspace", "edit", ":e", ":幅", ":\x1b[H"})
 	rapid.Check(t, func(t *rapid.T) {
-		s.model = newModel(s.registry, s.scope)
+		s.model = newModel(s.registry, Options{Scope: s.scope})
 		width, height := rapid.IntRange(1, 130).Draw(t, "width"), rapid.IntRange(1, 30).Draw(t, "height")
 		s.Update(tea.WindowSizeMsg{Width: width, Height: height})
 		for _, name := range rapid.SliceOfN(key, 0, 12).Draw(t, "keys") {
@@ -132,4 +134,68 @@ func TestTheScreenAlwaysFitsAndShowsTheCursor(t *testing.T) {
 // withoutStyles removes the menu's own escape sequences, and would leave any other.
 func withoutStyles(content string) string {
 	return regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(content, "")
+}
+
+// withBuiltin makes bar one of the product's own sections.
+func withBuiltin(s session, section Section) session {
+	section.Extension = "bar"
+	s.model = newModel(s.registry, Options{Scope: s.scope, Builtin: []Section{section}})
+	s.Update(tea.WindowSizeMsg{Width: 80, Height: 24})
+	return s
+}
+
+func TestTheUsersExtensionsComeFirst(t *testing.T) {
+	s := withBuiltin(newSession(t, `{"zebra":{"stripes":"9"}}`, ""), Section{Heading: "Status line"})
+	s.shows("zebra › stripes 9 global Status line bar Separator")
+	s.keys(":status gua")
+	s.shows("› Guard", "not stripes")
+}
+
+func TestAWarnedChangeWaitsForY(t *testing.T) {
+	s := withBuiltin(newSession(t, "", ""), Section{Warning: func(id, text string) string {
+		if id == "guard" && text == "false" {
+			return "Really?"
+		}
+		return ""
+	}})
+	s.keys(":guard")
+	for _, keys := range [][]string{{"enter", "enter"}, {"left", "esc"}, {"right", "n"}, {"enter", ":y"}} { // The last is a paste.
+		s.keys(keys[0])
+		s.shows("Really?")
+		s.keys(keys[1])
+		s.shows("Nothing was changed")
+		s.holds(globalFile, "")
+	}
+	s.keys("enter")
+	s.press(keystroke{name: "y", text: "y"})
+	s.holds(globalFile, `{"bar":{"guard":"false"}}`)
+	s.keys("enter", "ctrl+z")
+	s.shows("Really?")
+	s.holds(globalFile, `{"bar":{"guard":"true"}}`)
+}
+
+func TestASaveSaysWhetherPiNeedsAReload(t *testing.T) {
+	for want, reload := range map[string]*bool{"Run /reload in Pi": new(true), "may need /reload": nil, "not /reload": new(false)} {
+		s := newSession(t, "", "")
+		must(t, s.registry.Register(registry.Extension{Name: "a", Settings: []registry.Definition{
+			{ID: "k", Default: "on", Values: []string{"on", "off"}, Reload: reload},
+		}}))
+		s.Update(readingOf(s.registry.Read(), s.options))
+		s.keys("home", "enter")
+		s.shows("Saved to the global file", want)
+	}
+	s := newSession(t, "", `{"bar":{"place":"below"}}`)
+	s.keys("down", "enter")
+	s.shows("hides it", "not /reload")
+}
+
+func TestASearchForAHiddenSettingSaysWhereToEditIt(t *testing.T) {
+	s := newSession(t, "", "")
+	s.keys(":profiles")
+	s.shows("profiles is not in the menu", "extension-settings set --global bar profiles VALUE")
+	s.keys("esc", ":bar")
+	s.shows("Separator", "Not in the menu: profiles")
+	s = withBuiltin(s, Section{SetCommand: "tool set"})
+	s.keys("tab", ":profiles")
+	s.shows("tool set --project profiles VALUE")
 }

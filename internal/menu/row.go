@@ -11,14 +11,30 @@ import (
 // A row is one setting of the list.
 type row struct {
 	registry.Setting
-	// names is what a search looks in first, in lower case.
-	names string
+	// heading is empty where the extension's name serves as one.
+	heading string
+	// names is what a search looks in first, in lower case, and ownNames is the
+	// part of it that is the id and the label.
+	names, ownNames string
 }
 
-func newRow(setting registry.Setting) row {
-	r := row{Setting: setting}
-	r.names = strings.ToLower(r.Extension + " " + r.ID + " " + r.label())
+func newRow(setting registry.Setting, heading string) row {
+	r := row{Setting: setting, heading: heading}
+	r.ownNames = strings.ToLower(r.ID + " " + r.label())
+	r.names = strings.ToLower(r.Extension+" "+heading) + " " + r.ownNames
 	return r
+}
+
+// showHeading adds the name that commands take to a heading that is not it.
+func (r *row) showHeading(width int) string {
+	name := showValue(r.Extension, width)
+	if r.heading == "" {
+		return bold.on(name)
+	}
+	if widthOf(r.heading+gap+name) > width {
+		return bold.on(r.heading)
+	}
+	return bold.on(r.heading) + gap + faint.on(name)
 }
 
 // definition returns that of free text for a setting that nobody registered.

@@ -35,10 +35,13 @@ func (m *model) View() tea.View {
 	height := max(m.height-len(header)-len(footer), 1)
 	var body []string
 	line := len(header) - 2
-	if m.editor != nil {
+	switch {
+	case m.question != nil:
+		body, column = wrap(m.question.warning, alarm, width, height), -1
+	case m.editor != nil:
 		body, column = m.editor.view(width, height)
 		line = len(header)
-	} else {
+	default:
 		body = m.listView(width, height)
 	}
 	lines := fill(slices.Concat(header, fill(body, height), footer), m.height)
@@ -61,10 +64,13 @@ func rule(title string, width int) string {
 }
 
 func (m *model) header(width int) []string {
-	path := cutLeft(printable.Line(fromHome(m.registry.Store().Path(m.scope))), width)
+	path := fromHome(m.registry.Store().Path(m.scope))
+	if m.scope == settingsstore.Project && m.projectFile != m.registry.Store().Path(m.scope) {
+		path = "a link to " + fromHome(m.projectFile)
+	}
 	lines := []string{
 		spread(bold.on("Extension settings"), m.tab(settingsstore.Global)+m.tab(settingsstore.Project), width),
-		scopeStyle(m.scope).on(path),
+		scopeStyle(m.scope).on(cutLeft(printable.Line(path), width)),
 	}
 	for _, p := range settingscheck.Malformed(m.snapshot) {
 		lines = append(lines, wrap("! "+m.describe(p), alarm, width, 3)...)
@@ -104,12 +110,41 @@ func (m *model) prompt(width int) (line string, cursor int) {
 
 func (m *model) listView(width, height int) []string {
 	switch {
+	case len(m.list.foundHidden) > 0 && len(m.list.found) == 0:
+		return m.whereToEdit(width, height)
+	case len(m.list.foundHidden) > 0 && height > leastBody:
+		note := "Not in the menu: " + showIDs(m.list.foundHidden, width)
+		return append(fill(m.list.view(width, height-1), height-1), faint.on(cut(note, width)))
 	case len(m.list.rows) == 0:
 		return wrap("No settings yet. Extensions register theirs when Pi starts.", faint, width, height)
 	case len(m.list.found) == 0:
 		return wrap("No setting matches. Esc clears the search.", faint, width, height)
 	}
 	return m.list.view(width, height)
+}
+
+func showIDs(rows []*row, width int) string {
+	var ids []string
+	for _, r := range rows[:min(len(rows), width)] {
+		ids = append(ids, showValue(r.ID, width))
+	}
+	return strings.Join(ids, ", ")
+}
+
+// whereToEdit answers a search that finds only hidden settings.
+func (m *model) whereToEdit(width, height int) []string {
+	var lines []string
+	for _, r := range m.list.foundHidden[:min(len(m.list.foundHidden), height)] {
+		section, _ := m.options.section(r.Extension)
+		command := fmt.Sprintf("extension-settings set --%s %s", m.scope, printable.ShellArgument(r.Extension))
+		if section.SetCommand != "" {
+			command = fmt.Sprintf("%s --%s", section.SetCommand, m.scope)
+		}
+		command += " " + printable.ShellArgument(r.ID) + " VALUE"
+		sentence := fmt.Sprintf("%s is not in the menu. Edit it in the file above, or in a shell:", showValue(r.ID, width))
+		lines = slices.Concat(lines, wrap(sentence, plain, width, 3), wrap(command, bold, width, 3), []string{""})
+	}
+	return lines
 }
 
 // footer has one height whichever row is selected, so that the list stays put.
@@ -147,6 +182,9 @@ func (m *model) statusOr(text string, width, height int) []string {
 }
 
 func (m *model) hints() []hint {
+	if m.question != nil {
+		return []hint{{"y", "confirm"}, {"any other key", "cancel"}}
+	}
 	if m.editor != nil {
 		return append(m.editor.hints(), hint{"enter", "save"}, hint{"esc", "cancel"})
 	}

@@ -16,11 +16,13 @@ type Change struct {
 	Previous *string             `json:"previous"`
 }
 
-// Changes returns the differences between two snapshots, by extension. A
-// change to a value that another one hides is none.
-func Changes(before, after registry.Snapshot) []Change {
-	extensions := append(before.Extensions(), after.Extensions()...)
-	slices.Sort(extensions)
+// Changes returns the differences between two snapshots, for the named
+// extensions or else for all. A change to a value that another one hides is none.
+func Changes(before, after registry.Snapshot, extensions ...string) []Change {
+	if len(extensions) == 0 {
+		extensions = append(before.Extensions(), after.Extensions()...)
+	}
+	extensions = slices.Sorted(slices.Values(extensions))
 	var changes []Change
 	for _, extension := range slices.Compact(extensions) {
 		changes = append(changes, compare(before.Settings(extension), after.Settings(extension))...)

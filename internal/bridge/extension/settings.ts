@@ -1,13 +1,55 @@
-// The settings part: load-time registration, and the menu.
+// The settings part: registration, the store that onReady gets, and the commands.
+//
+// The store is here because it must be ready before `emit` returns, which leaves
+// no time for an import. It only looks up what the binary has merged.
 
-import { spawn } from "node:child_process";
-import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
+import { execFile, spawnSync } from "node:child_process";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Options, Registration, Store } from "../../../docs/examples/weather/extension-settings.ts";
 import type { Host } from "./host.ts";
 import { describe } from "./rpc.ts";
 
-type Scope = "global" | "project";
+export interface SettingsPlan {
+	/** Make another run of the binary act for this Pi. */
+	flags: string[];
+	/** The values of the extensions that asked for a store at an earlier start. */
+	stores?: View[];
+}
 
-export function attachSettings(pi: ExtensionAPI, host: Host): void {
+interface View {
+	/** The registration, as JSON, under which the values were merged. */
+	registration: string;
+	values: Value[];
+}
+
+interface Value {
+	id: string;
+	inForce: string;
+	global?: string;
+	project?: string;
+}
+
+type Scope = NonNullable<Options["scope"]>;
+type Listener = Parameters<Store["onChange"]>[0];
+
+/** A value of null unsets. */
+interface Change {
+	id: string;
+	value: string | null;
+	scope: Scope;
+}
+
+/** One extension's store. */
+interface Section {
+	registration: string;
+	values: Map<string, Value>;
+	listeners: Set<Listener>;
+}
+
+/** How long to wait before subscribing again, so that a host that keeps dying costs little. */
+const retryMs = 1000;
+
+export function attachSettings(pi: ExtensionAPI, host: Host, plan: SettingsPlan = { flags: [] }): void {
 	// Extensions register while Pi loads, when nothing may be started yet.
 	const waiting: unknown[] = [];
 	let registered: Promise<unknown> = Promise.resolve();
@@ -16,19 +58,27 @@ export function attachSettings(pi: ExtensionAPI, host: Host): void {
 		const sent = host.request("settings/register", waiting.splice(0));
 		registered = sent.catch((error) => host.tell(`Settings were not registered: ${describe(error)}`, "warning"));
 	};
-	pi.events.on("pi-extension-settings:register", (payload) => {
-		waiting.push(payload);
+	const stores = new Stores(host, plan);
+	pi.events.on("pi-extension-settings:register", (data) => {
+		const payload = data as Registration | undefined;
+		const wantsStore = typeof payload?.onReady === "function";
+		waiting.push(wantsStore ? { ...payload, onReady: true } : payload);
 		register();
+		if (payload && (wantsStore || stores.has(payload.name))) stores.open(payload);
 	});
-	pi.on("session_start", register);
+	pi.on("session_start", async (_event, ctx) => {
+		register();
+		await stores.start(ctx.cwd);
+	});
 	// A run in print mode can be over before the host has even started.
-	host.beforeStop(() => registered);
+	host.beforeStop(() => Promise.all([registered, stores.stop()]));
 
 	const command = (scope: Scope) => async (_args: string, ctx: ExtensionContext) => {
 		await registered;
 		try {
-			if (ctx.mode === "tui") await openMenu(host.binary, scope, ctx);
-			else host.tell(await host.request<string>("settings/list", { scope }));
+			if (ctx.mode !== "tui") return host.tell(await host.request<string>("settings/list", { scope }));
+			const { openMenu } = await import("./settings-menu.ts");
+			await openMenu(host.binary, [...(await host.request<string[]>("settings/flags")), `--${scope}`], ctx);
 		} catch (error) {
 			host.tell(describe(error), "error");
 		}
@@ -43,29 +93,156 @@ export function attachSettings(pi: ExtensionAPI, host: Host): void {
 	});
 }
 
-/** Hands the terminal to the binary's menu, and takes it back. */
-async function openMenu(binary: string, scope: Scope, ctx: ExtensionContext): Promise<void> {
-	const args = ["menu", "--agent-dir", getAgentDir(), "-C", ctx.cwd, ...(scope === "project" ? ["--project"] : [])];
-	const failure = await ctx.ui.custom<string>((tui, _theme, _keys, done) => {
-		// Until the menu has the terminal, Ctrl+C there would end Pi.
-		const ignore = () => {};
-		process.on("SIGINT", ignore);
-		tui.stop();
-		const menu = spawn(binary, args, { stdio: ["inherit", "inherit", "pipe"] });
-		let errorText = "";
-		menu.stderr.on("data", (chunk: Buffer) => {
-			errorText += chunk.toString();
+/**
+ * The stores of one session. During it they talk to the host, which also sends what others change.
+ * Before and after it there is no host, so a read or a write runs the binary once.
+ */
+class Stores {
+	private readonly sections = new Map<string, Section>();
+	private preloaded: View[];
+	private args: string[];
+	private stopped = false;
+	/** Requests go one at a time, so that the last write wins. */
+	private queue: Promise<unknown> = Promise.resolve();
+	private subscribed = false;
+
+	constructor(
+		private readonly host: Host,
+		plan: SettingsPlan,
+	) {
+		this.preloaded = plan.stores ?? [];
+		this.args = ["store", ...plan.flags];
+		host.on("settings/values", (view: View) => this.show(view));
+		host.onLoss(() => {
+			if (this.subscribed) setTimeout(() => this.subscribeAll(), retryMs).unref();
+			this.subscribed = false;
 		});
-		menu.on("error", (error) => {
-			errorText += `The menu cannot start: ${error.message}`;
+	}
+
+	has(name: string): boolean {
+		return this.sections.has(name);
+	}
+
+	/** Registering a name again keeps its store, and gives it the new definitions. */
+	open(payload: Registration): void {
+		const registration = JSON.stringify({ name: payload.name, settings: payload.settings });
+		const view = this.preloaded.find((view) => view.registration === registration) ?? this.readNow(registration);
+		const section = this.sections.get(payload.name) ?? { registration, values: new Map(), listeners: new Set() };
+		this.sections.set(payload.name, Object.assign(section, { registration }));
+		this.show(view);
+		void this.subscribe(section);
+		payload.onReady?.(this.storeOf(section));
+	}
+
+	/** Makes the session's start wait only if the values were read for another project. */
+	start(project: string): Promise<unknown> | undefined {
+		const moved = !this.args.includes(project);
+		this.args = [...this.args, "-C", project];
+		this.preloaded = [];
+		const subscribed = this.subscribeAll();
+		return moved ? subscribed : undefined;
+	}
+
+	/** Resolves when the writes so far are done. */
+	stop(): Promise<unknown> {
+		this.stopped = true;
+		return this.queue;
+	}
+
+	private storeOf(section: Section): Store {
+		return {
+			get: (id, options) => {
+				const scope = options?.scope;
+				if (scope !== undefined && scope !== "global" && scope !== "project") {
+					throw new TypeError(`the scope must be "global" or "project", not ${JSON.stringify(scope)}`);
+				}
+				return section.values.get(id)?.[scope ?? "inForce"];
+			},
+			set: async (id, value, options) =>
+				this.send(section, { id: text("id", id), value: text("value", value), scope: options?.scope ?? "global" }),
+			unset: async (id, options) =>
+				this.send(section, { id: text("id", id), value: null, scope: options?.scope ?? "global" }),
+			onChange: (listener) => {
+				section.listeners.add(listener);
+				return () => void section.listeners.delete(listener);
+			},
+		};
+	}
+
+	private subscribeAll(): Promise<unknown> {
+		return Promise.all([...this.sections.values()].map((section) => this.subscribe(section)));
+	}
+
+	private async subscribe(section: Section): Promise<void> {
+		if (!this.host.context || this.stopped) return;
+		try {
+			await this.send(section);
+			this.subscribed = true;
+		} catch (error) {
+			this.host.tell(`Extensions will not see changed settings until /reload: ${describe(error)}`, "warning");
+		}
+	}
+
+	private send(section: Section, change?: Change): Promise<void> {
+		const sent = this.queue.then(async () => {
+			const request = { registration: section.registration, change };
+			if (this.host.context && !this.stopped) await this.host.request("settings/store", request);
+			else if (change) this.show(await this.runOnce(request));
 		});
-		menu.on("close", () => {
-			process.off("SIGINT", ignore);
-			tui.start();
-			tui.requestRender(true);
-			done(errorText.trim());
-		});
-		return { render: () => [], invalidate: () => {} };
-	});
-	if (failure) throw new Error(failure);
+		this.queue = sent.catch(() => {});
+		return sent;
+	}
+
+	private runOnce(request: object): Promise<View> {
+		return new Promise<string>((resolve, reject) => {
+			const child = execFile(this.host.binary, this.args, runOptions, (error, stdout, stderr) =>
+				error ? reject(new Error(reason(stderr) || error.message)) : resolve(stdout),
+			);
+			child.stdin?.on("error", () => {}).end(JSON.stringify(request));
+		}).then(JSON.parse);
+	}
+
+	private readNow(registration: string): View {
+		const options = { ...runOptions, input: JSON.stringify({ registration }), timeout: 10_000 };
+		const { status, stdout, stderr, error } = spawnSync(this.host.binary, this.args, options);
+		if (status !== 0) throw error ?? new Error(reason(stderr));
+		return JSON.parse(stdout);
+	}
+
+	private show(view: View): void {
+		const section = [...this.sections.values()].find(({ registration }) => registration === view.registration);
+		if (!section) return;
+		const before = section.values;
+		section.values = new Map(view.values.map((value) => [value.id, value]));
+		if (this.stopped) return; // A listener's ctx may be stale by now.
+		for (const id of new Set([...before.keys(), ...section.values.keys()])) {
+			const value = section.values.get(id)?.inForce;
+			if (value === before.get(id)?.inForce) continue;
+			for (const listener of [...section.listeners]) void this.callListener(listener, id, value);
+		}
+	}
+
+	private async callListener(listener: Listener, id: string, value: string | undefined): Promise<void> {
+		try {
+			await listener(id, value);
+		} catch (error) {
+			this.host.tell(
+				`An extension failed on a change of its setting ${JSON.stringify(id)}: ${describe(error)}`,
+				"error",
+			);
+		}
+	}
+}
+
+const runOptions = { encoding: "utf8", maxBuffer: Number.POSITIVE_INFINITY, windowsHide: true } as const;
+
+/** Gives the same words as the host would. */
+function reason(stderr: string): string {
+	return stderr.replace(/^extension-settings: /, "").trim();
+}
+
+/** JSON would drop an undefined, and a set would then unset. */
+function text(name: string, value: unknown): string {
+	if (typeof value !== "string") throw new TypeError(`a setting's ${name} must be a string, not ${typeof value}`);
+	return value;
 }

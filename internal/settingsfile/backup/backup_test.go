@@ -1,0 +1,220 @@
+package backup_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/settingsfile"
+	"github.com/extensionsettings/extension-settings/internal/settingsfile/backup"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
+	"github.com/extensionsettings/extension-settings/settingsstore"
+)
+
+const globalFile = ".pi/agent/settings-extensions.json"
+
+type fixture struct {
+	backup.Copy
+	t     *testing.T
+	home  *testbed.Home
+	store *settingsstore.Store
+}
+
+// started returns a home in which Pi has started once with this global file.
+func started(t *testing.T, content string) fixture {
+	t.Helper()
+	home := testbed.NewHome(t)
+	home.Write(globalFile, content)
+	store, err := settingsstore.Open(settingsstore.Options{AgentDir: home.Agent, ProjectDir: home.Project})
+	must(t, err)
+	dirs := pi.Dirs{Agent: home.Agent, Project: home.Project}
+	f := fixture{backup.Of(dirs, dirs.Global(settingsfile.Name)), t, home, store}
+	f.start()
+	return f
+}
+
+// start does what Pi's start does, and returns its notices.
+func (f fixture) start() (notices []string) {
+	f.t.Helper()
+	missing, err := f.Keep()
+	must(f.t, err)
+	for _, p := range f.Erasures(missing) {
+		notices = append(notices, p.Message)
+	}
+	return notices
+}
+
+func (f fixture) restore() string {
+	f.t.Helper()
+	_, err := f.Restore(func(backup.Missing) bool { return true })
+	must(f.t, err)
+	return strings.Join(strings.Fields(f.home.Read(globalFile)), "")
+}
+
+func (f fixture) copies() []string {
+	paths, _ := filepath.Glob(f.home.Path(".pi/agent/extension-settings/settings-copies/*"))
+	return paths
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func TestEveryValueComesBackAsItWasWritten(t *testing.T) {
+	f := started(t, `{"a":{"x":"old","n":1.0,"list":[1,/* c */2,],"x":"last"},"b":{"":null},}`)
+	f.home.Write(globalFile, `{"a":{"x":"new"}}`)
+	first := f.start()
+	if len(first) != 1 || !strings.Contains(first[0], `settings of "b" were removed`) {
+		t.Errorf("got %q", first)
+	}
+	equal(t, f.start(), first) // Pi shows one text once.
+	equal(t, f.restore(), `{"a":{"x":"new","n":1.0,"list":[1,2]},"b":{"":null}}`)
+	equal(t, f.start(), nil)
+}
+
+func TestAKeyRemovedInAnEditorIsNotReported(t *testing.T) {
+	f := started(t, `{"a":{"x":"1","y":"2"}}`)
+	f.home.Write(globalFile, `{"a":{"x":"1"}}`)
+	equal(t, f.start(), nil)
+}
+
+func TestAMalformedFileLeavesTheCopyAsItWas(t *testing.T) {
+	f := started(t, `{"a":{"x":"1","y":"2"}}`)
+	f.home.Write(globalFile, `{"a":`)
+	equal(t, f.start(), nil)
+	if _, err := f.Restore(func(backup.Missing) bool { return true }); err == nil {
+		t.Error("a malformed file was written")
+	}
+	must(t, f.Record([]backup.Key{{Extension: "a", ID: "y"}})) // The file broke just after an unset.
+	f.home.Write(globalFile, `{}`)
+	equal(t, f.restore(), `{"a":{"x":"1"}}`)
+}
+
+// The model is the last value that we saw of each key, less what we removed.
+func TestRestoreBringsBackAllThatWeDidNotRemove(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		f := started(t, `{}`)
+		want := map[settingsstore.Key]string{}
+		for i, action := range rapid.SliceOfN(rapid.SampledFrom([]string{"set", "unset", "erase", "start"}), 1, 8).Draw(r, "actions") {
+			name := rapid.SampledFrom([]string{"a", "b"})
+			key, text := settingsstore.Key{Extension: name.Draw(r, "extension"), ID: name.Draw(r, "id")}, fmt.Sprint(i)
+			switch action {
+			case "set":
+				must(t, f.store.Set(settingsstore.Global, key.Extension, key.ID, text))
+				want[key] = text
+			case "unset":
+				must(t, f.store.Unset(settingsstore.Global, key.Extension, key.ID))
+				delete(want, key)
+			case "erase":
+				f.home.Write(globalFile, `{}`)
+			default:
+				f.start()
+			}
+		}
+		var sections map[string]map[string]string
+		must(t, json.Unmarshal([]byte(f.restore()), &sections))
+		got := map[settingsstore.Key]string{}
+		for extension, section := range sections {
+			for id, text := range section {
+				got[settingsstore.Key{Extension: extension, ID: id}] = text
+			}
+		}
+		if !maps.Equal(got, want) {
+			r.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func TestAnUnsetDuringAStartStaysUnset(t *testing.T) {
+	f := started(t, `{"a":{"0":"v","1":"v","2":"v","3":"v"}}`)
+	must(t, os.Remove(f.copies()[0]))
+	var all sync.WaitGroup
+	for id := range 4 {
+		all.Go(func() { _, _ = f.Keep() })
+		all.Go(func() { _ = f.store.Unset(settingsstore.Global, "a", fmt.Sprint(id)) })
+	}
+	all.Wait()
+	equal(t, f.restore(), `{"a":{}}`)
+}
+
+func TestMissingValuesAreKeptForThirtyDays(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := started(t, `{"a":{"token":"made-up"}}`)
+		f.home.Write(globalFile, `{}`)
+		f.start()
+		time.Sleep(29 * 24 * time.Hour)
+		equal(t, len(f.start()), 1)
+		time.Sleep(24 * time.Hour)
+		equal(t, f.start(), nil)
+		equal(t, strings.Contains(f.home.Read(f.copies()[0]), "made-up"), false)
+	})
+}
+
+func TestTheCopiesAreBoundedAndPrivate(t *testing.T) {
+	f := started(t, `{"a":{"x":"1"}}`)
+	ours := f.copies()[0]
+	info, err := os.Stat(ours)
+	must(t, err)
+	if runtime.GOOS != "windows" {
+		equal(t, info.Mode().Perm(), 0o600)
+	}
+
+	for i := range 100 {
+		other := f.home.Write(filepath.Join(filepath.Dir(ours), fmt.Sprint(i, ".json")), "{}")
+		must(t, os.Chtimes(other, time.Time{}, time.Now().Add(-time.Hour)))
+	}
+	must(t, os.Chtimes(ours, time.Time{}, time.Now().Add(-2*time.Hour)))
+	f.start()
+	f.home.Write("project/.pi/settings-extensions.json", "{}")
+	dirs := pi.Dirs{Agent: f.home.Agent, Project: f.home.Project}
+	_, err = backup.Of(dirs, dirs.Local(settingsfile.Name)).Keep()
+	must(t, err)
+	equal(t, len(f.copies()), 100)
+	equal(t, f.Exists(), true)
+
+	f.home.Write(globalFile, `{"a":{"x":"`+strings.Repeat("x", 4<<20)+`"}}`)
+	f.start()
+	equal(t, len(f.home.Read(ours)) < 1000, true)
+}
+
+func TestADamagedCopyIsReplacedAndANewerOneIsNot(t *testing.T) {
+	f := started(t, `{"a":{"x":"1"}}`)
+	ours := f.copies()[0]
+	f.home.Write(ours, `{"version":1,"text`)
+	f.start()
+	f.home.Write(globalFile, `{}`)
+	equal(t, f.restore(), `{"a":{"x":"1"}}`)
+
+	const newer = `{"version":2,"text":[]}`
+	f.home.Write(ours, newer)
+	must(t, f.store.Set(settingsstore.Global, "a", "x", "2"))
+	_, keepErr := f.Keep()
+	for _, err := range []error{keepErr, f.store.Unset(settingsstore.Global, "a", "x")} {
+		if err == nil || !strings.Contains(err.Error(), "upgrade extension-settings") {
+			t.Errorf("got %v", err)
+		}
+	}
+	equal(t, f.home.Read(ours), newer)
+}

@@ -1,0 +1,134 @@
+// Package tsstore is the Go side of the store that TypeScript extensions get
+// through onReady.
+//
+// The bridge only looks values up. Which value counts, whether a write is
+// allowed, and the write itself are all decided here, under the definitions that
+// the extension registered in this very session: another Pi may be running
+// another version of it.
+package tsstore
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
+	"github.com/extensionsettings/extension-settings/settingsstore"
+	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+)
+
+// event is what extensions emit to publish their definitions.
+const event = "pi-extension-settings:register"
+
+// A Request asks for an extension's values, after a change if there is one.
+type Request struct {
+	// Registration is the event's payload as JSON. The bridge knows a store by it.
+	Registration string  `json:"registration"`
+	Change       *Change `json:"change"`
+}
+
+// A Change sets a value, or unsets it if Value is nil.
+type Change struct {
+	ID    string              `json:"id"`
+	Value *string             `json:"value"`
+	Scope settingsstore.Scope `json:"scope"`
+}
+
+// A View is every value of one extension.
+type View struct {
+	Registration string  `json:"registration"`
+	Values       []Value `json:"values"`
+}
+
+// A Value is what store.get returns for an id: with no scope, and with each.
+type Value struct {
+	ID      string  `json:"id"`
+	InForce string  `json:"inForce"`
+	Global  *string `json:"global,omitempty"`
+	Project *string `json:"project,omitempty"`
+}
+
+// A store is one extension's settings.
+type store struct {
+	registration, name string
+	// settings has the extension's definitions as its own, whatever is on disk.
+	settings *registry.Registry
+}
+
+// Parse reads a registration as the bridge sends it, with true for an onReady.
+// An extension that has a store sees each change, unless it says otherwise.
+func Parse(payload []byte) (registry.Extension, []registry.Problem, error) {
+	extension, problems, err := registry.Parse(event, payload)
+	if gjson.GetBytes(payload, "onReady").Type == gjson.True {
+		for i, definition := range extension.Settings {
+			extension.Settings[i].Reload = cmp.Or(definition.Reload, new(false))
+		}
+	}
+	return extension, problems, err
+}
+
+// Answer serves a request while Pi has no session, and has [Preload] include
+// the extension from now on.
+func Answer(settings *registry.Registry, request Request) (View, error) {
+	s, err := open(settings, request)
+	if err != nil {
+		return View{}, err
+	}
+	s.remember()
+	return s.view(registry.ReadScopes(settings.Store())), nil
+}
+
+// open returns the request's store, with its change made.
+func open(settings *registry.Registry, request Request) (store, error) {
+	extension, _, err := Parse([]byte(request.Registration)) // Registering reports the bad definitions.
+	if err != nil {
+		return store{}, err
+	}
+	if !settings.Builtin(extension.Name) {
+		settings = registry.New(settings.Store(), extension)
+	}
+	s := store{registration: request.Registration, name: extension.Name, settings: settings}
+	return s, s.apply(request.Change)
+}
+
+func (s store) apply(change *Change) error {
+	if change == nil {
+		return nil
+	}
+	if change.Scope != settingsstore.Global && change.Scope != settingsstore.Project {
+		return fmt.Errorf(`the scope must be "global" or "project", not %q`, change.Scope)
+	}
+	if change.Value == nil {
+		return s.settings.Store().Unset(change.Scope, s.name, change.ID)
+	}
+	key := settingsstore.Key{Extension: s.name, ID: change.ID}
+	if err := s.settings.Read().Setting(key).Check(change.Scope, *change.Value); err != nil {
+		return settingscheck.Refusal(key, err, "nothing was saved")
+	}
+	return s.settings.Store().Set(change.Scope, s.name, change.ID, *change.Value)
+}
+
+func (s store) view(scopes registry.Scopes) View {
+	snapshot := s.settings.Read()
+	snapshot.Scopes = scopes
+	view := View{Registration: s.registration, Values: []Value{}}
+	for _, setting := range snapshot.Settings(s.name) {
+		inForce, _ := setting.InForce() // A listed setting is stored, or has a default.
+		view.Values = append(view.Values, Value{
+			ID: setting.ID, InForce: inForce.Text,
+			Global: alone(setting, settingsstore.Global), Project: alone(setting, settingsstore.Project),
+		})
+	}
+	return view
+}
+
+// alone returns the value that would be in force if there were only one scope.
+func alone(setting registry.Setting, scope settingsstore.Scope) *string {
+	for _, value := range setting.Values {
+		if value.Origin == scope || value.Origin == settingsstore.Default {
+			return &value.Text
+		}
+	}
+	return nil
+}
