@@ -172,7 +172,6 @@ func TestLoadFollowsTheFilesAndReportsThem(t *testing.T) {
 	f := newFixture(t, texts{"limit": "8", "old": "1"}, nil)
 	first := f.Load()
 	equal(t, f.Load() == first, true)
-	equal(t, messages(first.Undeclared("old")), []string{"demo old is not read"})
 
 	for _, content := range []string{"{\n\"demo\": ", "{\"demo\":\n{\"limit\":[3]}}"} {
 		f.home.Write(f.Path(adapter.Project), content)

@@ -115,19 +115,6 @@ func (l *Loaded[T]) Origin(id string) Scope {
 	return Default
 }
 
-// Undeclared returns a problem at each place where a file still has an id that
-// the table has dropped. The caller may reword them.
-func (l *Loaded[T]) Undeclared(id string) []Problem {
-	var problems []Problem
-	key := l.table.key(id)
-	for _, layer := range l.layers() {
-		if _, declared := l.origins[id]; !declared && layer.Has(key.Extension, id) {
-			problems = append(problems, settingscheck.File(layer).ProblemAt(key.Extension, id, key.String()+" is not read", "unset it"))
-		}
-	}
-	return problems
-}
-
 // MarshalJSON returns {"settings", "origins", "entryOrigins", "problems"},
 // with the typed values and the origins by id.
 func (l *Loaded[T]) MarshalJSON() ([]byte, error) {
