@@ -1,7 +1,7 @@
 // Package proc runs child processes that cannot outlive this one.
 //
 // When a child is stopped, or exits, or this process dies in any way, SIGKILL
-// included, the child's whole family is ended: its process group and all its
+// included, the child's whole tree is ended: its process group and all its
 // descendants, or its job object on Windows. Only a Unix daemon survives: a
 // process that has left the group and lost its parent, as tmux and gpg-agent
 // do on purpose.
@@ -17,7 +17,7 @@ import (
 	"time"
 )
 
-// How long a family gets to exit after each request.
+// How long a tree gets to exit after each request.
 const (
 	afterEndOfInput = 500 * time.Millisecond
 	afterTerminate  = 2 * time.Second
@@ -42,7 +42,7 @@ type Process struct {
 
 	cmd    *exec.Cmd
 	pipes  pipes
-	family *family
+	tree *tree
 	stderr tail
 
 	stop   func()
@@ -86,7 +86,7 @@ func (p *Process) start() error {
 	defer theirs.close()
 	if err == nil {
 		p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirs.stdin, theirs.stdout, theirs.stderr
-		p.family, err = startFamily(p.cmd, p.pipes.stdin)
+		p.tree, err = startTree(p.cmd, p.pipes.stdin)
 	}
 	if err != nil {
 		p.pipes.close()
@@ -97,7 +97,7 @@ func (p *Process) start() error {
 // PID returns the child's process id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
-// Done is closed once the child has exited and its family has been ended.
+// Done is closed once the child has exited and its tree has been ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
 // Wait waits for [Process.Done] and returns how the child exited, as
@@ -114,7 +114,7 @@ func (p *Process) Stop() {
 	<-p.done
 }
 
-// Stderr returns the last lines that the family has written to stderr, 4 KiB at most.
+// Stderr returns the last lines that the tree has written to stderr, 4 KiB at most.
 func (p *Process) Stderr() string { return p.stderr.String() }
 
 func (p *Process) supervise(stopping <-chan struct{}) {
@@ -124,12 +124,12 @@ func (p *Process) supervise(stopping <-chan struct{}) {
 	case <-p.exited:
 		timeout = 0
 	}
-	p.family.endInput()
+	p.tree.endInput()
 	_ = p.pipes.stdin.Close()
 	p.awaitExit(timeout)
-	p.family.terminate()
+	p.tree.terminate()
 	p.awaitExit(afterTerminate)
-	p.family.kill()
+	p.tree.kill()
 	<-p.exited
 	p.awaitExit(afterKill)
 

@@ -81,7 +81,7 @@ func awaitGone(t *testing.T, pids ...int) {
 	}
 }
 
-func TestStopEndsTheWholeFamily(t *testing.T) {
+func TestStopEndsTheWholeTree(t *testing.T) {
 	t.Parallel()
 	p := start(t, stubborn())
 	pids := readPIDs(t, p.Stdout, 3)
@@ -105,7 +105,7 @@ func TestStopIsGraceful(t *testing.T) {
 	}
 }
 
-func TestTheFamilyEndsWhenItsOwnerOrTheOwnersParentIsKilled(t *testing.T) {
+func TestTheTreeEndsWhenItsOwnerOrTheOwnersParentIsKilled(t *testing.T) {
 	for _, script := range []string{`exec "$0" owner`, `"$0" owner; :`} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
@@ -144,7 +144,7 @@ func TestADaemonDoesNotHoldTheOutputOpen(t *testing.T) {
 func TestStopWorksWithoutTheWatchdog(t *testing.T) {
 	t.Parallel()
 	p := start(t, shell(`exec sleep 60`))
-	_ = p.family.watchdog.Process.Kill()
+	_ = p.tree.watchdog.Process.Kill()
 	p.Stop()
 	awaitGone(t, p.PID())
 }

@@ -1,4 +1,4 @@
-# Ends the family of the process whose id is the first line of input.
+# Ends the tree of the process whose id is the first line of input.
 #
 # Each further line moves on one step. If the input ends instead, its writer
 # has died, and the steps follow the clock. Descriptor 3 is a copy of the
@@ -6,10 +6,10 @@
 # exit and orphan its descendants before they are noted.
 trap '' HUP INT TERM
 
-# note PID...: adds processes and their descendants to $family.
+# note PID...: adds processes and their descendants to $tree.
 note() {
 	for pid; do
-		family="$family $pid"
+		tree="$tree $pid"
 		if [ -e "/proc/$$/task/$$/children" ]; then
 			for list in /proc/"$pid"/task/*/children; do
 				children=
@@ -23,7 +23,7 @@ note() {
 }
 
 alive() {
-	for pid in $family; do
+	for pid in $tree; do
 		kill -s 0 -- "-$pid" || kill -s 0 "$pid" && return
 	done
 }
@@ -41,7 +41,7 @@ note "$child"
 exec 3>&-
 pause 2
 # By group only, since many programs take a second SIGTERM to mean "at once".
-for pid in $family; do kill -s TERM -- "-$pid"; done
+for pid in $tree; do kill -s TERM -- "-$pid"; done
 pause 10
 note "$child"
-for pid in $family; do kill -s KILL -- "-$pid" "$pid"; done
+for pid in $tree; do kill -s KILL -- "-$pid" "$pid"; done

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/mcp/client/npx"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/proc"
 )
 
@@ -27,8 +30,12 @@ type child struct {
 	answered bool // whether the server has answered a request yet
 }
 
-func startChild(server config.Endpoint) (*child, error) {
-	p, err := proc.Start(proc.Command{Name: server.Command, Args: server.Args, Env: server.Env, Dir: server.Dir})
+func startChild(ctx context.Context, server config.Endpoint, dirs pi.Dirs) (*child, error) {
+	var p *proc.Process
+	command, err := npx.Command(ctx, server, dirs)
+	if err == nil {
+		p, err = proc.Start(command)
+	}
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, fmt.Errorf(`%w; install it, or give its full path as "command" and its arguments as "args"`, err)

@@ -76,7 +76,7 @@ func (d dialer) connectChild(ctx context.Context) (*Client, error) {
 }
 
 func (d dialer) start(ctx context.Context) (*Client, error) {
-	child, err := startChild(d.server)
+	child, err := startChild(ctx, d.server, d.options.Dirs)
 	if err != nil {
 		return nil, err
 	}

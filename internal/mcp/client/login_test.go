@@ -172,7 +172,7 @@ func TestOnlyAFinalRefusalSignsOut(t *testing.T) {
 	text(t, c, "echo", "", Caller{})
 }
 
-func TestADamagedTokenFileIsMendedAndANewerOneKept(t *testing.T) {
+func TestADamagedTokenFileIsReplacedAndANewerOneKept(t *testing.T) {
 	g := guard(t)
 	g.login(t)
 	path, content := g.tokenFile(t)

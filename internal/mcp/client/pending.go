@@ -19,7 +19,7 @@ type pendingRequest struct {
 	cancel context.CancelCauseFunc
 }
 
-// pending keeps the requests' time limits, and finds their callers for the server.
+// pendingRequests keeps the requests' time limits, and finds their callers for the server.
 type pendingRequests struct {
 	mu        sync.Mutex
 	lastToken uint64
@@ -29,73 +29,73 @@ type pendingRequests struct {
 
 type question struct{ withdraw context.CancelFunc }
 
-func (fs *pendingRequests) begin(ctx context.Context, limit time.Duration, caller Caller) (context.Context, *pendingRequest) {
+func (p *pendingRequests) begin(ctx context.Context, limit time.Duration, caller Caller) (context.Context, *pendingRequest) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	if fs.byToken == nil {
-		fs.byToken, fs.questions = map[uint64]*pendingRequest{}, map[*question]bool{}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.byToken == nil {
+		p.byToken, p.questions = map[uint64]*pendingRequest{}, map[*question]bool{}
 	}
-	fs.lastToken++
-	f := &pendingRequest{token: fs.lastToken, caller: caller, limit: limit, cancel: cancel}
-	fs.byToken[f.token] = f
+	p.lastToken++
+	r := &pendingRequest{token: p.lastToken, caller: caller, limit: limit, cancel: cancel}
+	p.byToken[r.token] = r
 	if limit > 0 {
-		f.timer = time.AfterFunc(limit, func() { fs.expire(f) })
+		r.timer = time.AfterFunc(limit, func() { p.expire(r) })
 	}
-	return ctx, f
+	return ctx, r
 }
 
-func (fs *pendingRequests) end(f *pendingRequest) {
-	f.cancel(nil)
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	if f.timer != nil {
-		f.timer.Stop()
+func (p *pendingRequests) end(r *pendingRequest) {
+	r.cancel(nil)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if r.timer != nil {
+		r.timer.Stop()
 	}
-	delete(fs.byToken, f.token)
-	if len(fs.byToken) == 0 {
-		for q := range fs.questions {
+	delete(p.byToken, r.token)
+	if len(p.byToken) == 0 {
+		for q := range p.questions {
 			q.withdraw()
 		}
 	}
 }
 
-func (fs *pendingRequests) expire(f *pendingRequest) {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	if len(fs.questions) == 0 { // or else the answer restarts the timer
-		f.cancel(fmt.Errorf("%w: no answer or progress for %v; the server's \"timeout\" sets this limit", ErrTimeout, f.limit))
+func (p *pendingRequests) expire(r *pendingRequest) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.questions) == 0 { // or else the answer restarts the timer
+		r.cancel(fmt.Errorf("%w: no answer or progress for %v; the server's \"timeout\" sets this limit", ErrTimeout, r.limit))
 	}
 }
 
-func (f *pendingRequest) restart() {
-	if f.timer != nil {
-		f.timer.Reset(f.limit)
+func (r *pendingRequest) restart() {
+	if r.timer != nil {
+		r.timer.Reset(r.limit)
 	}
 }
 
-func (fs *pendingRequests) progress(params json.RawMessage) {
+func (p *pendingRequests) progress(params json.RawMessage) {
 	token := gjson.GetBytes(params, "progressToken").Uint()
-	fs.mu.Lock()
-	f := fs.byToken[token]
-	if f != nil {
-		f.restart()
+	p.mu.Lock()
+	r := p.byToken[token]
+	if r != nil {
+		r.restart()
 	}
-	fs.mu.Unlock()
-	if f != nil && f.caller.Progress != nil {
-		f.caller.Progress(params)
+	p.mu.Unlock()
+	if r != nil && r.caller.Progress != nil {
+		r.caller.Progress(params)
 	}
 }
 
 // latestCaller returns the caller most likely to be the subject of a question,
 // which MCP does not tie to a request.
-func (fs *pendingRequests) latestCaller() Caller {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
+func (p *pendingRequests) latestCaller() Caller {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	latest := &pendingRequest{}
-	for _, f := range fs.byToken {
-		if f.caller.Elicit != nil && f.token > latest.token {
-			latest = f
+	for _, r := range p.byToken {
+		if r.caller.Elicit != nil && r.token > latest.token {
+			latest = r
 		}
 	}
 	return latest.caller
@@ -103,21 +103,21 @@ func (fs *pendingRequests) latestCaller() Caller {
 
 // pause suspends the time limits for a question. The context ends early if no
 // request is left for the question to be about.
-func (fs *pendingRequests) pause(ctx context.Context) (_ context.Context, resume func()) {
+func (p *pendingRequests) pause(ctx context.Context) (_ context.Context, resume func()) {
 	ctx, withdraw := context.WithCancel(ctx)
 	q := &question{withdraw}
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	if fs.questions[q] = true; len(fs.byToken) == 0 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.questions[q] = true; len(p.byToken) == 0 {
 		withdraw()
 	}
 	return ctx, func() {
 		withdraw()
-		fs.mu.Lock()
-		defer fs.mu.Unlock()
-		delete(fs.questions, q)
-		for _, f := range fs.byToken {
-			f.restart()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.questions, q)
+		for _, r := range p.byToken {
+			r.restart()
 		}
 	}
 }

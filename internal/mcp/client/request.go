@@ -56,10 +56,10 @@ func (r request) params() json.RawMessage {
 }
 
 func (c *Client) request(ctx context.Context, r request) (json.RawMessage, error) {
-	limited, f := c.pending.begin(ctx, c.server.RequestTimeout, r.caller)
-	defer c.pending.end(f)
+	limited, pending := c.pending.begin(ctx, c.server.RequestTimeout, r.caller)
+	defer c.pending.end(pending)
 	if r.name != "" { // even with no listener, since progress extends the time limit
-		r.meta = rawjson.Object{}.With("progressToken", strconv.FormatUint(f.token, 10))
+		r.meta = rawjson.Object{}.With("progressToken", strconv.FormatUint(pending.token, 10))
 	}
 	result, err := c.send(limited, r)
 	if err != nil {

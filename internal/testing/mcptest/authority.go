@@ -3,11 +3,13 @@ package mcptest
 import (
 	"crypto/rand"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/oauth2"
 )
 
@@ -35,11 +37,13 @@ func (a *authority) guard(next http.HandlerFunc) http.HandlerFunc {
 
 func (a *authority) route(mux *http.ServeMux) {
 	mux.HandleFunc("GET /.well-known/oauth-authorization-server", func(w http.ResponseWriter, r *http.Request) {
-		writeJSON(w, http.StatusOK, `{"issuer":"%s","authorization_endpoint":"%[1]s/a","token_endpoint":"%[1]s/t","registration_endpoint":"%[1]s/r"}`, "http://"+r.Host)
+		writeJSON(w, http.StatusOK, `{"issuer":"%s","authorization_endpoint":"%[1]s/a","token_endpoint":"%[1]s/t","registration_endpoint":"%[1]s/r",`+
+			`"response_types_supported":["code"],"code_challenge_methods_supported":["S256"]}`, "http://"+r.Host)
 	})
-	mux.HandleFunc("POST /r", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("POST /r", func(w http.ResponseWriter, r *http.Request) {
 		a.server.logf("register")
-		writeJSON(w, http.StatusCreated, `{"client_id":%q}`, rand.Text())
+		metadata, _ := io.ReadAll(r.Body)
+		writeJSON(w, http.StatusCreated, `{"client_id":%q,"redirect_uris":%s}`, rand.Text(), gjson.GetBytes(metadata, "redirect_uris").Raw)
 	})
 	mux.HandleFunc("GET /a", a.authorize)
 	mux.HandleFunc("POST /t", a.issue)

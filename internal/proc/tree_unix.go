@@ -17,22 +17,22 @@ import (
 //go:embed watchdog.sh
 var watchdogScript string
 
-// A family is a child and all that it starts.
-type family struct {
+// A tree is a child and all that it starts.
+type tree struct {
 	child    *os.Process
 	watchdog *exec.Cmd
 	steps    io.WriteCloser
 }
 
-func startFamily(cmd *exec.Cmd, stdin *os.File) (*family, error) {
-	f := &family{}
+func startTree(cmd *exec.Cmd, stdin *os.File) (*tree, error) {
+	f := &tree{}
 	if err := f.startWatchdog(stdin); err != nil {
 		return nil, err
 	}
 	// With no controlling terminal, a password prompt fails rather than hangs.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
-		f.dismissWatchdog()
+		f.stopWatchdog()
 		return nil, err
 	}
 	f.child = cmd.Process
@@ -40,7 +40,7 @@ func startFamily(cmd *exec.Cmd, stdin *os.File) (*family, error) {
 	return f, nil
 }
 
-func (f *family) startWatchdog(stdin *os.File) (err error) {
+func (f *tree) startWatchdog(stdin *os.File) (err error) {
 	f.watchdog = &exec.Cmd{
 		Path: "/bin/sh",
 		// Passing the script as a variable keeps it out of process listings.
@@ -61,19 +61,19 @@ func (f *family) startWatchdog(stdin *os.File) (err error) {
 	return nil
 }
 
-func (f *family) dismissWatchdog() {
+func (f *tree) stopWatchdog() {
 	_ = f.steps.Close()
 	_ = f.watchdog.Wait()
 }
 
-func (f *family) step() { _, _ = io.WriteString(f.steps, "\n") }
+func (f *tree) step() { _, _ = io.WriteString(f.steps, "\n") }
 
-func (f *family) endInput()  { f.step() }
-func (f *family) terminate() { f.step() }
+func (f *tree) endInput()  { f.step() }
+func (f *tree) terminate() { f.step() }
 
-func (f *family) kill() {
+func (f *tree) kill() {
 	f.step()
-	f.dismissWatchdog()
+	f.stopWatchdog()
 	if !f.watchdog.ProcessState.Exited() { // someone killed it
 		_ = syscall.Kill(-f.child.Pid, syscall.SIGKILL)
 	}

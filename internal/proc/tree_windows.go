@@ -12,11 +12,11 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// A family is a child and all that it starts: a job, which the system ends
+// A tree is a child and all that it starts: a job, which the system ends
 // when our handle to it closes, however that comes about.
-type family struct{ job windows.Handle }
+type tree struct{ job windows.Handle }
 
-func startFamily(cmd *exec.Cmd, _ *os.File) (*family, error) {
+func startTree(cmd *exec.Cmd, _ *os.File) (*tree, error) {
 	// Suspended, the child cannot start anything before it is in the job.
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW}
 	if extension := strings.ToLower(filepath.Ext(cmd.Path)); extension == ".cmd" || extension == ".bat" {
@@ -30,7 +30,7 @@ func startFamily(cmd *exec.Cmd, _ *os.File) (*family, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &family{job}
+	f := &tree{job}
 	if err = cmd.Start(); err == nil {
 		if err = f.adopt(cmd.Process.Pid); err != nil {
 			_ = cmd.Process.Kill()
@@ -44,7 +44,7 @@ func startFamily(cmd *exec.Cmd, _ *os.File) (*family, error) {
 	return f, nil
 }
 
-func (f *family) adopt(pid int) error {
+func (f *tree) adopt(pid int) error {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	if _, err := windows.SetInformationJobObject(f.job, windows.JobObjectExtendedLimitInformation,
@@ -65,12 +65,12 @@ func (f *family) adopt(pid int) error {
 	return nil
 }
 
-func (*family) endInput() {}
+func (*tree) endInput() {}
 
 // Windows has no request to exit other than the end of input.
-func (*family) terminate() {}
+func (*tree) terminate() {}
 
-func (f *family) kill() { _ = windows.CloseHandle(f.job) }
+func (f *tree) kill() { _ = windows.CloseHandle(f.job) }
 
 // batchLine quotes for cmd.exe, which runs programs such as npx.cmd and would
 // otherwise act on & and % in their arguments.
