@@ -46,6 +46,7 @@ type Agent struct {
 	PolicyName string `json:"-"`
 
 	fields map[string]agentfile.Value // the last that was written for each key
+	rules  []agentfile.Value          // the members of "permission" that are not for MCP
 }
 
 // Isolation says how a run that can write is kept apart from others.

@@ -40,6 +40,7 @@ func (a *Agent) refine(folder agentfile.Folder) {
 	if definition.Front.Get("permission").Kind != agentfile.Missing {
 		a.PolicyName = strings.TrimSuffix(filepath.Base(definition.Path), filepath.Ext(definition.Path))
 	}
+	a.noteRules(definition.Front.Get("permission"))
 	written := map[string]agentfile.Value{}
 	for _, field := range definition.Front.Members() {
 		key, known := agentfile.KnownKey(field.Key)
@@ -218,7 +219,7 @@ var specifier = lazyPattern(`\s*\([^()]*\)`)
 func readTools(v agentfile.Value) ([]string, error) {
 	for _, item := range append(v.Items(), v) {
 		if narrowing := specifier().FindString(item.Text); narrowing != "" {
-			return nil, fmt.Errorf(`a tool cannot be narrowed by %s here: name the whole tool, and narrow it under "permission"`, strings.TrimSpace(narrowing))
+			return nil, fmt.Errorf(`a tool cannot be narrowed by %s here: name the whole tool, and narrow it with a "permission" rule`, strings.TrimSpace(narrowing))
 		}
 	}
 	tools, err := readToolNames(v)

@@ -4,8 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 )
 
 // An Extension is one that the parent has loaded.
@@ -40,7 +38,7 @@ func (x Exclusions) Apply(loaded []Extension) (kept []Extension, dropped, spared
 		switch {
 		case !x.names(extension.Package):
 			kept = append(kept, extension)
-		case x.ByProject && strings.Contains(extension.Package+" "+extension.Path, permsys.Name):
+		case x.ByProject && extension.isPermissionSystem():
 			kept, spared = append(kept, extension), append(spared, extension.Package)
 		default:
 			dropped = append(dropped, extension.Package)

@@ -115,6 +115,7 @@ func (r Roster) load(id string, global, project agentfile.Folder) Agent {
 	} else if file, found, _ := project.Find(id); found {
 		agent.Ignored = &Problem{File: file.Path, Message: "ignored, because the project is not trusted", Next: workspace.HowToTrust}
 	}
+	agent.disallowDenied()
 	agent.checkUnsupported()
 	return agent
 }

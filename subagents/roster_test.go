@@ -80,6 +80,7 @@ func TestDefinitionsRefineFieldByField(t *testing.T) {
 	got := mustFind(t, roster, "EXPLORE")
 	want := mustFind(t, rosterOf(t, false, nil), "explore")
 	want.Thinking, want.MaxTurns, want.Instructions, want.PolicyName = subagents.High, new(7), "Mine.", "Explore"
+	want.DisallowedTools = []string{"bash"}
 	want.DisplayName, want.Background, want.Files = "Scout", true, got.Files
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(got)); diff != "" || len(got.Files) != 2 {
 		t.Error(diff, got.Files)

@@ -141,3 +141,19 @@ func TestRealDefinitionsResolveToTheToolsThatTheyName(t *testing.T) {
 		}
 	}
 }
+
+func TestRulesForPisOwnToolsHoldOrAreReported(t *testing.T) {
+	agent := mustFind(t, rosterOf(t, true, map[string]string{
+		global + "a.md":  front("permission:", "  write: deny", "  edit: deny", "  mcp: deny", "  read: allow", "  bash:", `    "rm *": deny`),
+		project + "a.md": front("permission: {edit: allow}"),
+	}), "a")
+	if set, err := agent.ResolveTools(parentWith()); err != nil || sorted(set.Excluded) != "write" {
+		t.Errorf("got %+v, %v", set, err)
+	}
+	if p := agent.UnenforcedRules(nil); p == nil || p.Line != 7 || !strings.Contains(p.Message, `rules for "bash" do`) {
+		t.Errorf("without the extension, got %v", p)
+	}
+	if p := agent.UnenforcedRules([]subagents.Extension{{Package: "npm:@gotgenes/pi-permission-system"}}); p != nil {
+		t.Errorf("with the extension, got %v", p)
+	}
+}

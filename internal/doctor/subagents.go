@@ -36,12 +36,19 @@ func (e *examination) checkAgents(profiles map[string]subagents.Profile) {
 	}
 	agents, problems := roster.List()
 	tools := e.knownTools()
+	var extensions []subagents.Extension
+	for _, x := range e.Extensions(pi.Args{}) {
+		extensions = append(extensions, subagents.Extension{Package: x.Source})
+	}
 	for _, agent := range agents {
 		e.report(Problem, agent.Problems...)
 		fields := e.checkAgentKeys(agent)
 		if agent.Usable() {
 			e.checkAgentTools(agent, tools, fields)
 			e.checkAgentModel(agent, profiles, fields["model"])
+			if p := agent.UnenforcedRules(extensions); p != nil {
+				e.report(Problem, *p)
+			}
 		}
 	}
 	e.report(Note, problems...) // What is left are the files of a project that is not trusted.
