@@ -67,7 +67,7 @@ func (e evaluation) question() Question {
 	}
 	q := Question{
 		Title:    printable.Line("Allow " + e.op.String() + who + "?"),
-		Detail:   showArguments(e.request.Arguments) + e.showTool() + printable.Line("Asked because "+e.decision.Reason),
+		Detail:   showArguments(e.request.Arguments) + e.showHints() + printable.Line("Asked because "+e.decision.Reason),
 		Options:  []Option{{Once, "Allow once"}},
 		Decision: e.decision,
 	}
@@ -88,6 +88,11 @@ func (e evaluation) question() Question {
 	if saves {
 		q.Detail += printable.Block("\n\"Always\" saves a rule in " + configFile(e.policy.workspace.Dirs, e.request.scope()).RealPath())
 	}
+	// The description comes last, so that a server cannot push anything out of sight with it.
+	const longestDescription = 1000
+	if description := strings.Join(strings.Fields(e.request.Description), " "); description != "" {
+		q.Detail += "\n" + printable.Line("The server describes it: "+printable.Truncate(description, longestDescription))
+	}
 	q.Options = append(q.Options, Option{No, "No"})
 	return q
 }
@@ -97,7 +102,7 @@ func (e evaluation) question() Question {
 func showArguments(arguments json.RawMessage) string {
 	var shown strings.Builder
 	for name, value := range rawjson.Members(gjson.ParseBytes(bytes.TrimSpace(arguments))) {
-		shown.WriteString("  " + printable.Line(name) + ":")
+		shown.WriteString("  " + printable.Exact(name) + ":")
 		showValue(&shown, value, "    ")
 	}
 	return shown.String()
@@ -109,34 +114,42 @@ func showValue(shown *strings.Builder, value gjson.Result, indent string) {
 	case value.Type == gjson.String && strings.Contains(value.Str, "\n"):
 		shown.WriteString("\n")
 		for line := range strings.SplitSeq(value.Str, "\n") {
-			shown.WriteString(indent + "│ " + printable.Line(line) + "\n")
+			shown.WriteString(indent + "│ " + printable.Exact(line) + "\n")
 		}
 	case value.Type == gjson.JSON && nested:
 		shown.WriteString("\n")
 		for key, member := range value.ForEach {
-			shown.WriteString(indent + printable.Line(key.String()) + ":")
+			shown.WriteString(indent + printable.Exact(key.String()) + ":")
 			showValue(shown, member, indent+"  ")
 		}
 	default:
-		shown.WriteString(" " + printable.Line(gjson.Get(value.Raw, "@ugly").Raw) + "\n")
+		shown.WriteString(" " + printable.Exact(withoutEscapes(gjson.Get(value.Raw, "@ugly").Raw)) + "\n")
 	}
 }
 
-// showTool returns what the server says about the tool. That comes after the
-// arguments, which a server must not be able to push out of sight.
-func (e evaluation) showTool() string {
-	const longestDescription = 1000
-	text := ""
-	if description := strings.Join(strings.Fields(e.request.Description), " "); description != "" {
-		text = printable.Line("The server describes it: "+printable.Truncate(description, longestDescription)) + "\n"
+// withoutEscapes rewrites the strings in JSON text with no more escapes than
+// they need, so that "\u0044ROP" reads as the server will read it.
+func withoutEscapes(text string) string {
+	var plain strings.Builder
+	for {
+		start := strings.IndexByte(text, '"')
+		if start < 0 {
+			return plain.String() + text
+		}
+		literal := gjson.Parse(text[start:])
+		plain.WriteString(text[:start] + rawjson.Quote(literal.Str))
+		text = text[start+len(literal.Raw):]
 	}
+}
+
+func (e evaluation) showHints() string {
 	switch hints := e.op.tool.Hints; {
 	case hints == nil:
-		return text
+		return ""
 	case names.ReadOnly(hints):
-		return text + "The server marks it read-only.\n"
+		return "The server marks it read-only.\n"
 	case names.Destructive(hints):
-		return text + "It may change or destroy data.\n"
+		return "It may change or destroy data.\n"
 	}
-	return text + "It may change data. The server marks it not destructive.\n"
+	return "It may change data. The server marks it not destructive.\n"
 }

@@ -103,10 +103,11 @@ func (b *busyLine) stop() {
 // prompter reaches the person at the terminal, or is nil if there is none. It
 // takes busy off the screen while it asks.
 func (a *app) prompter(busy *busyLine) prompt.Prompter {
-	if !isTerminal(a.stdin) || !isTerminal(a.stderr) {
+	keyboard, ok := a.stdin.(*os.File)
+	if !ok || !isTerminal(keyboard) || !isTerminal(a.stderr) {
 		return nil
 	}
-	terminal := prompt.NewTerminal(a.stdin, a.stderr)
+	terminal := prompt.NewTerminal(keyboard, a.stderr)
 	return prompt.NewQueue(prompt.Func(func(ctx context.Context, question prompt.Question) (prompt.Answer, error) {
 		defer busy.pause()()
 		return terminal.Ask(ctx, question)

@@ -27,6 +27,19 @@ func TestCallAsksOnATerminal(t *testing.T) {
 	home.Must(home.Command(programName, "mcp", "check", "s:echo"))
 }
 
+func TestTypingAheadDoesNotAnswerOnATerminal(t *testing.T) {
+	t.Parallel()
+	home := homeWithServer(t, `{"command":"fakemcp"}`)
+	home.Must(home.Command(programName, "mcp", "ask", "s:*"))
+	screen := testbed.StartTerminal(t, home.Command(programName, "mcp", "call", "s:echo", `{"text":"\u0044ROP\udb40\udc41"}`), 100, 30)
+	screen.Type("y", testbed.Enter, "y")
+	screen.Await(`text: "DROP\U000e0041"`, "s. Allow for this session", "e. Always allow all tools of s", "[w]hy not")
+	screen.Type(testbed.Enter)
+	if status := screen.AwaitExit(); status != statusNo {
+		t.Errorf("the status is %d:\n%s", status, screen.Screen())
+	}
+}
+
 func TestCallPutsAServersQuestionOnTheTerminal(t *testing.T) {
 	t.Parallel()
 	home := homeWithServer(t, `{"command":"fakemcp"}`)

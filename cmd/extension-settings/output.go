@@ -49,10 +49,21 @@ func (a *app) printText(text string) error {
 
 // printJSON prints value as indented JSON.
 func (a *app) printJSON(value any) error {
-	encoder := json.NewEncoder(a.stdout)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	return a.printRawJSON(strings.TrimSpace(text.String()))
+}
+
+// printRawJSON prints JSON text in its own layout, and ends the line. Control
+// characters are escaped for a pipe too, which often ends on a terminal.
+func (a *app) printRawJSON(text string) error {
+	_, err := fmt.Fprintln(a.stdout, printable.JSON(text))
+	return err
 }
 
 // widestColumn keeps one long cell from padding every other row.

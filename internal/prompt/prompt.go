@@ -12,21 +12,41 @@ import (
 	"strconv"
 )
 
-// ErrDismissed says that the person closed the question without an answer.
-var ErrDismissed = errors.New("the question was dismissed")
+var (
+	// ErrDismissed says that the person closed the question without an answer.
+	ErrDismissed = errors.New("the question was dismissed")
+	// ErrBack says that the person went back from a question that offers that.
+	ErrBack = errors.New("the person went back")
+)
 
 // A Question offers a choice or, if it has no options, asks for text.
 type Question struct {
 	Title string `json:"title"`
+	// Notice says what came of the previous answer.
+	Notice string `json:"notice,omitempty"`
 	// Detail is shown in full under the title.
 	Detail  string   `json:"detail,omitempty"`
 	Options []Option `json:"options,omitempty"`
-	// Permission marks a question whose answer lets a call run.
-	Permission bool `json:"permission,omitempty"`
+	// Selected is the value of the option to start on, if not the first.
+	Selected string `json:"selected,omitempty"`
 
 	// Text is a hint for the answer or, with Multiline, the text to edit.
 	Text      string `json:"text,omitempty"`
 	Multiline bool   `json:"multiline,omitempty"`
+	// Typed is what the field starts with: an earlier answer, or a menu's search.
+	Typed string `json:"typed,omitempty"`
+
+	// Permission marks a question whose answer lets a call run. Dismissing it
+	// in Pi stops the run.
+	Permission bool `json:"permission,omitempty"`
+	// Expected marks a question that follows from what the person has just
+	// done. Any other takes no keys until they could have read it.
+	Expected bool `json:"expected,omitempty"`
+	// Back lets the person return to the previous question.
+	Back bool `json:"back,omitempty"`
+	// Menu marks a screen of a panel in Pi's terminal. Typing searches its
+	// options, and it stays up until the next screen, unless it is dismissed.
+	Menu bool `json:"menu,omitempty"`
 }
 
 // An Option is one possible answer.
@@ -36,12 +56,20 @@ type Option struct {
 	Label string `json:"label"`
 	// FollowUp, if set, is a question for text that comes after this choice.
 	FollowUp string `json:"followUp,omitempty"`
+
+	// In a menu, Group is the heading above the option, and Note stands beside
+	// it. One that is Unlisted shows only when a search finds it.
+	Group    string `json:"group,omitempty"`
+	Note     string `json:"note,omitempty"`
+	Unlisted bool   `json:"unlisted,omitempty"`
 }
 
 // An Answer has the value of the chosen option, or the text that was typed, or both.
 type Answer struct {
 	Value string `json:"value"`
 	Text  string `json:"text"`
+	// Back is how a prompter says that the person went back. A [Queue] turns it into [ErrBack].
+	Back bool `json:"back"`
 }
 
 // A Prompter reaches a person.
@@ -81,15 +109,20 @@ func (q *Queue) Ask(ctx context.Context, question Question) (Answer, error) {
 		return Answer{}, err
 	}
 	answer, err := q.prompter.Ask(ctx, question)
-	if err == nil && len(question.Options) > 0 && !slices.ContainsFunc(question.Options, func(o Option) bool { return o.Value == answer.Value }) {
+	chosen := func(o Option) bool { return o.Value == answer.Value }
+	switch {
+	case err != nil:
+		return Answer{}, err
+	case answer.Back && question.Back:
+		return Answer{}, ErrBack
+	case answer.Back, len(question.Options) > 0 && !slices.ContainsFunc(question.Options, chosen):
 		return Answer{}, ErrDismissed
 	}
-	return answer, err
+	return answer, nil
 }
 
-// Select asks for one of the labels, and returns its position.
-func Select(ctx context.Context, p Prompter, title string, labels []string) (int, error) {
-	question := Question{Title: title}
+// Select asks the question with the labels as its options, and returns the position of the answer.
+func Select(ctx context.Context, p Prompter, question Question, labels ...string) (int, error) {
 	for i, label := range labels {
 		question.Options = append(question.Options, Option{Value: strconv.Itoa(i), Label: label})
 	}
@@ -98,10 +131,4 @@ func Select(ctx context.Context, p Prompter, title string, labels []string) (int
 		return 0, err
 	}
 	return strconv.Atoi(answer.Value)
-}
-
-// Input asks for a line of text.
-func Input(ctx context.Context, p Prompter, title string) (string, error) {
-	answer, err := p.Ask(ctx, Question{Title: title})
-	return answer.Text, err
 }

@@ -1,33 +1,78 @@
 // Puts the host's questions to the person. The host sends one at a time.
 
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import { askOnTerminal } from "./prompt-overlay.ts";
 
-/** Package prompt's Question. Its text is safe for a terminal. */
+/** Package prompt's Question, which explains the fields. Its text is safe for a terminal. */
 export interface Question {
 	title: string;
+	notice?: string;
 	detail?: string;
-	options?: { value: string; label: string; followUp?: string }[];
-	permission?: boolean;
+	options?: Option[];
+	selected?: string;
 	text?: string;
 	multiline?: boolean;
+	typed?: string;
+	permission?: boolean;
+	expected?: boolean;
+	back?: boolean;
+	menu?: boolean;
+}
+
+export interface Option {
+	value: string;
+	label: string;
+	followUp?: string;
+	group?: string;
+	note?: string;
+	unlisted?: boolean;
 }
 
 export interface Answer {
 	value?: string;
 	text?: string;
+	back?: boolean;
+	/** That of the chosen option, which may share its value with another. */
+	followUp?: string;
 }
 
 /** Resolves to null if the person dismisses the question. */
-export async function ask({ ui }: ExtensionContext, question: Question, signal: AbortSignal): Promise<Answer | null> {
-	const title = question.detail ? `${question.title}\n${question.detail}` : question.title;
-	const settings = question.permission ? ({ signal, blockedKind: "permission" } as const) : { signal };
-	if (!question.options) {
-		const text = await (question.multiline ? ui.editor(title, question.text) : ui.input(title, question.text, settings));
+export async function ask(ctx: ExtensionContext, question: Question, signal: AbortSignal): Promise<Answer | null> {
+	const answer = await askWithFollowUp(ctx, question, signal);
+	// This cancels the calls that wait for their turn before the host hears the answer, so none of them is shown.
+	if (!answer && question.permission && !signal.aborted) ctx.abort();
+	return answer;
+}
+
+async function askWithFollowUp(ctx: ExtensionContext, question: Question, signal: AbortSignal): Promise<Answer | null> {
+	const show = (shown: Question) => (ctx.mode === "tui" ? askOnTerminal : askClient)(ctx.ui, shown, signal);
+	if (question.multiline) {
+		// Pi's editor takes the keyboard at once, so a dialog comes before it.
+		const open = ctx.mode !== "tui" || (await show({ ...question, options: [{ value: "", label: "Edit the text" }] }));
+		const text = open ? await ctx.ui.editor(fullText(question), question.text) : undefined;
 		return text === undefined ? null : { text };
 	}
+	const answer = await show(question);
+	if (!answer?.followUp) return answer;
+	const reason = await show({ title: answer.followUp, expected: true });
+	return reason && { value: answer.value, text: reason.text };
+}
+
+/** Outside the terminal, Pi's client draws the dialogs, and knows only choices and lines. */
+async function askClient(ui: ExtensionUIContext, question: Question, signal: AbortSignal): Promise<Answer | null> {
+	const settings = question.permission ? ({ signal, blockedKind: "permission" } as const) : { signal };
+	const back = question.back ? "<" : undefined;
+	if (!question.options) {
+		const text = await ui.input(fullText(question), question.text ?? (back && `${back} goes back`), settings);
+		return text === undefined ? null : { text, back: text === back };
+	}
 	const labels = question.options.map(({ label }) => label);
-	const label = await ui.select(title, labels, settings);
+	const label = await ui.select(fullText(question), back ? [...labels, `${back} Back`] : labels, settings);
+	if (label === undefined) return null;
 	const chosen = question.options.find((option) => option.label === label);
-	if (!chosen?.followUp) return chosen ? { value: chosen.value } : null;
-	return { value: chosen.value, text: (await ui.input(chosen.followUp, undefined, settings)) ?? "" };
+	return chosen ? { value: chosen.value, followUp: chosen.followUp } : { back: true };
+}
+
+function fullText({ title, detail, notice }: Question): string {
+	return [title, detail, notice].filter(Boolean).join("\n");
 }

@@ -1,4 +1,8 @@
-// Package panel is the /mcp command in Pi.
+// Package panel is the /mcp command in Pi: a few subcommands that answer with
+// text, and a panel for servers, tools, rules, grants, calls and settings.
+//
+// Each screen of the panel is a [prompt.Question], so the bridge only draws and
+// searches. Screens are built from the files each time they are shown.
 package panel
 
 import (
@@ -24,6 +28,8 @@ type Command struct {
 	Interactive bool
 	// Tell shows text to the person.
 	Tell func(text string)
+
+	inPanel bool
 }
 
 // Run runs /mcp with the text that follows it. The answer is safe for a terminal.
@@ -51,7 +57,7 @@ func serverActions() []serverAction {
 	on := func(s pool.Status) bool { return !off(s) }
 	return []serverAction{
 		{"login", "Sign in", func(s pool.Status) bool { return remote(s) && s.State != pool.Connected }, Command.login},
-		{"tools", "Show its tools", reachable, Command.tools},
+		{"tools", "List its tools", func(s pool.Status) bool { return reachable(s) && s.Listing == nil }, Command.tools},
 		{"reconnect", "Reconnect", reachable, Command.reconnect},
 		{"logout", "Sign out", func(s pool.Status) bool { return remote(s) && s.State != pool.NeedsSignIn }, Command.logout},
 		{"on", "Switch on", off, switchTo(true, (*config.Config).SetEnabled)},
@@ -73,8 +79,9 @@ func Actions() []string {
 func (c Command) run(ctx context.Context, line string) (string, error) {
 	word, name, _ := strings.Cut(line, " ")
 	switch {
-	case line == "" && c.Interactive && len(c.Gateway.Config().Servers) > 0:
-		return c.menu(ctx)
+	case line == "" && c.Interactive:
+		c.inPanel = true
+		return c.browse(c.home)(ctx)
 	case line == "" || line == "status":
 		return c.status(), nil
 	}
@@ -90,10 +97,11 @@ func (c Command) run(ctx context.Context, line string) (string, error) {
 }
 
 func (c Command) tools(ctx context.Context, server *config.Server) (string, error) {
-	if err := c.Gateway.List(ctx, gateway.Caller{}, server.Name); err != nil {
-		return "", err
+	summary, err := c.list(ctx, server.Name)
+	if err != nil || c.inPanel {
+		return summary, err
 	}
-	lines := []string{server.Name + ": " + c.summary(c.statusOf(server.Name))}
+	lines := []string{summary}
 	for _, t := range c.Gateway.ToolsOf(gateway.Caller{}, server.Name) {
 		name := t.Name
 		if t.Direct {
@@ -105,24 +113,27 @@ func (c Command) tools(ctx context.Context, server *config.Server) (string, erro
 }
 
 func (c Command) reconnect(ctx context.Context, server *config.Server) (string, error) {
-	if err := c.Gateway.Reconnect(ctx, gateway.Caller{}, server.Name); err != nil {
-		return "", err
-	}
-	return server.Name + ": " + c.summary(c.statusOf(server.Name)), nil
+	return c.starting(ctx, server.Name, c.Gateway.Reconnect)
 }
 
 func (c Command) login(ctx context.Context, server *config.Server) (string, error) {
 	if c.Prompter == nil {
 		return "", errors.New("nobody is here to sign in; run extension-settings mcp login in a shell")
 	}
+	question := prompt.Question{Title: printable.Line("Waiting for the sign-in to " + server.Name), Expected: true, Menu: c.inPanel, Back: c.inPanel}
 	err := c.Gateway.Login(ctx, server.Name, client.Prompt{
 		Show: func(page string) {
 			c.Tell("Sign in to " + server.Name + " on this page:\n" + page)
+			question.Detail = "If the browser is on another machine, paste the address that it ends on."
+			if c.inPanel { // The panel covers what Pi shows.
+				question.Detail = "Sign in on this page:\n" + printable.Line(page) + "\n" + question.Detail
+			}
 			client.OpenBrowser(page)
 		},
 		Paste: func(ctx context.Context, retry string) (string, error) {
-			title := "Waiting for the sign-in. If the browser is on another machine, paste the address that it ends on.\n" + retry
-			return prompt.Input(ctx, c.Prompter, printable.Block(strings.TrimSpace(title)))
+			question.Notice = printable.Block(retry)
+			answer, err := c.Prompter.Ask(ctx, question)
+			return answer.Text, err
 		},
 	})
 	if err != nil {
@@ -157,4 +168,53 @@ func switchTo(on bool, save switchSaver) func(Command, context.Context, *config.
 		}
 		return server.Name + " is switched off " + where + ".", nil
 	}
+}
+
+// status is /mcp as text.
+func (c Command) status() string {
+	var lines []string
+	for _, status := range c.Gateway.Statuses(gateway.Caller{}) {
+		lines = append(lines, printable.Line(status.Server.Name)+": "+c.summary(status))
+		if status.Err != nil {
+			lines = append(lines, "  "+strings.ReplaceAll(status.Err.Error(), "\n", "\n  "))
+		}
+	}
+	if len(lines) == 0 {
+		lines = []string{"There are no MCP servers. Add them to " + c.Gateway.Authorizer().Workspace().Global("mcp.json").Path + "."}
+	}
+	for _, p := range c.Gateway.Config().Problems {
+		lines = append(lines, p.Error())
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (c Command) statusOf(name string) pool.Status {
+	for _, status := range c.Gateway.Statuses(gateway.Caller{}) {
+		if status.Server.Name == name {
+			return status
+		}
+	}
+	return pool.Status{State: gateway.Off}
+}
+
+// summary is like "connected · 12 tools, 2 direct".
+func (c Command) summary(status pool.Status) string {
+	if status.Listing == nil {
+		return string(status.State)
+	}
+	var tools, direct int
+	for _, t := range c.Gateway.ToolsOf(gateway.Caller{}, status.Server.Name) {
+		tools++
+		if t.Direct {
+			direct++
+		}
+	}
+	text := fmt.Sprintf("%s · %d tool", status.State, tools)
+	if tools != 1 {
+		text += "s"
+	}
+	if direct > 0 {
+		text += fmt.Sprintf(", %d direct", direct)
+	}
+	return text
 }

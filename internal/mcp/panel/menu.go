@@ -3,101 +3,136 @@ package panel
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
+	"strconv"
+	"time"
 
-	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
-	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 )
 
-// status is /mcp as text.
-func (c Command) status() string {
-	var lines []string
-	for _, status := range c.Gateway.Statuses(gateway.Caller{}) {
-		lines = append(lines, printable.Line(status.Server.Name)+": "+c.summary(status))
-		if status.Err != nil {
-			lines = append(lines, "  "+strings.ReplaceAll(status.Err.Error(), "\n", "\n  "))
-		}
-	}
-	if len(lines) == 0 {
-		lines = []string{"There are no MCP servers. Add them to " + c.Gateway.Authorizer().Workspace().Global("mcp.json").Path + "."}
-	}
-	for _, p := range c.Gateway.Config().Problems {
-		lines = append(lines, p.Error())
-	}
-	return strings.Join(lines, "\n")
+// An action is what choosing a row does. It returns a notice for the next screen.
+type action func(context.Context) (notice string, err error)
+
+// A menu is one screen of the panel. Its text is made safe when it is shown.
+type menu struct {
+	title, detail string
+	rows          []row
+	// top marks the first screen, which has nothing to go back to.
+	top bool
 }
 
-func (c Command) statusOf(name string) pool.Status {
-	for _, status := range c.Gateway.Statuses(gateway.Caller{}) {
-		if status.Server.Name == name {
-			return status
-		}
-	}
-	return pool.Status{State: gateway.Off}
+type row struct {
+	group, label, note string
+	// unlisted rows show only in a search. The current one is selected at first.
+	unlisted, current bool
+	run               action
 }
 
-// summary is like "connected · 12 tools, 2 direct".
-func (c Command) summary(status pool.Status) string {
-	if status.Listing == nil {
-		return string(status.State)
+func (m *menu) add(rows ...row) { m.rows = append(m.rows, rows...) }
+
+// A position is where the person is in a menu, which stays when it is built again.
+type position struct{ notice, selected, search string }
+
+// ask shows the menu once, and returns the action of the chosen row.
+func (c Command) ask(ctx context.Context, m *menu, at *position) (action, error) {
+	question := prompt.Question{
+		Title: printable.Line(m.title), Detail: printable.Block(m.detail), Notice: printable.Block(at.notice),
+		Selected: at.selected, Typed: at.search, Menu: true, Expected: true, Back: !m.top,
 	}
-	var tools, direct int
-	for _, t := range c.Gateway.ToolsOf(gateway.Caller{}, status.Server.Name) {
-		tools++
-		if t.Direct {
-			direct++
+	actions, repeats := map[string]action{}, map[string]int{}
+	for _, r := range m.rows {
+		option := prompt.Option{Group: r.group, Label: printable.Line(r.label), Note: printable.Line(r.note), Unlisted: r.unlisted}
+		name := option.Group + "\n" + option.Label + "\n"
+		option.Value = name + strconv.Itoa(repeats[name])
+		repeats[name]++
+		if r.current && question.Selected == "" {
+			question.Selected = option.Value
 		}
+		question.Options, actions[option.Value] = append(question.Options, option), r.run
 	}
-	text := fmt.Sprintf("%s · %d tool", status.State, tools)
-	if tools != 1 {
-		text += "s"
-	}
-	if direct > 0 {
-		text += fmt.Sprintf(", %d direct", direct)
-	}
-	return text
+	answer, err := c.Prompter.Ask(ctx, question)
+	*at = position{selected: answer.Value, search: answer.Text}
+	return actions[answer.Value], err
 }
 
-// menu lets the person choose a server, and then what to do with it.
-func (c Command) menu(ctx context.Context) (string, error) {
-	for {
-		statuses := c.Gateway.Statuses(gateway.Caller{})
-		width := 0
-		for _, status := range statuses {
-			width = max(width, len(status.Server.Name))
-		}
-		rows := make([]string, len(statuses))
-		for i, status := range statuses {
-			rows[i] = printable.Line(fmt.Sprintf("%-*s  %s", width, status.Server.Name, c.summary(status)))
-		}
-		chosen, err := prompt.Select(ctx, c.Prompter, "MCP servers", rows)
+// browse returns the action that shows a menu until the person goes back. The
+// menu is built anew after each of its actions, and is nil once its subject is gone.
+func (c Command) browse(build func() *menu) action {
+	return func(ctx context.Context) (string, error) { return c.browseFrom(ctx, build, position{}) }
+}
+
+func (c Command) browseFrom(ctx context.Context, build func() *menu, at position) (string, error) {
+	for m := build(); m != nil; m = build() {
+		run, err := c.ask(ctx, m, &at)
 		if err != nil {
 			return "", err
 		}
-		if text, err := c.serverMenu(ctx, statuses[chosen]); !errors.Is(err, prompt.ErrDismissed) {
-			return text, err
+		at.notice, err = run(ctx)
+		if errors.Is(err, prompt.ErrDismissed) {
+			return "", err
+		} else if err != nil && !errors.Is(err, prompt.ErrBack) {
+			at.notice = err.Error()
+		}
+	}
+	return at.notice, nil
+}
+
+// choose returns the action that shows a menu for a single choice.
+func (c Command) choose(build func() *menu) action {
+	return func(ctx context.Context) (string, error) {
+		run, err := c.ask(ctx, build(), &position{})
+		if err != nil {
+			return "", err
+		}
+		return run(ctx)
+	}
+}
+
+// back is the action of a row that changes nothing.
+func back(context.Context) (string, error) { return "", prompt.ErrBack }
+
+// enter asks for a line until use accepts it. A rejected line stays, to be corrected.
+func (c Command) enter(ctx context.Context, title, detail, typed string, use func(line string) (string, error)) (string, error) {
+	question := prompt.Question{
+		Title: printable.Line(title), Detail: printable.Block(detail), Typed: printable.Line(typed), Menu: true, Expected: true, Back: true,
+	}
+	for {
+		answer, err := c.Prompter.Ask(ctx, question)
+		if err != nil {
+			return "", err
+		}
+		notice, err := use(answer.Text)
+		if err == nil || errors.Is(err, prompt.ErrDismissed) {
+			return notice, err
+		}
+		question.Typed, question.Notice = answer.Text, ""
+		if !errors.Is(err, prompt.ErrBack) {
+			question.Notice = printable.Block(err.Error())
 		}
 	}
 }
 
-func (c Command) serverMenu(ctx context.Context, status pool.Status) (string, error) {
-	server := status.Server
-	title := fmt.Sprintf("%s: %s\n%s %s, %s, from %s", server.Name, c.summary(status), server.Transport, server.Target(), server.Lifecycle, server.Origin)
-	if status.Err != nil {
-		title += "\n" + status.Err.Error()
+// waitShownAfter keeps quick work from flashing a screen.
+const waitShownAfter = 200 * time.Millisecond
+
+// wait runs work that may be slow, behind a screen that lets the person stop waiting.
+func (c Command) wait(ctx context.Context, title string, work action) (string, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		select {
+		case <-time.After(waitShownAfter):
+			_, err := c.choose(func() *menu { return &menu{title: title, rows: []row{{label: "Stop waiting", run: back}}} })(ctx)
+			cancel(err)
+		case <-ctx.Done():
+		}
+	}()
+	notice, err := work(ctx)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
 	}
-	actions := slices.DeleteFunc(serverActions(), func(action serverAction) bool { return !action.fits(status) })
-	labels := make([]string, len(actions))
-	for i, action := range actions {
-		labels[i] = action.label
-	}
-	chosen, err := prompt.Select(ctx, c.Prompter, printable.Block(title), labels)
-	if err != nil {
-		return "", err
-	}
-	return actions[chosen].run(c, ctx, server)
+	cancel(nil)
+	<-closed
+	return notice, err
 }

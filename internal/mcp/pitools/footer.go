@@ -4,26 +4,25 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 )
 
-// footer is like "MCP 1/3 · 1 failed": connected servers, of those that can be.
+// footer is like "MCP 2 ready · 1 failed". An idle server is ready, since its next call starts it.
 func footer(statuses []pool.Status) string {
-	counts, reachable := map[pool.State]int{}, 0
+	const ready pool.State = "ready"
+	counts := map[pool.State]int{}
 	for _, status := range statuses {
-		if counts[status.State]++; gateway.Reachable(status.State) {
-			reachable++
-		}
+		counts[status.State]++
 	}
-	if reachable == 0 {
-		return ""
-	}
-	parts := []string{fmt.Sprintf("MCP %d/%d", counts[pool.Connected], reachable)}
-	for _, state := range []pool.State{pool.Starting, pool.Failed, pool.NeedsSignIn} {
+	counts[ready] = counts[pool.Connected] + counts[pool.Idle]
+	var parts []string
+	for _, state := range []pool.State{ready, pool.Starting, pool.Failed, pool.NeedsSignIn} {
 		if counts[state] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
 		}
 	}
-	return strings.Join(parts, " · ")
+	if len(parts) == 0 {
+		return ""
+	}
+	return "MCP " + strings.Join(parts, " · ")
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -22,6 +23,12 @@ type field struct {
 	schema gjson.Result
 	// optional says that it may be left out, for its default or for nothing.
 	optional bool
+
+	// value is the answer, or nil to leave the field out.
+	value any
+	// These are how it was given, for a person who comes back to it.
+	typed, selected string
+	ticked          map[int]bool
 }
 
 type choice struct {
@@ -29,43 +36,41 @@ type choice struct {
 	value any
 }
 
-func fieldsOf(schema gjson.Result) []field {
-	var fields []field
+func fieldsOf(schema gjson.Result) []*field {
+	var fields []*field
 	required := schema.Get("required").Array()
 	for name, property := range schema.Get("properties").ForEach {
 		needed := slices.ContainsFunc(required, func(r gjson.Result) bool { return r.Str == name.Str })
-		fields = append(fields, field{name.Str, property, !needed || property.Get("default").Exists()})
+		fields = append(fields, &field{name: name.Str, schema: property, optional: !needed || property.Get("default").Exists(), ticked: map[int]bool{}})
 	}
 	return fields
 }
 
-// ask returns the field's value, or nil to leave it out.
-func (f field) ask(ctx context.Context, p prompt.Prompter) (any, error) {
+// ask sets the field's value. The question has what all fields have in common.
+func (f *field) ask(ctx context.Context, p prompt.Prompter, question prompt.Question) error {
+	question.Detail = f.label()
 	switch kind := f.schema.Get("type").Str; {
 	case kind == "boolean":
-		return f.askOne(ctx, p, []choice{{"Yes", true}, {"No", false}})
+		return f.askOne(ctx, p, question, []choice{{"Yes", true}, {"No", false}})
 	case kind == "array":
-		return f.askSome(ctx, p, choicesOf(f.schema.Get("items")))
+		return f.askSome(ctx, p, question, choicesOf(f.schema.Get("items")))
 	case len(choicesOf(f.schema)) > 0:
-		return f.askOne(ctx, p, choicesOf(f.schema))
+		return f.askOne(ctx, p, question, choicesOf(f.schema))
 	}
-	return f.askText(ctx, p)
+	return f.askText(ctx, p, question)
 }
 
-func (f field) title(invalid error) string {
-	title := cmp.Or(f.schema.Get("title").Str, f.name)
+func (f *field) label() string {
+	label := cmp.Or(f.schema.Get("title").Str, f.name)
 	if description := f.schema.Get("description").Str; description != "" {
-		title += fmt.Sprintf(": %.500s", description)
+		label += ": " + description
 	}
 	if fallback := f.schema.Get("default"); fallback.Exists() {
-		title += " (default " + fallback.Raw + ")"
+		label += " (default " + fallback.Raw + ")"
 	} else if f.optional {
-		title += " (optional)"
+		label += " (optional)"
 	}
-	if invalid != nil {
-		return printable.Line(title) + "\n" + printable.Line(invalid.Error())
-	}
-	return printable.Line(title)
+	return printable.Block(label)
 }
 
 // choicesOf reads each of the ways in which MCP lets a schema list its values.
@@ -86,7 +91,7 @@ func choicesOf(schema gjson.Result) []choice {
 	return choices
 }
 
-func (f field) askOne(ctx context.Context, p prompt.Prompter, choices []choice) (any, error) {
+func (f *field) askOne(ctx context.Context, p prompt.Prompter, question prompt.Question, choices []choice) error {
 	if f.optional {
 		choices = append(choices, choice{label: "Skip"})
 	}
@@ -94,78 +99,88 @@ func (f field) askOne(ctx context.Context, p prompt.Prompter, choices []choice) 
 	for i, c := range choices {
 		labels[i] = printable.Line(c.label)
 	}
-	chosen, err := prompt.Select(ctx, p, f.title(nil), labels)
+	question.Selected = f.selected
+	chosen, err := prompt.Select(ctx, p, question, labels...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return choices[chosen].value, nil
+	f.value, f.selected = choices[chosen].value, strconv.Itoa(chosen)
+	return nil
 }
 
 // askSome lets the person tick choices until they are done.
-func (f field) askSome(ctx context.Context, p prompt.Prompter, choices []choice) (any, error) {
-	ticked := make([]bool, len(choices))
-	for invalid := error(nil); ; {
+func (f *field) askSome(ctx context.Context, p prompt.Prompter, question prompt.Question, choices []choice) error {
+	for {
 		labels, values := []string{"Done"}, []any{}
 		for i, c := range choices {
 			box := "[ ] "
-			if ticked[i] {
+			if f.ticked[i] {
 				box, values = "[x] ", append(values, c.value)
 			}
 			labels = append(labels, box+printable.Line(c.label))
 		}
-		chosen, err := prompt.Select(ctx, p, f.title(invalid), labels)
+		chosen, err := prompt.Select(ctx, p, question, labels...)
+		invalid := f.within(float64(len(values)), "minItems", "maxItems", " choices")
 		switch {
 		case err != nil:
-			return nil, err
+			return err
 		case chosen > 0:
-			ticked[chosen-1], invalid = !ticked[chosen-1], nil
+			f.ticked[chosen-1] = !f.ticked[chosen-1]
+			question.Notice, question.Selected = "", strconv.Itoa(chosen)
 		case len(values) == 0 && f.optional:
-			return nil, nil
+			f.value = nil
+			return nil
+		case invalid != nil:
+			question.Notice = printable.Line(invalid.Error())
 		default:
-			if invalid = f.within(float64(len(values)), "minItems", "maxItems", " choices"); invalid == nil {
-				return values, nil
-			}
+			f.value = values
+			return nil
 		}
 	}
 }
 
-func (f field) askText(ctx context.Context, p prompt.Prompter) (any, error) {
-	for invalid := error(nil); ; {
-		text, err := prompt.Input(ctx, p, f.title(invalid))
-		if err != nil || text == "" && f.optional {
-			return nil, err
+func (f *field) askText(ctx context.Context, p prompt.Prompter, question prompt.Question) error {
+	for {
+		question.Typed = printable.Line(f.typed)
+		answer, err := p.Ask(ctx, question)
+		if err != nil {
+			return err
 		}
-		var value any
-		if value, invalid = f.parse(text); invalid == nil {
-			return value, nil
+		f.typed, f.value = answer.Text, nil
+		if f.typed == "" && f.optional {
+			return nil
 		}
+		if f.value, err = f.parse(f.typed); err == nil {
+			return nil
+		}
+		question.Notice = printable.Line(err.Error())
 	}
 }
 
-func (f field) parse(text string) (any, error) {
+func (f *field) parse(text string) (any, error) {
 	kind := f.schema.Get("type").Str
 	switch {
 	case text == "":
-		return nil, errors.New("this needs an answer")
+		return nil, errors.New("an answer is required")
 	case kind != "number" && kind != "integer":
 		return text, f.within(float64(utf8.RuneCountInString(text)), "minLength", "maxLength", " characters")
 	}
 	number := gjson.Parse(text)
 	switch {
 	case number.Type != gjson.Number || !json.Valid([]byte(text)):
-		return nil, errors.New("this needs a number")
+		return nil, errors.New("the answer must be a number")
 	case kind == "integer" && strings.ContainsAny(text, ".eE"):
-		return nil, errors.New("this needs a whole number")
+		return nil, errors.New("the answer must be a whole number")
 	}
 	return json.Number(strings.TrimSpace(text)), f.within(number.Num, "minimum", "maximum", "")
 }
 
-func (f field) within(n float64, least, most, unit string) error {
+func (f *field) within(n float64, least, most, unit string) error {
 	if bound := f.schema.Get(least); bound.Exists() && n < bound.Num {
-		return fmt.Errorf("this needs at least %s%s", bound.Raw, unit)
+		return fmt.Errorf("the answer needs at least %s%s", bound.Raw, unit)
 	}
 	if bound := f.schema.Get(most); bound.Exists() && n > bound.Num {
-		return fmt.Errorf("this takes at most %s%s", bound.Raw, unit)
+		return fmt.Errorf("the answer takes at most %s%s", bound.Raw, unit)
 	}
 	return nil
 }

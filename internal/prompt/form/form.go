@@ -1,9 +1,9 @@
 // Package form puts a server's question (MCP's elicitation) to a person, one
 // field at a time, through any interface that can offer a choice and read a line.
 //
-// The person sees which server asks, and nothing is sent that they did not
-// agree to. Answers have the types and bounds that the server asked for. Every
-// text that is shown is safe for a terminal.
+// The person sees which server asks and how far they have come, and can go
+// back. Nothing is sent that they did not agree to. Answers have the types and
+// bounds that the server asked for. Every text that is shown is safe for a terminal.
 package form
 
 import (
@@ -36,26 +36,37 @@ func Fill(ctx context.Context, p prompt.Prompter, server string, params json.Raw
 }
 
 func fill(ctx context.Context, p prompt.Prompter, server string, params gjson.Result) (reply, error) {
-	title := printable.Block(fmt.Sprintf("MCP server %q asks: %.2000s", server, params.Get("message").Str))
-	if url := params.Get("url").Str; url != "" {
-		title += "\n" + printable.Line(url)
+	message := printable.Block(params.Get("message").Str)
+	opening := prompt.Question{
+		Title:  printable.Line(fmt.Sprintf("MCP server %q asks: ", server)) + message,
+		Detail: printable.Line(params.Get("url").Str),
 	}
 	fields := fieldsOf(params.Get("requestedSchema"))
-	options := []string{"Answer", "Decline"}
+	accept := "Answer"
 	if len(fields) == 0 {
-		options[0] = "Accept"
+		accept = "Accept"
 	}
-	if chosen, err := prompt.Select(ctx, p, title, options); err != nil || chosen != 0 {
-		return reply{Action: "decline"}, err
+	// Step 0 is the opening question, and each field is a step after it.
+	for step := 0; step <= len(fields); step++ {
+		if step == 0 {
+			if chosen, err := prompt.Select(ctx, p, opening, accept, "Decline"); err != nil || chosen != 0 {
+				return reply{Action: "decline"}, err
+			}
+			opening.Expected = true
+			continue
+		}
+		title := printable.Line(fmt.Sprintf("MCP server %q, question %d of %d", server, step, len(fields)))
+		err := fields[step-1].ask(ctx, p, prompt.Question{Title: title, Expected: true, Back: true})
+		if errors.Is(err, prompt.ErrBack) {
+			step -= 2
+		} else if err != nil {
+			return reply{}, err
+		}
 	}
 	content := map[string]any{}
 	for _, f := range fields {
-		value, err := f.ask(ctx, p)
-		if err != nil {
-			return reply{}, err
-		}
-		if value != nil {
-			content[f.name] = value
+		if f.value != nil {
+			content[f.name] = f.value
 		}
 	}
 	return reply{"accept", content}, nil

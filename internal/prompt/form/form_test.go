@@ -16,20 +16,23 @@ type person struct {
 	saw     string
 }
 
-func (p *person) Input(_ context.Context, title string) (answer string, _ error) {
-	if p.saw += title + "\n"; len(p.answers) == 0 {
-		return "", prompt.ErrDismissed
+func (p *person) Ask(_ context.Context, question prompt.Question) (prompt.Answer, error) {
+	p.saw += fmt.Sprintf("%s\n%s\n%s\n[%s]\n", question.Title, question.Detail, question.Notice, question.Typed)
+	if len(p.answers) == 0 {
+		return prompt.Answer{}, prompt.ErrDismissed
 	}
-	answer, p.answers = p.answers[0], p.answers[1:]
-	return answer, nil
-}
-
-func (p *person) Select(ctx context.Context, title string, options []string) (int, error) {
-	answer, err := p.Input(ctx, title)
-	if err == nil && !slices.Contains(options, answer) {
-		err = fmt.Errorf("%q is not among %q", answer, options)
+	answer := p.answers[0]
+	p.answers = p.answers[1:]
+	chosen := slices.IndexFunc(question.Options, func(o prompt.Option) bool { return o.Label == answer })
+	switch {
+	case answer == "<" && question.Back:
+		return prompt.Answer{}, prompt.ErrBack
+	case question.Options == nil:
+		return prompt.Answer{Text: answer}, nil
+	case chosen < 0:
+		return prompt.Answer{}, fmt.Errorf("%q is not among %v", answer, question.Options)
 	}
-	return slices.Index(options, answer), err
+	return prompt.Answer{Value: question.Options[chosen].Value}, nil
 }
 
 func TestFill(t *testing.T) {
@@ -37,7 +40,7 @@ func TestFill(t *testing.T) {
 	for _, c := range []struct{ field, answers, want, saw string }{
 		{`{"type":"string"}`, "Decline", `{"action":"decline"}`, `MCP server "db" asks: Who\x1b[2J?`},
 		{`{"type":"string"}`, "Answer", `{"action":"cancel"}`, "x\n"},
-		{`{"type":"string","title":"Name","minLength":2}`, "Answer,,é,éa", accept(`{"x":"éa"}`), "Name\nthis needs at least 2 characters"},
+		{`{"type":"string","title":"Name","minLength":2}`, "Answer,,é,éa", accept(`{"x":"éa"}`), "Name\nthe answer needs at least 2 characters"},
 		{`{"type":"string","default":"me"}`, "Answer,", accept(`{}`), `(default "me")`},
 		{`{"type":"integer"}`, "Answer,1.5,1x,9007199254740993", accept(`{"x":9007199254740993}`), "whole number"},
 		{`{"type":"number","maximum":2}`, "Answer,3, 1.50", accept(`{"x":1.50}`), "at most 2"},
@@ -62,18 +65,18 @@ func TestAQuestionWithNoFieldsIsAConfirmation(t *testing.T) {
 	}
 }
 
-func (p *person) Ask(ctx context.Context, question prompt.Question) (prompt.Answer, error) {
-	if question.Options == nil {
-		text, err := p.Input(ctx, question.Title)
-		return prompt.Answer{Text: text}, err
+func TestAFormShowsProgressAndGoesBack(t *testing.T) {
+	const params = `{"message":"Who?","requestedSchema":{"properties":{"name":{"type":"string"},"note":{"type":"string"},"sure":{"type":"boolean"}}}}`
+	for answers, want := range map[string]string{
+		"Answer,Adda,oops,<,<,Ada,,Yes": `{"action":"accept","content":{"name":"Ada","sure":true}}`,
+		"Answer,Adda,<,<,Decline":       `{"action":"decline"}`,
+	} {
+		p := &person{answers: strings.Split(answers, ",")}
+		if got, err := Fill(t.Context(), p, "db", []byte(params)); string(got) != want {
+			t.Errorf("%s: got %s, %v", answers, got, err)
+		}
+		if !strings.Contains(p.saw, "MCP server \"db\", question 1 of 3\nname (optional)\n\n[Adda]") {
+			t.Errorf("%s: the earlier answer was not shown again:\n%s", answers, p.saw)
+		}
 	}
-	var labels []string
-	for _, option := range question.Options {
-		labels = append(labels, option.Label)
-	}
-	chosen, err := p.Select(ctx, question.Title, labels)
-	if err != nil {
-		return prompt.Answer{}, err
-	}
-	return prompt.Answer{Value: question.Options[chosen].Value}, nil
 }

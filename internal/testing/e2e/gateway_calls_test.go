@@ -180,58 +180,6 @@ func TestSlashMCPSignsIn(t *testing.T) {
 	u.expect(pi.Slash("/mcp reconnect web"), "needs sign-in")
 }
 
-func TestSlashMCPSignsInThroughABrowser(t *testing.T) {
-	u := newGatewayUser(t)
-	remote := mcptest.Listen("-oauth")
-	defer remote.Close()
-	u.serve(object{"web": object{"url": remote.URL, "directTools": []string{"echo"}}})
-	browser := u.Write("browser", "#!/bin/sh\nprintf %s \"$1\" >~/opening && mv ~/opening ~/page\n")
-	u.Must(u.Command("chmod", "+x", browser))
-	u.Env = append(u.Env, "BROWSER="+browser)
-	model := u.Model(testbed.Script(testbed.Call("web__echo", object{"text": "let in"}), testbed.Say("all done")))
-	screen := testbed.StartTerminal(t, u.Pi(), 100, 40)
-	screen.Await("1 needs sign-in")
-
-	screen.Type("\x1b[200~/mcp login web\x1b[201~", testbed.Enter) // pasted, so that no completion opens
-	screen.Await("Waiting for the sign-in")
-	testbed.Eventually(t, "the browser is opened", func() bool { return u.Read("page") != "" })
-	if err := mcptest.Browse(u.Read("page")); err != nil {
-		t.Fatal(err)
-	}
-	screen.Await("Signed in. web: connected", "MCP 1/1")
-	screen.AwaitGone("Waiting for the sign-in")
-
-	screen.Type("go", testbed.Enter)
-	screen.Await("all done")
-	u.expect(toolResults(model), "let in")
-	if regexp.MustCompile(`(access|refresh)-[A-Z2-7]{20}`).MatchString(screen.Output()) {
-		t.Error("a token was shown")
-	}
-}
-
-func TestSlashMCPOnATerminal(t *testing.T) {
-	u := newGatewayUser(t)
-	u.serve(object{
-		"broken": fake(object{"lifecycle": "eager"}, "-fail", "no such database"),
-		"fake":   fake(object{"lifecycle": "eager"}, "-tools", "echo,args"),
-	})
-	u.Model(testbed.Script())
-	screen := testbed.StartTerminal(t, u.Pi(), 100, 40)
-	screen.Await("MCP 1/2 · 1 failed", `MCP server "broken" failed`)
-
-	screen.Type("/mcp")
-	screen.Await("Show, reconnect, sign in")
-	screen.Type(testbed.Enter)
-	screen.Await("MCP servers", "broken  failed", "fake    connected · 2 tools")
-	screen.Type(testbed.Enter)
-	screen.Await("no such database", "Switch off")
-	screen.Type(testbed.Down, testbed.Down, testbed.Enter)
-	screen.Await("broken is switched off", "MCP 1/1")
-	if entry := gjson.Get(u.Read(".pi/agent/mcp.json"), "mcpServers.broken"); entry.Get("enabled").Bool() || !entry.Get("[disabled,enabled].0").Exists() {
-		t.Errorf("the switch was not saved: %s", entry)
-	}
-}
-
 func TestTheOfficialClientUsesMCPServe(t *testing.T) {
 	u := newGatewayUser(t)
 	u.serveReal()

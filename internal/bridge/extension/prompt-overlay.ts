@@ -1,0 +1,111 @@
+// Holds the dialog over the bottom of Pi's screen. An overlay has the whole
+// terminal's height, whatever widgets there are, and leaves the editor as it is.
+
+import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import type { Component, Focusable, TUI, TuiMouseEvent, TuiMouseEventResult } from "@earendil-works/pi-tui";
+import type { Answer, Question } from "./prompt.ts";
+import { Dialog, type Surroundings } from "./prompt-dialog.ts";
+
+/** How long after an answer the person is still waiting for the next question. */
+const followingMs = 2000;
+
+let open: Overlay | undefined;
+let answeredAt = Number.NEGATIVE_INFINITY;
+
+export function askOnTerminal(ui: ExtensionUIContext, question: Question, signal: AbortSignal): Promise<Answer | null> {
+	return new Promise((resolve, reject) => {
+		if (signal.aborted) return resolve(null);
+		// After a long wait, they may have gone back to writing.
+		const expected = question.expected && (performance.now() - answeredAt < followingMs || ui.getEditorText() === "");
+		const show = (overlay: Overlay) => overlay.show({ ...question, expected }, signal, resolve);
+		if (open && question.menu) return show(open);
+		open?.close();
+		const message = question.title.split("\n", 1)[0] ?? "";
+		ui.custom<void>(
+			(tui, theme, keys, done) => {
+				open = new Overlay(tui, { ui, theme, keys, redraw: () => tui.requestRender() }, done);
+				show(open);
+				return open;
+			},
+			{
+				overlay: true,
+				overlayOptions: { anchor: "bottom-left", width: "100%" },
+				blocked: question.menu ? undefined : { kind: question.permission ? "permission" : "question", message },
+			},
+		).catch(reject);
+	});
+}
+
+/** Shows one question or, for a panel, each screen in turn. */
+class Overlay implements Component, Focusable {
+	private dialog: Dialog | undefined;
+	/** Unset between two screens of a panel. */
+	private resolve: ((answer: Answer | null) => void) | undefined;
+	/** What is typed between two screens belongs to the second. */
+	private readonly typedAhead: string[] = [];
+	private closing: NodeJS.Timeout | undefined;
+	private hasFocus = false;
+
+	constructor(
+		private readonly tui: TUI,
+		private readonly surroundings: Surroundings,
+		private readonly done: () => void,
+	) {}
+
+	get focused(): boolean {
+		return this.hasFocus;
+	}
+
+	set focused(focused: boolean) {
+		if (this.hasFocus && !focused) this.dialog?.covered();
+		this.hasFocus = focused;
+	}
+
+	show(question: Question, signal: AbortSignal, resolve: (answer: Answer | null) => void): void {
+		clearTimeout(this.closing);
+		this.resolve?.(null);
+		const finish = (answer: Answer | null, staysOpen: boolean | undefined) => {
+			if (this.resolve !== resolve) return;
+			this.resolve = undefined;
+			answeredAt = performance.now();
+			if (staysOpen) this.closing = setTimeout(() => this.close(), followingMs).unref();
+			else this.close();
+			resolve(answer);
+		};
+		signal.addEventListener("abort", () => finish(null, question.menu), { once: true });
+		this.resolve = resolve;
+		this.dialog = new Dialog(question, this.surroundings, (answer) => finish(answer, question.menu && answer !== null));
+		for (const key of this.typedAhead.splice(0)) this.handleInput(key);
+		this.tui.requestRender();
+	}
+
+	close(): void {
+		this.done();
+		this.dispose(); // Pi does that only once the overlay has been shown.
+	}
+
+	dispose(): void {
+		clearTimeout(this.closing);
+		this.resolve?.(null);
+		this.resolve = undefined;
+		if (open === this) open = undefined;
+	}
+
+	handleInput(key: string): void {
+		if (this.resolve) this.dialog?.handleInput(key);
+		else this.typedAhead.push(key);
+	}
+
+	handleMouse({ wheelDelta }: TuiMouseEvent): TuiMouseEventResult | undefined {
+		if (!wheelDelta) return undefined;
+		this.dialog?.wheel(wheelDelta);
+		return { handled: true };
+	}
+
+	invalidate(): void {}
+
+	/** Another extension's dialog can take the keyboard. That one must then be the one that is seen. */
+	render(width: number): string[] {
+		return this.hasFocus && this.dialog ? this.dialog.render(width, this.tui.terminal.rows) : [];
+	}
+}
