@@ -7,6 +7,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/broadcast"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/panel"
@@ -24,10 +25,17 @@ type gatewayPart struct {
 }
 
 func (p *gatewayPart) plan(context.Context) any {
+	return p.planWith(callerFor(p.host.args), p.host.args)
+}
+
+// planFor returns the plan of a subagent, whose limits are all in its caller.
+func (p *gatewayPart) planFor(caller authz.Caller) any { return p.planWith(caller, pi.Args{}) }
+
+func (p *gatewayPart) planWith(caller authz.Caller, args pi.Args) any {
 	return struct {
 		pitools.Plan
 		Actions []string `json:"actions"`
-	}{pitools.NewSession(p.open(), gateway.Caller{Caller: callerFor(p.host.args)}, p.host.args).Plan(), panel.Actions()}
+	}{pitools.NewSession(p.open(), gateway.Caller{Caller: caller}, args).Plan(), panel.Actions()}
 }
 
 func (p *gatewayPart) attach(s *session) {
@@ -138,7 +146,7 @@ func (s *gatewaySession) view(_ context.Context, params viewParams) (pitools.Vie
 }
 
 func (s *gatewaySession) discover(ctx context.Context, c callContext) (struct{}, error) {
-	s.open().Discover(ctx, s.caller(c))
+	s.open().Discover(ctx, s.tools(c).Caller)
 	return struct{}{}, nil
 }
 

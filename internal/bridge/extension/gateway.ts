@@ -90,6 +90,8 @@ class Gateway {
 		if (this.usesHost || this.view.servers.length > 0) await this.sync(true).catch((error) => this.warn(error));
 		const active = this.pi.getActiveTools();
 		if (!this.prompted) {
+			// Codemode describes each server in the system prompt, which would change once that is listed.
+			if (active.includes("codemode") && this.tools.isIncomplete()) await this.discover();
 			this.prompted = true;
 			this.instructions = this.tools.directInstructions(active);
 			if (active.includes(callToolName)) this.tools.deferLateTools();
@@ -107,10 +109,14 @@ class Gateway {
 	async beforeCall(event: ToolCallEvent, ctx: ExtensionContext): Promise<undefined> {
 		if (this.tools.noteCall(event) || !this.tools.isIncomplete()) return;
 		if (!this.pi.getAllTools().some(({ name, reachesTools }) => name === event.toolName && reachesTools)) return;
-		await this.request("gateway/discover", this.callContext(), ctx.signal)
-			.then(() => this.refresh())
-			.catch((error) => ctx.signal?.aborted || this.warn(error));
+		await this.discover(ctx.signal);
 		this.tools.catchUp();
+	}
+
+	private async discover(signal?: AbortSignal): Promise<void> {
+		await this.request("gateway/discover", this.callContext(), signal)
+			.then(() => this.refresh())
+			.catch((error) => signal?.aborted || this.warn(error));
 	}
 
 	async command(line: string): Promise<void> {
