@@ -50,11 +50,10 @@ export function searchTool(
 			// Without CallTool, as under --tools ToolSearch, a tool must be declared to be called.
 			const activates = !pi.getActiveTools().includes(callToolName);
 			const query = { ...(params as object), activates, instructed: tools.instructedServers(ctx) };
-			type Found = { text: string; names: string[]; instructed: string[] };
-			const { text, names, instructed } = await link.request<Found>("gateway/search", query, signal);
+			type Found = { content: { type: "text"; text: string }[]; names: string[]; instructed: string[] };
+			const { content, names, instructed } = await link.request<Found>("gateway/search", query, signal);
 			for (const server of instructed) tools.instructed.add(server);
 			if (!names.every((name) => tools.has(name))) await link.refresh();
-			const content = [{ type: "text" as const, text }];
 			if (activates) {
 				tools.activate(names.filter((name) => tools.has(name)));
 				const active = pi.getActiveTools();

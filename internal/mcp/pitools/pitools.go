@@ -53,10 +53,10 @@ type Query struct {
 
 // Found is the answer to ToolSearch.
 type Found struct {
-	Text string `json:"text"`
+	Content json.RawMessage `json:"content"`
 	// Names are those of the tools in Pi.
 	Names []string `json:"names"`
-	// Instructed are the servers whose instructions are in the text.
+	// Instructed are the servers whose instructions are in the content.
 	Instructed []string `json:"instructed"`
 }
 
@@ -74,7 +74,7 @@ func (s Session) Search(ctx context.Context, query Query) (Found, error) {
 			found.Tools[i] = &catalog.Tool{Name: answer.Names[i], ToolDefinition: definition, Source: t.Source}
 		}
 	}
-	answer.Text = found.Answer(func(server string) bool {
+	text := found.Answer(func(server string) bool {
 		isNew := !slices.Contains(query.Instructed, server)
 		if isNew {
 			answer.Instructed = append(answer.Instructed, server)
@@ -82,8 +82,9 @@ func (s Session) Search(ctx context.Context, query Query) (Found, error) {
 		return isNew
 	})
 	if query.Activates && len(found.Tools) > 0 {
-		answer.Text = "These are now among your tools, with their parameters:\n" + answer.Text
+		text = "These are now among your tools, with their parameters:\n" + text
 	}
+	answer.Content = s.Gateway.Guard().Content(result.FromText(text))
 	return answer, nil
 }
 

@@ -35,7 +35,7 @@ func countTokens(b *testing.B, requests []testbed.Request) (counts []int) {
 }
 
 // homeWithRealServers has five servers with 88 tools, which are listed and never called.
-func homeWithRealServers(b *testing.B, exposure string) *testbed.Home {
+func homeWithRealServers(b *testing.B) *testbed.Home {
 	home := testbed.NewHome(b).WithNode()
 	servers := map[string]object{
 		"everything": {"command": "mcp-server-everything"},
@@ -44,14 +44,15 @@ func homeWithRealServers(b *testing.B, exposure string) *testbed.Home {
 		"github":     {"command": "mcp-server-github"},
 		"playwright": {"command": "playwright-mcp"},
 	}
-	for _, entry := range servers {
-		if exposure != "" {
-			entry["exposure"] = exposure
-		}
-	}
 	home.Write(".pi/agent/mcp.json", object{"mcpServers": servers})
 	return home
 }
+
+// waitForServers holds the first prompt back until Pi's own MCP has connected, as it has by the time a person types.
+const waitForServers = `export default (pi) => pi.on("input", async () => {
+	const connected = () => new Set(pi.getAllTools().flatMap(({ namespace }) => namespace?.name ?? [])).size;
+	while (connected() < 5) await new Promise((resolve) => setTimeout(resolve, 50));
+});`
 
 // searches returns the requests of a session in which the model searches for each query in turn.
 func searches(home *testbed.Home, tool, parameter string, queries []string) []testbed.Request {
@@ -113,23 +114,32 @@ func BenchmarkTokens(b *testing.B) {
 	}
 	bare := countTokens(b, searches(testbed.NewHome(b), "", "", nil))[0]
 
-	home := homeWithRealServers(b, "")
+	home := homeWithRealServers(b)
 	home.Run("install", "--only", "gateway,permissions")
 	home.Run("mcp", "tools", "--refresh")
 	ours := costOf(b, bare, searches(home, "ToolSearch", "query", queries))
+
+	home = homeWithRealServers(b)
 	home.Run("install")
 	everyPart := countTokens(b, searches(home, "", "", nil))[0] - bare
 
-	own := costOf(b, bare, searches(homeWithRealServers(b, "deferred"), "tool_search", "query", queries))
+	// Pi's default is to search from a script.
+	var scripts []string
+	for _, query := range queries {
+		scripts = append(scripts, fmt.Sprintf("return await api({query: %q})", query))
+	}
+	home = homeWithRealServers(b)
+	home.Write(".pi/agent/extensions/wait.ts", waitForServers)
+	own := costOf(b, bare, searches(home, "codemode", "code", scripts))
 
-	home = homeWithRealServers(b, "")
+	home = homeWithRealServers(b)
 	home.Write(".pi/agent/settings.json", object{"extensions": []string{"-builtin:mcp"}, "packages": []string{testbed.Module(b, "pi-mcp-adapter")}})
 	searches(home, "mcp", "search", queries[:1]) // This fills its cache.
 	adapter := costOf(b, bare, searches(home, "mcp", "search", queries))
 
 	const twoSearches, firstRequest = 900, 700
 	for i, peer := range []searchCost{own, adapter} {
-		name := []string{"Pi's own MCP with `tool_search`", "pi-mcp-adapter"}[i]
+		name := []string{"Pi's own MCP", "pi-mcp-adapter"}[i]
 		for j, measure := range []func(searchCost) (int, string){searchCost.firstTwo, searchCost.typicalTwo} {
 			work := []string{"Tokens: five servers, then two searches", "The same, with the mean of ten other searches"}[j]
 			total, text := measure(ours)
