@@ -42,7 +42,7 @@ type Process struct {
 
 	cmd    *exec.Cmd
 	pipes  pipes
-	tree *tree
+	tree   *tree
 	stderr tail
 
 	stop   func()

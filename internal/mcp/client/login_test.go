@@ -19,6 +19,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/testing/mcptest"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // A guarded is a server that needs a sign-in, and a user who has none yet.
@@ -240,5 +242,23 @@ func TestASignInMadeWithPiIsUsedAndNeverChanged(t *testing.T) {
 	g.wantSignedOut(t, g.server)
 	if after, _ := piFile.Read(); after.Content != content || mcptest.Events(g.log, "token refresh_token") != nil {
 		t.Errorf("Pi's file holds %s, and the server saw %q", after.Content, mcptest.Events(g.log, "token"))
+	}
+}
+
+func TestWhichOfPisSignInsLast(t *testing.T) {
+	home := testbed.NewHome(t)
+	home.Write(".pi/agent/mcp.json", `{"mcpServers":{
+		"lasting":{"url":"https://A.test:443"}, "expiring":{"url":"https://b.test/mcp"}, "older":{"url":"https://c.test/mcp"},
+		"unfinished":{"url":"https://d.test/mcp"}, "none":{"url":"https://b.test/mcp"}, "local":{"command":"x"}}}`)
+	home.Write(".pi/agent/mcp-auth.json", `{
+		"mcp__lasting|https://a.test/": {"serverUrl":"https://a.test/","tokens":{"access_token":"t"}},
+		"mcp__expiring|https://b.test/mcp": {"serverUrl":"https://b.test/mcp","tokens":{"access_token":"t"},"tokensExpireAt":1},
+		"https://c.test/mcp": {"serverUrl":"https://c.test/mcp","tokens":{"access_token":"t"}},
+		"mcp__unfinished|https://d.test/mcp": {"serverUrl":"https://d.test/mcp","codeVerifier":"v"}}`)
+	t.Setenv("HOME", home.Dir)
+	dirs := pi.Dirs{Agent: home.Agent, Project: home.Project}
+	lasting, expiring := PiSignIns(dirs, config.Load(workspace.In(dirs, pi.FlagApproval(false, true))).Servers)
+	if got := fmt.Sprint(lasting, expiring); got != "[lasting older] [expiring]" {
+		t.Errorf("got %s", got)
 	}
 }
