@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/settingsfile"
 	"github.com/extensionsettings/extension-settings/internal/settingsfile/backup"
@@ -74,8 +75,18 @@ func (a *app) restoreSettings(flags scopeFlags, extensions []string, dryRun bool
 		a.note("these are missing from %s; nothing was changed", file.RealPath())
 	default:
 		a.note("restored to %s", file.RealPath())
+		if !flags.project && slices.ContainsFunc(missing, switchesGateOff) {
+			a.note("this switched MCP permissions off; to switch them on: %s unset %s %s", programName, bridge.Name, bridge.Permissions)
+		}
 	}
 	return nil
+}
+
+// switchesGateOff finds the one value whose return lifts a restriction. The
+// user may have deleted it in an editor on purpose.
+func switchesGateOff(m backup.Missing) bool {
+	text := strings.TrimSpace(gjson.Parse(m.JSON).String())
+	return m.Key == backup.Key{Extension: bridge.Name, ID: string(bridge.Permissions)} && strings.EqualFold(text, "false")
 }
 
 func (a *app) printRestored(missing []backup.Missing) error {

@@ -166,6 +166,9 @@ func (l *list) view(width, height int) []string {
 	var lines []string
 	for l.page = 0; l.top+l.page < len(l.found) && len(lines) < height; l.page++ {
 		i := l.top + l.page
+		if i > l.top && l.opensGroup(i) && len(lines) == height-1 {
+			break // A heading would be the last line, with no row under it.
+		}
 		if i == l.top && height > 1 || l.opensGroup(i) && i > l.top {
 			lines = append(lines, l.found[i].showHeading(width))
 		}

@@ -52,14 +52,14 @@ func Preload(settings *registry.Registry) []View {
 	return views
 }
 
-// remember caches a store's registration. If that fails, or another Pi
+// remember caches a registration. If that fails, or another Pi
 // overwrites it, the next start misses and tries again.
-func (s store) remember() {
-	cached := readCache(s.settings)
-	if slices.Contains(cached, s.registration) {
+func remember(settings *registry.Registry, registration string) {
+	cached := readCache(settings)
+	if slices.Contains(cached, registration) {
 		return
 	}
-	kept, size := []string{s.registration}, len(s.registration)
+	kept, size := []string{registration}, len(registration)
 	for _, older := range cached[:min(len(cached), maxCached-1)] {
 		size += len(older)
 		if size <= maxCachedSize {
@@ -68,6 +68,6 @@ func (s store) remember() {
 	}
 	var document jsonfile.Document
 	if document.Encode(cache{Version: cacheVersion, Registrations: kept}) == nil {
-		_ = cacheFile(s.settings).Write(document.Content())
+		_ = cacheFile(settings).Write(document.Content())
 	}
 }

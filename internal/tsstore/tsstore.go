@@ -10,6 +10,7 @@ package tsstore
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -52,8 +53,8 @@ type Value struct {
 // A store is one extension's settings.
 type store struct {
 	registration, name string
-	// settings has the extension's definitions as its own, whatever is on disk.
-	settings *registry.Registry
+	definitions        []registry.Definition
+	files              *settingsstore.Store
 }
 
 // Parse reads a registration as the bridge sends it, with true for an onReady.
@@ -75,7 +76,7 @@ func Answer(settings *registry.Registry, request Request) (View, error) {
 	if err != nil {
 		return View{}, err
 	}
-	s.remember()
+	remember(settings, s.registration)
 	return s.view(registry.ReadScopes(settings.Store())), nil
 }
 
@@ -85,10 +86,10 @@ func open(settings *registry.Registry, request Request) (store, error) {
 	if err != nil {
 		return store{}, err
 	}
-	if !settings.Builtin(extension.Name) {
-		settings = registry.New(settings.Store(), extension)
+	if settings.Builtin(extension.Name) {
+		extension.Settings = settings.Read().Definitions(extension.Name)
 	}
-	s := store{registration: request.Registration, name: extension.Name, settings: settings}
+	s := store{registration: request.Registration, name: extension.Name, definitions: extension.Settings, files: settings.Store()}
 	return s, s.apply(request.Change)
 }
 
@@ -100,20 +101,21 @@ func (s store) apply(change *Change) error {
 		return fmt.Errorf(`the scope must be "global" or "project", not %q`, change.Scope)
 	}
 	if change.Value == nil {
-		return s.settings.Store().Unset(change.Scope, s.name, change.ID)
+		return s.files.Unset(change.Scope, s.name, change.ID)
 	}
-	key := settingsstore.Key{Extension: s.name, ID: change.ID}
-	if err := s.settings.Read().Setting(key).Check(change.Scope, *change.Value); err != nil {
-		return settingscheck.Refusal(key, err, "nothing was saved")
+	setting := registry.Setting{Key: settingsstore.Key{Extension: s.name, ID: change.ID}}
+	if i := slices.IndexFunc(s.definitions, func(d registry.Definition) bool { return d.ID == change.ID }); i >= 0 {
+		setting.Definition = &s.definitions[i]
 	}
-	return s.settings.Store().Set(change.Scope, s.name, change.ID, *change.Value)
+	if err := setting.Check(change.Scope, *change.Value); err != nil {
+		return settingscheck.Refusal(setting.Key, err, "nothing was saved")
+	}
+	return s.files.Set(change.Scope, s.name, change.ID, *change.Value)
 }
 
 func (s store) view(scopes registry.Scopes) View {
-	snapshot := s.settings.Read()
-	snapshot.Scopes = scopes
 	view := View{Registration: s.registration, Values: []Value{}}
-	for _, setting := range snapshot.Settings(s.name) {
+	for _, setting := range scopes.ResolveAll(s.name, s.definitions) {
 		inForce, _ := setting.InForce() // A listed setting is stored, or has a default.
 		view.Values = append(view.Values, Value{
 			ID: setting.ID, InForce: inForce.Text,

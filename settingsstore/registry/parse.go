@@ -67,6 +67,9 @@ func parseDefinition(item jsonfile.Value) (Definition, error) {
 	if !hasID {
 		return d, errors.New(`the definition has no "id" that is a string`)
 	}
+	if d.ReadAs == Boolean && len(d.Values) == 0 {
+		d.Values = []string{"true", "false"} // The menu and completion offer them.
+	}
 	return d, nil
 }
 

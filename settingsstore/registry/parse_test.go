@@ -34,10 +34,10 @@ func TestABadDefinitionIsReportedAndTheOthersStand(t *testing.T) {
 
 func TestWhatJavaScriptWouldPutUpWithIsAccepted(t *testing.T) {
 	extension, problems, err := registry.Parse("event", []byte(`{"name":"a","settings":[
-		{"id":"n","defaultValue":30,"values":[10,30],"description":null,"icon":{}}]}`))
+		{"id":"n","defaultValue":30,"values":[10,30],"description":null,"icon":{}},{"id":"b","readAs":"boolean"}]}`))
 	must(t, err)
 	equal(t, problems, nil)
-	equal(t, extension.Settings, definitions{{ID: "n", Default: "30", Values: []string{"10", "30"}}})
+	equal(t, extension.Settings, definitions{{ID: "n", Default: "30", Values: []string{"10", "30"}}, {ID: "b", ReadAs: registry.Boolean, Values: []string{"true", "false"}}})
 }
 
 func TestAnUnusablePayload(t *testing.T) {

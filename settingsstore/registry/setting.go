@@ -2,6 +2,7 @@ package registry
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
@@ -105,6 +106,25 @@ func (s Scopes) Resolve(key settingsstore.Key, definition *Definition) Setting {
 		setting.Values = append(setting.Values, settingsstore.Value{Text: definition.Default, Origin: settingsstore.Default})
 	}
 	return setting
+}
+
+// ResolveAll resolves an extension's defined settings in their order, and then
+// its other stored ones, by id.
+func (s Scopes) ResolveAll(extension string, definitions []Definition) []Setting {
+	var settings []Setting
+	defined := make(map[string]bool, len(definitions))
+	for i, d := range definitions {
+		defined[d.ID] = true
+		settings = append(settings, s.Resolve(settingsstore.Key{Extension: extension, ID: d.ID}, &definitions[i]))
+	}
+	stored := append(s.Project.IDs(extension), s.Global.IDs(extension)...)
+	slices.Sort(stored)
+	for _, id := range slices.Compact(stored) {
+		if !defined[id] {
+			settings = append(settings, s.Resolve(settingsstore.Key{Extension: extension, ID: id}, nil))
+		}
+	}
+	return settings
 }
 
 func (d *Definition) ignores(value settingsstore.Value) error {

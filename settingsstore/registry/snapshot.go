@@ -53,19 +53,7 @@ func (s Snapshot) Setting(key settingsstore.Key) Setting {
 func (s Snapshot) Settings(extensions ...string) []Setting {
 	var settings []Setting
 	for _, extension := range extensions {
-		definitions := s.Definitions(extension)
-		listed := make(map[string]bool, len(definitions))
-		for i, d := range definitions {
-			listed[d.ID] = true
-			settings = append(settings, s.Resolve(settingsstore.Key{Extension: extension, ID: d.ID}, &definitions[i]))
-		}
-		stored := append(s.Project.IDs(extension), s.Global.IDs(extension)...)
-		slices.Sort(stored)
-		for _, id := range slices.Compact(stored) {
-			if !listed[id] {
-				settings = append(settings, s.Resolve(settingsstore.Key{Extension: extension, ID: id}, nil))
-			}
-		}
+		settings = append(settings, s.ResolveAll(extension, s.Definitions(extension))...)
 	}
 	return settings
 }

@@ -81,15 +81,20 @@ func TestTheExampleExtensionReadsWritesAndReacts(t *testing.T) {
 
 // probe uses its store where there is no session, and prints what it sees.
 const probe = `
+import processes from "node:child_process";
+import { syncBuiltinESMExports } from "node:module";
 export default async function (pi) {
-	let store;
+	let store, runs = 0;
+	const { spawnSync } = processes;
+	processes.spawnSync = (...args) => (runs++, spawnSync(...args));
+	syncBuiltinESMExports();
 	const see = (...what) => console.error("probe:", ...what.map(String));
 	pi.events.emit("pi-extension-settings:register", {
 		name: "probe",
 		settings: [{ id: "starts", defaultValue: "0", min: 0 }, { id: "mode", defaultValue: process.env.MODE }],
 		onReady: (given) => { store = given; },
 	});
-	see("factory", store.get("starts"), store.get("mode"), store.get("mode", { scope: "global" }), store.get("nothing"));
+	see("factory", runs, store.get("starts"), store.get("mode"), store.get("mode", { scope: "global" }), store.get("nothing"));
 	const stop = store.onChange((id, value) => see("changed", id, value));
 	await store.set("starts", String(Number(store.get("starts")) + 1));
 	stop();
@@ -105,9 +110,9 @@ func TestTheStoreWorksBeforeAndAfterTheSession(t *testing.T) {
 	home.Write(".pi/agent/extensions/probe.ts", probe)
 	home.Write(projectSettings, `{"probe": {"mode": "here"}}`)
 	home.Run("install")
-	// The first start, one with the values in the plan, and one with a changed definition.
+	// Only the first start, and one with a changed definition, wait for a run of the binary.
 	for _, c := range []struct{ mode, factory, changed string }{
-		{"a", "0 here a undefined", "starts 1"}, {"a", "1 here a undefined", "starts 2"}, {"b", "2 here b undefined", "starts 3"},
+		{"a", "1 0 here a undefined", "starts 1"}, {"a", "0 1 here a undefined", "starts 2"}, {"b", "1 2 here b undefined", "starts 3"},
 	} {
 		home.Env = append(home.Env, "MODE="+c.mode)
 		result := home.Try(home.Pi("--print", "hello"))
