@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
@@ -184,10 +184,12 @@ func (a *app) printChanges(before, after registry.Snapshot, extensions []string)
 		return nil
 	}
 	a.warnAll(slices.DeleteFunc(settingscheck.Malformed(after), func(p problem.Problem) bool { return slices.Contains(settingscheck.Malformed(before), p) }))
-	lines := json.NewEncoder(a.stdout)
-	lines.SetEscapeHTML(false)
 	for _, change := range watch.Changes(before, after, extensions...) {
-		if err := lines.Encode(change); err != nil {
+		line, err := rawjson.Marshal(change)
+		if err == nil {
+			err = a.printRawJSON(line)
+		}
+		if err != nil {
 			return err
 		}
 	}
