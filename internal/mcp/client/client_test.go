@@ -103,8 +103,8 @@ func TestListsAreReadWhole(t *testing.T) {
 		if tools, err := c.ListTools(t.Context()); len(tools) != 28 || string(tools[21]) != `{"name":"empty_schema","inputSchema":{}}` {
 			t.Errorf("tools = %s, %v", tools, err)
 		}
-		if resources, err := c.ListResources(t.Context()); len(resources) != 4 {
-			t.Errorf("resources = %s, %v", resources, err)
+		if resources, err := c.List(t.Context(), Resources); len(resources.Items) != 4 {
+			t.Errorf("resources = %s, %v", resources.Items, err)
 		}
 		if got, err := c.ReadResource(t.Context(), "fake:///é", Caller{}); !strings.Contains(string(got), "content of fake:///é") {
 			t.Errorf("read %s, %v", got, err)

@@ -1,12 +1,14 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -18,6 +20,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/stats"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool/schema"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
@@ -53,16 +56,26 @@ type Call struct {
 
 // A Result is what a server answered.
 type Result struct {
-	Raw  json.RawMessage
+	// Raw is the result of a tool as it came, or that for a resource or a prompt in the same form.
+	Raw json.RawMessage
+	// Original is the result of resources/read or prompts/get as it came, or nil.
+	Original json.RawMessage
+
 	toon bool
+	// reader names the tool that can follow the result's links, if it has any.
+	reader string
 }
 
-// Encoded is the result as toonEncode has it.
+// Encoded is the result as a model should get it: see [result.ForModel], and toonEncode.
 func (r Result) Encoded() json.RawMessage {
+	encoded := result.ForModel(r.Raw)
 	if r.toon {
-		return result.TOON(r.Raw)
+		encoded = result.TOON(encoded)
 	}
-	return r.Raw
+	if r.reader != "" {
+		encoded = result.WithText(encoded, "To read a linked resource, call "+r.reader+` with its "uri".`)
+	}
+	return encoded
 }
 
 // Call is the one way to a tool: it has the call authorized, and sends it once.
@@ -84,40 +97,37 @@ func (g *Gateway) Call(ctx context.Context, caller Caller, call Call) (Result, e
 			return Result{}, err
 		}
 	}
-	request := g.identify(call)
-	permit, err := g.authorizer.Authorize(ctx, caller.Caller, request)
-	if err != nil {
+	var granted grant
+	if err := g.authorize(ctx, caller, call, &granted); err != nil {
 		return Result{}, err
 	}
 	s := g.pool.Server(call.Server)
 	if s == nil {
-		permit.Finish(authz.ServerUnavailable)
+		granted.permit.Finish(authz.ServerUnavailable)
 		return Result{}, authz.Unavailable("MCP server %q is switched off", call.Server)
 	}
 
-	var raw json.RawMessage
+	var answer Result
 	outcome := authz.ServerUnavailable
-	err = s.Use(ctx, func(conn pool.Conn) error {
-		definition, err := g.findTool(ctx, caller, s, call.Target)
+	err := s.Use(ctx, func(conn pool.Conn) error {
+		definition, err := g.findTool(ctx, caller, s, call)
 		if err != nil {
 			return err
 		}
-		if listed := g.identify(call); !sameTool(listed.Tool, request.Tool) {
-			// Connecting has told us more. The person need not answer twice, but a deny holds.
-			caller.Yes = caller.Yes || permit.Decision.By == mcpperm.ByUser
-			if permit, err = g.authorizer.Authorize(ctx, caller.Caller, listed); err != nil {
-				return err
-			}
+		// Connecting may have told us more.
+		if err := g.authorize(ctx, caller, call, &granted); err != nil {
+			return err
 		}
-		outcome, permit.Redact = authz.CallFailed, conn.Redact
-		raw, err = send(ctx, conn, definition, call, caller)
+		outcome, granted.permit.Redact = authz.CallFailed, conn.Redact
+		call.Arguments = granted.request.Arguments
+		answer, err = g.send(ctx, caller, s, conn, definition, call)
 		return err
 	})
-	if permit == nil {
+	if granted.permit == nil {
 		return Result{}, err
 	}
-	outcome = outcomeOf(ctx, raw, err, outcome)
-	permit.Finish(outcome)
+	outcome = outcomeOf(ctx, answer.Raw, err, outcome)
+	granted.permit.Finish(outcome)
 	if outcome == authz.NoSuchTool {
 		return Result{}, err
 	}
@@ -126,7 +136,49 @@ func (g *Gateway) Call(ctx context.Context, caller Caller, call Call) (Result, e
 		counted.ErrorCode = string(outcome)
 	}
 	current.stats.Record(counted)
-	return Result{raw, s.Definition().TOON}, s.Explain(err)
+	answer.toon, answer.reader = s.Definition().TOON, g.readerOfLinks(caller, s, answer.Raw)
+	return answer, s.Explain(err)
+}
+
+// A grant is what has been authorized for one call so far.
+type grant struct {
+	request authz.Call
+	permit  *authz.Permit // nil once the call has been refused
+	// resources has the names of the listed resources that the call may read by URI.
+	resources []string
+}
+
+// authorize brings a grant up to date with what is known of the call's tool now.
+// The person need not answer twice for the same arguments, but a deny holds.
+func (g *Gateway) authorize(ctx context.Context, caller Caller, call Call, granted *grant) (err error) {
+	request := g.identify(call)
+	sameArguments := granted.permit != nil && bytes.Equal(request.Arguments, granted.request.Arguments)
+	caller.Yes = caller.Yes || sameArguments && granted.permit.Decision.By == mcpperm.ByUser
+	resources := g.restrictedResources(caller, request)
+	if len(resources) > 0 && resources[0].decision.Action == mcpperm.Deny { // Nobody is asked in vain.
+		if _, err := g.authorizer.Authorize(ctx, caller.Caller, resources[0].request); err != nil {
+			granted.permit = nil
+			return err
+		}
+	}
+	if !sameArguments || !sameTool(request.Tool, granted.request.Tool) {
+		granted.request = request
+		if granted.permit, err = g.authorizer.Authorize(ctx, caller.Caller, request); err != nil {
+			return err
+		}
+	}
+	for _, resource := range resources {
+		if slices.Contains(granted.resources, resource.request.Tool.Name) {
+			continue
+		}
+		caller.Yes = caller.Yes || granted.permit.Decision.By == mcpperm.ByUser
+		if _, err := g.authorizer.Authorize(ctx, caller.Caller, resource.request); err != nil {
+			granted.permit = nil
+			return err
+		}
+		granted.resources = append(granted.resources, resource.request.Tool.Name)
+	}
+	return nil
 }
 
 // Check returns what [Gateway.Call] would decide, and sends nothing. For that it
@@ -158,22 +210,48 @@ func (g *Gateway) Check(ctx context.Context, caller Caller, asked mcpperm.Call, 
 	case s.Listing().Find(target.Tool) == nil:
 		err = g.noSuchTool(caller, target.String())
 	}
-	d := g.authorizer.Decide(caller.Caller, g.identify(Call{Target: target, Arguments: arguments}))
+	request := g.identify(Call{Target: target, Arguments: arguments})
+	d := g.authorizer.Decide(caller.Caller, request)
+	if resources := g.restrictedResources(caller, request); len(resources) > 0 && d.Action != mcpperm.Deny {
+		d = resources[0].decision
+	}
 	if d.Server == byName.Server && d.Tool == byName.Tool {
 		d.Targets = byName.Targets // These have the name as it was asked for.
 	}
 	return d, err
 }
 
-// identify returns the call with all that is known of its tool now.
+// identify returns the call with all that is known of its tool now. Its arguments
+// are repaired here, so that what is decided on is what is sent.
 func (g *Gateway) identify(call Call) authz.Call {
 	request := authz.Call{Tool: names.Tool{Server: call.Server, Name: call.Tool}, Arguments: call.Arguments}
-	if s := g.pool.Server(call.Server); s != nil {
-		if t := g.catalogFor(s).Of(s.Listing().Find(call.Tool)); t != nil {
-			request.Tool, request.Description = t.Identity(), t.Description
-		}
+	s := g.pool.Server(call.Server)
+	if s == nil {
+		return request
+	}
+	listing := s.Listing()
+	definition := listing.Find(call.Tool)
+	if definition == nil {
+		return request
+	}
+	request.Tool, request.Description = g.identity(s, listing, call.Tool), definition.Description
+	request.Arguments = schema.Repair(definition.Input, call.Arguments)
+	if uri := uriIn(call.Arguments); definition.ReadsAnyResource && uri != "" {
+		request.Arguments = readArguments(uri)
 	}
 	return request
+}
+
+// identity returns one of a listing's names as rules see it.
+func (g *Gateway) identity(s *pool.Server, listing *pool.Listing, name string) names.Tool {
+	tool, known := listing.Identify(s.Name(), name), g.catalogFor(s)
+	// The listing may have been replaced just now. A name keeps its alias then.
+	for _, definition := range []*pool.ToolDefinition{s.Listing().Find(name), listing.Find(name)} {
+		if t := known.Of(definition); t != nil {
+			tool.Alias = t.Name
+		}
+	}
+	return tool
 }
 
 func sameTool(a, b names.Tool) bool {
@@ -195,29 +273,47 @@ func (g *Gateway) worthListing(caller Caller, call Call) bool {
 
 // findTool never returns a tool that the server does not list: the server might
 // take its name for another's.
-func (g *Gateway) findTool(ctx context.Context, caller Caller, s *pool.Server, target Target) (*pool.ToolDefinition, error) {
-	definition, err := s.FindTool(ctx, target.Tool)
-	if err == nil && (definition == nil || definition.URI != "" && !s.Definition().ExposeResources) {
-		return nil, g.noSuchTool(caller, target.String())
+func (g *Gateway) findTool(ctx context.Context, caller Caller, s *pool.Server, call Call) (*pool.ToolDefinition, error) {
+	definition, err := s.FindTool(ctx, call.Tool)
+	switch {
+	case err != nil:
+		return nil, err
+	case definition == nil && s.Listing().Omitted[call.Tool] != "":
+		return nil, authz.Unavailable("the tool %.200q cannot be used: %s", call.String(), s.Listing().Omitted[call.Tool])
+	case definition == nil:
+		return nil, g.noSuchTool(caller, call.String())
+	case definition.ReadsAnyResource:
+		return definition, knowResourcesAt(ctx, s, uriIn(call.Arguments))
 	}
-	return definition, err
+	return definition, nil
 }
 
-func send(ctx context.Context, conn pool.Conn, definition *pool.ToolDefinition, call Call, caller Caller) (json.RawMessage, error) {
+func (g *Gateway) send(ctx context.Context, caller Caller, s *pool.Server, conn pool.Conn, definition *pool.ToolDefinition, call Call) (answer Result, err error) {
 	listener := client.Caller{Progress: call.Progress}
 	if caller.Elicit != nil {
 		listener.Elicit = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
 			return caller.Elicit(ctx, call.Server, params)
 		}
 	}
-	if definition.URI == "" {
-		return conn.CallTool(ctx, definition.OriginalName, call.Arguments, listener)
+	switch {
+	case definition.Prompt != nil:
+		answer.Original, err = conn.GetPrompt(ctx, definition.Prompt.Name, call.Arguments, listener)
+		answer.Raw = result.FromPrompt(answer.Original)
+	case definition.URI != "":
+		answer.Original, err = conn.ReadResource(ctx, definition.Address(), listener)
+		answer.Raw = result.FromResource(answer.Original)
+	case definition.ReadsAnyResource && uriIn(call.Arguments) == "":
+		answer.Raw = result.FromText(g.resourceIndex(caller, s))
+	case definition.ReadsAnyResource:
+		answer.Original, err = g.readByURI(ctx, caller, s, conn, uriIn(call.Arguments), listener)
+		answer.Raw = result.FromResource(answer.Original)
+	default:
+		answer.Raw, err = conn.CallTool(ctx, definition.OriginalName, call.Arguments, listener)
 	}
-	raw, err := conn.ReadResource(ctx, definition.Address(), listener)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	return result.FromResource(raw), nil
+	return answer, nil
 }
 
 func outcomeOf(ctx context.Context, raw json.RawMessage, err error, otherFailure authz.Outcome) authz.Outcome {

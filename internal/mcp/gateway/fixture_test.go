@@ -186,6 +186,7 @@ func (r *fixture) connect(ctx context.Context, definition *config.Server, onList
 func (s *stub) crash() { s.change(func() { s.open.end(errors.New("exit status 3")) }) }
 
 type stubClient struct {
+	pool.Conn // for the methods that no test reaches
 	*stub
 	life context.Context
 	end  context.CancelCauseFunc
@@ -204,21 +205,17 @@ func (c *stubClient) CallTool(ctx context.Context, name string, _ json.RawMessag
 	return result.FromText(name), c.Err()
 }
 
-func (c *stubClient) ListTools(context.Context) (tools []json.RawMessage, err error) {
+func (c *stubClient) List(context.Context, client.Kind) (tools client.List, err error) {
 	c.change(func() {
 		for _, name := range c.tools {
-			tools = append(tools, fmt.Appendf(nil, `{"name":%q}`, name))
+			tools.Items = append(tools.Items, fmt.Appendf(nil, `{"name":%q}`, name))
 		}
 		err = c.listErr
 	})
 	return tools, err
 }
 
-func (*stubClient) ReadResource(context.Context, string, client.Caller) (json.RawMessage, error) {
-	return nil, errors.ErrUnsupported
-}
-
-func (*stubClient) ListResources(context.Context) ([]json.RawMessage, error) { return nil, nil }
+func (*stubClient) Offers(string) bool { return false }
 
 func (*stubClient) Redact(text string) string { return text }
 func (*stubClient) Instructions() string      { return "" }

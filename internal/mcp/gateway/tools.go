@@ -3,13 +3,11 @@ package gateway
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/broadcast"
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
-	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
@@ -113,24 +111,6 @@ func (g *Gateway) searchAfterListing(ctx context.Context, caller Caller, query s
 	}
 }
 
-// Text words the answer for a model, with each tool as describe gives it.
-func (f Found) Text(describe func(*catalog.Tool) string) string {
-	lines := []string{"No tool matches."}
-	if len(f.Tools) > 0 {
-		lines[0] = "These tools can be called now:"
-	}
-	for _, t := range f.Tools {
-		lines = append(lines, describe(t))
-	}
-	if len(f.Unknown) > 0 {
-		lines = append(lines, "Not found: "+strings.Join(f.Unknown, ", "))
-	}
-	for _, server := range f.Unavailable {
-		lines = append(lines, printable.FirstLine(server.String(), 300))
-	}
-	return strings.Join(lines, "\n")
-}
-
 // UnmatchedRules is [mcpperm.Policy.Unmatched] for the tools in the cache. It starts nothing.
 func (g *Gateway) UnmatchedRules(rules []mcpperm.Rule) (named, patterns []problem.Problem) {
 	known, tools := g.currentCatalog(), map[string][]mcpperm.Invocation{}
@@ -139,6 +119,9 @@ func (g *Gateway) UnmatchedRules(rules []mcpperm.Rule) (named, patterns []proble
 			if t := known.Of(s.Listing().Find(name)); t != nil {
 				tools[s.Name()] = append(tools[s.Name()], authz.Invocation(t.Identity()))
 			}
+		}
+		for _, name := range s.Listing().Unlisted() {
+			tools[s.Name()] = append(tools[s.Name()], authz.Invocation(s.Listing().Identify(s.Name(), name)))
 		}
 	}
 	return g.authorizer.View(authz.Caller{}).Unmatched(rules, tools)

@@ -12,7 +12,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
-const cacheVersion = 2
+const cacheVersion = 3
 
 // abandonedAfter is the age at which a cached listing is removed. One that is
 // in use is written again every week.
@@ -45,6 +45,9 @@ func (c cache) load(server *config.Server) *Listing {
 
 // save replaces the server's listing, and removes those long out of use.
 func (c cache) save(server *config.Server, listing *Listing) error {
+	if len(listing.Resources) > maxResourceTools { // Every start of Pi reads the cache.
+		listing = listing.with(func(l *Listing) { l.Resources, l.Partial = nil, true })
+	}
 	content, err := jsonrpc.Marshal(cacheFile{cacheVersion, listing})
 	if err != nil {
 		return err

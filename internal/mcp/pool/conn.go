@@ -6,14 +6,17 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/client"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // A Conn is an open connection to a server, as [client.Client] is.
 type Conn interface {
 	CallTool(ctx context.Context, name string, arguments json.RawMessage, caller client.Caller) (json.RawMessage, error)
 	ReadResource(ctx context.Context, uri string, caller client.Caller) (json.RawMessage, error)
-	ListTools(ctx context.Context) ([]json.RawMessage, error)
-	ListResources(ctx context.Context) ([]json.RawMessage, error)
+	GetPrompt(ctx context.Context, name string, arguments json.RawMessage, caller client.Caller) (json.RawMessage, error)
+	Request(ctx context.Context, method string, params rawjson.Object) (json.RawMessage, error)
+	List(ctx context.Context, kind client.Kind) (client.List, error)
+	Offers(capability string) bool
 	Instructions() string
 	Redact(text string) string
 	Done() <-chan struct{}
@@ -29,7 +32,10 @@ func (p *Pool) connect(ctx context.Context, definition *config.Server, onListCha
 	if err != nil {
 		return nil, err
 	}
-	c, err := client.Connect(ctx, target, client.Options{Dirs: p.options.Workspace.Dirs, OnListChanged: onListChanged})
+	c, err := client.Connect(ctx, target, client.Options{
+		Dirs: p.options.Workspace.Dirs, OnListChanged: onListChanged,
+		OnNotification: func(method string, params json.RawMessage) { p.notified(definition.Name, method, params) },
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,14 @@ func (s *Server) start(mayStart func() bool) {
 
 func (s *Server) neededAtStart() bool {
 	definition := s.Definition()
-	return definition.Lifecycle != config.Lazy || definition.HasDirectTools() && s.Listing() == nil
+	return definition.Lifecycle != config.Lazy || definition.HasDirectTools() && !s.hasOwnListing()
+}
+
+func (s *Server) hasOwnListing() bool {
+	known := s.Listing() != nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return known && !s.inherited
 }
 
 // keepAlive connects again whenever the connection ends or cannot be had.

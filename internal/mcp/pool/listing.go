@@ -3,76 +3,131 @@ package pool
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/client"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool/schema"
 )
 
-// A Listing is what one server offers. It is not modified once made.
+// A Listing is what one server offers. It is not modified once it is in use.
 type Listing struct {
-	ListedAt     time.Time        `json:"listedAt"`
-	Instructions string           `json:"instructions,omitempty"`
-	Tools        []ToolDefinition `json:"tools"`
+	ListedAt time.Time `json:"listedAt"`
+	// TTL is how long the server says that its lists hold, or nil if it does not say.
+	TTL          *time.Duration `json:"ttl,omitempty"`
+	Instructions string         `json:"instructions,omitempty"`
+	// Tools are those that a model is offered: the server's own, and then those for its resources.
+	Tools []ToolDefinition `json:"tools"`
+	// Omitted says, by name, why each of the server's other tools cannot be used.
+	Omitted map[string]string `json:"omitted,omitempty"`
+	Prompts []Prompt          `json:"prompts,omitempty"`
+	ResourceLists
 
 	indexing   sync.Once
 	byName     map[string]*ToolDefinition
+	unlisted   []string
 	formCounts map[string]int
+
+	indexingResources sync.Once
+	byURI, byLooseURI map[string][]Resource
 }
 
-// A ToolDefinition is one of a server's tools, or one of its resources as a tool.
+// A ToolDefinition is something that can be called: one of a server's tools, or
+// a resource or a prompt in the form of a tool.
 type ToolDefinition struct {
-	// OriginalName is the server's name for a tool, or get_<name> for a resource. It is
-	// unique in its listing, and permission is decided on it.
+	// OriginalName is the server's name for a tool, get_NAME for a resource and
+	// prompt/NAME for a prompt. It is unique in its listing, and permission is decided on it.
 	OriginalName string          `json:"name"`
-	URI          string          `json:"uri,omitempty"` // of a resource, less any secret
-	Redacted     bool            `json:"redacted,omitempty"`
 	Title        string          `json:"title,omitempty"`
 	Description  string          `json:"description"`
 	Input        json.RawMessage `json:"inputSchema"`
 	Output       json.RawMessage `json:"outputSchema,omitempty"`
 	Hints        map[string]bool `json:"annotations,omitempty"`
 
-	secretURI string
+	// At most one of these says what the tool stands for.
+	Location
+	ReadsAnyResource bool    `json:"readsAnyResource,omitempty"`
+	Prompt           *Prompt `json:"-"`
 }
 
-// Callable is false for a resource from the cache whose URI has lost a secret.
-func (d *ToolDefinition) Callable() bool { return !d.Redacted || d.secretURI != "" }
+// A Prompt is one of a server's prompts.
+type Prompt struct {
+	Name        string           `json:"name"`
+	Title       string           `json:"title,omitempty"`
+	Description string           `json:"description,omitempty"`
+	Arguments   []PromptArgument `json:"arguments,omitempty"`
+}
 
-// Address returns the URI to read a resource by.
-func (d *ToolDefinition) Address() string { return cmp.Or(d.secretURI, d.URI) }
+// A PromptArgument is one argument of a prompt. Its value is text.
+type PromptArgument struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Required    bool   `json:"required,omitempty"`
+}
+
+// PromptPrefix and a prompt's name make the name by which rules know it.
+const PromptPrefix = "prompt/"
+
+const noArguments = `{"type":"object","properties":{}}`
+
+func readOnly() map[string]bool { return map[string]bool{"readOnlyHint": true} }
 
 // NewListing makes a listing of the entries of tools/list and resources/list.
 // An entry that cannot be called, for want of a name or a URI, is left out.
 // Servers repeat their secrets in what they say; redact takes those out of text.
 func NewListing(instructions string, tools, resources []json.RawMessage, redact func(string) string) *Listing {
-	listing := &Listing{ListedAt: time.Now(), Instructions: redact(instructions)}
+	redact = sparingWords(redact)
+	l := &Listing{ListedAt: time.Now(), Instructions: redact(instructions)}
 	taken := map[string]bool{"": true}
 	for _, raw := range tools {
-		if tool := toolDefinition(gjson.Parse(schema.Redact(gjson.GetBytes(raw, "@ugly").Raw, redact))); !taken[tool.OriginalName] {
-			taken[tool.OriginalName] = true
-			listing.Tools = append(listing.Tools, tool)
+		listed := gjson.GetBytes(raw, "@ugly")
+		name := listed.Get("name").Str
+		switch why := whyUnusable(listed); {
+		case taken[name]:
+		case why == nil:
+			l.Tools = append(l.Tools, toolDefinition(listed, redact))
+		case l.Omitted == nil:
+			l.Omitted = map[string]string{name: redact(why.Error())}
+		default:
+			l.Omitted[name] = redact(why.Error())
 		}
+		taken[name] = true
 	}
-	listing.Tools = append(listing.Tools, resourceTools(resources, taken, redact)...)
-	return listing
+	l.setResources(resources, redact)
+	l.addResourceTools()
+	return l
 }
 
-func toolDefinition(listed gjson.Result) ToolDefinition {
+// whyUnusable returns why a model must not be offered a tool, or nil.
+func whyUnusable(tool gjson.Result) error {
+	visibility := tool.Get("_meta.ui.visibility")
+	switch {
+	case visibility.Type != gjson.Null && !slices.ContainsFunc(visibility.Array(), func(to gjson.Result) bool { return to.Str == "model" }):
+		return errors.New("the server offers it only to MCP Apps")
+	case tool.Get("execution.taskSupport").Str == "required":
+		return errors.New("the server runs it only as a task, and tasks are not supported")
+	}
+	return client.CheckHeaders([]byte(tool.Raw))
+}
+
+func toolDefinition(listed gjson.Result, redact func(string) string) ToolDefinition {
 	annotations := listed.Get("annotations")
-	tool := ToolDefinition{OriginalName: listed.Get("name").Str, Title: cmp.Or(listed.Get("title").Str, annotations.Get("title").Str)}
-	input, note := schema.Input(listed.Get("inputSchema").Raw)
+	tool := ToolDefinition{OriginalName: listed.Get("name").Str, Title: redact(cmp.Or(listed.Get("title").Str, annotations.Get("title").Str))}
+	input, note := schema.Input(schema.Redact(listed.Get("inputSchema").Raw, redact))
 	tool.Input = json.RawMessage(input)
-	tool.Description = cmp.Or(strings.TrimSpace(listed.Get("description").Str), tool.Title, tool.OriginalName)
+	tool.Description = cmp.Or(redact(strings.TrimSpace(listed.Get("description").Str)), tool.Title, tool.OriginalName)
 	if note != "" {
 		tool.Description += "\n" + note
 	}
 	if output := listed.Get("outputSchema"); output.IsObject() {
-		tool.Output = json.RawMessage(output.Raw)
+		tool.Output = json.RawMessage(schema.Output(schema.Redact(output.Raw, redact)))
 	}
 	for _, hint := range []string{"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"} {
 		if value := annotations.Get(hint); value.IsBool() {
@@ -85,49 +140,42 @@ func toolDefinition(listed gjson.Result) ToolDefinition {
 	return tool
 }
 
-// resourceTools tells apart, by their URIs, resources whose names come out the
-// same as one another's or as a tool's. Names are made before any redaction,
-// since a rule for a name must hold whatever the server's secrets are.
-func resourceTools(resources []json.RawMessage, taken map[string]bool, redact func(string) string) []ToolDefinition {
-	var kept []gjson.Result
-	seen, uses := map[string]bool{"": true}, map[string]int{}
-	for _, raw := range resources {
-		resource := gjson.ParseBytes(raw)
-		// A ui:// resource is the page of an MCP App, which is not for a model.
-		if uri := resource.Get("uri").Str; !seen[uri] && !strings.HasPrefix(uri, "ui://") {
-			seen[uri] = true
-			uses[names.ResourceTool(resource.Get("name").Str, "")]++
-			kept = append(kept, resource)
+func (l *Listing) setPrompts(prompts []json.RawMessage, redact func(string) string) {
+	l.Prompts = nil
+	for _, raw := range prompts {
+		listed := gjson.ParseBytes(raw)
+		p := Prompt{Name: listed.Get("name").Str, Title: redact(listed.Get("title").Str), Description: redact(listed.Get("description").Str)}
+		for _, argument := range listed.Get("arguments").ForEach {
+			if name := argument.Get("name").Str; name != "" {
+				p.Arguments = append(p.Arguments, PromptArgument{name, redact(argument.Get("description").Str), argument.Get("required").Bool()})
+			}
+		}
+		if p.Name != "" {
+			l.Prompts = append(l.Prompts, p)
 		}
 	}
-	tools := make([]ToolDefinition, len(kept))
-	for i, resource := range kept {
-		name := names.ResourceTool(resource.Get("name").Str, "")
-		if taken[name] || uses[name] > 1 {
-			name = names.ResourceTool(resource.Get("name").Str, resource.Get("uri").Str)
-		}
-		tools[i] = resourceTool(name, resource, redact)
-	}
-	return tools
 }
 
-func resourceTool(name string, resource gjson.Result, redact func(string) string) ToolDefinition {
-	text := func(key string) string { return redact(resource.Get(key).Str) }
-	tool := ToolDefinition{
-		OriginalName: name,
-		URI:          text("uri"),
-		Title:        text("title"),
-		Description:  strings.TrimSpace("Read the resource " + cmp.Or(text("title"), text("name"), text("uri")) + ". " + text("description")),
-		Input:        json.RawMessage(`{"type":"object","properties":{}}`),
-		Hints:        map[string]bool{"readOnlyHint": true},
+// with returns a copy of the listing, after edit has changed its lists.
+func (l *Listing) with(edit func(*Listing)) *Listing {
+	next := &Listing{
+		ListedAt: l.ListedAt, TTL: l.TTL, Instructions: l.Instructions, Omitted: l.Omitted, Prompts: l.Prompts, ResourceLists: l.ResourceLists,
+		Tools: slices.DeleteFunc(slices.Clone(l.Tools), func(t ToolDefinition) bool { return t.URI != "" || t.ReadsAnyResource }),
 	}
-	if whole := resource.Get("uri").Str; whole != tool.URI {
-		tool.Redacted, tool.secretURI = true, whole
-	}
-	return tool
+	edit(next)
+	next.addResourceTools()
+	return next
 }
 
-// Find returns the tool with that original name, or nil. A nil listing has none.
+// offersTheSame reports whether two listings differ only in their age.
+func (l *Listing) offersTheSame(other *Listing) bool {
+	offer := func(l *Listing) []any {
+		return []any{l.TTL, l.Instructions, append([]ToolDefinition{}, l.Tools...), l.Omitted, l.Prompts, l.ResourceLists}
+	}
+	return other != nil && reflect.DeepEqual(offer(l), offer(other))
+}
+
+// Find returns what can be called by that original name, or nil. A nil listing has nothing.
 func (l *Listing) Find(name string) *ToolDefinition {
 	if l == nil {
 		return nil
@@ -141,7 +189,7 @@ func (l *Listing) Find(name string) *ToolDefinition {
 func (l *Listing) Identify(server, name string) names.Tool {
 	t := names.Tool{Server: server, Name: name}
 	if definition := l.Find(name); definition != nil {
-		t.Hints, t.FormCounts = definition.Hints, l.formCounts
+		t.Hints, t.FormCounts, t.Resource = definition.Hints, l.formCounts, definition.URI != ""
 		if t.Hints == nil {
 			t.Hints = map[string]bool{}
 		}
@@ -149,7 +197,7 @@ func (l *Listing) Identify(server, name string) names.Tool {
 	return t
 }
 
-// Names returns the original names of the tools.
+// Names returns the original names of [Listing.Tools].
 func (l *Listing) Names() []string {
 	var list []string
 	for i := 0; l != nil && i < len(l.Tools); i++ {
@@ -158,11 +206,39 @@ func (l *Listing) Names() []string {
 	return list
 }
 
+// Unlisted returns the other names that can be called, and so can stand in a rule:
+// those of prompts, and of resources that are not among [Listing.Tools].
+func (l *Listing) Unlisted() []string {
+	if l == nil {
+		return nil
+	}
+	l.indexing.Do(l.index)
+	return l.unlisted
+}
+
 func (l *Listing) index() {
-	l.byName, l.formCounts = make(map[string]*ToolDefinition, len(l.Tools)), names.CountForms(l.Names())
+	l.byName = make(map[string]*ToolDefinition, len(l.Tools))
 	for i := range l.Tools {
 		l.byName[l.Tools[i].OriginalName] = &l.Tools[i]
 	}
+	add := func(definition ToolDefinition) {
+		if name := definition.OriginalName; l.byName[name] == nil {
+			l.byName[name], l.unlisted = &definition, append(l.unlisted, name)
+		}
+	}
+	for _, resource := range l.Resources {
+		add(resource.tool())
+	}
+	if l.HasResources {
+		add(l.reader())
+	}
+	for i, p := range l.Prompts {
+		add(ToolDefinition{
+			OriginalName: PromptPrefix + p.Name, Description: cmp.Or(p.Description, p.Title, p.Name),
+			Input: []byte(noArguments), Hints: readOnly(), Prompt: &l.Prompts[i],
+		})
+	}
+	l.formCounts = names.CountForms(append(l.Names(), l.unlisted...))
 }
 
 // Stale reports whether the listing is old enough to be read again.

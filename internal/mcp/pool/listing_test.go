@@ -65,7 +65,7 @@ func TestTheCacheHoldsNoSecret(t *testing.T) {
 
 func TestADamagedOrNewerCacheCountsAsNone(t *testing.T) {
 	c, server := cache{pi.Dirs{Agent: t.TempDir()}}, &config.Server{Name: "db"}
-	for _, text := range []string{`{"version":2,"offers":[{"na`, `{"version":3,"offers":[]}`, `{"version":2}`, `null`, "\xff"} {
+	for _, text := range []string{`{"version":3,"tools":[{"na`, `{"version":4,"tools":[]}`, `{"version":3}`, `null`, "\xff"} {
 		if err := c.save(server, &Listing{}); err != nil || c.load(server) == nil {
 			t.Fatalf("not saved anew: %v", err)
 		}
@@ -84,5 +84,45 @@ func TestRedactionNeverChangesAName(t *testing.T) {
 	plain, redacted := NewListing("", tools, resources, keep), NewListing("", tools, resources, strings.NewReplacer("customer_data", "[secret]").Replace)
 	if diff := cmp.Diff(plain.Names(), redacted.Names()); diff != "" || redacted.Find("get_customer_data_dump") == nil {
 		t.Errorf("the names are %q: %s", redacted.Names(), diff)
+	}
+}
+
+func TestToolsThatAModelCannotUseAreLeftOut(t *testing.T) {
+	listing := NewListing("", raw(
+		`{"name":"both","_meta":{"ui":{"visibility":["app","model"]}},"execution":{"taskSupport":"optional"}}`,
+		`{"name":"app","_meta":{"ui":{"visibility":["app"]}}}`,
+		`{"name":"task","execution":{"taskSupport":"required"}}`,
+		`{"name":"header","inputSchema":{"properties":{"a":{"type":"string","x-mcp-header":"a b"}}}}`,
+	), nil, keep)
+	if got := strings.Join(listing.Names(), " "); got != "both" || len(listing.Omitted) != 3 || listing.Find("app") != nil {
+		t.Errorf("offered %q, and left out %q", got, listing.Omitted)
+	}
+}
+
+func TestDefinitionsStayUsableUnderRedaction(t *testing.T) {
+	tool := NewListing("", raw(`{"name":"query","description":"Query a postgres table (postgres). The password is postgres, as in db://me:postgres@host",`+
+		`"inputSchema":{"properties":{"enum":{"enum":["postgres","mysql","k3y-77"],"default":"postgres"},"default":{"const":"k3y-77"}}}}`),
+		nil, strings.NewReplacer("postgres", "[secret]", "k3y-77", "[secret]").Replace).Find("query")
+	if want := "Query a postgres table (postgres). The password is [secret], as in db://me:[secret]@host"; tool.Description != want {
+		t.Errorf("the description is %q", tool.Description)
+	}
+	if want := `{"properties":{"enum":{"enum":["postgres","mysql"],"default":"postgres"},"default":{}},"type":"object"}`; string(tool.Input) != want {
+		t.Errorf("the schema is %s", tool.Input)
+	}
+}
+
+func TestAResourceIsKnownUnderEverySpellingOfItsURI(t *testing.T) {
+	listing := NewListing("", nil, raw(`{"name":"key","uri":"file:///home/My%20Key"}`, `{"name":"page","uri":"https://host/a"}`), keep)
+	for uri, want := range map[string]string{
+		"file:///home/My%20Key": "get_key", " FILE://localhost/x/%2e%2e/home//my key/#top": "get_key", `file:\home\%4dy%20K` + "\tey?%zz": "get_key",
+		"https://me@host:443/../a": "get_page", "https://host/b": "", "file:///home": "",
+	} {
+		got := ""
+		if resources, _ := listing.ResourcesAt(uri); len(resources) > 0 {
+			got = resources[0].Tool
+		}
+		if got != want {
+			t.Errorf("%q is taken for %q, want %q", uri, got, want)
+		}
 	}
 }

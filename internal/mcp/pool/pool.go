@@ -37,6 +37,7 @@ type Pool struct {
 	changed broadcast.Signal
 	// started says that the pool lasts, and so keeps servers and listings up to date.
 	started atomic.Bool
+	logs    atomic.Pointer[logListener]
 
 	configuring sync.Mutex
 	servers     atomic.Pointer[[]*Server] // those that are on, by name

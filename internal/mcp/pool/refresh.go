@@ -2,16 +2,16 @@ package pool
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"reflect"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/broadcast"
 	"github.com/extensionsettings/extension-settings/internal/mcp/client"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 )
+
+// shortestTTL is how long a listing serves that its server says is stale at once.
+const shortestTTL = time.Second
 
 // A Refresh is one attempt to read a server's lists.
 type Refresh struct {
@@ -29,7 +29,13 @@ func (s *Server) Listing() *Listing {
 		cached := s.pool.cache.load(s.Definition())
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.listing = cached
+		switch {
+		case cached != nil:
+			s.listing, s.listedAt = cached, cached.ListedAt
+		case s.inherit != nil:
+			s.listing, s.inherited = s.inherit, true
+		}
+		s.inherit = nil
 	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -42,12 +48,20 @@ func (s *Server) outdate() {
 	s.outdated = true
 }
 
+// needsReading reports whether the listing must be read again before its next use:
+// it is from an earlier definition, or the time that the server gave it has passed.
+// Its caller holds the lock.
+func (s *Server) needsReading() bool {
+	l := s.listing
+	return s.inherited || l != nil && l.TTL != nil && *l.TTL > 0 && time.Since(s.listedAt) > *l.TTL
+}
+
 // Refresh returns the refresh that brings the listing up to date, or nil if it is.
 func (s *Server) Refresh() *Refresh {
 	known := s.Listing() != nil
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.refresh == nil && (!known || s.outdated) {
+	if s.refresh == nil && (!known || s.outdated || s.needsReading()) {
 		s.startRefresh()
 	}
 	return s.refresh
@@ -89,7 +103,12 @@ func (s *Server) renewIfStale() {
 func (s *Server) Renew(ctx context.Context) error {
 	err := s.reread(ctx)
 	lazy := s.Definition().Lifecycle == config.Lazy
-	s.disconnectIf(func(c *connection) bool { return lazy && !c.called })
+	s.pool.tasks.start(func() {
+		for _, kind := range []client.Kind{client.Resources, client.Templates, client.Prompts} {
+			_ = s.awaitList(s.life, kind) // A failure has been reported.
+		}
+		s.disconnectIf(func(c *connection) bool { return lazy && !c.called })
+	})
 	return err
 }
 
@@ -110,57 +129,6 @@ func (s *Server) startRefresh() {
 		close(r.done)
 		s.pool.changed.Notify()
 	})
-}
-
-func (s *Server) readLists() error {
-	c, err := s.acquire(s.life, false)
-	if err != nil {
-		return err
-	}
-	defer s.release(c)
-	s.mu.Lock()
-	s.outdated = false
-	s.mu.Unlock()
-
-	listing, err := s.list(c)
-	if err != nil {
-		s.listingFailed(c, err)
-		return err
-	}
-	s.publish(listing)
-	return nil
-}
-
-func (s *Server) list(c *connection) (*Listing, error) {
-	tools, err := c.client.ListTools(s.life)
-	if err != nil {
-		return nil, fmt.Errorf("listing the tools: %w", err)
-	}
-	var resources []json.RawMessage
-	if s.Definition().ExposeResources {
-		if resources, err = c.client.ListResources(s.life); err != nil && len(tools) == 0 {
-			return nil, fmt.Errorf("listing the resources: %w", err)
-		} else if err != nil && s.life.Err() == nil {
-			s.pool.options.Report(s.Explain(fmt.Errorf("the resources are left out: %w", err)))
-		}
-	}
-	return NewListing(c.client.Instructions(), tools, resources, c.client.Redact), nil
-}
-
-// publish puts a listing in force and in the cache. One that brings no news is
-// saved only often enough to keep the cache from going stale.
-func (s *Server) publish(listing *Listing) {
-	old := s.Listing()
-	if old != nil && listing.ListedAt.Sub(old.ListedAt) < 24*time.Hour &&
-		old.Instructions == listing.Instructions && reflect.DeepEqual(old.Tools, listing.Tools) {
-		return
-	}
-	s.mu.Lock()
-	s.listing = listing
-	s.mu.Unlock()
-	if err := s.pool.cache.save(s.Definition(), listing); err != nil {
-		s.pool.options.Report(s.Explain(fmt.Errorf("the tools were not cached: %w", err)))
-	}
 }
 
 // listingFailed counts as a failed start, unless the connection serves calls.
@@ -186,7 +154,15 @@ func (r *Refresh) Done() (bool, error) {
 // RefreshIfNeeded is [Server.Refresh] for a caller that can do with a cached
 // listing, which serves while the server is not connected.
 func (s *Server) RefreshIfNeeded() *Refresh {
-	if status := s.Status(); status.Listing == nil || status.State == Connected {
+	status := s.Status()
+	s.mu.Lock()
+	// A listing that expires at once is not worth starting a server for, as it would never serve.
+	if status.State == Connected && status.Listing != nil && status.Listing.TTL != nil && *status.Listing.TTL == 0 && time.Since(s.listedAt) > shortestTTL {
+		s.outdated = true
+	}
+	needed := s.needsReading()
+	s.mu.Unlock()
+	if needed || status.Listing == nil || status.State == Connected {
 		return s.Refresh()
 	}
 	if s.pool.started.Load() {

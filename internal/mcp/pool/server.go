@@ -26,17 +26,23 @@ type Server struct {
 	life       context.Context
 	end        context.CancelCauseFunc
 	starting   sync.Once
-	renewing   sync.Once // of a stale listing
-	loading    sync.Once // of the cached listing
+	renewing   sync.Once  // of a stale listing
+	loading    sync.Once  // of the cached listing
+	updating   sync.Mutex // held while the next listing is made and saved
 
-	mu         sync.Mutex
-	connection *connection // nil unless one is open or opening
-	last       *connection // the latest, which may still be closing
-	failure    error       // why it last failed to start, to list or to stay up
-	retryAt    time.Time   // until when a use fails with that
-	listing    *Listing
-	outdated   bool     // the listing is to be read again
-	refresh    *Refresh // nil unless the listing is being read
+	mu          sync.Mutex
+	connection  *connection // nil unless one is open or opening
+	last        *connection // the latest, which may still be closing
+	failure     error       // why it last failed to start, to list or to stay up
+	retryAt     time.Time   // until when a use fails with that
+	listing     *Listing
+	listedAt    time.Time                 // when it was last found to be right
+	inherit     *Listing                  // of the predecessor, until the cache has been tried
+	inherited   bool                      // the listing is the predecessor's
+	reads       map[client.Kind]*listRead // the latest of each
+	subscribers map[*subscriber]bool
+	outdated    bool     // the listing is to be read again
+	refresh     *Refresh // nil unless the listing is being read
 }
 
 // A connection is one attempt to reach a server, and its time of use.
@@ -47,6 +53,8 @@ type connection struct {
 	ready  chan struct{} // closed when the next two are set
 	client Conn
 	err    error
+
+	logs atomic.Pointer[logListener] // whose level the server has been told
 
 	// The server's lock guards the rest.
 	users     int
@@ -61,20 +69,28 @@ var (
 )
 
 func newServer(p *Pool, definition *config.Server) *Server {
-	s := &Server{pool: p, name: definition.Name}
+	s := &Server{pool: p, name: definition.Name, reads: map[client.Kind]*listRead{}, subscribers: map[*subscriber]bool{}}
 	s.definition.Store(definition)
 	s.life, s.end = context.WithCancelCause(p.life)
 	return s
 }
 
 // redefined returns s with a new definition or, if that calls for a new
-// connection, a successor that connects only after s has gone.
+// connection, a successor that connects only after s has gone. The successor has
+// the listing of s until it has read its own, so that no tool goes missing meanwhile.
 func (s *Server) redefined(next *config.Server) *Server {
 	if old := s.Definition(); old.Hash() == next.Hash() && old.Lifecycle == next.Lifecycle && old.RequestTimeout == next.RequestTimeout {
 		s.definition.Store(next)
 		return s
 	}
 	successor := newServer(s.pool, next)
+	if listing := s.Listing(); listing != nil {
+		successor.inherit = listing.with(func(l *Listing) {
+			if !next.ExposeResources {
+				l.ResourceLists = ResourceLists{}
+			}
+		})
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	successor.last = s.last
@@ -242,6 +258,7 @@ func (s *Server) Use(ctx context.Context, use func(Conn) error) error {
 		return err
 	}
 	defer s.release(c)
+	s.setLogLevel(ctx, c)
 	err = use(c.client)
 	s.mu.Lock()
 	neededSignIn := errors.Is(s.failure, client.ErrSignIn)
@@ -255,12 +272,28 @@ func (s *Server) Use(ctx context.Context, use func(Conn) error) error {
 // FindTool returns a tool's definition, or nil. It reads the listing again
 // before it gives up, so call it within [Server.Use].
 func (s *Server) FindTool(ctx context.Context, name string) (*ToolDefinition, error) {
-	tool := s.Listing().Find(name)
+	find := func() (tool *ToolDefinition, callable bool) {
+		tool = s.Listing().Find(name)
+		return tool, tool != nil && tool.Callable()
+	}
+	_, known := find()
+	s.mu.Lock()
+	needed, inherited := s.needsReading(), s.inherited
+	s.mu.Unlock()
 	// A pool that was started lists every new connection anyway.
-	if known := tool != nil && tool.Callable(); !known || !s.pool.started.Load() && s.Listing().Stale() {
-		if err := s.reread(ctx); err != nil && !known {
+	if !known || needed || !s.pool.started.Load() && s.Listing().Stale() {
+		if err := s.reread(ctx); err != nil && (!known || inherited) {
 			return nil, err
 		}
 	}
-	return s.Listing().Find(name), nil
+	var err error
+	switch _, known = find(); {
+	case known && !inherited:
+	case strings.HasPrefix(name, PromptPrefix):
+		err = s.awaitList(ctx, client.Prompts)
+	case strings.HasPrefix(name, "get_") && (!known || s.Listing().Find(name).URI != ""):
+		err = s.awaitList(ctx, client.Resources)
+	}
+	tool, _ := find()
+	return tool, err
 }

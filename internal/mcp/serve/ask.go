@@ -5,19 +5,35 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 )
 
 const methodElicit = "elicitation/create"
 
-// elicit passes a server's question on to the client.
-func (s *session) elicit(ctx context.Context, _ string, params json.RawMessage) (json.RawMessage, error) {
-	return s.conn.Call(ctx, methodElicit, params)
+// An elicitor sends the params of elicitation/create to the client, and returns its result.
+type elicitor func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
+
+// hasForms reads a client's capabilities. One that names no mode has forms; one may also have only URLs.
+func hasForms(capabilities string) bool {
+	elicitation := gjson.Get(capabilities, "elicitation")
+	return elicitation.IsObject() && (elicitation.Get("form").Exists() || !elicitation.Get("url").Exists())
 }
 
-// ask puts a question to the client as a form. Accepting it as it stands chooses the first option.
-func (s *session) ask(ctx context.Context, question prompt.Question) (prompt.Answer, error) {
+// askable returns the caller with a way for our own questions, and one for the servers'.
+func askable(caller gateway.Caller, ours, theirs elicitor) gateway.Caller {
+	caller.Prompter = prompt.NewQueue(ours)
+	caller.Elicit = func(ctx context.Context, _ string, params json.RawMessage) (json.RawMessage, error) {
+		return theirs(ctx, params)
+	}
+	return caller
+}
+
+// Ask puts a question to the client as a form. Accepting it as it stands chooses the first option.
+func (elicit elicitor) Ask(ctx context.Context, question prompt.Question) (prompt.Answer, error) {
 	var values, labels []string
 	fields := object{}
 	for _, option := range question.Options {
@@ -28,19 +44,26 @@ func (s *session) ask(ctx context.Context, question prompt.Question) (prompt.Ans
 		}
 	}
 	fields["choice"] = object{"type": "string", "title": "Answer", "enum": values, "enumNames": labels, "default": values[0]}
-	type reply struct {
+	params, err := jsonrpc.Marshal(object{
+		"message":         question.Title + "\n" + question.Detail,
+		"requestedSchema": object{"type": "object", "properties": fields},
+	})
+	if err != nil {
+		return prompt.Answer{}, err
+	}
+	raw, err := elicit(ctx, params)
+	if err != nil {
+		return prompt.Answer{}, err
+	}
+	var reply struct {
 		Action  string `json:"action"`
 		Content struct {
 			Choice string `json:"choice"`
 			Reason string `json:"reason"`
 		} `json:"content"`
 	}
-	got, err := jsonrpc.Call[reply](ctx, s.conn, methodElicit, object{
-		"message":         question.Title + "\n" + question.Detail,
-		"requestedSchema": object{"type": "object", "properties": fields},
-	})
-	if err != nil || got.Action != "accept" {
+	if err := json.Unmarshal(raw, &reply); err != nil || reply.Action != "accept" {
 		return prompt.Answer{}, cmp.Or(err, prompt.ErrDismissed)
 	}
-	return prompt.Answer{Value: cmp.Or(got.Content.Choice, values[0]), Text: got.Content.Reason}, nil
+	return prompt.Answer{Value: cmp.Or(reply.Content.Choice, values[0]), Text: reply.Content.Reason}, nil
 }

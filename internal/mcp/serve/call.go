@@ -4,87 +4,101 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
-// An invocation is the params of tools/call, or the arguments of CallTool.
-type invocation struct {
-	name                     string
-	arguments, progressToken gjson.Result
-}
-
-// readInvocation takes the last of two equal keys, as JavaScript does.
-func readInvocation(params gjson.Result) invocation {
-	var in invocation
-	for key, value := range params.ForEach {
-		switch key.Str {
-		case "name":
-			in.name = value.Str
-		case "arguments":
-			in.arguments = value
-		case "_meta":
-			in.progressToken = value.Get("progressToken")
-		}
-	}
-	return in
-}
-
-func (s *session) call(ctx context.Context, request *jsonrpc.Request) (json.RawMessage, error) {
-	in := readInvocation(gjson.ParseBytes(request.Params))
-	if in.name == "" {
+func (s *session) callTool(ctx context.Context, r *request) (json.RawMessage, error) {
+	if r.text("name") == "" {
 		return nil, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, `tools/call needs a "name"`)
 	}
-	call := gateway.Call{Progress: s.relayProgress(ctx, in.progressToken), Proxy: in.name == names.CallTool}
+	answer, err := s.runTool(ctx, r)
+	if err != nil {
+		return s.gateway.Guard().Apply(result.Error(err.Error())), nil
+	}
+	if !r.stateless {
+		answer = result.WithObjectContent(answer)
+	}
+	return answer, nil
+}
+
+func (s *session) runTool(ctx context.Context, r *request) (_ json.RawMessage, err error) {
+	name, arguments := r.text("name"), r.params.Get("arguments")
+	call := gateway.Call{Proxy: name == names.CallTool, Arguments: []byte("{}")}
+	switch {
+	case call.Proxy:
+		if name, call.Arguments, err = gateway.ParseCall(arguments); err != nil {
+			return nil, err
+		}
+	case rawjson.IsObject(arguments):
+		call.Arguments = rawjson.Bytes(arguments)
+	case arguments != "" && arguments != "null":
+		return nil, errors.New(`"arguments" must be a JSON object`)
+	}
+	if name == names.SearchTool {
+		return s.search(ctx, r, gjson.GetBytes(call.Arguments, "query").Str)
+	}
+	if call.Target, err = s.gateway.Resolve(ctx, r.caller, name); err != nil {
+		return nil, err
+	}
 	if call.Proxy {
-		in = readInvocation(in.arguments)
+		if err := gateway.CheckRequired(s.gateway.Lookup(r.caller, call.Target), call.Arguments); err != nil {
+			return nil, err
+		}
 	}
-	if in.name == names.SearchTool {
-		return s.search(ctx, request, in.arguments.Get("query").Str), nil
+	answer, err := s.call(ctx, r, call)
+	if _, answered := errors.AsType[*jsonrpc.Error](err); answered {
+		answer.Raw = result.Error(err.Error())
+	} else if err != nil {
+		return nil, err
 	}
-	answer, err := s.forward(ctx, in, call)
-	if err == nil {
-		return s.gateway.Guard().Apply(answer.Encoded()), nil
+	s.noteLinks(call.Server, answer.Raw)
+	return s.withAdvice(s.gateway.Guard().Apply(answer.Encoded()), r, call, answer), nil
+}
+
+// withAdvice adds to a result the schema that a failed call did not fit, and the
+// instructions of a server that the model has not had yet.
+func (s *session) withAdvice(encoded json.RawMessage, r *request, call gateway.Call, answer gateway.Result) json.RawMessage {
+	failed := call.Proxy && result.IsError(answer.Raw)
+	first := s.isNew(call.Server)
+	if !failed && !first {
+		return encoded
 	}
+	t := s.gateway.Lookup(r.caller, call.Target)
+	if explanation := gateway.ExplainFailure(t, call.Arguments); failed && explanation != "" {
+		encoded = result.WithText(encoded, explanation)
+	}
+	if first && t != nil && gateway.Instructions(t) != "" {
+		encoded = result.WithText(encoded, gateway.Instructions(t))
+	}
+	return encoded
+}
+
+// call makes a call of the gateway. How to allow one that was refused is told to the person only.
+func (s *session) call(ctx context.Context, r *request, call gateway.Call) (gateway.Result, error) {
+	call.Progress = r.progress
+	answer, err := s.gateway.Call(ctx, r.caller, call)
+	s.explainRefusal(err)
+	return answer, err
+}
+
+func (s *session) explainRefusal(err error) {
 	if refusal, ok := errors.AsType[*mcpperm.Refusal](err); ok && refusal.Hint != "" {
 		s.options.Tell(refusal.Hint)
 	}
-	return s.gateway.Guard().Apply(result.Error(err.Error())), nil
 }
 
-func (s *session) forward(ctx context.Context, in invocation, call gateway.Call) (_ gateway.Result, err error) {
-	switch {
-	case in.name == "":
-		return gateway.Result{}, errors.New(`CallTool needs a "name"`)
-	case in.arguments.IsObject():
-		call.Arguments = []byte(in.arguments.Raw)
-	case call.Proxy && gateway.CheckArguments([]byte(in.arguments.Str)) == nil: // Models like to quote nested JSON.
-		call.Arguments = []byte(in.arguments.Str)
-	case in.arguments.Type != gjson.Null:
-		return gateway.Result{}, errors.New(`"arguments" must be a JSON object`)
+func (s *session) search(ctx context.Context, r *request, query string) (json.RawMessage, error) {
+	if strings.TrimSpace(query) == "" {
+		return nil, gateway.ErrNoQuery
 	}
-	caller := s.caller()
-	if call.Target, err = s.gateway.Resolve(ctx, caller, in.name); err != nil {
-		return gateway.Result{}, err
-	}
-	return s.gateway.Call(ctx, caller, call)
-}
-
-// relayProgress passes a server's progress on under the client's own token.
-func (s *session) relayProgress(ctx context.Context, token gjson.Result) func(json.RawMessage) {
-	if token.Type == gjson.Null {
-		return nil
-	}
-	return func(params json.RawMessage) {
-		if params, err := sjson.SetRawBytes(params, "progressToken", []byte(token.Raw)); err == nil {
-			_ = s.conn.Notify(ctx, "notifications/progress", params) // Progress may be lost.
-		}
-	}
+	return result.FromText(s.gateway.Search(ctx, r.caller, query).Answer(s.isNew)), nil
 }

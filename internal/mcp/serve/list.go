@@ -1,17 +1,20 @@
 package serve
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"strings"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"sync/atomic"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
-	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
-	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // directWait is how long after the start a listing waits for direct tools
@@ -21,10 +24,13 @@ const directWait = 2 * time.Second
 // pollInterval is how often mcp.json is looked at while the client is silent.
 const pollInterval = time.Second
 
-const callDescription = "Call a tool that ToolSearch has found, if it is not among your tools."
-
-const callSchema = `{"type":"object","properties":{"name":{"type":"string","description":"The tool's name, from ToolSearch"},` +
-	`"arguments":{"type":"object","description":"As the tool's inputSchema describes","additionalProperties":true}},"required":["name"]}`
+// The lists, each by its member in a result.
+const (
+	toolList     = "tools"
+	resourceList = "resources"
+	templateList = "resourceTemplates"
+	promptList   = "prompts"
+)
 
 // A definition is an entry of tools/list. It has no outputSchema, since clients
 // reject a whole list for one that they cannot compile.
@@ -36,43 +42,75 @@ type definition struct {
 	Annotations map[string]bool `json:"annotations,omitempty"`
 }
 
-func define(t *catalog.Tool) definition {
-	return definition{t.Name, t.Title, t.Description, t.Input, t.Hints}
+func (s *session) listTools(ctx context.Context, r *request) (json.RawMessage, error) {
+	s.gateway.AwaitDirect(ctx, r.caller, directWait)
+	return s.give(toolList), nil
 }
 
-func (s *session) list(ctx context.Context, _ *jsonrpc.Request) (json.RawMessage, error) {
-	s.gateway.AwaitDirect(ctx, s.caller(), directWait)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	offered := s.offered()
-	tools, err := jsonrpc.Marshal(offered)
-	if err != nil {
-		return nil, err
-	}
-	s.listed = tools
-	own := []definition{
-		{
-			Name: names.SearchTool, Description: s.gateway.SearchDescription(s.caller()),
-			InputSchema: []byte(gateway.SearchSchema), Annotations: map[string]bool{"readOnlyHint": true},
-		},
-		{Name: names.CallTool, Description: callDescription, InputSchema: []byte(callSchema)},
-	}
-	return jsonrpc.Marshal(object{"tools": append(offered, own...)})
+func (s *session) listResources(ctx context.Context, r *request) (json.RawMessage, error) {
+	s.gateway.DiscoverResources(ctx, r.caller)
+	return s.give(resourceList), nil
 }
 
-// offered returns the servers' tools that are listed. Its caller holds the lock.
-func (s *session) offered() []definition {
-	var offered []definition
-	for _, t := range s.gateway.Tools(s.caller()) {
-		if t.Direct || s.found[gateway.TargetOf(t)] {
-			offered = append(offered, define(t))
+func (s *session) listTemplates(ctx context.Context, r *request) (json.RawMessage, error) {
+	s.gateway.Discover(ctx, r.caller)
+	return s.give(templateList), nil
+}
+
+func (s *session) listPrompts(ctx context.Context, r *request) (json.RawMessage, error) {
+	s.gateway.Discover(ctx, r.caller)
+	return s.give(promptList), nil
+}
+
+// give returns a list, and remembers what the client was given.
+func (s *session) give(kind string) json.RawMessage {
+	s.listing.Lock()
+	defer s.listing.Unlock()
+	list := s.current(kind)
+	s.given[kind] = crc32.ChecksumIEEE(list)
+	return list
+}
+
+// current returns the result for a list as it is now. It starts nothing.
+func (s *session) current(kind string) json.RawMessage {
+	var items any
+	switch kind {
+	case toolList:
+		items = s.tools()
+	case resourceList:
+		items, _ = s.gateway.Resources(s.anonymous)
+	case templateList:
+		_, items = s.gateway.Resources(s.anonymous)
+	case promptList:
+		prompts := []any{}
+		for _, p := range s.gateway.Prompts(s.anonymous) {
+			listed := *p.Prompt
+			listed.Name = p.Alias
+			prompts = append(prompts, listed)
+		}
+		items = prompts
+	}
+	list, _ := jsonrpc.Marshal(object{kind: items}) // The schemas are valid JSON.
+	return list
+}
+
+func (s *session) tools() (tools []definition) {
+	for _, t := range s.gateway.Tools(s.anonymous) {
+		if t.Direct {
+			tools = append(tools, definition{t.Name, t.Title, t.Description, t.Input, t.Hints})
 		}
 	}
-	return offered
+	return append(tools,
+		definition{
+			Name: names.SearchTool, Description: s.gateway.SearchDescription(s.anonymous),
+			InputSchema: []byte(gateway.SearchSchema), Annotations: map[string]bool{"readOnlyHint": true},
+		},
+		definition{Name: names.CallTool, Description: gateway.CallDescription, InputSchema: []byte(gateway.CallSchema)},
+	)
 }
 
-// follow tells the client whenever the list that it was given goes out of date.
-func (s *session) follow(ctx context.Context) {
+// followChanges tells the client whenever a list that it was given goes out of date.
+func (s *session) followChanges() {
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
 	changed := s.gateway.Changed()
@@ -82,49 +120,91 @@ func (s *session) follow(ctx context.Context) {
 			s.gateway.Config() // An edit of mcp.json then shows as a change.
 		case <-changed:
 			changed = s.gateway.Changed()
-			if s.outdated() {
-				s.announce(ctx)
+			for _, feature := range s.outdated() {
+				s.announce(feature)
 			}
-		case <-ctx.Done():
+		case <-s.life.Done():
 			return
 		}
 	}
 }
 
-func (s *session) outdated() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.listed == nil {
-		return false
+// outdated returns the features whose lists have changed since the client was given them.
+func (s *session) outdated() (features []string) {
+	s.listing.Lock()
+	defer s.listing.Unlock()
+	for kind, sum := range s.given {
+		if crc32.ChecksumIEEE(s.current(kind)) == sum {
+			continue
+		}
+		delete(s.given, kind)
+		if kind == templateList {
+			kind = resourceList
+		}
+		features = names.AppendNew(features, kind)
 	}
-	if tools, _ := jsonrpc.Marshal(s.offered()); bytes.Equal(tools, s.listed) {
-		return false
-	}
-	s.listed = nil
-	return true
+	return features
 }
 
-func (s *session) announce(ctx context.Context) {
-	_ = s.conn.Notify(ctx, "notifications/tools/list_changed", nil) // It fails only if the client has gone.
+// A listener is an open subscriptions/listen, on which a stateless client hears of changes.
+type listener struct {
+	meta     rawjson.Object // of each notification
+	features []string
 }
 
-// search answers ToolSearch with the tools' whole definitions, one a line, so
-// that a client that never lists again can still use them through CallTool.
-func (s *session) search(ctx context.Context, request *jsonrpc.Request, query string) json.RawMessage {
-	if strings.TrimSpace(query) == "" {
-		return result.Error(`ToolSearch needs a "query": keywords, or select:name1,name2`)
+func (s *session) announce(feature string) {
+	method := "notifications/" + feature + "/list_changed"
+	s.mu.Lock()
+	listeners := slices.Collect(maps.Keys(s.listeners))
+	s.mu.Unlock()
+	for _, l := range listeners {
+		if slices.Contains(l.features, feature) {
+			s.notify(method, l.meta)
+		}
 	}
-	found := s.gateway.Search(ctx, s.caller(), query)
+	if s.initialized.Load() != nil || !s.heardStateless.Load() {
+		s.notify(method, nil)
+	}
+}
+
+// listen answers when the client cancels it. Its first notification says what was agreed to.
+func (s *session) listen(ctx context.Context, r *request) (json.RawMessage, error) {
+	wanted := gjson.Parse(r.params.Get("notifications"))
+	l := &listener{meta: rawjson.Object{}.With("_meta", rawjson.Object{}.With(metaPrefix+"subscriptionId", string(r.ID())).String())}
+	var agreed rawjson.Object
+	for _, feature := range []string{toolList, resourceList, promptList} {
+		if key := feature + "ListChanged"; wanted.Get(key).Bool() {
+			l.features, agreed = append(l.features, feature), agreed.With(key, "true")
+		}
+	}
+	var uris []string
+	var acknowledged atomic.Bool
+	for _, uri := range wanted.Get("resourceSubscriptions").Array() {
+		stop, err := s.watch(ctx, r, uri.Str, func() {
+			if acknowledged.Load() {
+				s.notify(methodUpdated, l.meta.With("uri", uri.Raw))
+			}
+		})
+		if err == nil {
+			defer stop()
+			uris = append(uris, uri.Raw)
+		}
+	}
+	if len(uris) > 0 {
+		agreed = agreed.With("resourceSubscriptions", rawjson.Array(uris))
+	}
+	s.notify("notifications/subscriptions/acknowledged", l.meta.With("notifications", agreed.String()))
+	acknowledged.Store(true)
+
+	s.mu.Lock()
+	s.listeners[l] = true
+	s.mu.Unlock()
+	select {
+	case <-ctx.Done():
+	case <-s.inputEnded:
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, t := range found.Tools {
-		s.found[gateway.TargetOf(t)] = true
-	}
-	if len(found.Tools) > 0 {
-		request.Then(func() { s.announce(ctx) })
-	}
-	return result.FromText(found.Text(func(t *catalog.Tool) string {
-		line, _ := jsonrpc.Marshal(define(t)) // The schema is valid JSON.
-		return string(line)
-	}))
+	delete(s.listeners, l)
+	return l.meta.Bytes(), nil
 }

@@ -2,6 +2,8 @@ package serve
 
 import (
 	"bufio"
+	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -34,8 +36,7 @@ func start(t *testing.T, rules string, flags ...string) *client {
 	t.Helper()
 	t.Parallel()
 	c := &client{Home: testbed.NewHome(t), t: t, told: make(chan string, 8)}
-	command, args := mcptest.Command(append(flags, "-log", c.Path("log"))...)
-	c.Write(".pi/agent/mcp.json", object{"mcpServers": object{"fake": object{"command": command, "args": args, "directTools": []string{"echo"}}}})
+	c.configure([]string{"echo"}, flags)
 	c.Write(".pi/agent/extensions/pi-permission-system/config.json", `{"permission":{"mcp":`+rules+`}}`)
 	dirs := pi.Dirs{Agent: c.Agent, Project: c.Project}
 	g := gateway.New(authz.New(workspace.In(dirs, pi.AsSaved), nil), gateway.Options{})
@@ -58,6 +59,11 @@ func start(t *testing.T, rules string, flags ...string) *client {
 		}
 	})
 	return c
+}
+
+func (c *client) configure(directTools any, flags []string) {
+	command, args := mcptest.Command(append(flags, "-log", c.Path("log"))...)
+	c.Write(".pi/agent/mcp.json", object{"mcpServers": object{"fake": object{"command": command, "args": args, "directTools": directTools}}})
 }
 
 func (c *client) check(err error) {
@@ -103,13 +109,107 @@ func (c *client) answer(question gjson.Result, result string) {
 	c.send(`"id":` + question.Get("id").Raw + `,"result":` + result)
 }
 
-func TestASearchCarriesSchemasAndThenChangesTheList(t *testing.T) {
+func TestASearchLeavesTheListAlone(t *testing.T) {
 	c := start(t, `"allow"`)
 	c.expectListed(`["fake__echo","ToolSearch","CallTool"]`)
 	c.call("ToolSearch", `{"query":"select:fake__args"}`)
-	c.expect(`\"name\":\"fake__args\"`, `\"inputSchema\":{`)
-	c.expect("notifications/tools/list_changed")
-	c.expectListed(`["fake__echo","fake__args","ToolSearch","CallTool"]`)
+	c.expect("fake__args")
+	c.expectListed(`["fake__echo","ToolSearch","CallTool"]`)
+}
+
+func TestInstructionsAreGivenOnce(t *testing.T) {
+	c := start(t, `"allow"`, "-instructions", "Be kind.")
+	c.call("fake__echo", `{"text":"first"}`)
+	c.expect("first", "Be kind.")
+	c.call("ToolSearch", `{"query":"echo"}`)
+	if again := c.expect("fake__echo"); strings.Contains(again.Raw, "Be kind.") {
+		t.Errorf("the search says %s", again.Raw)
+	}
+	c.send(`"id":0,"method":"initialize","params":{}`)
+	c.expect(`"instructions":`, "Be kind.")
+}
+
+func TestStructuredContent(t *testing.T) {
+	c := start(t, `"allow"`)
+	const summary = `"content":[{"type":"text","text":"Two rows"}]`
+	c.call("fake__result", `{`+summary+`,"structuredContent":[1,2]}`)
+	c.expect(`"text":"[1,2]"`, `"structuredContent":{"result":[1,2]}`)
+	c.send(`"id":1,"method":"tools/call","params":{"name":"fake__result","arguments":{"structuredContent":[1,2]},` + stateless + `}`)
+	c.expect(`"structuredContent":[1,2]`, `"resultType":"complete"`)
+	c.call("fake__result", `{`+summary+`,"structuredContent":{"rows":"`+strings.Repeat("x", 5<<20)+`"}}`)
+	if reply := c.expect("Two rows", "The structured content is in"); len(reply.Raw) > 54<<10 {
+		t.Errorf("the client got %d bytes", len(reply.Raw))
+	}
+}
+
+const stateless = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}}`
+
+func TestAStatelessClientIsAskedInResultsAndNoCallIsRepeated(t *testing.T) {
+	c := start(t, `"ask"`)
+	round := func(more string, parts ...string) string {
+		t.Helper()
+		c.send(`"id":1,"method":"tools/call","params":{"name":"fake__ask","arguments":{"message":"Sure?"},` + more + stateless + `}`)
+		return `"requestState":` + c.expect(parts...).Get("result.requestState").Raw + `,`
+	}
+	const accept = `"inputResponses":{"input":{"action":"accept"}},`
+	round(accept, "input_required") // An answer to no question allows nothing, and this one is abandoned.
+	round(accept+`"requestState":"made up",`, `"code":-32602`)
+	round(round("", "input_required"), `"isError":true`)
+
+	permission := round("", "input_required", "fake:ask")
+	question := round(permission+accept, "input_required", `"message":"Sure?"`)
+	round(question+`"inputResponses":{"input":{"action":"decline"}},`, `"resultType":"complete"`, "decline")
+	round(permission+accept, `"code":-32602`)
+	if calls := mcptest.Events(c.Path("log"), "tools/call"); len(calls) != 1 {
+		t.Errorf("the server got %q", calls)
+	}
+	c.send(`"id":1,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2099-01-01"}}`)
+	c.expect(`"code":-32022`, `"supported":["2026-07-28",`)
+}
+
+func TestTheGoSDKGetsEveryFeatureInEitherRevision(t *testing.T) {
+	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
+		t.Run(revision, func(t *testing.T) {
+			c := start(t, `{"*":"ask","fake:add":"allow","fake:get_secret":"deny","fake:prompt/hidden":"deny"}`,
+				"-resources", "notes,secret", "-templates", "fake:///rows/{id}", "-prompts", "review,hidden")
+			changed := make(chan bool, 8)
+			session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
+				ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+					return &mcp.ElicitResult{Action: "accept", Content: object{"choice": "once"}}, nil
+				},
+				ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed <- true },
+			}).Connect(t.Context(), &mcp.IOTransport{Reader: c.out, Writer: c.in}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+			c.check(err)
+			defer session.Close()
+			expect := func(value any, err error) func(path, want string) {
+				return func(path, want string) {
+					t.Helper()
+					text, _ := json.Marshal(value)
+					if got := gjson.GetBytes(text, path).String(); got != want || err != nil {
+						t.Errorf("%s is %s, want %s: %v", path, got, want, err)
+					}
+				}
+			}
+			ctx := t.Context()
+			expect(session.InitializeResult(), nil)("protocolVersion", revision)
+			expect(session.ListTools(ctx, nil))("tools.#", "3")
+			expect(session.ListResources(ctx, nil))("resources.#.uri", `["fake:///notes"]`)
+			expect(session.ListResourceTemplates(ctx, nil))("resourceTemplates.#.uriTemplate", `["fake:///rows/{id}"]`)
+			expect(session.ReadResource(ctx, &mcp.ReadResourceParams{URI: "fake:///rows/7"}))("contents.0.text", "content of fake:///rows/7")
+			expect(session.ListPrompts(ctx, nil))("prompts.#.name", `["fake__review"]`)
+			expect(session.GetPrompt(ctx, &mcp.GetPromptParams{Name: "fake__review", Arguments: map[string]string{"topic": "Go"}}))(
+				"messages.0.content.text", `review {"topic":"Go"}`)
+			if _, err := session.ReadResource(ctx, &mcp.ReadResourceParams{URI: "fake:///secret"}); err == nil {
+				t.Error("a denied resource was read")
+			}
+			if _, err := session.GetPrompt(ctx, &mcp.GetPromptParams{Name: "fake__hidden"}); err == nil {
+				t.Error("a denied prompt was given")
+			}
+			c.Write(".pi/agent/mcp.json", `{"mcpServers":{}}`)
+			<-changed
+			expect(session.ListTools(ctx, nil))("tools.#", "2")
+		})
+	}
 }
 
 func TestBytesPassThrough(t *testing.T) {
@@ -190,20 +290,18 @@ func TestProgressQuestionsAndCancellationPassThrough(t *testing.T) {
 }
 
 func TestTheGoSDKCallsEveryOddTool(t *testing.T) {
-	c := start(t, `"allow"`, "-odd", "-tools", "echo", "-resources", strings.Repeat("Name ", 40))
+	flags := []string{"-odd", "-tools", "echo", "-resources", strings.Repeat("Name ", 40)}
+	c := start(t, `"allow"`, flags...)
+	c.configure(true, flags)
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.IOTransport{Reader: c.out, Writer: c.in}, nil)
 	c.check(err)
 	defer session.Close()
-	for _, query := range []string{"schema", "any ref", "select:a.b,a_b", "long", "name"} {
-		_, err = session.CallTool(t.Context(), &mcp.CallToolParams{Name: "ToolSearch", Arguments: object{"query": query}})
-		c.check(err)
-	}
 	listed, err := session.ListTools(t.Context(), nil)
 	c.check(err)
-	if len(listed.Tools) != 11 {
-		t.Fatalf("%d tools are listed, want 11", len(listed.Tools))
+	if len(listed.Tools) != 12 {
+		t.Fatalf("%d tools are listed, want 12", len(listed.Tools))
 	}
-	for _, tool := range listed.Tools[:9] {
+	for _, tool := range listed.Tools[:10] {
 		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool.Name, Arguments: object{"text": "x"}})
 		if err != nil || result.IsError || len(tool.Name) > 64 || tool.InputSchema.(object)["type"] != "object" {
 			t.Errorf("%+v gives %+v, %v", tool, result, err)

@@ -12,6 +12,8 @@
 //	-many N          also list tool_1 to tool_N, which behave as "args"
 //	-odd             also list tools with odd schemas and names
 //	-resources A,B   list resources with these names
+//	-templates A,B   list these URI templates; any URI can be read
+//	-prompts A,B     list these prompts; each returns its name and arguments
 //	-page N          list N items a page
 //	-instructions S  what to say at initialize
 //	-stateless       reject initialize, and speak 2026-07-28
@@ -117,7 +119,7 @@ func (n noisy) Send(_ context.Context, m jsonrpc.Message) error {
 
 type options struct {
 	log, instructions, fail, token                             string
-	tools, resources                                           []string
+	tools, resources, templates, prompts                       []string
 	many, page                                                 int
 	delay                                                      time.Duration
 	odd, stateless, brittle, noise, stubborn, json, sse, oauth bool
@@ -129,7 +131,7 @@ func parseFlags(args []string) (o options, err error) {
 	for name, value := range map[string]*string{"log": &o.log, "instructions": &o.instructions, "fail": &o.fail, "token": &o.token} {
 		flags.StringVar(value, name, "", "")
 	}
-	for name, value := range map[string]*[]string{"tools": &o.tools, "resources": &o.resources} {
+	for name, value := range map[string]*[]string{"tools": &o.tools, "resources": &o.resources, "templates": &o.templates, "prompts": &o.prompts} {
 		flags.Func(name, "", func(list string) error { *value = strings.Split(list, ","); return nil })
 	}
 	for name, value := range map[string]*bool{

@@ -51,13 +51,16 @@ func (s *server) connect(transport jsonrpc.Transport) *jsonrpc.Conn {
 	session := &session{server: s}
 	calls := map[string]jsonrpc.Handler{}
 	for name, m := range map[string]method{
-		"initialize":           session.initialize,
-		"server/discover":      session.discover,
-		"subscriptions/listen": func(ctx context.Context, _ gjson.Result) (string, error) { <-ctx.Done(); return "", ctx.Err() },
-		"tools/list":           session.listTools,
-		"tools/call":           session.callTool,
-		"resources/list":       session.listResources,
-		"resources/read":       readResource,
+		"initialize":               session.initialize,
+		"server/discover":          session.discover,
+		"subscriptions/listen":     func(ctx context.Context, _ gjson.Result) (string, error) { <-ctx.Done(); return "", ctx.Err() },
+		"tools/list":               session.listTools,
+		"tools/call":               session.callTool,
+		"resources/list":           session.listResources,
+		"resources/read":           readResource,
+		"resources/templates/list": session.listTemplates,
+		"prompts/list":             session.listPrompts,
+		"prompts/get":              getPrompt,
 	} {
 		calls[name] = session.handler(m)
 	}
@@ -97,7 +100,11 @@ func (s *session) reject() error {
 }
 
 func (s *session) greeting() string {
-	return `"capabilities":{"tools":{"listChanged":true},"resources":{}},"instructions":` + quote(s.instructions)
+	capabilities := `"tools":{"listChanged":true},"resources":{}`
+	if len(s.prompts) > 0 {
+		capabilities += `,"prompts":{}`
+	}
+	return `"capabilities":{` + capabilities + `},"instructions":` + quote(s.instructions)
 }
 
 func (s *session) initialize(_ context.Context, params gjson.Result) (string, error) {
@@ -123,6 +130,27 @@ func (s *session) listResources(_ context.Context, params gjson.Result) (string,
 		items = append(items, `{"name":`+quote(name)+`,"uri":`+quote("fake:///"+name)+`}`)
 	}
 	return s.pageOf("resources", items, params), nil
+}
+
+func (s *session) listTemplates(_ context.Context, params gjson.Result) (string, error) {
+	var items []string
+	for _, template := range s.templates {
+		items = append(items, `{"name":"template","uriTemplate":`+quote(template)+`}`)
+	}
+	return s.pageOf("resourceTemplates", items, params), nil
+}
+
+func (s *session) listPrompts(_ context.Context, params gjson.Result) (string, error) {
+	var items []string
+	for _, name := range s.prompts {
+		items = append(items, `{"name":`+quote(name)+`,"arguments":[{"name":"topic","required":true}]}`)
+	}
+	return s.pageOf("prompts", items, params), nil
+}
+
+func getPrompt(_ context.Context, params gjson.Result) (string, error) {
+	text := params.Get("name").Str + " " + params.Get("arguments").Raw
+	return `{"messages":[{"role":"user","content":{"type":"text","text":` + quote(text) + `}}]}`, nil
 }
 
 func readResource(_ context.Context, params gjson.Result) (string, error) {

@@ -58,18 +58,7 @@ func (b *block) read(object gjson.Result) {
 
 func (b block) hasText() bool { return b.text.Type == gjson.String }
 
-// isPicture reports whether the block holds an image of a kind that models take.
-func (b block) isPicture() bool {
-	switch b.mimeType {
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		return b.data.Str != ""
-	}
-	return false
-}
-
-func (b block) asImage() string {
-	return `{"type":"image","data":` + b.data.Raw + `,"mimeType":"` + b.mimeType + `"}`
-}
+func (b block) isBlank() bool { return b.hasText() && strings.TrimSpace(b.text.Str) == "" }
 
 // describe says what a block without text is.
 func (b block) describe() string {
@@ -105,13 +94,28 @@ func FromResource(raw []byte) []byte {
 	contents := result{content: gjson.Get(rawjson.String(raw), "contents")}
 	var blocks []string
 	for _, b := range contents.blocks() {
-		switch {
-		case b.hasText():
+		if b.hasText() {
 			blocks = append(blocks, b.asText())
-		case b.isPicture():
-			blocks = append(blocks, b.asImage())
-		default:
-			blocks = append(blocks, `{"type":"resource","resource":`+b.whole.Raw+`}`)
+		} else {
+			blocks = append(blocks, cmp.Or(b.asPicture(), `{"type":"resource","resource":`+b.whole.Raw+`}`))
+		}
+	}
+	return []byte(`{"content":` + rawjson.Array(blocks) + `}`)
+}
+
+// FromPrompt turns the result of prompts/get into that of a tool call. Unless all
+// the messages are the user's, a line names each speaker.
+func FromPrompt(raw []byte) []byte {
+	messages := gjson.Get(rawjson.String(raw), "messages").Array()
+	dialogue := slices.ContainsFunc(messages, func(m gjson.Result) bool { return m.Get("role").Str == "assistant" })
+	var blocks []string
+	speaker := ""
+	for _, message := range messages {
+		if role := message.Get("role").Str; dialogue && role != speaker {
+			blocks, speaker = append(blocks, textBlock("["+role+"]")), role
+		}
+		for _, content := range message.Get("content").Array() {
+			blocks = append(blocks, content.Raw)
 		}
 	}
 	return []byte(`{"content":` + rawjson.Array(blocks) + `}`)

@@ -30,24 +30,29 @@ func NewGuard(dirs pi.Dirs, limits config.Guard) *Guard {
 }
 
 // Apply returns the result with its texts, taken together, cut to the limits.
-// Images stay. So does structured content, unless it is too long as well: it is
-// then most likely the same data, and some clients show it in the text's place.
+// Images stay. So does structured content, unless it is over the limit itself:
+// some clients show it to the model in the text's place.
 func (g *Guard) Apply(raw []byte) []byte {
 	if g.plainlyFits(raw) {
 		return raw
 	}
 	r := read(raw)
-	blocks := r.blocks()
+	if len(r.structured.Raw) <= g.limits.MaxBytes {
+		return g.cutTexts(raw)
+	}
+	notice := "The structured content " + g.save(rawjson.Bytes(r.structured.Raw), ".json")
+	members := rawjson.ParseObject(rawjson.String(raw))
+	members.Take("structuredContent")
+	return WithText(g.cutTexts(members.Bytes()), notice)
+}
+
+func (g *Guard) cutTexts(raw []byte) []byte {
+	blocks := read(raw).blocks()
 	last, text := g.cut(blocks)
 	if last == len(blocks) {
 		return raw
 	}
-	var edits []rawjson.Splice
-	if len(r.structured.Raw) > g.limits.MaxBytes {
-		text += "\nThe structured content " + g.save(rawjson.Bytes(r.structured.Raw), ".json")
-		edits = append(edits, r.removeStructured(raw))
-	}
-	edits = append(edits, rawjson.Replace(blocks[last].text, rawjson.Quote(text)))
+	edits := []rawjson.Splice{rawjson.Replace(blocks[last].text, rawjson.Quote(text))}
 	for i := last + 1; i < len(blocks); i++ {
 		if blocks[i].hasText() {
 			edits = append(edits, rawjson.Splice{Start: rawjson.End(blocks[i-1].whole), End: rawjson.End(blocks[i].whole)}) // with its comma
@@ -65,8 +70,12 @@ func (g *Guard) Content(raw []byte) []byte {
 	if len(blocks) == 0 && r.structured.Exists() {
 		blocks = []block{{text: stringValue(r.structured.Raw)}}
 	}
+	pictures := make([]string, len(blocks))
 	for i, b := range blocks {
-		if !b.hasText() && !b.isPicture() {
+		if b.hasText() {
+			continue
+		}
+		if pictures[i] = b.asPicture(); pictures[i] == "" {
 			blocks[i].text = stringValue(g.setAside(b))
 		}
 	}
@@ -75,7 +84,7 @@ func (g *Guard) Content(raw []byte) []byte {
 	for i, b := range blocks {
 		switch {
 		case !b.hasText():
-			items = append(items, b.asImage())
+			items = append(items, pictures[i])
 		case i < last:
 			items = append(items, b.asText())
 		case i == last:
@@ -92,7 +101,7 @@ func stringValue(text string) gjson.Result {
 // setAside returns the text that stands for a block which a model cannot take.
 func (g *Guard) setAside(b block) string {
 	description := "[" + b.describe() + "]"
-	data, err := base64.StdEncoding.DecodeString(b.data.Str)
+	data, err := base64.StdEncoding.DecodeString(b.base64Data())
 	if err != nil || len(data) == 0 {
 		return description
 	}

@@ -58,20 +58,18 @@ func TestCuttingLeavesEverythingElseAsItWas(t *testing.T) {
 	}
 }
 
-func TestLongStructuredContentGoesWithTheText(t *testing.T) {
+func TestLongStructuredContentGoesIntoAFile(t *testing.T) {
 	guard, _ := newGuard(t, 10, 3)
 	const long, content, structured = `{"a": "1 2 3 4 5"}`, `"content": [{"text": "1 2 3 4 5 6"}]`, `"structuredContent": `
-	for _, members := range []string{content + " , " + structured + long, structured + long + " , " + content} {
+	for _, members := range []string{content + " , " + structured + long, structured + long, `"content": [{"text": "short"}],` + structured + long} {
 		got := guard.Apply([]byte("{" + members + "}"))
 		_, path, _ := strings.Cut(Text(got), "The structured content is in ")
 		if saved, _ := os.ReadFile(path); !json.Valid(got) || read(got).structured.Exists() || string(saved) != long {
 			t.Errorf("got %s, and %s in the file", got, saved)
 		}
 	}
-	for _, members := range []string{content + "," + structured + "{}", `"content": [{"text": "short"}],` + structured + long} {
-		if got := guard.Apply([]byte("{" + members + "}")); !read(got).structured.Exists() {
-			t.Errorf("got %s", got)
-		}
+	if got := guard.Apply([]byte("{" + content + "," + structured + "{}}")); !read(got).structured.Exists() {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -128,7 +126,7 @@ func TestContentHasOnlyTextsAndPictures(t *testing.T) {
 	if len(saved) != 1 {
 		t.Fatalf("saved: %v", saved)
 	}
-	want := `[{"type":"text","text":"caf\u00e9"},{"type":"image","data":"AAAA","mimeType":"image/png"},{"type":"text","text":"inner"},` +
+	want := `[{"type":"text","text":"caf\u00e9"},{"type":"image","data":"` + png + `","mimeType":"image/png"},{"type":"text","text":"inner"},` +
 		`{"type":"text","text":"[resource link: b, x://b]"},{"type":"text","text":"[audio: audio/x-odd, 2 bytes] The data is in ` + saved[0] + `"}]`
 	if data, _ := os.ReadFile(saved[0]); got != want || string(data) != "hi" {
 		t.Errorf("got %s, and %q in the file", got, data)
@@ -148,7 +146,7 @@ func TestOldAndSurplusFilesAreClearedAway(t *testing.T) {
 		}
 		return path
 	}
-	fresh, surplus := spill(time.Hour, maxSpillBytes-10), spill(2*time.Hour, 20)
+	surplus, fresh := spill(2*time.Hour, 20), spill(time.Hour, maxSpillBytes-10)
 	stays := func(path string) bool {
 		NewGuard(dirs, config.Guard{})
 		_, err := os.Stat(path)
@@ -159,5 +157,17 @@ func TestOldAndSurplusFilesAreClearedAway(t *testing.T) {
 	}
 	if stays(spill(spillLife+time.Hour, 1)) {
 		t.Error("an old file stays")
+	}
+}
+
+func TestEachSavedFileMakesRoomForItself(t *testing.T) {
+	guard, _ := newGuard(t, 1, 1)
+	_, old := split(Text(guard.Apply(FromText("ab"))))
+	if os.Truncate(old, maxSpillBytes-1) != nil || os.Chtimes(old, time.Time{}, time.Now().Add(-time.Hour)) != nil {
+		t.Fatal("cannot prepare", old)
+	}
+	_, latest := split(Text(guard.Apply(FromText("ab"))))
+	if left, _ := filepath.Glob(filepath.Join(filepath.Dir(old), "*")); len(left) != 1 || left[0] != latest {
+		t.Errorf("the folder has %q", left)
 	}
 }

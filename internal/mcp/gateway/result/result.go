@@ -60,7 +60,6 @@ func TOON(raw []byte) []byte {
 // the last counts, as it does for whoever reads the result next.
 type result struct {
 	content, structured gjson.Result
-	structuredKey       int // its offset
 	isError             bool
 }
 
@@ -71,21 +70,12 @@ func read(raw []byte) result {
 		case "content":
 			r.content = value
 		case "structuredContent":
-			r.structured, r.structuredKey = value, key.Index
+			r.structured = value
 		case "isError":
 			r.isError = value.Type == gjson.True
 		}
 	}
 	return r
-}
-
-// removeStructured takes the member out with the comma on the side of the content.
-func (r result) removeStructured(raw []byte) rawjson.Splice {
-	end := rawjson.End(r.structured)
-	if r.structuredKey < r.content.Index {
-		return rawjson.Splice{Start: r.structuredKey, End: end + bytes.IndexByte(raw[end:], ',') + 1}
-	}
-	return rawjson.Splice{Start: bytes.LastIndexByte(raw[:r.structuredKey], ','), End: end}
 }
 
 func apply(raw []byte, splices []rawjson.Splice) []byte {

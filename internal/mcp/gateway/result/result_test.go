@@ -53,16 +53,19 @@ func TestIsError(t *testing.T) {
 	}
 }
 
+// png and gif are the first bytes of such images.
+const png, gif = "iVBORw0KGgo=", "R0lGODlh"
+
 const everyKind = `{"content": [
 	{"type": "text", "text": "caf\u00e9"},
-	{"type": "image", "mimeType": "image/png", "data": "AAAA"},
+	{"type": "image", "mimeType": "image/png", "data": "` + png + `"},
 	{"type": "resource", "resource": {"uri": "x://a", "text": "inner"}},
 	{"type": "resource_link", "name": "b", "uri": "x://b"},
 	{"type": "audio", "mimeType": "audio/x-odd", "data": "aGk="}]}`
 
 func TestText(t *testing.T) {
 	for raw, want := range map[string]string{
-		everyKind: "café\n[image: image/png, 3 bytes]\ninner\n[resource link: b, x://b]\n[audio: audio/x-odd, 2 bytes]",
+		everyKind: "café\n[image: image/png, 8 bytes]\ninner\n[resource link: b, x://b]\n[audio: audio/x-odd, 2 bytes]",
 		`{"content": [], "structuredContent": {"n": 9007199254740993}}`: `{"n": 9007199254740993}`,
 		`{}`: "",
 	} {
@@ -73,10 +76,69 @@ func TestText(t *testing.T) {
 }
 
 func TestFromResource(t *testing.T) {
-	got := FromResource([]byte(`{"contents": [{"uri": "a", "text": "t"}, {"uri": "b", "mimeType": "image/gif", "blob": "AAAA"}, {"uri":"c","blob":"AAAA"}]}`))
-	const want = `{"content":[{"type":"text","text":"t"},{"type":"image","data":"AAAA","mimeType":"image/gif"},{"type":"resource","resource":{"uri":"c","blob":"AAAA"}}]}`
+	got := FromResource([]byte(`{"contents": [{"uri": "a", "text": "t"}, {"uri": "b", "mimeType": "image/gif", "blob": "` + gif + `"}, {"uri":"c","blob":"AAAA"}]}`))
+	const want = `{"content":[{"type":"text","text":"t"},{"type":"image","data":"` + gif + `","mimeType":"image/gif"},{"type":"resource","resource":{"uri":"c","blob":"AAAA"}}]}`
 	if string(got) != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAModelGetsStructuredDataOnce(t *testing.T) {
+	long := strings.Repeat("word ", 50)
+	for _, c := range []struct {
+		texts             []string
+		structured, added string
+	}{
+		{[]string{"Found 2 rows"}, `{"rows": [1, 9007199254740993]}`, `{"rows":[1,9007199254740993]}`},
+		{[]string{"Report 12"}, `{"a":1,"b":2}`, `{"a":1,"b":2}`},
+		{nil, `[1]`, `[1]`},
+		{nil, `{}`, `{}`},
+		{[]string{long}, `{"body":"` + long + `","next":2}`, `{"next":2}`},
+		{[]string{"{\n  \"b\": 1.0,\n  \"a\": \"\\u00e9\"\n}"}, `{"a":"é","b":1}`, ""},
+		{[]string{"Result:\n```json\n{\"a\": [1], \"b\": 2}\n```"}, `{"a":[1],"b":2}`, ""},
+		{[]string{"the file"}, `{"content":"the file"}`, ""},
+		{[]string{"42"}, `{"result":42}`, ""},
+		{[]string{`{"id": 1, "n": 2}`, "two"}, `{"result":[{"id":1,"n":2},"two"]}`, ""},
+		{[]string{"it"}, `{"content":[{"text":"it","type":"text"}]}`, ""},
+		{[]string{"done"}, `{}`, ""},
+		{[]string{"done"}, `null`, ""},
+	} {
+		var blocks []string
+		for _, text := range c.texts {
+			blocks = append(blocks, textBlock(text))
+		}
+		got := Text(ForModel([]byte(`{"content":` + rawjson.Array(blocks) + `,"structuredContent":` + c.structured + `}`)))
+		if want := strings.Trim(strings.Join(append(c.texts, c.added), "\n"), "\n"); got != want {
+			t.Errorf("%s: the model gets %q, want %q", c.structured, got, want)
+		}
+	}
+	if got := Text(ForModel([]byte(`{"content":[{"type":"text","text":" "}],"structuredContent":{"a":1}}`))); got != `{"a":1}` {
+		t.Errorf("beside a blank text, the model gets %q", got)
+	}
+}
+
+func TestTheBytesOfAnImageDecideItsType(t *testing.T) {
+	image := func(mimeType, data string) string {
+		return `{"content":[{"type":"image","data":"` + data + `","mimeType":"` + mimeType + `"}]}`
+	}
+	for given, want := range map[string]string{
+		image("image/jpeg", png):                         image("image/png", png),
+		image("image/png", "data:image/gif;base64,"+gif): image("image/gif", gif),
+		image("image/jpg", `_9j_\n4A`):                   image("image/jpeg", "/9j/4A=="),
+		image("image/png", "PGh0bWw+"):                   image("application/octet-stream", "PGh0bWw+"),
+		image("image/svg+xml", "PHN2Zz4="):               image("image/svg+xml", "PHN2Zz4="),
+	} {
+		if got := ForModel([]byte(given)); string(got) != want {
+			t.Errorf("%s became %s", given, got)
+		}
+	}
+}
+
+func TestFromPrompt(t *testing.T) {
+	got := Text(FromPrompt([]byte(`{"messages":[{"role":"user","content":{"type":"text","text":"Why?"}},` +
+		`{"role":"assistant","content":{"type":"resource","resource":{"uri":"a:b","text":"Because."}}}]}`)))
+	if want := "[user]\nWhy?\n[assistant]\nBecause."; got != want {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -91,7 +153,7 @@ func FuzzResults(f *testing.F) {
 		if !json.Valid(raw) {
 			return
 		}
-		for _, out := range [][]byte{TOON(raw), guard.Apply(raw), guard.Content(raw), FromResource(raw), FromText(Text(raw))} {
+		for _, out := range [][]byte{ForModel(raw), WithObjectContent(raw), WithText(raw, ""), FromPrompt(raw), TOON(raw), guard.Apply(raw), guard.Content(raw), FromResource(raw), FromText(Text(raw))} {
 			if !json.Valid(out) {
 				t.Errorf("%s became %s", raw, out)
 			}

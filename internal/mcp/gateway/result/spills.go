@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 )
 
@@ -19,22 +18,18 @@ const (
 	maxSpillBytes = 256 << 20
 
 	spillPrefix = "result-"
-	// sweepEvery is how many files a session saves between two sweeps.
-	sweepEvery = 16
 )
 
 // spills are the files of all sessions that hold what was kept from a model.
 type spills struct {
 	folder string
-	saved  atomic.Int64
 }
 
 // save writes a new file that only its owner can read. It does not wait for
 // the disk: the call's answer would, and the file is only a copy.
 func (s *spills) save(data []byte, extension string) (string, error) {
-	if s.saved.Add(1)%sweepEvery == 0 {
-		s.sweep()
-	}
+	// Sweeping comes last, so that the limits hold however many sessions save at once.
+	defer s.sweep()
 	if err := os.MkdirAll(s.folder, 0o700); err != nil {
 		return "", err
 	}

@@ -2,7 +2,6 @@ package schema
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -14,15 +13,15 @@ const maxBranches = 256
 
 // A flattener folds references and alternatives into one object schema.
 type flattener struct {
-	document string // what references point into
+	document *document // what references point into
 	branches int
 }
 
 // flatten returns s with the properties of its $ref, allOf, anyOf and oneOf as its own.
 func (f *flattener) flatten(s rawjson.Object) rawjson.Object {
 	parts := rawjson.Elements(s.Take("allOf"))
-	if reference := s.Take("$ref"); reference != "" {
-		parts = append(parts, f.resolve(gjson.Parse(reference).Str))
+	if target := f.document.resolve(gjson.Parse(s.Take("$ref")).Str); target != nil {
+		parts = append(parts, target.text)
 	}
 	for _, part := range f.flattenEach(parts) {
 		absorb(&s, part)
@@ -39,23 +38,10 @@ func (f *flattener) flattenEach(schemas []string) []rawjson.Object {
 	flat := make([]rawjson.Object, len(schemas))
 	for i, text := range schemas {
 		if f.branches++; f.branches <= maxBranches {
-			flat[i] = f.flatten(rawjson.ParseObject(text))
+			flat[i] = f.flatten(parse(text))
 		}
 	}
 	return flat
-}
-
-// resolve follows a reference within the document; any other gives "".
-func (f *flattener) resolve(reference string) string {
-	pointer, local := strings.CutPrefix(reference, "#/")
-	if !local {
-		return ""
-	}
-	text := f.document
-	for key := range strings.SplitSeq(pointer, "/") {
-		text = rawjson.ParseObject(text).Get(strings.NewReplacer("~1", "/", "~0", "~").Replace(key))
-	}
-	return text
 }
 
 // absorb adds to s the properties and requirements of a schema that must hold as well.

@@ -1,23 +1,26 @@
 package schema
 
 import (
+	"slices"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// Redact returns a tool's definition, or a schema, with secrets taken out of
-// its prose, and without the defaults, choices and other texts that hold one.
-// Names stay, since calls depend on them.
+// Redact returns a schema with secrets taken out of its prose, and without the
+// defaults, examples and single choices that hold one. Names stay, since calls
+// depend on them, and so do the other choices of an enum.
 func Redact(text string, redact func(string) string) string {
 	return redactAt(text, redact, 0)
 }
 
+// redactAt redacts a schema, or a list of them.
 func redactAt(text string, redact func(string) string, depth int) string {
 	switch {
 	case text == "" || redact(text) == text:
 		return text
-	case depth > maxDepth:
+	case depth > 2*maxDepth:
 		return "{}"
 	case text[0] == '[':
 		list := rawjson.Elements(text)
@@ -25,31 +28,28 @@ func redactAt(text string, redact func(string) string, depth int) string {
 			list[i] = redactAt(list[i], redact, depth+1)
 		}
 		return rawjson.Array(list)
-	case text[0] == '"':
-		return rawjson.Quote(redact(gjson.Parse(text).Str))
-	case !rawjson.IsObject(text):
-		return text
 	}
+	holdsSecret := func(value string) bool { return redact(value) != value }
 	var kept rawjson.Object
 	for _, m := range rawjson.ParseObject(text) {
-		switch isText := m.Value[0] == '"'; {
-		case isName(m.Key) && !rawjson.IsObject(m.Value):
-		case isText && (m.Key == "description" || m.Key == "title"):
+		switch s := shapes[m.Key]; {
+		case m.Key == "type", m.Key == "$ref", s == nameList, s == nameListMap:
+		case m.Key == "description", m.Key == "title":
 			m.Value = rawjson.Quote(redact(gjson.Parse(m.Value).Str))
-		case !isText && !isExample(m.Key):
+		case s == aSchema, s == schemaList:
 			m.Value = redactAt(m.Value, redact, depth+1)
-		case redact(m.Value) != m.Value:
+		case s == schemaMap:
+			named := rawjson.ParseObject(m.Value)
+			for i := range named {
+				named[i].Value = redactAt(named[i].Value, redact, depth+1)
+			}
+			m.Value = named.String()
+		case s == aList:
+			m.Value = rawjson.Array(slices.DeleteFunc(rawjson.Elements(m.Value), holdsSecret))
+		case holdsSecret(m.Value):
 			continue
 		}
 		kept = append(kept, m)
 	}
 	return kept.String()
-}
-
-func isName(key string) bool {
-	return key == "name" || key == "type" || key == "required" || key == "$ref"
-}
-
-func isExample(key string) bool {
-	return key == "default" || key == "examples" || key == "enum" || key == "const"
 }

@@ -1,0 +1,168 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/mcpperm"
+)
+
+// A Prompt is a server's prompt. Getting it is a call of its target.
+type Prompt struct {
+	*pool.Prompt `json:"-"`
+	Target       `json:"-"`
+	// Alias is its name among the prompts of all servers, made as that of a tool is.
+	Alias string `json:"-"`
+	// Command is its slash command in Pi, which is the one that pi-mcp-adapter gave it.
+	Command string `json:"command"`
+	// Summary is one line that is safe on a terminal.
+	Summary string `json:"summary"`
+}
+
+// Prompts returns the caller's prompts as far as they are known. It starts nothing.
+func (g *Gateway) Prompts(caller Caller) []Prompt {
+	var prompts []Prompt
+	var identities []names.Tool
+	var hidden []bool
+	commands := map[string]bool{}
+	for _, s := range g.reachable(caller) {
+		listing := s.Listing()
+		if listing == nil || len(listing.Prompts) == 0 {
+			continue
+		}
+		offers := g.offersName(caller, s, listing)
+		for i := range listing.Prompts {
+			own := &listing.Prompts[i]
+			p := Prompt{Prompt: own, Target: Target{s.Name(), pool.PromptPrefix + own.Name}}
+			p.Command = names.PiPrefix + commandWord(s.Name()) + "__" + commandWord(own.Name)
+			for commands[p.Command] {
+				p.Command += "_"
+			}
+			commands[p.Command] = true
+			p.Summary = printable.Line(strings.TrimSpace(p.parameters() + " " + printable.FirstLine(own.Description, 120)))
+			prompts, identities = append(prompts, p), append(identities, names.Tool{Server: s.Name(), Name: own.Name})
+			hidden = append(hidden, listing.Find(p.Tool).Prompt != own || !offers(p.Tool))
+		}
+	}
+	// Hidden prompts keep their names, so that hiding one gives its name to no other.
+	var offered []Prompt
+	for i, alias := range g.Config().Spellings.Aliases(identities, nil) {
+		if prompts[i].Alias = alias; !hidden[i] {
+			offered = append(offered, prompts[i])
+		}
+	}
+	return offered
+}
+
+// FindPrompt returns the first of the caller's prompts that matches. It lists
+// the servers that have no listing only if none does.
+func (g *Gateway) FindPrompt(ctx context.Context, caller Caller, matches func(Prompt) bool) (Prompt, bool) {
+	prompts := g.Prompts(caller)
+	if !slices.ContainsFunc(prompts, matches) {
+		g.Discover(ctx, caller)
+		prompts = g.Prompts(caller)
+	}
+	if i := slices.IndexFunc(prompts, matches); i >= 0 {
+		return prompts[i], true
+	}
+	return Prompt{}, false
+}
+
+func commandWord(name string) string {
+	return strings.Join(strings.FieldsFunc(name, func(r rune) bool {
+		return r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}), "_")
+}
+
+func (p Prompt) parameters() string {
+	var words []string
+	for _, argument := range p.Arguments {
+		if argument.Required {
+			words = append(words, "<"+argument.Name+">")
+		} else {
+			words = append(words, "["+argument.Name+"]")
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// ParseArguments reads what was typed after the prompt's command: NAME=VALUE for
+// any argument, and values for the others in their order. Quotes keep words
+// together, and the last argument takes all the words that are left.
+func (p Prompt) ParseArguments(line string) (json.RawMessage, error) {
+	var given rawjson.Object
+	var values []string
+	for _, word := range splitWords(line) {
+		name, value, isNamed := strings.Cut(word, "=")
+		if isNamed && slices.ContainsFunc(p.Arguments, func(a pool.PromptArgument) bool { return a.Name == name }) {
+			given.Set(name, rawjson.Quote(unquote(value)))
+		} else {
+			values = append(values, unquote(word))
+		}
+	}
+	open := slices.DeleteFunc(slices.Clone(p.Arguments), func(a pool.PromptArgument) bool { return given.Get(a.Name) != "" })
+	usage := strings.TrimSpace("usage: /" + p.Command + " " + p.parameters())
+	if len(open) == 0 && len(values) > 0 {
+		return nil, fmt.Errorf("the prompt has no argument for %.80q; %s", values[0], usage)
+	}
+	for i, argument := range open {
+		switch {
+		case i < len(values) && i == len(open)-1:
+			given.Set(argument.Name, rawjson.Quote(strings.Join(values[i:], " ")))
+		case i < len(values):
+			given.Set(argument.Name, rawjson.Quote(values[i]))
+		case argument.Required:
+			return nil, fmt.Errorf("the argument %q is missing; %s", argument.Name, usage)
+		}
+	}
+	return given.Bytes(), nil
+}
+
+// splitWords splits at white space outside quotes. A quote opens only at the
+// start of a word or a value, so that an apostrophe needs no escape.
+func splitWords(line string) (words []string) {
+	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
+		end := strings.IndexFunc(line+" ", unicode.IsSpace)
+		if at := strings.IndexAny(line[:end], `"'`); at == 0 || at > 0 && line[at-1] == '=' {
+			if length := strings.IndexByte(line[at+1:], line[at]); length >= 0 {
+				closed := at + length + len(`""`)
+				end = closed + strings.IndexFunc(line[closed:]+" ", unicode.IsSpace)
+			}
+		}
+		words, line = append(words, line[:end]), line[end:]
+	}
+	return words
+}
+
+func unquote(word string) string {
+	if last := len(word) - 1; last > 0 && word[0] == word[last] && (word[0] == '"' || word[0] == '\'') {
+		return word[1:last]
+	}
+	return word
+}
+
+// Complete returns the result of completion/complete for an argument of a prompt
+// or of a template, whose target is given. What is typed goes to the server only if
+// the target is allowed outright, since nobody wants a question for each key.
+func (g *Gateway) Complete(ctx context.Context, caller Caller, target Target, params rawjson.Object) (json.RawMessage, error) {
+	completion := json.RawMessage(`{"completion":{"values":[]}}`)
+	s, err := g.reach(caller, target.Server)
+	if err != nil || g.authorizer.Decide(caller.Caller, g.identify(Call{Target: target, Arguments: []byte("{}")})).Action != mcpperm.Allow {
+		return completion, err
+	}
+	err = s.Use(ctx, func(conn pool.Conn) (err error) {
+		if conn.Offers("completions") {
+			completion, err = conn.Request(ctx, "completion/complete", params)
+		}
+		return err
+	})
+	return completion, s.Explain(err)
+}

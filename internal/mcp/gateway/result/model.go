@@ -1,0 +1,172 @@
+package result
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+)
+
+// ForModel returns a result whose content has all that a model should get. The
+// structured content is added as text, unless the content has that data already,
+// and each image gets the type and the encoding that providers insist on.
+func ForModel(raw []byte) []byte {
+	// Searching for the rare end of a word is many times quicker than walking the JSON.
+	if !bytes.Contains(raw, []byte(`Content"`)) && !bytes.Contains(raw, []byte(`mage"`)) {
+		return raw
+	}
+	r := read(raw)
+	blocks := r.blocks()
+	missing := missingData(r.structured, blocks)
+	changed := missing != ""
+	var items []string
+	for _, b := range blocks {
+		item := b.whole.Raw
+		if b.kind == "image" {
+			item = b.repairedImage()
+			changed = changed || item != b.whole.Raw
+		}
+		if missing == "" || !b.isBlank() {
+			items = append(items, item)
+		}
+	}
+	if !changed {
+		return raw
+	}
+	if missing != "" {
+		items = append(items, textBlock(missing))
+	}
+	return r.withContent(raw, items)
+}
+
+// WithText returns the result with one more text at the end of its content.
+func WithText(raw []byte, text string) []byte {
+	r := read(raw)
+	return r.withContent(raw, append(rawjson.Elements(r.content.Raw), textBlock(text)))
+}
+
+func (r result) withContent(raw []byte, items []string) []byte {
+	if r.content.Exists() {
+		return apply(raw, []rawjson.Splice{rawjson.Replace(r.content, rawjson.Array(items))})
+	}
+	return rawjson.ParseObject(rawjson.String(raw)).With("content", rawjson.Array(items)).Bytes()
+}
+
+// Links returns the URIs of the resources that a result links to.
+func Links(raw []byte) (uris []string) {
+	if !bytes.Contains(raw, []byte(`_link"`)) {
+		return nil
+	}
+	for _, b := range read(raw).blocks() {
+		if b.kind == "resource_link" && b.uri != "" {
+			uris = append(uris, b.uri)
+		}
+	}
+	return uris
+}
+
+// WithObjectContent returns a result whose structured content is an object or
+// absent, as the revisions before 2026-07-28 demand. Another value is put under
+// "result", as the Python SDK does.
+func WithObjectContent(raw []byte) []byte {
+	if !bytes.Contains(raw, []byte(`Content"`)) {
+		return raw
+	}
+	r := read(raw)
+	if !r.structured.Exists() || r.structured.IsObject() {
+		return raw
+	}
+	return apply(raw, []rawjson.Splice{rawjson.Replace(r.structured, `{"result":`+r.structured.Raw+`}`)})
+}
+
+// longMember is the size from which a member of the structured content is not
+// given again if the content has it. A shorter one stays, for the sake of its key.
+const longMember = 200
+
+// missingData returns, as JSON, what the blocks lack of the structured content, or "".
+func missingData(structured gjson.Result, blocks []block) string {
+	if structured.Type == gjson.Null || slices.ContainsFunc(blocks, func(b block) bool { return b.text.Str == structured.Raw }) {
+		return ""
+	}
+	shown := shownIn(blocks)
+	if shown.has(structured, 0) {
+		return ""
+	}
+	compact := structured.Get("@ugly").Raw
+	if !structured.IsObject() {
+		return compact
+	}
+	members := slices.DeleteFunc(rawjson.ParseObject(compact), func(m rawjson.Member) bool {
+		return len(m.Value) >= longMember && shown.has(gjson.Parse(m.Value), 0)
+	})
+	if len(members) == 0 && len(shown) > 0 {
+		return ""
+	}
+	return members.String()
+}
+
+// A valueSet has JSON values, each in its canonical form.
+type valueSet map[string]bool
+
+// shownIn returns the values that blocks show: each block itself, its text or
+// data as a string, and the JSON that its text is or has between other words.
+func shownIn(blocks []block) valueSet {
+	shown := valueSet{}
+	var texts []string
+	for _, b := range blocks {
+		if b.isBlank() {
+			continue
+		}
+		text := strings.TrimSpace(b.text.Str)
+		values := []string{b.whole.Raw, b.data.Raw, b.text.Raw, text}
+		for _, brackets := range []string{"{}", "[]"} {
+			if start, end := strings.IndexByte(text, brackets[0]), strings.LastIndexByte(text, brackets[1]); start >= 0 && start < end && end-start+1 < len(text) {
+				values = append(values, text[start:end+1])
+			}
+		}
+		for _, value := range values {
+			shown[canonical(value)] = true
+		}
+		texts = append(texts, b.text.Str)
+	}
+	if len(texts) > 1 {
+		shown[canonical(rawjson.Quote(strings.Join(texts, "\n")))] = true
+	}
+	delete(shown, "")
+	return shown
+}
+
+// has looks through the wrappers that SDKs add: an object with one member, and a
+// list whose elements have each become a block.
+func (s valueSet) has(value gjson.Result, depth int) bool {
+	if s[canonical(value.Raw)] {
+		return true
+	}
+	if value.Type != gjson.JSON || depth > 1 {
+		return false
+	}
+	count := 0
+	for _, part := range value.ForEach {
+		if count++; value.IsObject() && count > 1 || !s.has(part, depth+1) {
+			return false
+		}
+	}
+	return count > 0
+}
+
+// canonical returns one spelling for all those of a JSON value, or "" if text is none.
+func canonical(text string) string {
+	var value any
+	if json.Unmarshal(rawjson.Bytes(text), &value) != nil {
+		return ""
+	}
+	if text, ok := value.(string); ok {
+		return `"` + strings.TrimSpace(text)
+	}
+	encoded, _ := json.Marshal(value) // What was decoded can be encoded.
+	return rawjson.String(encoded)
+}

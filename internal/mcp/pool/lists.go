@@ -1,0 +1,243 @@
+package pool
+
+// This file reads a server's lists. Its tools come first. Its resources,
+// templates and prompts are read beside one another, and each joins the listing
+// when it arrives, so one that is slow or hangs holds nothing else up.
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/broadcast"
+	"github.com/extensionsettings/extension-settings/internal/mcp/client"
+)
+
+// otherListsWait is how long the tools wait for the other lists, so that most
+// servers' listings appear in one piece.
+const otherListsWait = time.Second
+
+// A listRead is one reading of a list other than the tools.
+type listRead struct {
+	kind       client.Kind
+	connection *connection
+	began      time.Time
+
+	arrived chan struct{} // closed when the next three are set
+	list    client.List
+	err     error
+	ended   time.Time
+
+	applied chan struct{} // closed when the listing has the outcome
+}
+
+func (s *Server) readLists() error {
+	c, err := s.acquire(s.life, false)
+	if err != nil {
+		return err
+	}
+	defer s.release(c)
+	s.mu.Lock()
+	s.outdated = false
+	s.mu.Unlock()
+
+	tools, err := c.client.List(s.life, client.Tools)
+	if err != nil {
+		err = fmt.Errorf("listing the tools: %w", err)
+		s.listingFailed(c, err)
+		return err
+	}
+	listing := NewListing(c.client.Instructions(), tools.Items, nil, c.client.Redact)
+	hasResources := s.Definition().ExposeResources && c.client.Offers("resources")
+	arrived, late := s.readOtherLists(c, hasResources)
+	for _, r := range arrived {
+		defer close(r.applied)
+	}
+	for _, r := range arrived {
+		if r.kind == client.Resources && r.err != nil && len(tools.Items) == 0 {
+			s.listingFailed(c, r.err)
+			s.applyLater(late)
+			return r.err
+		}
+	}
+	s.update(true, func(old *Listing) *Listing {
+		return listing.with(func(l *Listing) {
+			l.TTL, l.Partial = tools.TTL, hasResources
+			if old != nil && c.client.Offers("prompts") {
+				l.Prompts = old.Prompts
+			}
+			if old != nil && old.HasResources && hasResources {
+				l.ResourceLists = old.ResourceLists
+			}
+			l.HasResources = hasResources
+			for _, r := range arrived {
+				r.applyTo(l)
+			}
+		})
+	})
+	s.applyLater(late)
+	return nil
+}
+
+// readOtherLists starts to read each list that is not being read already, and waits a little for those.
+func (s *Server) readOtherLists(c *connection, hasResources bool) (arrived, late []*listRead) {
+	var kinds []client.Kind
+	if hasResources {
+		kinds = append(kinds, client.Resources, client.Templates)
+	}
+	if c.client.Offers("prompts") {
+		kinds = append(kinds, client.Prompts)
+	}
+	var started []*listRead
+	s.mu.Lock()
+	for _, kind := range kinds {
+		if last := s.reads[kind]; last == nil || last.connection != c || isClosed(last.arrived) {
+			started = append(started, s.startRead(c, kind, last != nil && isClosed(last.arrived) && last.err != nil))
+		}
+	}
+	s.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(s.life, otherListsWait)
+	defer cancel()
+	for _, r := range started {
+		if isClosed(r.arrived) || broadcast.Wait(ctx, r.arrived) == nil {
+			arrived = append(arrived, r)
+		} else {
+			late = append(late, r)
+		}
+	}
+	return arrived, late
+}
+
+// startRead reads a list in the background. Its caller holds the lock.
+func (s *Server) startRead(c *connection, kind client.Kind, failedBefore bool) *listRead {
+	r := &listRead{kind: kind, connection: c, began: time.Now(), arrived: make(chan struct{}), applied: make(chan struct{})}
+	s.reads[kind] = r
+	c.users++
+	s.pool.tasks.start(func() {
+		defer s.release(c)
+		defer close(r.arrived)
+		r.list, r.err = c.client.List(s.life, kind)
+		r.ended = time.Now()
+		if r.err == nil {
+			return
+		}
+		r.err = fmt.Errorf("listing the %s: %w", kind, r.err)
+		s.mu.Lock()
+		connected := s.connection == c
+		s.mu.Unlock()
+		if connected && !failedBefore && s.life.Err() == nil {
+			s.pool.options.Report(s.Explain(r.err))
+		}
+	})
+	return r
+}
+
+func (s *Server) applyLater(reads []*listRead) {
+	for _, r := range reads {
+		s.pool.tasks.start(func() {
+			defer close(r.applied)
+			<-r.arrived
+			s.edit(r.applyTo)
+		})
+	}
+}
+
+// applyTo puts the list into a listing. After a failure, what was known stays.
+func (r *listRead) applyTo(l *Listing) {
+	if r.err != nil {
+		return
+	}
+	redact := sparingWords(r.connection.client.Redact)
+	switch r.kind {
+	case client.Resources:
+		l.setResources(r.list.Items, redact)
+	case client.Templates:
+		l.setTemplates(r.list.Items, redact)
+	case client.Prompts:
+		l.setPrompts(r.list.Items, redact)
+	}
+	// SDKs say 0 wherever their user has said nothing, so that does not outweigh a real time.
+	if ttl := r.list.TTL; ttl != nil && *ttl > 0 && (l.TTL == nil || *l.TTL == 0 || *ttl < *l.TTL) {
+		l.TTL = ttl
+	}
+	r.list = client.List{}
+}
+
+// edit changes the lists of the listing in force, if there is one.
+func (s *Server) edit(change func(*Listing)) {
+	s.update(false, func(old *Listing) *Listing {
+		if old == nil {
+			return nil
+		}
+		return old.with(change)
+	})
+}
+
+// update puts the listing that next makes of the old one in force, and in the
+// cache. One that brings no news is saved only as often as the cache needs.
+func (s *Server) update(hasNewTools bool, next func(old *Listing) *Listing) {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	old := s.Listing()
+	listing := next(old)
+	if listing == nil {
+		return
+	}
+	news := !listing.offersTheSame(old) || listing.ListedAt.Sub(old.ListedAt) > 24*time.Hour
+	s.mu.Lock()
+	wasInherited := s.inherited
+	if news {
+		s.listing = listing
+		s.pool.changed.Notify()
+	}
+	if hasNewTools {
+		s.listedAt, s.inherited = listing.ListedAt, false
+	}
+	save := !s.inherited && (news || wasInherited || hasNewTools && listing.TTL != nil && *listing.TTL > 0)
+	s.mu.Unlock()
+	if !save {
+		return
+	}
+	if err := s.pool.cache.save(s.Definition(), listing); err != nil {
+		s.pool.options.Report(s.Explain(fmt.Errorf("the tools were not cached: %w", err)))
+	}
+}
+
+// awaitList waits for the latest reading of a list, if there has been one, and returns its error.
+func (s *Server) awaitList(ctx context.Context, kind client.Kind) error {
+	s.mu.Lock()
+	r := s.reads[kind]
+	s.mu.Unlock()
+	if r == nil {
+		return nil
+	}
+	if err := broadcast.Wait(ctx, r.applied); err != nil {
+		return err
+	}
+	return r.err
+}
+
+// ListResources brings all of the listing's resources up to date, however long
+// that takes. A list is trusted for ten times as long as it took to read, so
+// that a slow one is not read for every call.
+func (s *Server) ListResources(ctx context.Context) error {
+	s.mu.Lock()
+	r := s.reads[client.Resources]
+	fresh := r != nil && r.connection == s.connection && !s.outdated &&
+		(!isClosed(r.arrived) || r.err == nil && time.Since(r.ended) < 10*r.ended.Sub(r.began))
+	s.mu.Unlock()
+	if !fresh {
+		if err := s.reread(ctx); err != nil {
+			return err
+		}
+	}
+	return s.awaitList(ctx, client.Resources)
+}
+
+// NoteLink has the tool that reads any resource offered, since a result has linked to one.
+func (s *Server) NoteLink() {
+	if l := s.Listing(); l.Reader() != nil && !l.Linked {
+		s.edit(func(l *Listing) { l.Linked = true })
+	}
+}

@@ -1,0 +1,37 @@
+package schema
+
+import (
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"sync"
+)
+
+// patternPieces matches the pieces of a pattern that mean the same in JavaScript,
+// Python, Go and Java. What is left over is an inline flag, a named group, \A, \Z,
+// \p{L}, a POSIX class or the like.
+var patternPieces = sync.OnceValue(func() *regexp.Regexp {
+	const (
+		escape     = `\\[dDsSwWnrtfv^$\\.*+?()[\]{}|/]|\\x[[:xdigit:]]{2}|\\u[[:xdigit:]]{4}`
+		class      = `\[\^?(?:` + escape + `|\\-|[^\\\]])+\]`
+		quantifier = `(?:(?:[*+?]|\{\d+(?:,\d*)?\})\??)?`
+		atom       = `(?:` + escape + `|` + class + `|[^\\^$*+?()[\]{}|]|\))` + quantifier
+		other      = `\((?:\?(?:[:=!]|<[=!]))?|[|^$]|\\[bB]`
+	)
+	return regexp.MustCompile(`^(?:` + atom + `|` + other + `)*$`)
+})
+
+// forGo rewrites the pieces that Go lacks into ones of the same structure.
+var forGo = strings.NewReplacer(`\\`, `\\`, "(?=", "(?:", "(?!", "(?:", "(?<=", "(?:", "(?<!", "(?:")
+
+var unicodeEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\u([[:xdigit:]]{4})`) })
+
+// isPortable reports whether JavaScript compiles a pattern, and reads it as the server would.
+func isPortable(pattern string) bool {
+	if !patternPieces().MatchString(pattern) || strings.Contains(pattern, "[:") || strings.Contains(pattern, "[^]") {
+		return false
+	}
+	// Go's parser checks the rest: that brackets pair up, and that ranges are in order.
+	_, err := syntax.Parse(unicodeEscape().ReplaceAllString(forGo.Replace(pattern), `\x{$1}`), syntax.Perl)
+	return err == nil
+}
