@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
@@ -88,6 +89,21 @@ func TestTheStartOfARequestNeverChangesBesideCodemode(t *testing.T) {
 	u.Must(u.Pi("-p", "go", "again"))
 	u.expectCalls("echo")
 	u.expectSameStart(model)
+}
+
+func TestInstructionsAreGivenAgainAfterACompaction(t *testing.T) {
+	u := newGatewayUser(t)
+	u.serve(object{"fake": fake(object{}, "-instructions", "Rules of fake.")})
+	u.Write(".pi/agent/extensions/compact.ts", `export default (pi) => pi.on("session_before_compact", ({ preparation }) =>
+		({ compaction: { summary: "earlier", firstKeptEntryId: preparation.firstKeptEntryId, tokensBefore: 1 } }))`)
+	settings, _ := sjson.Set(u.Read(".pi/agent/settings.json"), "compaction.keepRecentTokens", 1)
+	u.Write(".pi/agent/settings.json", settings)
+	model := u.Model(testbed.Script(toolSearch("echo"), testbed.Say("found it"), callTool("fake__echo", nil)))
+	pi := u.StartRPC()
+	pi.Prompt("go")
+	pi.Request(object{"type": "compact"})
+	pi.Prompt("again")
+	u.expectOnce(model.Last(), "Rules of fake.")
 }
 
 func TestDirectToolsThatComeLateAreCalledLikeOthers(t *testing.T) {
@@ -189,6 +205,7 @@ func TestPisListOfToolsLimitsTheGatewayAsItDoesPisOwnMCP(t *testing.T) {
 		{"read,codemode", "server", []testbed.Reply{script}, "codemode read", "drop-table echo"},
 		{"codemode,mcp__db__*", "mcp", []testbed.Reply{script}, "codemode mcp__db__query", "drop-table"},
 		{"CallTool,mcp__db__*", "server", both, "CallTool mcp__db__query", "drop-table"},
+		{"ToolSearch,CallTool", "server", append(both, callTool("db:query", nil)), "CallTool ToolSearch", "drop-table echo"},
 		{"CallTool,other__echo", "server", both, "CallTool", "echo"},
 		{"ToolSearch,other__echo", "server", []testbed.Reply{toolSearch("echo"), testbed.Call("other__echo", nil)}, "ToolSearch", "echo"},
 	} {
