@@ -64,7 +64,7 @@ func (c *Catalog) selected(selection []string, visible func(*Tool) bool) Found {
 			continue
 		}
 		// A tool's name may have spaces, so only now are they taken for commas.
-		for _, name := range strings.Fields(entry) {
+		for name := range strings.FieldsSeq(entry) {
 			tools := c.called(name, visible, true)
 			if len(tools) == 0 {
 				found.Unknown = append(found.Unknown, name)
@@ -84,10 +84,16 @@ func (c *Catalog) mentioned(query string, visible func(*Tool) bool) []*Tool {
 	onlyNames := true
 	for word := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		word = strings.Trim(word, quotes+".;?")
+		plain := !strings.ContainsAny(word, "_-.:/") && (word == "" || !strings.ContainsFunc(word[1:], unicode.IsUpper))
+		// Most queries are plain words, and need not pay for the index of spellings.
+		if plain && (!onlyNames || !slices.ContainsFunc(c.Tools, func(t *Tool) bool { return t.OriginalName == word })) {
+			onlyNames = false
+			continue
+		}
 		tools := c.called(word, visible, false)
 		tools = tools[:min(len(tools), bestMatches)]
 		all, onlyNames = append(all, tools...), onlyNames && len(tools) > 0
-		if len(tools) > 0 && (strings.ContainsAny(word, "_-.:/") || strings.ContainsFunc(word[1:], unicode.IsUpper)) {
+		if !plain {
 			unmistakable = append(unmistakable, tools...)
 		}
 	}

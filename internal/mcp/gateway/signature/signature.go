@@ -235,7 +235,7 @@ func (w *writer) refer(reference string) string {
 func (w *writer) definitions(separator string) string {
 	var text strings.Builder
 	document := document{root: w.root}
-	for i := 0; i < len(w.references); i++ { // Each may bring more.
+	for i := range len(w.references) { // Each may bring more.
 		reference := w.references[i]
 		fmt.Fprintf(&text, "%s%s = %s", separator, w.refer(reference), w.value(document.resolve(reference), 0))
 	}
