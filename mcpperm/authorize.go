@@ -105,7 +105,7 @@ func (m *Manager) ask(ctx context.Context, e evaluation, question Question) erro
 	case answer.Choice != Once:
 		rule, _ := e.ruleFor(answer.Choice)
 		if _, err := m.AddRule(rule); err != nil {
-			question.Detail += printable.Block("\nThe rule was not saved: " + err.Error())
+			question.Detail = printable.Block("The rule was not saved: "+err.Error()+"\n") + question.Detail
 			question.Options = slices.DeleteFunc(slices.Clone(question.Options), func(o Option) bool {
 				return o.Choice != Once && o.Choice != ForSession && o.Choice != No
 			})

@@ -110,7 +110,7 @@ func explainFailedCall(err error) error {
 
 func (a *app) printResult(answer gateway.Result) (err error) {
 	if a.json {
-		err = a.printText(string(answer.Raw))
+		err = a.printRawJSON(string(answer.Raw))
 	} else {
 		err = a.printText(result.Text(answer.Encoded()))
 	}

@@ -31,7 +31,7 @@ func (a *app) toolsCommand() *cobra.Command {
 Only servers that are not in the cache are started. One that takes more than 5 seconds
 is left out, unless it is named or --refresh is given.`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeFromCache(func(g *gateway.Gateway) []string { return g.Config().Names() }),
+		ValidArgsFunction: a.completeFromCache(serverNames),
 	}, func(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, args []string) error {
 		defer a.renewStale(ctx, g, caller, args)
 		if len(args) > 0 {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
@@ -88,14 +87,15 @@ func (a *app) roster() (*workspace.Workspace, subagents.Roster, error) {
 	return ws, roster, err
 }
 
-func (a *app) completeAgent(_ *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+func (a *app) completeAgent(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	offered := offers{typed: typed}
 	if _, roster, err := a.roster(); err == nil && len(args) == 0 {
 		agents, _ := roster.List()
 		for _, agent := range agents {
 			if agent.Usable() {
-				ids = append(ids, cobra.CompletionWithDesc(printable.Line(agent.ID), printable.Line(agent.Description)))
+				offered.add(agent.ID, agent.Description)
 			}
 		}
 	}
-	return ids, cobra.ShellCompDirectiveNoFileComp
+	return offered.words, cobra.ShellCompDirectiveNoFileComp
 }

@@ -40,13 +40,6 @@ func JSON(text string) string {
 	return escape(strings.ReplaceAll(text, "\r", ""), unsafe, jsonEscape)
 }
 
-// Completion returns a candidate for a shell's completion: the word and, after
-// a tab, the first line of its description, if it has one.
-func Completion(word, description string) string {
-	const longestDescription = 80
-	return strings.TrimSuffix(Line(word)+"\t"+Line(FirstLine(description, longestDescription)), "\t")
-}
-
 func needsEscape(r rune) bool {
 	if r < utf8.RuneSelf {
 		return unicode.IsControl(r)

@@ -33,15 +33,6 @@ func TestExactShowsWhatOnlyLooksLikeASpace(t *testing.T) {
 	}
 }
 
-func TestCompletionIsOneLineWithOneTab(t *testing.T) {
-	if got := printable.Completion("a\tb\x1b", "does\u202e\tit\nmore"); got != `a\tb\x1b`+"\t"+`does\u202e\tit` {
-		t.Errorf("got %q", got)
-	}
-	if got := printable.Completion("word", ""); got != "word" {
-		t.Errorf("got %q", got)
-	}
-}
-
 func FuzzJSONIsSafeAndDecodesTheSame(f *testing.F) {
 	for _, seed := range []string{"plain", "\x1b\x7f\u009b\r", "\\\u202e", "\U000e0041", "👩\u200d💻"} {
 		f.Add(seed)
