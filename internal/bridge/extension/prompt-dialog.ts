@@ -60,7 +60,7 @@ export class Dialog {
 		private readonly around: Surroundings,
 		private readonly finish: (answer: Answer | null) => void,
 	) {
-		const placeholder = question.options ? "type to search" : question.text;
+		const placeholder = question.options ? "type to search" : question.text?.replace(/\p{Cc}/gu, " ");
 		this.field = new Input({ placeholder, placeholderStyle: (text) => around.theme.fg("dim", text) });
 		this.field.setValue(question.typed ?? "");
 		this.search();
@@ -319,8 +319,8 @@ function wrap(text: string | undefined, width: number): string[] {
 		let [start, space, used, usedAtSpace, prefix] = [0, 0, 0, 0, ""];
 		let offset = 0;
 		for (const character of line) {
-			// The selector that turns a symbol into an emoji also widens it.
-			const columns = character <= "~" || character === "\ufe0f" ? 1 : visibleWidth(character);
+			// A mark has no width alone, but can widen what it joins. Counting too much loses nothing.
+			const columns = character <= "~" ? 1 : Math.max(1, visibleWidth(character));
 			// A break that leaves most of a line empty would cost more than a broken word.
 			if (character === " " && used > width / 2) [space, usedAtSpace] = [offset, used];
 			if (used + columns > width && offset > start) {

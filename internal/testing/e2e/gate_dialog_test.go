@@ -238,6 +238,9 @@ func TestEveryArgumentCanBeRead(t *testing.T) {
 	h.Model(testbed.Script(testbed.Call("mcp__db__args", arguments)))
 	p := sitDown(t, h.Pi("go"), 80, 24)
 	p.see("more lines", "enter confirm")
+	p.Type("\x1b[<65;10;10M") // the mouse wheel
+	p.AwaitGone("  a00: ")
+	p.Type(testbed.Left)
 	for i, size := range [][2]uint16{{80, 24}, {40, 24}, {60, 14}} {
 		if above := regexp.MustCompile(`↑ \d+ more lines`).FindString(p.Screen()); i > 0 {
 			p.Resize(size[0], size[1])
@@ -282,6 +285,22 @@ func TestEscapeStopsTheRun(t *testing.T) {
 			}
 			h.expectCalls(0)
 		})
+	}
+}
+
+func TestCancellingInRPCModeStopsTheRun(t *testing.T) {
+	t.Parallel()
+	h := newGatedHome(t, object{"db": fake(object{"exposure": "direct"})}, `{}`)
+	call := testbed.ToolCall{Name: "mcp__db__args"}
+	model := h.Model(testbed.Script(testbed.Reply{Calls: []testbed.ToolCall{call, call}}))
+	pi, dialogs := h.StartRPC(), 0
+	pi.Answer = func(gjson.Result) object {
+		dialogs++
+		return object{"cancelled": true}
+	}
+	pi.Prompt("go")
+	if requests := len(model.Requests()); dialogs != 1 || requests != 1 {
+		t.Errorf("there were %d dialogs and %d requests to the model", dialogs, requests)
 	}
 }
 

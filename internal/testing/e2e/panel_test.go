@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -129,6 +130,29 @@ func TestPanelShowsAFailureAndSwitchesAServerOff(t *testing.T) {
 	if entry := gjson.Get(u.Read(".pi/agent/mcp.json"), "mcpServers.broken"); entry.Get("enabled").Bool() || !entry.Get("[disabled,enabled].0").Exists() {
 		t.Errorf("the switch was not saved: %s", entry)
 	}
+}
+
+func TestPanelSignsIn(t *testing.T) {
+	u := newGatewayUser(t)
+	remote := mcptest.Listen("-oauth")
+	defer remote.Close()
+	u.serve(object{"web": object{"url": remote.URL}})
+	u.Write(".pi/agent/settings.json", object{"tuiMode": "regular"})
+	u.Env = append(u.Env, "BROWSER=true")
+	u.Model(testbed.Script())
+	p := sitDown(t, u.Pi(), 80, 24)
+	p.Await("MCP 1 ready")
+	p.openPanel()
+	p.Type(testbed.Enter)
+	p.pick("sign in")
+	_, page, _ := strings.Cut(p.see("Waiting for the sign-in", "If the browser"), "Sign in on this page:")
+	page, _, _ = strings.Cut(page, "If the browser")
+	address, err := mcptest.Approve(strings.Join(strings.Fields(page), ""))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.Type(pasted(address), testbed.Enter)
+	p.see("Signed in. web: connected", "Sign out")
 }
 
 func TestSlashMCPSignsInThroughABrowser(t *testing.T) {
