@@ -44,10 +44,19 @@ func TestOtherProgramsCheckTextAsTheAdapterDoes(t *testing.T) {
 	a, store := openLimits(t)
 	must(t, a.Publish())
 	for _, c := range []struct{ id, text, stored string }{
-		{"retries", "0", "0"}, {"retries", "-1", ""},
-		{"cost", " 2.50", "2.5"}, {"cost", "-0.01", ""}, {"cost", "NaN", ""},
-		{"timeout", "60m", "1h"}, {"timeout", "0", "0s"}, {"timeout", "10", ""}, {"timeout", "-1s", ""}, {"timeout", "25h", ""},
-		{"columns", "b, a", "b,a"}, {"columns", "a,a", ""}, {"columns", "c", ""},
+		{"retries", "0", "0"},
+		{"retries", "-1", ""},
+		{"cost", " 2.50", "2.5"},
+		{"cost", "-0.01", ""},
+		{"cost", "NaN", ""},
+		{"timeout", "60m", "1h"},
+		{"timeout", "0", "0s"},
+		{"timeout", "10", ""},
+		{"timeout", "-1s", ""},
+		{"timeout", "25h", ""},
+		{"columns", "b, a", "b,a"},
+		{"columns", "a,a", ""},
+		{"columns", "c", ""},
 	} {
 		setting := registry.New(store).Read().Setting(settingsstore.Key{Extension: "demo", ID: c.id})
 		checked, saved := setting.Check(adapter.Global, c.text), a.Save(adapter.Global, adapter.SetText(c.id, c.text))
