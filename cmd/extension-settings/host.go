@@ -3,6 +3,9 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +26,8 @@ func (a *app) hostCommand() *cobra.Command {
 			if plan {
 				return a.printPlan(cmd)
 			}
+			// A write to a Pi that was killed must not end the host, which has its subagents' work to save.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
 			ctx, release := proc.WhileParentLives(ctx)

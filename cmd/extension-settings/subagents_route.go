@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/extensionsettings/extension-settings/internal/host"
-	"github.com/extensionsettings/extension-settings/internal/runner"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -18,9 +17,9 @@ func (f *parentFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.thinking, "thinking", "", "the parent's thinking `level`")
 }
 
-func (f *parentFlags) standIn() (host.StandIn, error) {
+func (f *parentFlags) shellParent() (host.ShellParent, error) {
 	level, err := subagents.ParseLevel(f.thinking)
-	return host.StandIn{Model: f.model, Thinking: level}, err
+	return host.ShellParent{Model: f.model, Thinking: level}, err
 }
 
 func (a *app) subagentsRouteCommand() *cobra.Command {
@@ -51,7 +50,7 @@ func (a *app) subagentsRouteCommand() *cobra.Command {
 }
 
 func (a *app) routeAgent(ctx context.Context, name string, flags parentFlags, modelsFile string) (route subagents.Route, err error) {
-	standIn, err := flags.standIn()
+	shellParent, err := flags.shellParent()
 	if err != nil {
 		return route, err
 	}
@@ -71,8 +70,8 @@ func (a *app) routeAgent(ctx context.Context, name string, flags parentFlags, mo
 		return route, err
 	}
 	a.warnAll(store.Load().Problems)
-	standIn.ModelsFile = modelsFile
-	parent, err := standIn.Describe(ctx, ws, runner.Needs{})
+	shellParent.ModelsFile = modelsFile
+	parent, err := shellParent.Describe(ctx, ws)
 	if err != nil {
 		return route, err
 	}

@@ -92,7 +92,7 @@ func (a *app) noteUnmatchedTiers(ctx context.Context, profiles map[string]subage
 	var parent runner.Parent
 	ws, err := a.workspace()
 	if err == nil {
-		parent, err = host.StandIn{ModelsFile: modelsFile}.Describe(ctx, ws, runner.Needs{})
+		parent, err = host.ShellParent{ModelsFile: modelsFile}.Describe(ctx, ws)
 	}
 	if err != nil {
 		a.note("saved, but the tiers were not checked against the models: %v", err)

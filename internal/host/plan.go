@@ -2,17 +2,14 @@ package host
 
 import (
 	"context"
-	"os"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/doctor"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/runner"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
-
-// parentVariable is set in a subagent's Pi, to the socket of the parent's host.
-const parentVariable = "EXTENSION_SETTINGS_PARENT"
 
 // A Plan tells the bridge which parts to attach, and what each needs for that.
 type Plan struct {
@@ -39,19 +36,20 @@ func MakePlan(ctx context.Context, dirs pi.Dirs, piArgs []string) (Plan, error) 
 		plan.Notices = append(plan.Notices, printable.Line(err.Error()))
 	}
 
-	isSubagent := os.Getenv(parentVariable) != ""
+	isSubagent := runner.InsideSubagent(dirs) // A subagent's shell command started this Pi.
 	var running []bridge.Part
-	var conflicting []string
+	var announcements []string
 	for _, state := range states {
 		switch {
-		case state.Part == bridge.Gateway && args.NoMCP:
-		case state.Runs(), state.Part == bridge.Subagents && isSubagent: // It brings a subagent its instructions.
+		case state.Part == bridge.Gateway && args.NoMCP, state.Part == bridge.Subagents && isSubagent:
+		case state.Runs():
 			running = append(running, state.Part)
-		case state.Conflicts() && !isSubagent:
-			conflicting = append(conflicting, printable.Line("extension-settings: "+state.Notice()))
+		case state.Conflicts():
+			announcements = append(announcements, printable.Line("extension-settings: "+state.Notice()))
 		}
 	}
-	plan.Announcements = bridge.Unannounced(dirs, conflicting)
+	announcements = append(announcements, backUpSettings(dirs)...)
+	plan.Announcements = bridge.Unannounced(dirs, announcements)
 	h := newHost(ws, running)
 	h.args = args
 	if !h.runs(bridge.Permissions) && !h.runs(bridge.Gateway) {

@@ -23,9 +23,8 @@ import (
 type hello struct {
 	Revision string        `json:"revision"`
 	Parts    []bridge.Part `json:"parts"`
-	// Command and Args are how this Pi was started.
-	Command []string `json:"command"`
-	Args    []string `json:"args"`
+	// Args are those with which this Pi was started.
+	Args []string `json:"args"`
 
 	Project       string `json:"project"`
 	Trusted       bool   `json:"trusted"`
@@ -40,7 +39,7 @@ func (h hello) workspace(agentDir string) (*workspace.Workspace, error) {
 	return workspace.New(workspace.Options{AgentDir: agentDir, ProjectDir: h.Project, Approval: approval, MCPConfig: args.MCPConfig})
 }
 
-// A session is the connection to one bridge: the user's Pi, or a subagent's.
+// A session is the connection to one bridge: that of the user's session in Pi, or of a subagent's.
 type session struct {
 	hello hello
 	// agent is a subagent's id, and empty in the user's own session.
@@ -59,10 +58,19 @@ type session struct {
 
 var errOtherRevision = errors.New("extension-settings was upgraded while Pi was running; run /reload")
 
-// accept reads a bridge's hello.
-func accept(in io.Reader, out io.Writer) (*session, error) {
+func newSession() *session {
 	s := &session{calls: map[string]jsonrpc.Handler{}, notifications: map[string]jsonrpc.Listener{}}
 	s.prompts = prompt.NewQueue(prompt.Func(s.ask))
+	return s
+}
+
+func (s *session) connect(transport jsonrpc.Transport) {
+	s.conn = jsonrpc.Over(transport, jsonrpc.Options{Calls: s.calls, Notifications: s.notifications})
+}
+
+// accept reads a bridge's hello.
+func accept(in io.Reader, out io.Writer) (*session, error) {
+	s := newSession()
 	buffered := bufio.NewReader(in)
 	line, err := buffered.ReadBytes('\n')
 	if err == nil {
@@ -75,7 +83,7 @@ func accept(in io.Reader, out io.Writer) (*session, error) {
 		return nil, errOtherRevision
 	}
 	s.base = callerFor(pi.ParseArgs(s.hello.Args))
-	s.conn = jsonrpc.New(buffered, out, jsonrpc.Options{Calls: s.calls, Notifications: s.notifications})
+	s.connect(jsonrpc.Stream(buffered, out))
 	return s, nil
 }
 
@@ -101,8 +109,11 @@ const (
 
 // tell shows text to the person at this Pi, and not to its model.
 func (s *session) tell(level, text string) {
-	notice := map[string]string{"level": level, "text": printable.Block(text)}
-	_ = jsonrpc.Notify(s.ctx, s.conn, "notice", notice) // It fails only when nobody is left to tell.
+	s.notify("notice", map[string]string{"level": level, "text": printable.Block(text)})
+}
+
+func (s *session) notify(method string, params any) {
+	_ = jsonrpc.Notify(s.ctx, s.conn, method, params) // It fails only when nobody is left to tell.
 }
 
 // warn shows each problem.

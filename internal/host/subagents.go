@@ -3,46 +3,59 @@ package host
 import (
 	"context"
 	"errors"
-	"os"
 	"sync"
 
-	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/runner"
 )
 
+// subagentsPart routes to the runner of the user's Pi.
 type subagentsPart struct {
-	host     *Host
-	reported sync.Map // the problems of agents that the user has been told
+	host *Host
+	// tunnels has the *tunnel of each subagent's session, by its key.
+	tunnels sync.Map
 
 	mu     sync.Mutex
 	runner *runner.Runner // nil until the user's bridge opens it
 }
 
-func (p *subagentsPart) plan(context.Context) any {
-	return map[string]bool{"isChild": os.Getenv(parentVariable) != ""}
-}
+func (p *subagentsPart) plan(context.Context) any { return struct{}{} }
 
-// attach serves the user's Pi. A child gets its own methods when it is admitted.
 func (p *subagentsPart) attach(s *session) {
-	if s != p.host.user {
-		return
-	}
 	s.calls["subagents/open"] = jsonrpc.Handle(p.open)
-	s.calls["subagents/roster"] = withRunner(p, p.describeRoster)
+	s.calls["subagents/roster"] = withRunner(p, p.roster)
+	s.calls["subagents/agents"] = withRunner(p, agentIDs)
 	s.calls["subagents/launch"] = withRunner(p, p.launch)
-	s.calls["subagents/wait"] = withRunner(p, waitForChild)
-	s.calls["subagents/collect"] = withRunner(p, collectChild)
-	s.calls["subagents/steer"] = withRunner(p, steerChild)
-	s.calls["subagents/stop"] = withRunner(p, stopChild)
-	s.calls["subagents/interrupt"] = withRunner(p, simply((*runner.Runner).Interrupt))
-	s.calls["subagents/close"] = withRunner(p, simply((*runner.Runner).Close))
-	s.calls["subagents/mail"] = withRunner(p, readMail)
-	s.calls["subagents/list"] = withRunner(p, listChildren)
-	s.calls["subagents/transcript"] = withRunner(p, readTranscript)
-	s.notifications["subagents/delivered"] = jsonrpc.Listen(func(letter string) {
+	s.calls["subagents/start"] = withRunner(p, p.start)
+	s.calls["subagents/collect"] = withRunner(p, collect)
+	s.calls["subagents/pending"] = withRunner(p, func(ctx context.Context, r *runner.Runner, moment runner.Moment) ([]runner.Notification, error) {
+		return r.Deliverable(ctx, moment), nil
+	})
+	s.calls["subagents/steer"] = withRunner(p, func(_ context.Context, r *runner.Runner, c childParams) (toolResult, error) {
+		return toolResult{Text: "The subagent gets the message before its next turn."}, r.Steer(c.ID, c.Message, runner.FromParent)
+	})
+	s.calls["subagents/reply"] = withRunner(p, func(ctx context.Context, r *runner.Runner, c childParams) (struct{}, error) {
+		return struct{}{}, r.Reply(ctx, c.ID, c.Message)
+	})
+	s.calls["subagents/list"] = withRunner(p, func(_ context.Context, r *runner.Runner, _ any) (runner.Overview, error) {
+		return r.Overview(), nil
+	})
+	s.calls["subagents/page"] = withRunner(p, func(_ context.Context, r *runner.Runner, c childParams) (runner.Page, error) {
+		return r.Page(c.ID, c.Offset)
+	})
+	s.calls["subagents/diff"] = withRunner(p, func(_ context.Context, r *runner.Runner, c childParams) (string, error) {
+		diff, err := r.Diff(c.ID)
+		return printable.Block(printable.Truncate(diff, 1<<20)), err
+	})
+	s.calls["subagents/wait"] = withoutResult(p, func(ctx context.Context, r *runner.Runner, id string) { r.Wait(ctx, id) })
+	s.calls["subagents/stop"] = withoutResult(p, func(_ context.Context, r *runner.Runner, id string) { r.Stop(id) })
+	s.calls["subagents/interrupt"] = withoutResult(p, func(_ context.Context, r *runner.Runner, _ string) { r.Interrupt() })
+	s.calls["subagents/close"] = withoutResult(p, func(_ context.Context, r *runner.Runner, _ string) { r.Close() })
+	s.notifications["subagents/message"] = jsonrpc.Listen(p.receive)
+	s.notifications["subagents/delivered"] = jsonrpc.Listen(func(id string) {
 		if r := p.opened(); r != nil {
-			r.Delivered(letter)
+			r.Delivered(id)
 		}
 	})
 }
@@ -68,65 +81,102 @@ func withRunner[P, R any](p *subagentsPart, f func(context.Context, *runner.Runn
 	})
 }
 
-func simply(f func(*runner.Runner)) func(context.Context, *runner.Runner, any) (any, error) {
-	return func(_ context.Context, r *runner.Runner, _ any) (any, error) {
-		f(r)
+func withoutResult(p *subagentsPart, f func(ctx context.Context, r *runner.Runner, id string)) jsonrpc.Handler {
+	return withRunner(p, func(ctx context.Context, r *runner.Runner, c childParams) (struct{}, error) {
+		f(ctx, r, c.ID)
 		return struct{}{}, nil
-	}
+	})
 }
 
 // open makes the runner of the user's Pi session, whose id is empty if Pi does not save it.
-func (p *subagentsPart) open(_ context.Context, sessionID string) (any, error) {
+func (p *subagentsPart) open(_ context.Context, sessionID string) (struct{}, error) {
 	user := p.host.user
-	options := runner.Options{
-		Session:  sessionID,
-		Prompter: user.prompter(),
-		Describe: func(ctx context.Context, needs runner.Needs) (runner.Parent, error) {
-			return p.describe(ctx, user, needs)
-		},
-		Charge: func(charge runner.Charge) {
-			_ = jsonrpc.Notify(user.ctx, user.conn, "subagents/charge", charge) // It fails only when Pi is gone.
-		},
-	}
-	r, err := p.startRunner(options)
+	r, err := p.startRunner(user, runner.Options{
+		Session: sessionID, Prompter: user.prompter(), StopOnDismiss: user.hello.Mode == "tui",
+		Describe: user.describe,
+		Charge:   func(charge runner.Charge) { user.notify("subagents/charge", charge) },
+		Emit:     func(event runner.Event) { user.notify("subagents/event", event) },
+	})
 	if err == nil {
-		go watchChildren(user.ctx, r, func() { publishChildren(user, r) })
+		go r.Watch(user.ctx, func() { user.notify("subagents/status", r.Widget()) })
 	}
 	return struct{}{}, err
 }
 
-// startRunner adds what is the same inside Pi and in the shell.
-func (p *subagentsPart) startRunner(options runner.Options) (*runner.Runner, error) {
+// startRunner adds what is the same inside Pi and in the shell. Sessions run in parent's Pi.
+func (p *subagentsPart) startRunner(parent *session, options runner.Options) (*runner.Runner, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.runner != nil {
 		return nil, errors.New("the subagents are open already")
 	}
-	ws, hasUI := p.host.ws, options.Prompter != nil
-	options.Dirs, options.Approved = ws.Dirs, ws.Trusted
-	describe := options.Describe
-	options.Describe = func(ctx context.Context, needs runner.Needs) (runner.Parent, error) {
-		parent, err := describe(ctx, needs)
-		if p.host.runs(bridge.Gateway) { // Otherwise a child does not know the flag.
-			parent.MCPConfig = ws.MCPConfig
-		}
-		return parent, err
-	}
-	options.Admit = func(id, agent string) ([]string, func(), error) {
-		return p.admit(agent, hasUI, func(s *session) { p.register(s, id) })
-	}
+	options.Dirs, options.Trusted, options.MCPTools = p.host.ws.Dirs, p.host.ws.Trusted, p.mcpTools
+	options.RunSession = func(ctx context.Context, run *runner.Run) error { return p.runSession(ctx, parent, run) }
 	var err error
 	p.runner, err = runner.New(options)
 	return p.runner, err
 }
 
-// describe asks a Pi how things stand in it.
-func (p *subagentsPart) describe(ctx context.Context, s *session, needs runner.Needs) (runner.Parent, error) {
-	parent, err := jsonrpc.Call[runner.Parent](ctx, s.conn, "subagents/describe", needs)
-	if err != nil {
-		return parent, err
+func (s *session) describe(ctx context.Context, needs runner.Needs) (runner.Parent, error) {
+	return jsonrpc.Call[runner.Parent](ctx, s.conn, "subagents/describe", needs)
+}
+
+// roster lists the agents for the system prompt. The model never hears of a
+// broken one, so the user is told.
+func (p *subagentsPart) roster(_ context.Context, r *runner.Runner, _ any) (string, error) {
+	agents, problems, err := r.Agents()
+	p.host.user.warn(problems...)
+	return runner.DescribeAgents(agents), err
+}
+
+func agentIDs(_ context.Context, r *runner.Runner, _ any) ([]string, error) {
+	agents, _, err := r.Agents()
+	ids := make([]string, len(agents))
+	for i, agent := range agents {
+		ids[i] = printable.Line(agent.ID)
 	}
-	parent.Command = s.hello.Command
-	parent.Bridge, err = bridgeEntry(p.host.ws.Dirs)
-	return parent, err
+	return ids, err
+}
+
+// childParams has the arguments of every call about one child.
+type childParams struct {
+	ID      string `json:"agent_id"`
+	Verbose bool   `json:"verbose"`
+	Message string `json:"message"`
+	Offset  int64  `json:"offset"`
+}
+
+// A toolResult is what one of the parent's tools returns to the model.
+type toolResult struct {
+	Text     string        `json:"text"`
+	NextStep string        `json:"nextStep"`
+	IsError  bool          `json:"isError"`
+	Status   runner.Status `json:"status"`
+}
+
+func toolResultOf(result runner.Result) toolResult {
+	return toolResult{result.Report(), result.NextStep(), result.State == runner.Failed || result.State == runner.Stopped, result.Status}
+}
+
+func (p *subagentsPart) launch(ctx context.Context, r *runner.Runner, request runner.Request) (toolResult, error) {
+	launched, err := r.Launch(ctx, request)
+	for _, note := range launched.Notes {
+		p.host.user.tell(levelWarning, note)
+	}
+	return toolResultOf(launched), err
+}
+
+// start is launch for the person.
+func (p *subagentsPart) start(ctx context.Context, r *runner.Runner, request runner.Request) (toolResult, error) {
+	request.ByUser, request.Background = true, new(true)
+	return p.launch(ctx, r, request)
+}
+
+func collect(_ context.Context, r *runner.Runner, params childParams) (toolResult, error) {
+	result, err := r.Collect(params.ID)
+	answer := toolResultOf(result)
+	if err == nil && params.Verbose {
+		answer.Text += "\n\n" + r.Verbose(result.Status)
+	}
+	return answer, err
 }

@@ -1,89 +1,155 @@
 package host
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
+	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/internal/runner"
+	"github.com/extensionsettings/extension-settings/internal/runner/headless"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
+	"github.com/extensionsettings/extension-settings/subagents"
 )
 
-// A ShellRun is one subagent run with no Pi for a parent.
+// A ShellParent describes the parent for a command in the shell, which has none.
+type ShellParent struct {
+	// Model and Thinking are what routing starts from. If both are empty, they
+	// are those with which Pi would start.
+	Model    string
+	Thinking subagents.Level
+	// ModelsFile, if set, lists the models, and Pi is not asked.
+	ModelsFile string
+}
+
+// Describe tells what the parent would be like.
+func (p ShellParent) Describe(ctx context.Context, ws *workspace.Workspace) (runner.Parent, error) {
+	if p.ModelsFile != "" {
+		models, err := runner.ReadModels(p.ModelsFile)
+		return p.apply(runner.Parent{Models: models}), err
+	}
+	s := newSession()
+	stop, err := startHeadless(ctx, ws, s)
+	if err != nil {
+		return runner.Parent{}, err
+	}
+	defer stop()
+	parent, err := s.describe(ctx, runner.Needs{Trusted: ws.Trusted()})
+	return p.apply(parent), err
+}
+
+func (p ShellParent) apply(parent runner.Parent) runner.Parent {
+	parent.Flags, parent.DefaultTools = runner.Flags{}, true // The flags were ours.
+	if p.Model != "" || p.Thinking != "" {
+		parent.Model, parent.Thinking = cmp.Or(p.Model, parent.Model), p.Thinking
+	}
+	return parent
+}
+
+// startHeadless starts a Pi of our own, and serves it as s until stop is called.
+func startHeadless(ctx context.Context, ws *workspace.Workspace, s *session) (stop func(), err error) {
+	entry, err := bridgeEntry(ws.Dirs)
+	if err != nil {
+		return nil, err
+	}
+	process, err := headless.Start(ctx, ws, entry)
+	if err != nil {
+		return nil, err
+	}
+	s.connect(process)
+	// The session outlives ctx, so that a run that is interrupted can be stopped.
+	served, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	s.ctx = served
+	go func() {
+		defer cancel()
+		_ = s.conn.Run(served) // Whoever has a call open hears of the failure.
+	}()
+	return process.Stop, nil
+}
+
+// bridgeEntry returns the bridge for our own Pi to load: the installed one, which
+// Pi then does not load twice, or else a copy.
+func bridgeEntry(dirs pi.Dirs) (string, error) {
+	if _, err := bridge.Refresh(dirs); err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(bridge.Entry(dirs)); err == nil {
+		return bridge.Entry(dirs), nil
+	}
+	return bridge.Write(dirs.Own("bridge").Path)
+}
+
+// A ShellRun is one subagent run from the shell.
 type ShellRun struct {
 	Request runner.Request
-	Parent  StandIn
+	Parent  ShellParent
 	// Prompter is nil if nobody can answer a dialog.
 	Prompter prompt.Prompter
-	// Tell gets each line of progress.
-	Tell func(line string)
+	// Progress gets each line of progress.
+	Progress func(line string)
 }
 
 // Run is the child's host, until its run or ctx ends.
 func (run ShellRun) Run(ctx context.Context, ws *workspace.Workspace) (runner.Result, error) {
-	if os.Getenv(parentVariable) != "" {
+	if runner.InsideSubagent(ws.Dirs) {
 		return runner.Result{}, errors.New("a subagent cannot start subagents")
+	}
+	sessionID, err := run.sessionID(ws)
+	if err != nil {
+		return runner.Result{}, err
 	}
 	running, err := runningParts(ws)
 	if err != nil {
 		return runner.Result{}, err
 	}
-	h := newHost(ws, running)
-	defer h.close()
-	r, err := h.subagents.startRunner(runner.Options{
-		Prompter: run.Prompter, Charge: func(runner.Charge) {},
+	h, s, stop := newHost(ws, running), newSession(), func() {}
+	s.hello.HasUI = run.Prompter != nil
+	s.notifications["subagents/message"] = jsonrpc.Listen(h.subagents.receive)
+	defer func() {
+		h.close()
+		stop()
+	}()
+	r, err := h.subagents.startRunner(s, runner.Options{
+		Session: sessionID, Prompter: run.Prompter, Charge: func(runner.Charge) {}, Emit: func(runner.Event) {},
+		// Pi starts only once the request is known to be sound.
 		Describe: func(ctx context.Context, needs runner.Needs) (runner.Parent, error) {
-			return run.Parent.Describe(ctx, ws, needs)
+			stopPi, err := startHeadless(ctx, ws, s)
+			if err != nil {
+				return runner.Parent{}, err
+			}
+			stop = stopPi
+			if h.runs(bridge.Gateway) {
+				h.gateway.open().Start()
+			}
+			parent, err := s.describe(ctx, needs)
+			return run.Parent.apply(parent), err
 		},
 	})
 	if err != nil {
 		return runner.Result{}, err
 	}
-	launched, err := r.Launch(ctx, run.Request)
-	if err != nil {
-		return runner.Result{}, err
-	}
-	run.tellAll(append(launched.Notes, launched.Choice()))
-	run.follow(ctx, r)
-	r.Stop(launched.ID)
-	result, err := r.Collect(launched.ID)
-	if err == nil {
-		run.tellAll(append(result.Notes[len(launched.Notes):], result.Summary()))
-	}
-	result.Whole = "" // That file goes with the runner, and Text is whole.
-	return result, err
+	return r.RunToEnd(ctx, run.Request, run.Progress)
 }
 
-func (run ShellRun) tellAll(lines []string) {
-	for _, line := range lines {
-		run.Tell(line)
+// sessionID gives each child a session of its own, so that commands running side
+// by side do not touch each other's.
+func (run ShellRun) sessionID(ws *workspace.Workspace) (string, error) {
+	prefix := "shell\n" + ws.Project + "\n"
+	if run.Request.Resume == "" {
+		return prefix + rand.Text(), nil
 	}
-}
-
-// follow tells the calls and errors of the runner's one child, until it or ctx ends.
-func (run ShellRun) follow(ctx context.Context, r *runner.Runner) {
-	ctx, done := context.WithCancel(ctx)
-	defer done()
-	var offset int64
-	watchChildren(ctx, r, func() {
-		status := r.List()[0]
-		if status.State == runner.Queued && offset == 0 {
-			run.Tell(status.Detail)
-		}
-		passages, next, _ := r.Transcript(status.ID, offset) // Progress can be done without.
-		offset = max(offset, next)
-		for _, passage := range passages {
-			if passage.Kind == runner.Call || passage.Kind == runner.Error {
-				run.Tell(string(passage.Kind) + ": " + passage.Text)
-			}
-		}
-		if !status.State.Active() {
-			done()
-		}
-	})
+	id := runner.SessionOf(ws.Dirs, run.Request.Resume)
+	if id != "" && !strings.HasPrefix(id, prefix) {
+		return "", fmt.Errorf("subagent %s was not started from the shell in this folder: resume it where it was", run.Request.Resume)
+	}
+	return id, nil
 }
 
 func runningParts(ws *workspace.Workspace) (running []bridge.Part, err error) {

@@ -2,11 +2,9 @@ package runner
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/subagents"
@@ -31,14 +29,15 @@ func (s State) Active() bool { return s == Queued || s == Running }
 
 // A Status describes a child's latest run.
 type Status struct {
-	ID          string          `json:"id"`
-	Agent       string          `json:"agent"`
-	DisplayName string          `json:"displayName"`
-	Task        string          `json:"task"`
-	Model       string          `json:"model"`
-	Thinking    subagents.Level `json:"thinking"`
-	Routing     string          `json:"routing"` // why it has that model and level
-	Background  bool            `json:"background"`
+	ID          string              `json:"id"`
+	Agent       string              `json:"agent"`
+	DisplayName string              `json:"displayName"`
+	Task        string              `json:"task"`
+	Model       string              `json:"model"`
+	Thinking    subagents.Level     `json:"thinking"`
+	Routing     string              `json:"routing"` // why it has that model and level
+	Background  bool                `json:"background"`
+	Isolation   subagents.Isolation `json:"isolation,omitempty"`
 
 	State State `json:"state"`
 	// Detail is what an active run does or waits for, or why one ended early.
@@ -48,6 +47,7 @@ type Status struct {
 	Tokens    int64     `json:"tokens"`
 	Cost      float64   `json:"cost"`
 	Launched  time.Time `json:"launched"`
+	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
 }
 
@@ -55,75 +55,65 @@ type Status struct {
 type child struct {
 	record
 	dir string
-	run *run // nil unless its state is active
-}
-
-// A run is what a child needs only from its launch to its end.
-type run struct {
-	plan    plan
-	cancel  context.CancelCauseFunc // nil while it is queued
-	done    chan struct{}
-	briefed atomic.Bool
-
-	steers   []string // not yet delivered
-	warned   bool     // it was told to finish
-	limited  bool     // it wanted to go on past its limit
-	question string
-	said     []string // the text of each response that had any
-	calls    []string // the latest few
-	last     response
+	run *Run // nil unless its state is active
 }
 
 // begin makes plan the child's next run.
-func (c *child) begin(plan plan) error {
-	if err := c.idle(); err != nil {
+func (r *Runner) begin(c *child, plan plan) error {
+	if err := c.checkIdle(); err != nil {
 		return err
 	}
-	c.Result = Result{Status: plan.status, Notes: plan.notes}
+	owner, ok := c.claim()
+	if !ok {
+		return fmt.Errorf("subagent %s is running in another process: wait for its end", c.ID)
+	}
+	if c.Runs == 0 {
+		c.ByUser = plan.request.ByUser
+	}
+	c.Result = Result{Status: plan.status, Notes: plan.notes, Worktree: c.Worktree}
 	c.ID, c.State, c.Launched = c.id(), Queued, time.Now()
 	c.Runs, c.Collected = c.Runs+1, time.Time{}
-	plan.conversation = nil // it is on disk by now
-	c.run = &run{plan: plan, done: make(chan struct{})}
+	plan.conversation = nil // It is on disk by now.
+	c.run = r.newRun(c, plan, owner)
+	if c.Background && c.Runs == 1 {
+		r.emit(c, "created", map[string]any{"isBackground": true})
+	}
 	return nil
 }
 
-func (c *child) idle() error {
+func (c *child) checkIdle() error {
 	if c.State.Active() {
 		return fmt.Errorf("subagent %s is still %s: wait for its result, or use steer_subagent", c.ID, c.State)
 	}
 	return nil
 }
 
-// finish ends the child's run. The process, if there was one, is gone.
+// finish ends the child's run. Its session, if it had one, is gone.
 func (r *Runner) finish(c *child, state State, detail string) {
 	run := c.run
 	c.State, c.Detail, c.Ended, c.run = state, detail, time.Now(), nil
 	c.Text = run.text(state)
-	if c.Text == "" && len(run.calls) > 0 {
-		c.note("it had said nothing yet; its last calls were: " + strings.Join(run.calls, "; "))
+	if state == Asking {
+		c.Question = run.question
 	}
-	for _, steer := range run.steers {
-		c.note("it ended before this steering message reached it: " + steer)
+	if c.Text == "" && len(run.calls) > 0 {
+		c.note("the subagent had said nothing yet; its last calls were: " + strings.Join(run.calls, "; "))
+	}
+	for _, message := range run.steering {
+		c.note("the run ended before it read this: " + message)
 	}
 	c.keepLongText()
 	if c.Background {
-		// The user who stopped a child does not want the parent to start up again.
-		c.post(Notification{ID: c.resultLetterID(), Text: c.Report(), Wake: state != Stopped})
+		// A user who stopped a child, or started it, does not want the parent to take a turn.
+		wake := state != Stopped && (!c.ByUser || !run.plan.request.ByUser)
+		c.post(Notification{ID: c.resultID(), Text: c.Report(), NextStep: c.NextStep(), Wake: wake})
 	}
 	r.queue = slices.DeleteFunc(r.queue, func(queued *child) bool { return queued == c })
 	r.save(c)
+	r.emitEnd(c, run)
+	_ = run.owner.Unlock() // It ends with this process at the latest.
+	run.cancel(nil)
 	close(run.done)
-}
-
-// text is what a run that ended in state has to show.
-func (r *run) text(state State) string {
-	switch {
-	case state == Asking:
-		return strings.TrimSpace(r.last.text + "\n\n" + r.question)
-	case state == Completed && r.last.text != "":
-		return r.last.text
-	}
-	return strings.Join(r.said, "\n\n")
 }
 
 func (c *child) note(text string) {
@@ -140,6 +130,10 @@ func (r *Runner) List() []Status {
 	for _, c := range r.children {
 		list = append(list, c.Status)
 	}
-	slices.SortFunc(list, func(a, b Status) int { return cmp.Or(a.Launched.Compare(b.Launched), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(list, byLaunch)
 	return list
+}
+
+func byLaunch(a, b Status) int {
+	return cmp.Or(a.Launched.Compare(b.Launched), cmp.Compare(a.ID, b.ID))
 }

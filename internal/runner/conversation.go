@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -18,7 +19,7 @@ import (
 )
 
 // A child's conversation is a session file of Pi's. The runner writes its
-// beginning, and each of the child's processes appends to it.
+// beginning, and each of the child's sessions appends to it.
 
 const sessionFormat = 3
 
@@ -45,35 +46,36 @@ func (c *child) createConversation(folder string, inherited []json.RawMessage) e
 	return nil
 }
 
-// conversationKept guards a resume: given no file, Pi would start afresh.
-func (c *child) conversationKept() error {
+// checkConversation guards a resume: given no file, Pi would start afresh.
+func (c *child) checkConversation() error {
 	if _, err := os.Stat(c.conversationPath()); err != nil {
 		return fmt.Errorf("the conversation of subagent %s is gone: start a new one", c.ID)
 	}
 	return nil
 }
 
-// A Passage is one step of a transcript.
-type Passage struct {
+// An Entry is one step of a transcript.
+type Entry struct {
 	Kind Kind   `json:"kind"`
 	Text string `json:"text"`
 }
 
-// A Kind says what a passage is.
+// A Kind says what an entry is.
 type Kind string
 
 // The kinds.
 const (
-	UserText      Kind = "told" // the task, or a message from the parent
-	AssistantText Kind = "said"
+	UserText      Kind = "user" // the task, or a message from the parent
+	AssistantText Kind = "assistant"
 	Call          Kind = "call"
 	Output        Kind = "output" // of a tool
+	Diff          Kind = "diff"   // of an edit
 	Error         Kind = "error"  // of a tool or of the model
 )
 
 // Transcript returns the child's own conversation from an offset, and the offset
 // at which to go on. Tools' output is cut short.
-func (r *Runner) Transcript(id string, offset int64) (passages []Passage, next int64, err error) {
+func (r *Runner) Transcript(id string, offset int64) (entries []Entry, next int64, err error) {
 	r.mu.Lock()
 	c, err := r.find(id)
 	r.mu.Unlock()
@@ -90,22 +92,22 @@ func (r *Runner) Transcript(id string, offset int64) (passages []Passage, next i
 	for {
 		line, err := lines.ReadString('\n')
 		if err != nil { // the end, or a line that is still being written
-			return passages, next, nil
+			return entries, next, nil
 		}
-		passages, next = append(passages, passagesOf(gjson.Parse(line))...), next+int64(len(line))
+		entries, next = append(entries, entriesOf(gjson.Parse(line))...), next+int64(len(line))
 	}
 }
 
-func passagesOf(entry gjson.Result) (passages []Passage) {
-	const longestOutput = 600
+func entriesOf(line gjson.Result) (entries []Entry) {
+	const longestOutput, longestDiff = 600, 4000
 	add := func(kind Kind, text string) {
 		if text != "" {
-			passages = append(passages, Passage{kind, text})
+			entries = append(entries, Entry{kind, text})
 		}
 	}
-	switch message := entry.Get("message"); {
-	case entry.Get("type").Str == "custom_message":
-		add(UserText, textOf(entry))
+	switch message := line.Get("message"); {
+	case line.Get("type").Str == "custom_message":
+		add(UserText, textOf(line))
 	case message.Get("role").Str == "user":
 		add(UserText, textOf(message))
 	case message.Get("role").Str == "assistant":
@@ -116,8 +118,32 @@ func passagesOf(entry gjson.Result) (passages []Passage) {
 		add(Error, message.Get("errorMessage").Str)
 	case message.Get("isError").Bool():
 		add(Error, printable.Truncate(textOf(message), longestOutput))
+	case message.Get("toolName").Str == "edit" && message.Get("details.diff").Str != "":
+		add(Diff, printable.Truncate(message.Get("details.diff").Str, longestDiff))
 	case message.Get("role").Str == "toolResult":
 		add(Output, printable.Truncate(textOf(message), longestOutput))
 	}
-	return passages
+	return entries
+}
+
+// textOf returns a message's text, without its thinking and its calls.
+func textOf(message gjson.Result) string {
+	content := message.Get("content")
+	parts := []string{content.Str}
+	for _, block := range content.Get(`#(type=="text")#.text`).Array() {
+		parts = append(parts, block.Str)
+	}
+	return strings.TrimSpace(strings.Join(parts, "\n"))
+}
+
+const longestDetail = 200
+
+// describeCall names a tool and the first text among its arguments.
+func describeCall(tool string, arguments gjson.Result) string {
+	for _, argument := range arguments.ForEach {
+		if argument.Str != "" {
+			return tool + " " + strings.Join(strings.Fields(printable.Truncate(argument.Str, longestDetail)), " ")
+		}
+	}
+	return tool
 }

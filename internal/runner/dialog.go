@@ -2,64 +2,65 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"time"
-
-	"github.com/tidwall/gjson"
+	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 )
 
-// relayDialog always answers, since a child with a dialog open does not even abort.
-func (x *exchange) relayDialog(request gjson.Result) {
-	method, title := request.Get("method").Str, request.Get("title").Str
-	question := prompt.Question{
-		Detail: printable.Block(request.Get("message").Str), Multiline: method == "editor",
-		Text: request.Get("placeholder").Str + request.Get("prefill").Str,
-	}
-	switch method {
-	case "select":
-		for _, option := range request.Get("options").Array() {
-			question.Options = append(question.Options, prompt.Option{Value: option.Str, Label: printable.Line(option.Str)})
+// Ask puts a question to the person under the child's name. It is withdrawn when the run stops.
+func (run *Run) Ask(ctx context.Context, question prompt.Question) (prompt.Answer, error) {
+	person := run.runner.options.Prompter
+	var before string
+	run.change(func(c *child) {
+		if person == nil {
+			c.note(fmt.Sprintf("a dialog was refused, because nobody can answer here: %q", printable.Truncate(question.Title, longestDetail)))
 		}
-	case "confirm":
-		question.Options = []prompt.Option{{Value: "yes", Label: "Yes"}, {Value: "no", Label: "No"}}
-	case "input", "editor":
-	default:
-		return
-	}
-	x.update(func() {
-		question.Title, x.child.Detail = printable.Line(x.child.title())+" asks:\n"+printable.Block(title), "waiting for your answer"
-		if x.options.Prompter == nil {
-			x.child.note(fmt.Sprintf("a dialog was refused, because nobody can answer here: %q", printable.Truncate(title, longestDetail)))
-		}
+		question.Title = printable.Line(c.title()) + " asks: " + question.Title
+		before, c.Detail = c.Detail, "waiting for your answer"
 	})
-	x.helpers.Go(func() {
-		response := map[string]any{"type": "extension_ui_response", "id": request.Get("id").Str}
-		switch answer, err := x.ask(question, time.Duration(request.Get("timeout").Int())*time.Millisecond); {
-		case err != nil:
-			response["cancelled"] = true
-		case method == "confirm":
-			response["confirmed"] = answer.Value == "yes"
-		default:
-			response["value"] = answer.Value + answer.Text
-		}
-		x.show("thinking")
-		x.send(response)
-	})
-}
-
-// ask gives up when the child would.
-func (x *exchange) ask(question prompt.Question, timeout time.Duration) (prompt.Answer, error) {
-	if x.options.Prompter == nil {
+	defer run.change(func(c *child) { c.Detail = before })
+	if person == nil {
 		return prompt.Answer{}, prompt.ErrDismissed
 	}
-	ctx := x.dialogs
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(run.ctx, cancel)()
+	answer, err := person.Ask(ctx, question)
+	if errors.Is(err, prompt.ErrDismissed) && question.Permission && run.runner.options.StopOnDismiss {
+		run.cancel(errInterrupted)
 	}
-	return x.options.Prompter.Ask(ctx, question)
+	return answer, err
+}
+
+// A Dialog is one that an extension opens in a child.
+type Dialog struct {
+	Title      string   `json:"title"`
+	Options    []string `json:"options"` // nil if it asks for text
+	Text       string   `json:"text"`
+	Multiline  bool     `json:"multiline"`
+	Permission bool     `json:"permission"`
+}
+
+// ShowDialog returns the option that was chosen or the text that was typed, and
+// nil if there is no answer.
+func (run *Run) ShowDialog(ctx context.Context, dialog Dialog) *string {
+	if dialog.Options != nil && len(dialog.Options) == 0 {
+		return nil
+	}
+	title, detail, _ := strings.Cut(dialog.Title, "\n")
+	question := prompt.Question{
+		Title: printable.Line(title), Detail: printable.Block(detail), Text: printable.Block(dialog.Text),
+		Multiline: dialog.Multiline, Permission: dialog.Permission,
+	}
+	for _, option := range dialog.Options {
+		question.Options = append(question.Options, prompt.Option{Value: option, Label: printable.Line(option)})
+	}
+	answer, err := run.Ask(ctx, question)
+	if err != nil {
+		return nil
+	}
+	return new(answer.Value + answer.Text)
 }

@@ -1,20 +1,20 @@
 package runner
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
-	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
-	"github.com/extensionsettings/extension-settings/internal/proc"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
@@ -24,15 +24,15 @@ type object = map[string]any
 // A world is a runner on a fake clock, whose children are fakes that a test moves by hand.
 type world struct {
 	*Runner
-	t       *testing.T
-	options Options
-	parent  Parent
-	// prepare changes each fake before it starts.
-	prepare func(*fakePi)
+	t        *testing.T
+	options  Options
+	parent   Parent
+	mcpTools []subagents.Tool
 
 	lock    sync.Mutex
-	fakes   map[string]*fakePi // the latest of each child
+	fakes   map[string]*fakeSession // the latest of each child
 	charged int64
+	events  []string
 }
 
 func inWorld(t *testing.T, test func(*testing.T, *world)) {
@@ -44,12 +44,12 @@ func inWorld(t *testing.T, test func(*testing.T, *world)) {
 
 func newWorld(t *testing.T, options Options) *world {
 	t.Helper()
-	w := &world{t: t, fakes: map[string]*fakePi{}, prepare: func(*fakePi) {}}
-	w.parent = Parent{Command: []string{"pi"}, Bridge: "bridge.ts", Model: "p/claude-opus-5", ActiveTools: []string{"read", "bash", "subagent"}}
+	w := &world{t: t, fakes: map[string]*fakeSession{}}
+	w.parent = Parent{Model: "p/claude-opus-5", Tools: []subagents.Tool{{Name: "read", Active: true}, {Name: "bash", Active: true}, {Name: "subagent", Active: true}}}
 	for _, id := range []string{"claude-opus-5", "claude-sonnet-5", "claude-haiku-5"} {
 		w.parent.Models = append(w.parent.Models, subagents.Model{Provider: "p", ID: id})
 	}
-	options.Approved = func() bool { return false }
+	options.Trusted = func() bool { return false }
 	options.Describe = func(_ context.Context, needs Needs) (Parent, error) {
 		parent := w.parent
 		if !needs.Conversation {
@@ -57,20 +57,27 @@ func newWorld(t *testing.T, options Options) *world {
 		}
 		return parent, nil
 	}
-	options.Admit = func(id, _ string) ([]string, func(), error) { return []string{id}, func() {}, nil }
+	options.MCPTools = func(context.Context, string, []string) subagents.ParentTools {
+		return subagents.ParentTools{Tools: slices.Clone(w.mcpTools)}
+	}
+	options.Emit = func(event Event) {
+		w.lock.Lock()
+		defer w.lock.Unlock()
+		w.events = append(w.events, strings.TrimPrefix(event.Name, "subagents:"))
+	}
 	options.Charge = func(c Charge) {
 		w.lock.Lock()
 		defer w.lock.Unlock()
 		w.charged += gjson.GetBytes(c.Usage, "totalTokens").Int()
 	}
-	options.start, w.options = w.start, options
+	options.RunSession, w.options = w.runSession, options
 	var err error
 	w.Runner, err = New(options)
 	w.must(err)
 	t.Cleanup(func() {
 		w.Close()
-		if n := w.processes(); n > 0 {
-			t.Errorf("%d processes outlived the runner", n)
+		if n := w.sessions(); n > 0 {
+			t.Errorf("%d sessions outlived the runner", n)
 		}
 	})
 	return w
@@ -130,114 +137,102 @@ func (w *world) expect(want string, ids ...string) {
 	}
 }
 
-func (w *world) pi(id string) *fakePi {
+func (w *world) session(id string) *fakeSession {
 	w.lock.Lock()
 	defer w.lock.Unlock()
 	return w.fakes[id]
 }
 
-func (w *world) processes() (n int) {
+func (w *world) sessions() (n int) {
 	w.lock.Lock()
 	defer w.lock.Unlock()
 	for _, f := range w.fakes {
-		if f.alive.Err() == nil {
+		if f.alive {
 			n++
 		}
 	}
 	return n
 }
 
-// A fakePi speaks Pi's RPC, and calls the runner as the bridge does.
-type fakePi struct {
-	io.Reader
-	io.Writer
+// A fakeSession calls its run as the bridge does.
+type fakeSession struct {
+	*Run
 	world *world
-	id    string
-	args  []string
-	out   io.Writer
-	alive context.Context //nolint:containedctx // it stands for the process's life
-	kill  func()
-
-	model           string
-	deaf, noBridge  bool
-	brief           Brief
-	prompt          string
-	dialogResponses chan gjson.Result
+	end   chan error
+	alive bool // guarded by the world's lock
+	stuck atomic.Bool
 }
 
-func (w *world) start(command proc.Command) (process, error) {
-	f := &fakePi{world: w, id: command.Env[0], args: command.Args, dialogResponses: make(chan gjson.Result, 8)}
-	stdin, toStdin := io.Pipe()
-	fromStdout, stdout := io.Pipe()
-	f.Reader, f.Writer, f.out, f.model = fromStdout, toStdin, stdout, f.flag("--model")
-	f.alive, f.kill = context.WithCancel(context.Background())
-	context.AfterFunc(f.alive, func() { _, _ = stdin.Close(), stdout.Close() })
-	w.prepare(f)
+func (w *world) runSession(ctx context.Context, run *Run) error {
+	f := &fakeSession{Run: run, world: w, end: make(chan error), alive: true}
 	w.lock.Lock()
-	w.fakes[f.id] = f
+	w.fakes[run.Spec().ID] = f
 	w.lock.Unlock()
-	go f.serve(stdin)
-	return f, nil
+	defer func() {
+		w.lock.Lock()
+		defer w.lock.Unlock()
+		f.alive = false
+	}()
+	select {
+	case err := <-f.end:
+		return err
+	case <-run.Stopped():
+	}
+	if f.stuck.Load() {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	f.respond("", "aborted", 7)
+	return nil
 }
 
-func (f *fakePi) stop()               { f.kill() }
-func (f *fakePi) endOrphans()         {}
-func (f *fakePi) exitSummary() string { return "signal: killed" }
-
-// flag returns the values of a flag, joined by spaces.
-func (f *fakePi) flag(name string) string {
-	var values []string
-	for i, arg := range f.args {
-		if arg == name {
-			values = append(values, f.args[i+1])
-		}
-	}
-	return strings.Join(values, " ")
+func (f *fakeSession) emit(event object) {
+	raw, err := json.Marshal(event)
+	f.world.must(err)
+	f.Observe(raw)
 }
 
-func (f *fakePi) serve(stdin io.Reader) {
-	if !f.noBridge {
-		f.brief, _ = f.world.Brief(f.id)
-	}
-	for lines := bufio.NewScanner(stdin); lines.Scan() && !f.deaf; {
-		switch command := gjson.Parse(lines.Text()); command.Get("type").Str {
-		case "get_state":
-			f.emit(object{"type": "response", "command": "get_state", "data": object{"model": object{"provider": "p", "id": f.model}}})
-		case "prompt":
-			f.prompt = command.Get("message").Str
-		case "abort":
-			f.respond("", "aborted", 7)
-			f.emit(object{"type": "agent_settled"})
-		case "extension_ui_response":
-			f.dialogResponses <- command
-		}
-	}
+func (f *fakeSession) finish(err error) {
+	f.end <- err
+	synctest.Wait()
 }
 
-func (f *fakePi) emit(event object) { _ = json.NewEncoder(f.out).Encode(event) }
+func (f *fakeSession) fail(why string) {
+	f.emit(object{"type": "message_end", "message": object{"role": "assistant", "stopReason": "error", "errorMessage": why}})
+}
 
-func (f *fakePi) respond(text, stopReason string, tokens int) {
+func (f *fakeSession) write(path string) {
+	f.emit(object{"type": "tool_execution_start", "toolCallId": "1", "toolName": "write", "args": object{"path": path}})
+	file := textfile.File{Path: filepath.Join(f.Spec().Folder, path)}
+	f.world.must(file.Write("written in " + f.Spec().ID + "\n"))
+	f.emit(object{"type": "tool_execution_end", "toolCallId": "1"})
+}
+
+func (f *fakeSession) respond(text, stopReason string, tokens int) {
 	f.emit(object{"type": "message_end", "message": object{
 		"role": "assistant", "content": []object{{"type": "text", "text": text}}, "stopReason": stopReason,
-		"errorMessage": "529 overloaded", "usage": object{"totalTokens": tokens, "cost": object{"total": 0.25}},
+		"usage": object{"totalTokens": tokens, "cost": object{"total": 0.25}},
 	}})
 }
 
 // turn plays one turn of 100 tokens, and returns what the child was told after it.
-func (f *fakePi) turn(text string, callsTools bool) string {
+func (f *fakeSession) turn(text string, callsTools bool) string {
 	f.world.t.Helper()
-	f.respond(text, map[bool]string{true: "toolUse", false: "stop"}[callsTools], 100)
-	next, err := f.world.EndTurn(f.id, callsTools)
+	stopReason := "stop"
+	if callsTools {
+		stopReason = "toolUse"
+	}
+	f.respond(text, stopReason, 100)
+	next, err := f.EndTurn(callsTools)
 	f.world.must(err)
 	if next.Stop || !callsTools && next.Messages == nil {
-		f.emit(object{"type": "agent_settled"})
+		f.finish(nil)
 	}
-	synctest.Wait()
 	return strings.Join(next.Messages, "\n")
 }
 
-func (f *fakePi) work(text string) string   { return f.turn(text, true) }
-func (f *fakePi) answer(text string) string { return f.turn(text, false) }
+func (f *fakeSession) work(text string) string   { return f.turn(text, true) }
+func (f *fakeSession) answer(text string) string { return f.turn(text, false) }
 
 func contains(t *testing.T, got any, parts ...string) {
 	t.Helper()

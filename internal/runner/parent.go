@@ -2,49 +2,83 @@ package runner
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 
+	"github.com/tidwall/jsonc"
+
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
-// Needs names the parts of a [Parent] that cost something to gather.
+// Needs says how to describe a [Parent].
 type Needs struct {
-	Extensions   bool `json:"extensions"`
+	Trusted      bool `json:"trusted"` // the project's extensions count
 	Conversation bool `json:"conversation"`
 }
 
-// A Parent is the Pi that children take after.
+// A Parent is the Pi that children inherit from.
 type Parent struct {
-	Command   []string          `json:"command"` // starts this Pi
-	Bridge    string            `json:"-"`       // the path of our extension
-	MCPConfig string            `json:"-"`       // the file that the gateway was told to read
-	Flags     Flags             `json:"flags"`
-	Model     string            `json:"model"`
-	Thinking  subagents.Level   `json:"thinking"`
-	Models    []subagents.Model `json:"models"`
-	APIKeys   map[string]string `json:"apiKeys"` // from --api-key, by provider
+	Flags    Flags             `json:"flags"`
+	Model    string            `json:"model"`
+	Thinking subagents.Level   `json:"thinking"`
+	Models   []subagents.Model `json:"models"`
+	Enabled  []string          `json:"enabled"` // the models that enabledModels matches
 
-	ActiveTools   []string `json:"activeTools"`   // nil for Pi's defaults
-	ReadOnlyTools []string `json:"readOnlyTools"` // those that say so of themselves
+	Tools []subagents.Tool `json:"tools"`
+	// DefaultTools says that nobody chose the active tools, so a child takes Pi's defaults.
+	DefaultTools bool `json:"-"`
 
-	Extensions   []subagents.Extension `json:"extensions"`   // in the order of loading
+	Extensions   []subagents.Extension `json:"extensions"`   // in the order of loading, less the bridge
 	Conversation []json.RawMessage     `json:"conversation"` // as Pi's messages
 }
 
-// Flags are those of the parent's command line that children must follow too.
+// Flags are those of the parent's command line that restrict its children's tools.
 type Flags struct {
-	Tools              []string `json:"tools"`
-	ExcludeTools       []string `json:"excludeTools"`
-	Extensions         []string `json:"extensions"`
-	NoExtensions       bool     `json:"noExtensions"`
-	NoMCP              bool     `json:"noMcp"`
-	Skills             []string `json:"skills"`
-	NoSkills           bool     `json:"noSkills"`
-	NoContextFiles     bool     `json:"noContextFiles"`
-	SystemPrompt       string   `json:"systemPrompt"`
-	AppendSystemPrompt []string `json:"appendSystemPrompt"`
+	Tools        []string `json:"tools"`
+	ExcludeTools []string `json:"excludeTools"`
+	NoMCP        bool     `json:"noMcp"`
 }
 
 // Router returns the router of this parent's children.
 func (p Parent) Router(settings subagents.Settings) subagents.Router {
-	return subagents.Router{Parent: p.Model, Thinking: p.Thinking, Models: p.Models, Profiles: settings.FamilyProfiles}
+	return subagents.Router{Parent: p.Model, Thinking: p.Thinking, Models: p.Models, Enabled: p.Enabled, Profiles: settings.FamilyProfiles}
+}
+
+// ReadModels reads the file that --models names.
+func ReadModels(path string) (models []subagents.Model, err error) {
+	const shape = `write it as [{"provider": "…", "id": "…", "thinkingLevels": ["low"]}]`
+	text, err := textfile.File{Path: path}.Read()
+	if err != nil {
+		return nil, err
+	}
+	if !text.Exists {
+		return nil, problem.Problem{File: path, Message: "there is no such file"}
+	}
+	err = json.Unmarshal(jsonc.ToJSON([]byte(text.Content)), &models)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, text.Problem(max(0, int(syntax.Offset)-1), syntax.Error(), shape)
+	}
+	if err != nil {
+		return nil, problem.Problem{File: path, Message: "is not a list of models", Next: shape}
+	}
+	for i, model := range models {
+		if err := checkModel(model); err != nil {
+			return nil, problem.Problem{File: path, Message: fmt.Sprintf("model %d: %v", i+1, err)}
+		}
+	}
+	return models, nil
+}
+
+func checkModel(model subagents.Model) (err error) {
+	if model.Provider == "" || model.ID == "" {
+		return errors.New("a model needs a provider and an id")
+	}
+	for i, level := range model.Levels {
+		if model.Levels[i], err = subagents.ParseLevel(string(level)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

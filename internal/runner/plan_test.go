@@ -8,19 +8,25 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/subagents"
 )
 
 func TestLaunchesThatCannotRunStartNothing(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.must(w.options.Dirs.Global("agents/pinned.md").Write("---\nmodel: none/missing\n---\n"))
 		for want, request := range map[string]Request{
-			`"none/missing"`:       {Agent: "pinned", Prompt: "x"},
-			`"p/claude"`:           {Agent: "explore", Prompt: "x", Model: "p/claude"},
-			`no agent "nobody"`:    {Agent: "nobody", Prompt: "x"},
-			"prompt is empty":      {Agent: "explore", Prompt: " "},
-			"not a thinking level": {Agent: "explore", Prompt: "x", Thinking: "hard"},
-			"negative":             {Agent: "explore", Prompt: "x", MaxTurns: new(-1)},
-			`no subagent "../x"`:   {Resume: "../x", Prompt: "x"},
+			`"none/missing"`:             {Agent: "pinned", Prompt: "x"},
+			`"p/claude"`:                 {Agent: "explore", Prompt: "x", Model: "p/claude"},
+			`no agent "nobody"`:          {Agent: "nobody", Prompt: "x"},
+			"prompt is empty":            {Agent: "explore", Prompt: " "},
+			"not a thinking level":       {Agent: "explore", Prompt: "x", Thinking: "hard"},
+			"negative":                   {Agent: "explore", Prompt: "x", MaxTurns: new(-1)},
+			"only an agent's definition": {Agent: "worker", Prompt: "x", Isolation: "none"},
+			"needs a git repository":     {Agent: "worker", Prompt: "x", Isolation: "worktree"},
+			"number of dollars":          {Agent: "worker", Prompt: "x", MaxCost: new(-1.0)},
+			`no subagent "../x"`:         {Resume: "../x", Prompt: "x"},
 		} {
 			_, err := w.Launch(t.Context(), request)
 			contains(t, err, want)
@@ -33,56 +39,58 @@ func TestUntrustedProjectChangesNothing(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.must(w.options.Dirs.Local("agents/explore.md").Write("---\ntools: bash\nmodel: p/claude-opus-5\n---\n"))
 		id := w.foreground("explore")
-		equal(t, w.pi(id).model+" "+w.pi(id).flag("--tools"), "claude-haiku-5 read,grep,find,ls,ask_parent,mcp__")
-		equal(t, slices.Contains(w.pi(id).args, "--no-approve") && !slices.Contains(w.pi(id).args, "--approve"), true)
+		spec := w.session(id).Spec()
+		equal(t, spec.Model+" "+strings.Join(spec.Tools, ","), "claude-haiku-5 read,grep,find,ls,ask_parent,mcp__")
+		equal(t, spec.Trusted, false)
 		contains(t, w.collect(id).Report(), "explore.md: ignored")
 	})
 }
 
 func TestTools(t *testing.T) {
-	const never = " --exclude-tools subagent,get_subagent_result,steer_subagent"
 	for _, c := range []struct {
-		written []string
-		parent  Parent
-		want    string
-		writes  bool
+		definition             string
+		flags                  Flags
+		allowed, excluded, mcp string // "*" for no list
+		writes                 bool
 	}{
-		{written: []string{}, want: "--tools ask_parent" + never + " --no-mcp"},
-		{written: []string{"read", "bash"}, parent: Parent{Flags: Flags{ExcludeTools: []string{"bash"}}}, want: "--tools read,bash,ask_parent" + never + ",bash --no-mcp", writes: true},
-		{written: []string{"db__read"}, parent: Parent{ReadOnlyTools: []string{"db__read"}}, want: "--tools db__read,ask_parent" + never + ""},
-		{written: []string{"mcp__db__*"}, want: "--tools mcp__db__*,ask_parent" + never, writes: true},
-		{written: []string{"ToolSearch"}, want: "--tools ToolSearch,ask_parent,*__*" + never, writes: true},
-		{want: never[1:], writes: true},
-		{parent: Parent{ActiveTools: []string{"read", "subagent"}, Flags: Flags{Tools: []string{"read", "subagent"}}}, want: "--tools read,subagent,ask_parent" + never},
-		{parent: Parent{ActiveTools: []string{"edit"}, Flags: Flags{Tools: []string{"-bash"}, NoMCP: true}}, want: never[1:] + " --no-mcp", writes: true},
+		{definition: "tools: none", allowed: "ask_parent mcp__", excluded: "read bash db__wipe"},
+		{definition: "tools: Read, Bash", flags: Flags{ExcludeTools: []string{"bash"}}, allowed: "read bash ask_parent mcp__", excluded: "bash edit", writes: true},
+		{definition: "tools: mcp__db__read", allowed: "db__read ask_parent mcp__", excluded: "db__wipe", mcp: "read"},
+		{definition: "tools: ToolSearch", allowed: "db__read db__wipe ToolSearch CallTool ask_parent *__*", excluded: "bash", mcp: "read wipe", writes: true},
+		{definition: "disallowedTools: Bash, db:wipe", excluded: "bash db__wipe", mcp: "read"},
+		{definition: "permissionMode: plan", allowed: "db__read ToolSearch CallTool read ask_parent *__*", excluded: "bash write db__wipe", mcp: "read"},
+		{definition: "tools: all", flags: Flags{Tools: []string{"-bash"}}, mcp: "read wipe", writes: true},
+		{definition: "tools: all", flags: Flags{Tools: []string{"read", "bash"}}, allowed: "read bash ask_parent", mcp: "read wipe", writes: true},
 	} {
-		var p plan
-		p.giveTools(c.written, c.parent)
-		equal(t, strings.Join(p.command, " "), c.want)
-		equal(t, p.writes, c.writes)
+		inWorld(t, func(t *testing.T, w *world) {
+			w.parent.Flags = c.flags
+			w.mcpTools = []subagents.Tool{
+				{Name: "db__read", Server: "db", OriginalName: "read", ReadOnly: true}, {Name: "db__wipe", Server: "db", OriginalName: "wipe"},
+				{Name: "ToolSearch"}, {Name: "CallTool"},
+			}
+			w.must(w.options.Dirs.Global("agents/mine.md").Write("---\nrun_in_background: false\n" + c.definition + "\n---\n"))
+			f := w.session(w.foreground("mine"))
+			equal(t, strings.Join(f.Spec().Tools, " "), c.allowed)
+			for _, tool := range strings.Fields(c.excluded + " subagent steer_subagent") {
+				if !slices.Contains(f.Spec().ExcludeTools, tool) {
+					t.Errorf("with %q, %s is not excluded", c.definition, tool)
+				}
+			}
+			for _, name := range []string{"read", "wipe"} {
+				tool := names.Tool{Server: "db", Name: name, Alias: "db__" + name, Hints: map[string]bool{"readOnlyHint": name == "read"}}
+				equal(t, f.AllowsMCP(tool), strings.Contains(c.mcp, name))
+			}
+			equal(t, f.Spec().MCP, c.mcp != "")
+			equal(t, f.plan.needsLock, c.writes)
+		})
 	}
-}
-
-func TestChildIsStartedAsItsParentWas(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		for script, first := range map[string]string{"/lib/cli.js": "/lib/cli.js", "/$bunfs/root/pi": "--mode", "B:/~BUN/root/pi.exe": "--mode"} {
-			w.parent.Command = []string{"runtime", script}
-			equal(t, w.pi(w.background("explore")).args[0], first)
-		}
-	})
-}
-
-func TestPromptStaysText(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		equal(t, w.pi(w.launch(Request{Agent: "explore", Prompt: "/mcp logout"})).prompt, " /mcp logout")
-	})
 }
 
 func TestTranscriptLeavesOutWhatWasInherited(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.parent.Conversation = []json.RawMessage{json.RawMessage(`{"role": "user",` + "\n" + `"content": "the parent's"}`)}
 		id := w.foreground("debug")
-		path := w.pi(id).flag("--session")
+		path := w.session(id).Spec().Conversation
 		inherited, err := os.ReadFile(path)
 		w.must(err)
 		contains(t, string(inherited), "the parent's")
@@ -94,11 +102,11 @@ func TestTranscriptLeavesOutWhatWasInherited(t *testing.T) {
 		w.must(os.WriteFile(path, append(inherited, own...), 0o600))
 		got, next, err := w.Transcript(id, 0)
 		w.must(err)
-		if diff := cmp.Diff([]Passage{{"told", "task"}, {"said", "looking"}, {"call", "read a.go"}, {"error", "no file"}}, got); diff != "" {
+		if diff := cmp.Diff([]Entry{{"user", "task"}, {"assistant", "looking"}, {"call", "read a.go"}, {"error", "no file"}}, got); diff != "" {
 			t.Error(diff)
 		}
 		w.must(os.WriteFile(path, append(inherited, own+`tent":"more"}}`+"\n"...), 0o600))
 		got, _, _ = w.Transcript(id, next)
-		equal(t, slices.Equal(got, []Passage{{"told", "more"}}), true)
+		equal(t, slices.Equal(got, []Entry{{"user", "more"}}), true)
 	})
 }

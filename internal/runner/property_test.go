@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -44,9 +45,9 @@ func (w *world) play(event int, received map[string]int) {
 	case event%10 == 5:
 		w.Stop(child.ID)
 	case child.State == Running && event%10 == 6:
-		w.pi(child.ID).kill()
+		w.session(child.ID).finish(errors.New("failed"))
 	case child.State == Running:
-		w.pi(child.ID).answer("done")
+		w.session(child.ID).answer("done")
 	case !child.State.Active() && received[child.ID] == 0:
 		w.collect(child.ID)
 		received[child.ID]++
@@ -54,9 +55,9 @@ func (w *world) play(event int, received map[string]int) {
 }
 
 func (w *world) deliver(received map[string]int) {
-	for _, letter := range w.Pending() {
-		w.Delivered(letter.ID)
-		received[letter.ID[:8]]++
+	for _, pending := range w.Pending() {
+		w.Delivered(pending.ID)
+		received[pending.ID[:8]]++
 	}
 }
 
@@ -75,7 +76,7 @@ func (w *world) checkQueue(limit int) {
 		default:
 		}
 	}
-	equal(w.t, w.processes(), running)
+	equal(w.t, w.sessions(), running)
 	equal(w.t, running <= limit && writers <= 1, true)
 	if running < limit {
 		equal(w.t, slices.Contains(waiting, "explore") || writers == 0 && len(waiting) > 0, false)

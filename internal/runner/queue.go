@@ -1,7 +1,7 @@
 package runner
 
 import (
-	"context"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -12,50 +12,55 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/runner/checkout"
 )
 
-// Nothing announces a changed setting, an expired child, or a folder that another
-// Pi has let go of, so the runner looks.
+// Nothing announces a changed setting, an expired child, or a lock that another
+// Pi has let go of, so the runner polls.
 const (
-	lookWhileQueued = 250 * time.Millisecond
-	lookWhileKept   = 15 * time.Second
+	pollWhileQueued = 250 * time.Millisecond
+	pollWhileKept   = 15 * time.Second
 )
 
 // schedule starts queued runs in order while there is room. One that waits only
-// for the folder keeps its place, and lets those that cannot write go by.
+// for the writer's lock keeps its place, and lets those that do not need it go by.
 func (r *Runner) schedule() {
 	if len(r.queue) > 0 && !r.closed {
-		limit, folderBusy := r.settings.InForce().MaxConcurrent, false
+		limit, waiting := r.settings.InForce().MaxConcurrent, ""
 		r.queue = slices.DeleteFunc(r.queue, func(c *child) bool {
-			switch {
-			case r.running >= limit:
+			if r.running >= limit {
 				c.Detail = "waiting for its turn"
-			case c.run.plan.writes && (folderBusy || !r.folder.take()):
-				c.Detail, folderBusy = "waiting for another subagent that can write in this folder", true
-			default:
-				r.startRun(c)
+				return false
 			}
-			return c.State == Running
+			if c.run.plan.needsLock && (waiting != "" || !r.writer.take(c)) {
+				if waiting == "" {
+					waiting = r.writer.describeWait()
+				}
+				c.Detail = waiting
+				return false
+			}
+			r.start(c)
+			return true
 		})
 	}
-	r.lookAgainLater()
+	r.pollLater()
 }
 
-func (r *Runner) lookAgainLater() {
+func (r *Runner) pollLater() {
 	if r.timer != nil {
 		r.timer.Stop()
 	}
 	switch {
 	case r.closed:
 	case len(r.queue) > 0:
-		r.timer = time.AfterFunc(lookWhileQueued, r.look)
+		r.timer = time.AfterFunc(pollWhileQueued, r.poll)
 	case len(r.children) > 0:
-		r.timer = time.AfterFunc(lookWhileKept, r.look)
+		r.timer = time.AfterFunc(pollWhileKept, r.poll)
 	}
 }
 
-// look is like update, but is silent if it finds nothing to do.
-func (r *Runner) look() {
+// poll is like update, but is silent if it finds nothing to do.
+func (r *Runner) poll() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	before := len(r.children) + len(r.queue)
@@ -66,53 +71,66 @@ func (r *Runner) look() {
 	}
 }
 
-func (r *Runner) startRun(c *child) {
-	ctx, cancel := context.WithCancelCause(context.Background())
+func (r *Runner) start(c *child) {
 	run := c.run
-	c.State, c.Detail, run.cancel = Running, "starting", cancel
+	c.State, c.Detail, c.Started = Running, "starting", time.Now()
 	r.running++
+	r.emitStart(c)
 	go func() {
-		err := r.converse(ctx, c, run)
+		err := run.execute()
+		changes := run.collectChanges(run.result())
 		r.update(func() {
 			r.running--
-			if run.plan.writes {
-				r.folder.release()
-			}
-			state, detail := run.outcome(err, c.TurnLimit)
+			r.writer.release(c)
+			c.setChanges(changes)
+			state, detail := run.outcome(err)
 			r.finish(c, state, detail)
 		})
-		cancel(nil)
 	}()
 }
 
-// A folderLock is held for the one child that may write in the project's folder.
+// A writerLock is held for the one child that may write in the project's checkout.
 // It is a file, so that it also holds against other Pi sessions and the shell.
-type folderLock struct {
-	file *flock.Flock
-	held bool
+type writerLock struct {
+	file   *flock.Flock
+	holder *child
 }
 
-func newFolderLock(dirs pi.Dirs) *folderLock {
-	folder, err := filepath.EvalSymlinks(dirs.Project)
-	if err != nil {
-		folder = dirs.Project
+func newWriterLock(dirs pi.Dirs) *writerLock {
+	root, _ := checkout.Root(dirs.Project)
+	name := fmt.Sprintf("writers/%.8x.lock", sha256.Sum256([]byte(root)))
+	return &writerLock{file: flock.New(dirs.Own(name).Path)}
+}
+
+// holderPath is a file apart, since Windows lets nobody read a locked one.
+func (l *writerLock) holderPath() string { return l.file.Path() + ".holder" }
+
+func (l *writerLock) take(c *child) bool {
+	if l.holder != nil {
+		return l.holder == c
 	}
-	name := fmt.Sprintf("writers/%.8x.lock", sha256.Sum256([]byte(folder)))
-	return &folderLock{file: flock.New(dirs.Own(name).Path)}
-}
-
-func (l *folderLock) take() bool {
-	if l.held {
+	_ = os.MkdirAll(filepath.Dir(l.file.Path()), 0o700) // TryLock fails if this did.
+	// Where files cannot be locked, waiting would never end.
+	if locked, err := l.file.TryLock(); !locked && err == nil {
 		return false
 	}
-	_ = os.MkdirAll(filepath.Dir(l.file.Path()), 0o700) // TryLock fails if this did
-	// Where files cannot be locked, waiting would never end.
-	locked, err := l.file.TryLock()
-	l.held = locked || err != nil
-	return l.held
+	l.holder = c
+	_ = os.WriteFile(l.holderPath(), []byte(c.label()), 0o600) // It only serves a message.
+	return true
 }
 
-func (l *folderLock) release() {
-	l.held = false
-	_ = l.file.Unlock() // it ends with this process at the latest
+func (l *writerLock) release(c *child) {
+	if l.holder == c {
+		l.holder = nil
+		_ = os.Remove(l.holderPath())
+		_ = l.file.Unlock() // It ends with this process at the latest.
+	}
+}
+
+func (l *writerLock) describeWait() string {
+	if l.holder != nil {
+		return "waiting for " + l.holder.label() + ", which can write in this checkout"
+	}
+	label, _ := os.ReadFile(l.holderPath()) // An older release leaves none.
+	return "waiting for " + cmp.Or(string(label), "a subagent") + " in another session, which can write in this checkout"
 }

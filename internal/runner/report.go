@@ -5,6 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/runner/checkout"
 )
 
 // A Result is how a run stands, and what it has to show.
@@ -12,9 +15,16 @@ type Result struct {
 	Status
 	// Text is the answer or the question; of a run that ended early, all that it said.
 	Text string `json:"text"`
+	// Question is the end of Text, if the run ended with one.
+	Question string `json:"question,omitempty"`
 	// Whole is the file that holds Text, if that is too long for a model.
 	Whole string   `json:"whole,omitempty"`
 	Notes []string `json:"notes,omitempty"`
+	// Files are those that the run changed, from the root of the checkout.
+	Files []string `json:"files,omitempty"`
+	// Worktree has the child's work, and Apply is the command that brings it to the user's files.
+	Worktree *checkout.Worktree `json:"worktree,omitempty"`
+	Apply    string             `json:"apply,omitempty"`
 }
 
 // longestText is Pi's limit for a tool's result, in bytes.
@@ -33,16 +43,41 @@ func (r Result) Report() string {
 	for _, note := range r.Notes {
 		lines = append(lines, "Note: "+note)
 	}
+	lines = append(lines, r.Changes()...)
 	switch {
 	case r.Whole != "":
 		lines = append(lines, "", strings.ToValidUTF8(r.Text[:longestText], "")+"…", "", "[Cut short. The whole text is in "+r.Whole+"]")
 	case r.Text != "":
 		lines = append(lines, "", r.Text)
 	}
-	if next := r.nextStep(); next != "" {
+	if next := r.NextStep(); next != "" {
 		lines = append(lines, "", next)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Changes names the changed files where the answer cannot be relied on to, and
+// says how to apply a worktree's.
+func (r Result) Changes() (lines []string) {
+	const mostFiles = 50
+	if r.State.Active() {
+		return nil
+	}
+	if len(r.Files) > 0 && (r.State != Completed || r.Worktree != nil) {
+		list := strings.Join(r.Files[:min(len(r.Files), mostFiles)], ", ")
+		if len(r.Files) > mostFiles {
+			list += fmt.Sprintf(" and %d more", len(r.Files)-mostFiles)
+		}
+		lines = append(lines, "Changed files: "+printable.Line(list))
+	}
+	if r.Worktree == nil {
+		return lines
+	}
+	lines = append(lines, fmt.Sprintf("The work is on the branch %s, in the worktree %s.", r.Worktree.Branch, r.Worktree.Path))
+	if r.Apply != "" {
+		lines = append(lines, "To apply it: `"+r.Apply+"`")
+	}
+	return append(lines, "To remove it: `"+r.Worktree.RemoveCommand()+"`")
 }
 
 // Summary says in one sentence how the run stands.
@@ -68,16 +103,16 @@ func (s Status) TurnCount() string {
 // Choice names the run's model, and says why it has it.
 func (s Status) Choice() string { return s.Model + ": " + s.Routing }
 
-// Account words a child's routing and transcript for the parent's model. Of a
+// Verbose words a child's routing and transcript for the parent's model. Of a
 // long transcript it gives the end.
-func (r *Runner) Account(s Status) string {
-	passages, _, err := r.Transcript(s.ID, 0)
+func (r *Runner) Verbose(s Status) string {
+	entries, _, err := r.Transcript(s.ID, 0)
 	if err != nil {
 		return err.Error()
 	}
 	var lines strings.Builder
-	for _, passage := range passages {
-		fmt.Fprintf(&lines, "\n[%s] %s", passage.Kind, passage.Text)
+	for _, entry := range entries {
+		fmt.Fprintf(&lines, "\n[%s] %s", entry.Kind, entry.Text)
 	}
 	transcript := lines.String()
 	if over := len(transcript) - longestText; over > 0 {
@@ -86,11 +121,12 @@ func (r *Runner) Account(s Status) string {
 	return "Model " + s.Choice() + "\n\nTranscript:" + transcript
 }
 
-func (s Status) title() string {
-	return fmt.Sprintf("Subagent %s (%s: %s)", s.ID, s.DisplayName, s.Task)
-}
+func (s Status) title() string { return "Subagent " + s.label() }
 
-func (r Result) nextStep() string {
+func (s Status) label() string { return fmt.Sprintf("%s (%s: %s)", s.ID, s.DisplayName, s.Task) }
+
+// NextStep is the end of [Result.Report], which a person need not see.
+func (r Result) NextStep() string {
 	switch {
 	case r.State.Active() && r.Background:
 		return "Its result will come to you as a message. Go on with other work, or end your turn; do not poll."

@@ -1,10 +1,11 @@
-// Package runner runs one parent's subagents, each as a child Pi process in RPC
-// mode.
+// Package runner makes every decision about one parent's subagents: the queue,
+// routing, limits, isolation, retention, cost and delivery. Each run is a session
+// in the parent's Pi, which [Options.RunSession] creates.
 //
 // The settings are read at every decision, so a change applies to what is
-// already queued or running. A child holds a process only while it runs, and
+// already queued or running. A child holds a session only while it runs, and
 // none outlives the runner. Each model response is charged once, and a
-// background result stays in the mail until the parent has it.
+// background result stays pending until the parent has it.
 package runner
 
 import (
@@ -19,7 +20,6 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/broadcast"
 	"github.com/extensionsettings/extension-settings/internal/pi"
-	"github.com/extensionsettings/extension-settings/internal/proc"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
@@ -32,25 +32,29 @@ type Options struct {
 	// these children again. If it is empty, nothing is kept past [Runner.Close].
 	Session string
 
-	Approved func() bool
-	// Describe tells how things stand in the parent now.
+	Trusted func() bool
+	// Describe returns the parent as it is now.
 	Describe func(context.Context, Needs) (Parent, error)
-	// Admit lets one run's bridge reach the host until leave is called. It returns
-	// the environment by which the bridge finds the way.
-	Admit func(id, agent string) (env []string, leave func(), err error)
+	// MCPTools returns the gateway's tools, after it has listed those of the servers in list.
+	MCPTools func(ctx context.Context, agent string, list []string) subagents.ParentTools
+	// RunSession creates the run's session, and returns when that is gone. The
+	// session aborts once [Run.Stopped] is closed, and is given up when ctx ends.
+	RunSession func(context.Context, *Run) error
 	// Charge adds one response's cost to the parent's totals.
 	Charge func(Charge)
+	// Emit tells the parent's other extensions of an event. It must not call the runner.
+	Emit func(Event)
 	// Prompter shows a child's dialog to a person. It is nil if nobody can answer.
 	Prompter prompt.Prompter
-
-	start func(proc.Command) (process, error)
+	// StopOnDismiss says that dismissing a permission question is how the person interrupts.
+	StopOnDismiss bool
 }
 
 // A Runner is safe for concurrent use.
 type Runner struct {
 	options  Options
 	settings subagents.Store
-	folder   *folderLock
+	writer   *writerLock
 
 	mu       sync.Mutex
 	children map[string]*child
@@ -67,11 +71,8 @@ func New(options Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	if options.start == nil {
-		options.start = startProcess
-	}
 	r := &Runner{
-		options: options, settings: settings, folder: newFolderLock(options.Dirs),
+		options: options, settings: settings, writer: newWriterLock(options.Dirs),
 		children: map[string]*child{},
 	}
 	r.update(r.restore)
@@ -94,14 +95,14 @@ func (r *Runner) Launch(ctx context.Context, request Request) (Result, error) {
 	var launched Result
 	enqueue := func(c *child) error {
 		if r.closed {
-			return errClosed
+			return ErrClosed
 		}
-		if err := c.begin(plan); err != nil {
+		if err := r.begin(c, plan); err != nil {
 			return err
 		}
 		r.children[c.ID], r.queue = c, append(r.queue, c)
 		r.schedule()
-		if c.State == Queued { // One that starts is saved once its process has, which then need not wait.
+		if c.State == Queued { // One that starts is saved while its session starts.
 			r.save(c)
 		}
 		launched = c.Result
@@ -138,8 +139,19 @@ func (r *Runner) Wait(ctx context.Context, id string) {
 	})
 }
 
-// Collect returns how the child stands. If its run has ended, the parent now has
-// the result: it leaves the mail, and the shorter retention begins. A question
+// Peek returns the child's result so far, and changes nothing.
+func (r *Runner) Peek(id string) (Result, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c, err := r.find(id)
+	if err != nil {
+		return Result{}, err
+	}
+	return c.Result, nil
+}
+
+// Collect returns the child's result so far. If its run has ended, the parent now has
+// the result: it is no longer pending, and the shorter retention begins. A question
 // counts as collected only once it is answered.
 func (r *Runner) Collect(id string) (result Result, err error) {
 	err = r.with(id, func(c *child) error {
@@ -150,7 +162,7 @@ func (r *Runner) Collect(id string) (result Result, err error) {
 		if c.State != Asking {
 			c.Collected = time.Now()
 		}
-		c.dropLetter(c.resultLetterID())
+		c.dropNotification(c.resultID())
 		r.save(c)
 		return nil
 	})
@@ -159,11 +171,12 @@ func (r *Runner) Collect(id string) (result Result, err error) {
 
 // The reasons for which a run is stopped.
 var (
-	errInterrupted = errors.New("the user interrupted it")
-	errClosed      = errors.New("the parent's session closed")
+	errInterrupted = errors.New("the user interrupted the run")
+	// ErrClosed is also for [Options.RunSession] to return once the parent is gone.
+	ErrClosed = errors.New("the parent's session closed")
 )
 
-// Stop ends the child's run, if it has one, and returns when its process is gone.
+// Stop ends the child's run, if it has one, and returns when its session is gone.
 func (r *Runner) Stop(id string) {
 	r.stopAll(errInterrupted, func(c *child) bool { return c.ID == id })
 }
@@ -174,17 +187,17 @@ func (r *Runner) Interrupt() {
 	r.stopAll(errInterrupted, func(c *child) bool { return all || !c.Background })
 }
 
-// Close stops every run, and returns when no process is left.
+// Close stops every run, and returns when no session is left.
 func (r *Runner) Close() {
 	r.update(func() { r.closed = true })
-	r.stopAll(errClosed, func(*child) bool { return true })
+	r.stopAll(ErrClosed, func(*child) bool { return true })
 	if r.options.Session == "" {
 		r.update(func() { r.forget(func(*child) bool { return true }) })
 	}
 }
 
 func (r *Runner) stopAll(reason error, chosen func(*child) bool) {
-	var stopping []*run
+	var stopping []*Run
 	r.update(func() {
 		for _, c := range r.children {
 			switch {
@@ -201,9 +214,6 @@ func (r *Runner) stopAll(reason error, chosen func(*child) bool) {
 		<-run.done
 	}
 }
-
-// Changed returns a channel that is closed at the next change of any child.
-func (r *Runner) Changed() <-chan struct{} { return r.changed.Next() }
 
 // update runs f under the lock, starts what can start, and tells of the change.
 func (r *Runner) update(f func()) {

@@ -1,8 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -12,25 +15,25 @@ import (
 )
 
 func (w *world) foldersKept() int {
-	entries, _ := os.ReadDir(w.childrenDir())
+	entries, _ := os.ReadDir(childrenDir(w.options.Dirs))
 	return len(entries)
 }
 
 func TestResultAndCostComeOnce(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		fetched, mailed := w.background("explore"), w.background("explore")
-		w.pi(fetched).answer("first")
+		fetched, delivered := w.background("explore"), w.background("explore")
+		w.session(fetched).answer("first")
 		equal(t, w.collect(fetched).Text, "first")
 		equal(t, w.collect(fetched).Tokens, 100)
 		equal(t, w.charged, 100)
 		equal(t, len(w.Pending()), 0)
 
-		w.pi(mailed).answer("second")
+		w.session(delivered).answer("second")
 		w.Interrupt()
-		letter := w.Pending()[0]
-		contains(t, letter.Text, mailed, "completed", "second")
-		equal(t, w.Pending()[0], letter)
-		w.Delivered(letter.ID)
+		pending := w.Pending()[0]
+		contains(t, pending.Text, delivered, "completed", "second")
+		equal(t, w.Pending()[0], pending)
+		w.Delivered(pending.ID)
 		equal(t, len(w.Pending()), 0)
 		equal(t, w.charged, 200)
 	})
@@ -40,10 +43,10 @@ func TestAllThatAChildSpendsIsCharged(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.foreground("explore")
 		usage := func(tokens int) object { return object{"totalTokens": tokens} }
-		w.pi(id).emit(object{"type": "compaction_end", "result": object{"usage": usage(1000)}})
-		w.pi(id).emit(object{"type": "entry_appended", "entry": object{"type": "usage", "usage": usage(200)}})
-		w.pi(id).emit(object{"type": "message_end", "message": object{"role": "toolResult", "usage": usage(30)}})
-		w.pi(id).emit(object{"type": "turn_end", "message": object{"usage": usage(99)}})
+		w.session(id).emit(object{"type": "compaction_end", "result": object{"usage": usage(1000)}})
+		w.session(id).emit(object{"type": "entry_appended", "entry": object{"type": "usage", "usage": usage(200)}})
+		w.session(id).emit(object{"type": "message_end", "message": object{"role": "toolResult", "usage": usage(30)}})
+		w.session(id).emit(object{"type": "turn_end", "message": object{"usage": usage(99)}})
 		w.Stop(id) // the aborted request costs 7
 		equal(t, w.charged, 1237)
 	})
@@ -53,13 +56,14 @@ func TestOneWriterAFolder(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		ids := []string{w.foreground("worker"), w.foreground("debug"), w.foreground("reviewer")}
 		w.expect("running queued running", ids...)
-		w.pi(ids[0]).answer("done")
+		contains(t, w.collect(ids[1]).Detail, "waiting for "+ids[0])
+		w.session(ids[0]).answer("done")
 		w.expect("completed running running", ids...)
 
 		other := newWorld(t, Options{Dirs: w.options.Dirs, Session: "two"})
 		queued := other.foreground("worker")
 		other.expect("queued", queued)
-		w.pi(ids[1]).answer("done")
+		w.session(ids[1]).answer("done")
 		time.Sleep(time.Second)
 		other.expect("running", queued)
 	})
@@ -68,38 +72,39 @@ func TestOneWriterAFolder(t *testing.T) {
 func TestSteering(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		running, queued := w.background("worker"), w.background("worker")
-		w.must(w.Steer(queued, "early"))
-		w.must(w.Steer(running, "left"))
-		contains(t, w.pi(running).answer("about to end"), "left")
+		w.must(w.Steer(queued, "early", FromParent))
+		w.must(w.Steer(running, "left", FromParent))
+		contains(t, w.session(running).answer("about to end"), "left")
 		w.expect("running queued", running, queued)
-		w.pi(running).answer("went left")
+		w.session(running).answer("went left")
 		equal(t, w.collect(running).Text, "went left")
-		contains(t, w.Steer(running, "late"), "resume")
-		contains(t, w.pi(queued).prompt, "do it", "early")
+		contains(t, w.Steer(running, "late", FromParent), "resume")
+		contains(t, w.session(queued).Spec().Prompt, "do it", "early")
 
-		w.must(w.Steer(queued, "never heard"))
+		w.must(w.Steer(queued, "never heard", FromParent))
 		w.Stop(queued)
-		contains(t, w.collect(queued).Report(), "before this steering message reached it: never heard")
+		contains(t, w.collect(queued).Report(), "before it read this: A message from the parent: never heard")
 	})
 }
 
 func TestQuestionAndResume(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.foreground("worker")
-		first := w.pi(id)
+		first := w.session(id)
 		_, err := w.Launch(t.Context(), Request{Resume: id, Prompt: "too soon"})
 		contains(t, err, "still running")
-		w.must(w.AskParent(id, "Tabs or spaces?"))
+		_, err = first.AskParent("Tabs or spaces?")
+		w.must(err)
 		first.work("I looked around.")
 		contains(t, w.collect(id).Report(), "has a question", "I looked around.", "Tabs or spaces?", `resume: "`+id)
-		equal(t, w.processes(), 0)
+		equal(t, w.sessions(), 0)
 
 		time.Sleep(time.Hour) // the user is asked, and is away
 		w.parent.Model = "p/claude-haiku-5"
 		equal(t, w.launch(Request{Resume: id, Agent: "explore", Prompt: "Tabs."}), id)
-		second := w.pi(id)
-		equal(t, second.flag("--session"), first.flag("--session"))
-		equal(t, second.model+second.brief.PolicyName+second.prompt, "claude-sonnet-5workerTabs.")
+		second := w.session(id)
+		equal(t, second.Spec().Conversation, first.Spec().Conversation)
+		equal(t, second.Spec().Model+second.Spec().PolicyName+second.Spec().Prompt, "claude-sonnet-5workerTabs.")
 		second.answer("Used tabs.")
 		equal(t, w.collect(id).Text, "Used tabs.")
 		equal(t, w.charged, 200)
@@ -107,42 +112,113 @@ func TestQuestionAndResume(t *testing.T) {
 }
 
 func TestFailuresAreReportedAsSuch(t *testing.T) {
-	for want, c := range map[string]struct{ prepare, play func(*fakePi) }{
-		"signal: killed": {play: func(f *fakePi) { f.work("so far"); f.kill() }},
-		"529 overloaded": {play: func(f *fakePi) { f.work("so far"); f.respond("", "error", 0); f.emit(object{"type": "agent_settled"}) }},
-		"No API key":     {play: func(f *fakePi) { f.emit(object{"type": "response", "command": "prompt", "error": "No API key"}) }},
-		"took the prompt": {play: func(f *fakePi) {
-			f.emit(object{"type": "response", "command": "prompt", "success": true, "data": object{"disposition": "handled"}})
-		}},
-		"p/claude-sonnet-5 cannot run": {prepare: func(f *fakePi) { f.model = "claude-sonnet-5-5" }},
-		"bridge did not load":          {prepare: func(f *fakePi) { f.noBridge = true }},
-		"did not start within":         {prepare: func(f *fakePi) { f.deaf = true }},
+	for want, play := range map[string]func(*fakeSession){
+		"an extension failed": func(f *fakeSession) { f.work("so far"); f.finish(errors.New("an extension failed")) },
+		"529 overloaded":      func(f *fakeSession) { f.work("so far"); f.fail("529 overloaded"); f.finish(nil) },
+		"never answered":      func(f *fakeSession) { f.finish(nil) },
 	} {
 		inWorld(t, func(t *testing.T, w *world) {
-			if c.prepare != nil {
-				w.prepare = c.prepare
-			}
 			id := w.background("worker")
-			if c.play != nil {
-				c.play(w.pi(id))
-			}
-			w.Wait(t.Context(), id)
-			contains(t, w.Pending()[0].Text, "failed", want)
-			equal(t, w.processes(), 0)
-			w.prepare = func(*fakePi) {}
+			w.session(id).write("half.txt")
+			play(w.session(id))
+			contains(t, w.Pending()[0].Text, "failed", want, "Changed files: half.txt")
 			w.expect("failed running", id, w.foreground("worker"))
 		})
 	}
 }
 
+func TestRefusedRoutedModelFallsBackToTheParents(t *testing.T) {
+	for failure, fallsBack := range map[string]bool{
+		"404 The model does not exist": true, `403 {"type":"error"}`: true, "429 Too many requests": true,
+		`{"error":{"code":404,"message":"not found"}}`: true, "400 too long: 404 tokens over": false, "529 overloaded": false,
+	} {
+		inWorld(t, func(t *testing.T, w *world) {
+			routed, late := w.session(w.foreground("explore")), w.session(w.foreground("explore"))
+			pinned := w.session(w.launch(Request{Agent: "explore", Model: "p/claude-haiku-5"}))
+			late.work("")
+			for _, f := range []*fakeSession{routed, late, pinned} {
+				f.fail(failure)
+			}
+			equal(t, late.Fallback(), nil)
+			equal(t, pinned.Fallback(), nil)
+			next := routed.Fallback()
+			equal(t, next != nil, fallsBack)
+			if fallsBack {
+				equal(t, next.Model, "claude-opus-5")
+				equal(t, routed.Fallback(), nil)
+				routed.answer("found")
+				contains(t, w.collect(routed.Spec().ID).Report(), "completed [p/claude-opus-5", "refused p/claude-haiku-5")
+			}
+		})
+	}
+}
+
+func TestEvents(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.background("explore")
+		w.must(w.Steer(id, "left", FromParent))
+		_, err := w.session(id).NotifyParent("halfway")
+		w.must(err)
+		w.session(id).emit(object{"type": "compaction_end", "result": object{}})
+		w.session(id).work("")
+		w.session(id).answer("done")
+		w.session(w.launch(Request{Resume: id})).answer("again")
+		w.Stop(w.foreground("explore"))
+		equal(t, strings.Join(w.events, " "), "created started steered update compacted completed resuming resumed started failed")
+	})
+}
+
+func TestPersonSteersAndAnswers(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.foreground("worker")
+		w.must(w.Reply(t.Context(), id, "left"))
+		page, err := w.Page(id, 0)
+		w.must(err)
+		equal(t, page.Pending[0], w.session(id).work(""))
+		_, err = w.session(id).AskParent("Tabs\nor spaces?")
+		w.must(err)
+		w.session(id).work("")
+		equal(t, w.Widget().Heading+"; "+w.Widget().Rows[0].Detail, "Subagents: 1 asking; Tabs or spaces?")
+
+		w.must(w.Reply(t.Context(), id, "Tabs."))
+		w.expect("running", id)
+		w.session(id).answer("done")
+		equal(t, w.Pending()[0].Wake, true) // The parent started it, and is waiting.
+		w.session(w.launch(Request{Agent: "explore", Background: new(true), ByUser: true})).answer("mine")
+		equal(t, slices.IndexFunc(w.Pending(), func(n Notification) bool { return !n.Wake }) >= 0, true)
+	})
+}
+
+func TestRecordOfTheFirstReleaseIsResumed(t *testing.T) {
+	inWorld(t, func(t *testing.T, first *world) {
+		dirs := first.options.Dirs
+		first.must(dirs.Own("subagents/0a0b0c0d/conversation.jsonl").Write("{}\n"))
+		first.must(dirs.Own("subagents/0a0b0c0d/record.json").Write(`{"version":1,"session":"old","runs":1,"inherited":3,
+			"result":{"id":"0a0b0c0d","agent":"worker","model":"p/claude-haiku-5","state":"completed","ended":"2000-01-01T00:00:00Z","text":"kept"},
+			"letters":[{"id":"0a0b0c0d/result/1","text":"undelivered","wake":true}]}`))
+		w := newWorld(t, Options{Dirs: dirs, Session: "old"})
+		equal(t, w.Pending()[0].Text, "undelivered")
+		equal(t, w.session(w.launch(Request{Resume: "0a0b0c0d"})).Spec().Model, "claude-haiku-5")
+	})
+}
+
+func TestRunOfAnotherProcessIsLeftAlone(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		id := w.background("worker")
+		newWorld(t, w.options).expect("gone", id)
+		w.session(id).answer("done")
+		newWorld(t, w.options).expect("completed", id)
+	})
+}
+
 func TestStuckChildIsStopped(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.foreground("explore")
-		w.pi(id).emit(object{"type": "tool_execution_start", "toolName": "grep", "args": object{"pattern": "needle"}})
-		w.pi(id).work("")
-		w.pi(id).deaf = true
+		w.session(id).emit(object{"type": "tool_execution_start", "toolName": "grep", "args": object{"pattern": "needle"}})
+		w.session(id).work("")
+		w.session(id).stuck.Store(true)
 		w.Interrupt()
-		equal(t, w.processes(), 0)
+		equal(t, w.sessions(), 0)
 		contains(t, w.collect(id).Report(), "was stopped", "grep needle")
 	})
 }
@@ -150,7 +226,7 @@ func TestStuckChildIsStopped(t *testing.T) {
 func TestLongResultIsCutForTheModelAndKeptWhole(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id, text := w.foreground("explore"), strings.Repeat("€", longestText)
-		w.pi(id).answer(text)
+		w.session(id).answer(text)
 		result := w.collect(id)
 		whole, err := os.ReadFile(result.Whole)
 		w.must(err)
@@ -163,7 +239,7 @@ func TestLongResultIsCutForTheModelAndKeptWhole(t *testing.T) {
 func TestChildrenAreFoundAgainByTheirSession(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		done, running := w.background("explore"), w.background("explore")
-		w.pi(done).answer("kept")
+		w.session(done).answer("kept")
 		w.Close()
 		_, err := w.Launch(t.Context(), Request{Agent: "explore", Prompt: "late"})
 		contains(t, err, "closed")
@@ -173,7 +249,7 @@ func TestChildrenAreFoundAgainByTheirSession(t *testing.T) {
 		again.expect("completed stopped", done, running)
 		equal(t, len(again.Pending()), 2)
 		equal(t, again.Pending()[0].Wake, false)
-		again.pi(again.launch(Request{Resume: running})).answer("went on")
+		again.session(again.launch(Request{Resume: running})).answer("went on")
 		again.Close()
 
 		time.Sleep(13 * time.Hour)
@@ -190,12 +266,15 @@ func TestUnsavedSessionLeavesNothing(t *testing.T) {
 	})
 }
 
-func dialog(id string, more ...any) object {
-	request := object{"type": "extension_ui_request", "id": id, "method": "select", "title": "Allow?", "options": []string{"Yes", "No"}}
-	if more != nil {
-		request["timeout"] = more[0]
-	}
-	return request
+// ask opens a dialog, and gives its answer, or "" for none.
+func (f *fakeSession) ask(timeout time.Duration) <-chan string {
+	answer := make(chan string, 1)
+	go func() {
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
+		defer cancel()
+		answer <- *cmp.Or(f.ShowDialog(ctx, Dialog{Title: "Allow?", Options: []string{"Yes", "No"}}), new(""))
+	}()
+	return answer
 }
 
 func TestDialogsAppearOneAtATimeAndNamed(t *testing.T) {
@@ -211,28 +290,27 @@ func TestDialogsAppearOneAtATimeAndNamed(t *testing.T) {
 			}
 		}))})
 		first, second := w.foreground("explore"), w.foreground("reviewer")
-		w.pi(first).emit(dialog("a"))
+		firstAnswer := w.session(first).ask(time.Hour)
 		contains(t, (<-shown).Title, first, "explore", "Allow?")
-		w.pi(second).emit(dialog("b", 1000))
-		contains(t, (<-w.pi(second).dialogResponses).Raw, `"cancelled":true`)
-		w.pi(second).emit(dialog("c"))
+		equal(t, <-w.session(second).ask(time.Second), "")
+		secondAnswer := w.session(second).ask(time.Hour)
 		synctest.Wait()
 		equal(t, len(shown), 0)
 		answers <- "Yes"
-		contains(t, (<-w.pi(first).dialogResponses).Raw, `"id":"a"`, `"value":"Yes"`)
+		equal(t, <-firstAnswer, "Yes")
 		contains(t, (<-shown).Title, second)
 		w.Interrupt()
 		w.expect("stopped stopped", first, second)
+		equal(t, <-secondAnswer, "")
 	})
 }
 
 func TestDialogIsRefusedAtOnceWhenNobodyCanAnswer(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id, start := w.foreground("explore"), time.Now()
-		w.pi(id).emit(dialog("a"))
-		contains(t, (<-w.pi(id).dialogResponses).Raw, `"cancelled":true`)
+		equal(t, <-w.session(id).ask(time.Hour), "")
 		equal(t, time.Since(start), 0)
-		w.pi(id).answer("could not")
+		w.session(id).answer("could not")
 		contains(t, w.collect(id).Report(), "nobody can answer", "Allow?")
 	})
 }

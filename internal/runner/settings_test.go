@@ -19,26 +19,26 @@ func TestMaxConcurrent(t *testing.T) {
 		w.set(global, "maxConcurrent", "1")
 		ids := []string{w.foreground("explore"), w.foreground("explore"), w.background("explore"), w.foreground("explore")}
 		w.expect("running queued queued queued", ids...)
-		w.pi(ids[0]).answer("first")
+		w.session(ids[0]).answer("first")
 		w.expect("completed running queued queued", ids...)
-		equal(t, w.processes(), 1)
+		equal(t, w.sessions(), 1)
 
 		w.set(project, "maxConcurrent", "2")
 		time.Sleep(time.Second)
 		w.expect("completed running running queued", ids...)
-		equal(t, w.processes(), 2)
+		equal(t, w.sessions(), 2)
 	})
 }
 
 func TestDefaultMaxTurns(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		limited, free := w.foreground("explore"), w.launch(Request{Agent: "explore", MaxTurns: new(0)})
-		w.pi(limited).work("one")
+		w.session(limited).work("one")
 		w.set(global, "defaultMaxTurns", "3")
-		w.pi(limited).work("")
-		w.pi(limited).work("three")
+		w.session(limited).work("")
+		w.session(limited).work("three")
 		for range 5 {
-			w.pi(free).work("")
+			w.session(free).work("")
 		}
 		w.expect("partial running", limited, free)
 		result := w.collect(limited)
@@ -51,21 +51,21 @@ func TestWrapUpTurns(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.set(global, "wrapUpTurns", "3")
 		id := w.launch(Request{Agent: "explore", MaxTurns: new(5)})
-		equal(t, w.pi(id).work(""), "")
-		contains(t, w.pi(id).work(""), "3 turns left")
-		equal(t, w.pi(id).work("")+w.pi(id).work(""), "")
-		w.pi(id).answer("just in time")
+		equal(t, w.session(id).work(""), "")
+		contains(t, w.session(id).work(""), "3 turns left")
+		equal(t, w.session(id).work("")+w.session(id).work(""), "")
+		w.session(id).answer("just in time")
 		w.expect("completed", id)
 
 		short := w.launch(Request{Agent: "explore", MaxTurns: new(1)})
-		contains(t, w.pi(short).prompt, "2 turns left")
+		contains(t, w.session(short).Spec().Prompt, "2 turns left")
 	})
 }
 
 func TestConsumedSessionRetentionMinutes(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.background("explore")
-		w.pi(id).answer("done")
+		w.session(id).answer("done")
 		time.Sleep(time.Hour)
 		w.collect(id)
 		w.set(global, "consumedSessionRetentionMinutes", "30")
@@ -82,7 +82,7 @@ func TestUnconsumedSessionRetentionMinutes(t *testing.T) {
 		id := w.background("explore")
 		w.set(global, "unconsumedSessionRetentionMinutes", "20")
 		time.Sleep(time.Hour)
-		w.pi(id).answer("done")
+		w.session(id).answer("done")
 		time.Sleep(19 * time.Minute)
 		w.expect("completed", id)
 		time.Sleep(2 * time.Minute)
@@ -101,26 +101,28 @@ func TestAbortAllOnInterrupt(t *testing.T) {
 		w.set(global, "abortAllOnInterrupt", "true")
 		w.Interrupt()
 		w.expect("stopped stopped stopped", ids...)
-		equal(t, w.pi(ids[2]), nil)
-		equal(t, w.processes(), 0)
-		mail := w.Pending()
-		equal(t, len(mail), 2)
-		equal(t, slices.ContainsFunc(mail, func(l Notification) bool { return l.Wake }), false)
+		equal(t, w.session(ids[2]), nil)
+		equal(t, w.sessions(), 0)
+		pending := w.Pending()
+		equal(t, len(pending), 2)
+		equal(t, slices.ContainsFunc(pending, func(l Notification) bool { return l.Wake }), false)
 	})
 }
 
 func TestMidRunUpdates(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.background("explore")
-		contains(t, w.pi(id).flag("--tools"), "notify_parent")
-		equal(t, w.pi(w.foreground("explore")).brief.CanNotify, false)
-		w.must(w.NotifyParent(id, "halfway"))
+		equal(t, slices.Contains(w.session(id).Spec().Tools, "notify_parent"), true)
+		equal(t, w.session(w.foreground("explore")).Spec().CanNotify, false)
+		_, err := w.session(id).NotifyParent("halfway")
+		w.must(err)
 		contains(t, w.Pending()[0].Text, id, "halfway")
 
 		w.set(global, "midRunUpdates", "false")
-		contains(t, w.NotifyParent(id, "again"), "switched off")
+		_, err = w.session(id).NotifyParent("again")
+		contains(t, err, "switched off")
 		equal(t, len(w.Pending()), 1)
-		equal(t, w.pi(w.background("explore")).flag("--tools"), "read,grep,find,ls,ask_parent,mcp__")
+		equal(t, slices.Contains(w.session(w.background("explore")).Spec().Tools, "notify_parent"), false)
 	})
 }
 
@@ -129,41 +131,75 @@ func TestExcludedExtensionPackages(t *testing.T) {
 		w.parent.Extensions = []subagents.Extension{
 			{Path: "loose.ts"}, {Path: "noisy.ts", Package: "npm:noisy@2"}, {Path: "gate.ts", Package: "npm:@gotgenes/pi-permission-system"},
 		}
-		equal(t, slices.Contains(w.pi(w.foreground("explore")).args, "--no-extensions"), false)
-
-		const both = `["npm:noisy", "npm:@gotgenes/pi-permission-system", "bridge.ts"]`
+		launch := func() (extensions, notes string) {
+			id := w.foreground("explore")
+			return strings.Join(w.session(id).Spec().Extensions, " "), strings.Join(w.collect(id).Notes, "\n")
+		}
+		const both = `["npm:noisy", "npm:@gotgenes/pi-permission-system"]`
 		w.set(global, "excludedExtensionPackages", both)
-		id := w.foreground("explore")
-		equal(t, slices.Contains(w.pi(id).args, "--no-extensions"), true)
-		equal(t, w.pi(id).flag("--extension"), "bridge.ts loose.ts")
-		equal(t, len(w.collect(id).Notes), 0)
+		extensions, notes := launch()
+		equal(t, extensions+notes, "loose.ts")
 
 		w.set(global, "excludedExtensionPackages", `[]`)
 		w.set(project, "excludedExtensionPackages", both)
-		id = w.foreground("explore")
-		equal(t, slices.Contains(w.pi(id).args, "--no-extensions"), false)
-		contains(t, strings.Join(w.collect(id).Notes, "\n"), "the project is not trusted")
+		extensions, notes = launch()
+		equal(t, extensions, "loose.ts noisy.ts gate.ts")
+		contains(t, notes, "the project is not trusted")
 
-		w.Runner.options.Approved = func() bool { return true }
-		id = w.foreground("explore")
-		equal(t, w.pi(id).flag("--extension"), "bridge.ts loose.ts gate.ts")
-		contains(t, strings.Join(w.collect(id).Notes, "\n"), "npm:noisy", "cannot exclude the permission extension")
+		w.Runner.options.Trusted = func() bool { return true }
+		extensions, notes = launch()
+		equal(t, extensions, "loose.ts gate.ts")
+		contains(t, notes, "npm:noisy", "cannot exclude the permission extension")
+	})
+}
+
+func TestTimeLimit(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		lowered := w.launch(Request{Agent: "worker", Timeout: new(1.5)})
+		raised := w.launch(Request{Agent: "explore", Timeout: new(60.0)})
+		byUser := w.launch(Request{Agent: "explore", Timeout: new(60.0), ByUser: true})
+		queued := w.launch(Request{Agent: "worker", Timeout: new(1.0)})
+		w.set(global, "defaultTimeoutMinutes", "2")
+		w.session(lowered).write("half.txt")
+		time.Sleep(40 * time.Second)
+		contains(t, w.session(lowered).work("so far"), "50s left")
+		time.Sleep(51 * time.Second)
+		w.expect("partial running running running", lowered, raised, byUser, queued)
+		contains(t, w.collect(lowered).Report(), "time limit of 1m30s", "so far", "Changed files: half.txt")
+		time.Sleep(30 * time.Second)
+		w.expect("partial running running", raised, byUser, queued)
+	})
+}
+
+func TestCostLimit(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.must(w.options.Dirs.Global("agents/explore.md").Write("---\nmax_cost: 1\n---\n"))
+		id := w.launch(Request{Agent: "explore", MaxCost: new(0.0)}) // A turn costs a quarter.
+		equal(t, w.session(id).work(""), "")
+		contains(t, w.session(id).work(""), "budget")
+		w.session(id).work("")
+		w.session(id).work("")
+		contains(t, w.collect(id).Report(), "partial", "cost limit of $1", "4 turns")
+
+		id = w.launch(Request{Agent: "explore", MaxCost: new(0.1)})
+		w.session(id).answer("over the limit, but complete")
+		w.expect("completed", id)
 	})
 }
 
 func TestPromptInheritance(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.set(global, "promptInheritance", `{"other":"portable"}`)
-		equal(t, w.pi(w.foreground("explore")).brief.Portable, false)
+		equal(t, w.session(w.foreground("explore")).Spec().Portable, false)
 		w.set(global, "promptInheritance", `{"p":"portable"}`)
-		equal(t, w.pi(w.foreground("explore")).brief.Portable, true)
+		equal(t, w.session(w.foreground("explore")).Spec().Portable, true)
 	})
 }
 
 func TestFamilyProfiles(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		equal(t, w.pi(w.foreground("explore")).model, "claude-haiku-5")
+		equal(t, w.session(w.foreground("explore")).Spec().Model, "claude-haiku-5")
 		w.set(project, "familyProfiles", `{"claude":{"group":"size","tiers":[{"tier":"opus","size":"L"},{"tier":"sonnet","size":"S"}]}}`)
-		equal(t, w.pi(w.foreground("explore")).model, "claude-sonnet-5")
+		equal(t, w.session(w.foreground("explore")).Spec().Model, "claude-sonnet-5")
 	})
 }

@@ -1,8 +1,6 @@
 // The bridge's one connection to the binary, for the length of a Pi session.
 
 import { spawn } from "node:child_process";
-import { connect } from "node:net";
-import type { Readable, Writable } from "node:stream";
 import {
 	type ExtensionAPI,
 	type ExtensionContext,
@@ -10,37 +8,39 @@ import {
 	hasTrustRequiringProjectResources,
 } from "@earendil-works/pi-coding-agent";
 import type { Question } from "./prompt.ts";
-import { describe, type Handler, Peer } from "./rpc.ts";
+import { describe, type Handler, Peer, readMessages } from "./rpc.ts";
 
 const revision = "{{revision}}";
-
-/** In a subagent, names the socket of the parent's host. */
-const parentVariable = "EXTENSION_SETTINGS_PARENT";
 
 /** How long Pi's exit waits for the host to stop its servers and save its counts. */
 const closeTimeoutMs = 5000;
 
 export type Level = "info" | "warning" | "error";
 
-interface Channel {
-	input: Readable;
-	output: Writable;
+/** One connection to the host. */
+export interface Link {
+	peer: Peer;
 	/** Resolves, with the cause, when the other end is gone. */
-	ended: Promise<string>;
+	ended: Promise<Error>;
+	/** Resolves once the other end has finished with this session. */
+	close(): Promise<unknown>;
 }
+
+/** Opens a link whose peer serves these handlers. */
+export type Connect = (handlers: Map<string, Handler>, ctx: ExtensionContext) => Link;
 
 /** The host starts at its first use, and again at the first use after it has died. */
 export class Host {
 	private readonly handlers = new Map<string, Handler>();
 	private readonly lossListeners: ((cause: Error) => void)[] = [];
 	private readonly beforeStopHooks: (() => Promise<unknown>)[] = [];
-	private link: (Channel & { peer: Peer }) | undefined;
+	private link: Link | undefined;
 	private session: ExtensionContext | undefined;
 
 	constructor(
 		pi: ExtensionAPI,
 		readonly binary: string,
-		private readonly parts: string[],
+		private readonly connect: Connect,
 	) {
 		pi.on("session_start", (_event, ctx) => {
 			this.session = ctx;
@@ -92,13 +92,8 @@ export class Host {
 		if (this.link) return this.link.peer;
 		const ctx = this.session;
 		if (!ctx) throw new Error("extension-settings has no Pi session");
-		const parent = process.env[parentVariable];
-		const channel = parent ? joinParent(parent) : startProcess(this.binary, ctx.cwd);
-		const link = { ...channel, peer: new Peer(channel.input, channel.output, this.handlers) };
-		link.output.on("error", () => {}); // The end of the channel gives the cause.
-		link.output.write(`${JSON.stringify(this.hello(ctx))}\n`);
-		void link.ended.then((cause) => {
-			const error = new Error(`the extension-settings host is not running: ${cause}`);
+		const link = this.connect(this.handlers, ctx);
+		void link.ended.then((error) => {
 			link.peer.fail(error);
 			if (this.link !== link) return;
 			this.link = undefined;
@@ -108,54 +103,60 @@ export class Host {
 		return link.peer;
 	}
 
-	private hello(ctx: ExtensionContext): object {
-		return {
-			revision,
-			parts: this.parts,
-			command: [process.execPath, ...process.argv.slice(1, 2)],
-			args: process.argv.slice(2),
-			project: ctx.cwd,
-			trusted: ctx.isProjectTrusted(),
-			piHadToDecide: hasTrustRequiringProjectResources(ctx.cwd),
-			mode: ctx.mode,
-			hasUI: ctx.hasUI,
-		};
-	}
-
 	private async stop(): Promise<void> {
 		await briefly(Promise.allSettled(this.beforeStopHooks.map((finish) => finish())));
 		const link = this.link;
 		this.link = this.session = undefined;
-		if (!link) return;
-		link.output.end();
-		await briefly(link.ended);
+		if (link) await briefly(link.close());
 	}
 }
 
-function briefly(work: Promise<unknown>): Promise<unknown> {
-	return Promise.race([work, new Promise((resolve) => setTimeout(resolve, closeTimeoutMs).unref())]);
+async function briefly(work: Promise<unknown>): Promise<void> {
+	let timer: NodeJS.Timeout | undefined;
+	const overdue = new Promise((resolve) => {
+		timer = setTimeout(resolve, closeTimeoutMs).unref();
+	});
+	await Promise.race([work, overdue]);
+	clearTimeout(timer);
 }
 
-function startProcess(binary: string, cwd: string): Channel {
-	// Its own process group keeps the terminal's Ctrl+C from it. It ends with its input.
-	const options = { cwd, detached: process.platform !== "win32", windowsHide: true };
-	const child = spawn(binary, ["host", "--agent-dir", getAgentDir()], options);
-	let stderr = "";
-	child.stderr.on("data", (chunk: Buffer) => {
-		stderr = (stderr + chunk.toString()).slice(0, 2000);
-	});
-	const ended = new Promise<string>((resolve) => {
-		child.on("error", (error) => resolve(describe(error)));
-		child.on("close", (status, signal) => resolve(stderr.trim() || `it ended with ${signal ?? `status ${status}`}`));
-	});
-	return { input: child.stdout, output: child.stdin, ended };
+/** Connects by starting the binary, as the user's session does. */
+export function toProcess(binary: string, parts: string[]): Connect {
+	return (handlers, ctx) => {
+		// Its own process group keeps the terminal's Ctrl+C from it. It ends with its input.
+		const options = { cwd: ctx.cwd, detached: process.platform !== "win32", windowsHide: true };
+		const child = spawn(binary, ["host", "--agent-dir", getAgentDir()], options);
+		let stderr = "";
+		child.stderr.on("data", (chunk: Buffer) => {
+			stderr = (stderr + chunk.toString()).slice(0, 2000);
+		});
+		const ended = new Promise<string>((resolve) => {
+			child.on("error", (error) => resolve(describe(error)));
+			child.on("close", (status, signal) => resolve(stderr.trim() || `it ended with ${signal ?? `status ${status}`}`));
+		}).then((cause) => new Error(`the extension-settings host is not running: ${cause}`));
+
+		const write = (message: object) => void child.stdin.write(`${JSON.stringify(message)}\n`);
+		const peer = new Peer(write, handlers);
+		readMessages(child.stdout, (message) => peer.receive(message));
+		child.stdin.on("error", () => {}); // The end of the process gives the cause.
+		write(hello(ctx, parts));
+		const close = () => {
+			child.stdin.end();
+			return ended;
+		};
+		return { peer, ended, close };
+	};
 }
 
-function joinParent(path: string): Channel {
-	const socket = connect(path);
-	const ended = new Promise<string>((resolve) => {
-		socket.on("error", (error) => resolve(describe(error)));
-		socket.on("close", () => resolve("the parent closed the connection"));
-	});
-	return { input: socket, output: socket, ended };
+function hello(ctx: ExtensionContext, parts: string[]): object {
+	return {
+		revision,
+		parts,
+		args: process.argv.slice(2),
+		project: ctx.cwd,
+		trusted: ctx.isProjectTrusted(),
+		piHadToDecide: hasTrustRequiringProjectResources(ctx.cwd),
+		mode: ctx.mode,
+		hasUI: ctx.hasUI,
+	};
 }

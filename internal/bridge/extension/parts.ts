@@ -2,18 +2,20 @@
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { attachGateway, type GatewayPlan } from "./gateway.ts";
-import { Host } from "./host.ts";
+import { Host, toProcess } from "./host.ts";
 import { attachPermissions, type PermissionsPlan } from "./permissions.ts";
-import { attachSettings } from "./settings.ts";
-import { attachSubagents, type SubagentsPlan } from "./subagents.ts";
+import { attachSettings, type SettingsPlan } from "./settings.ts";
+import { attachHeadless, attachSubagents, headlessChannel } from "./subagents.ts";
+
+export interface Parts {
+	settings?: SettingsPlan;
+	permissions?: PermissionsPlan;
+	gateway?: GatewayPlan;
+	subagents?: object;
+}
 
 interface Plan {
-	parts: {
-		settings?: object;
-		permissions?: PermissionsPlan;
-		gateway?: GatewayPlan;
-		subagents?: SubagentsPlan;
-	};
+	parts: Parts;
 	/** Shown at this start. */
 	notices?: string[];
 	/** Shown at this start, and not again once the host knows that they were. */
@@ -21,20 +23,30 @@ interface Plan {
 }
 
 export function attach(pi: ExtensionAPI, binary: string, answer: string | Error): void {
+	if (process.argv.includes(`--${headlessChannel}`)) {
+		attachHeadless(pi, binary, attachParts);
+		return;
+	}
 	const plan: Plan = typeof answer === "string" ? JSON.parse(answer) : planWithoutBinary(answer);
 	const { parts, notices = [], announcements = [] } = plan;
-	const host = new Host(pi, binary, Object.keys(parts));
-
-	if (parts.settings) attachSettings(pi, host);
-	if (parts.permissions) attachPermissions(pi, host, parts.permissions);
-	if (parts.gateway) attachGateway(pi, host, parts.gateway);
-	if (parts.subagents) attachSubagents(pi, host, parts.subagents);
+	const host = new Host(pi, binary, toProcess(binary, Object.keys(parts)));
+	attachParts(pi, host, parts);
 
 	pi.on("session_start", () => {
 		for (const notice of [...notices, ...announcements]) host.tell(notice, "warning");
 		if (announcements.length > 0) host.notify("announced", announcements);
 	});
 }
+
+/** It serves the user's session, and each subagent's. */
+function attachParts(pi: ExtensionAPI, host: Host, parts: Parts): void {
+	if (parts.settings) attachSettings(pi, host, parts.settings);
+	if (parts.permissions) attachPermissions(pi, host, parts.permissions);
+	if (parts.gateway) attachGateway(pi, host, parts.gateway);
+	if (parts.subagents) attachSubagents(pi, host, attachParts);
+}
+
+export type AttachParts = typeof attachParts;
 
 /** Nobody can say which parts are on, so the gate is, and it refuses until the binary is back. */
 function planWithoutBinary(cause: Error): Plan {

@@ -1,10 +1,11 @@
-// A two-way JSON-RPC peer with one message a line.
+// A two-way JSON-RPC peer.
 
-import type { Readable, Writable } from "node:stream";
+import type { Readable } from "node:stream";
 
 export type Handler = (params: never, signal: AbortSignal) => unknown;
 
-interface Message {
+export interface Message {
+	jsonrpc?: "2.0";
 	id?: number;
 	method?: string;
 	params?: unknown;
@@ -20,23 +21,37 @@ interface Pending {
 const cancelled = "notifications/cancelled";
 const newline = 0x0a;
 
+/** Calls back with each message of a stream that has one a line. */
+export function readMessages(input: Readable, receive: (message: Message) => void): void {
+	let partial: Buffer[] = [];
+	input.on("data", (chunk: Buffer) => {
+		let start = 0;
+		for (let end = chunk.indexOf(newline); end >= 0; end = chunk.indexOf(newline, start)) {
+			const rest = chunk.subarray(start, end);
+			const line = partial.length > 0 ? Buffer.concat([...partial, rest]) : rest;
+			partial = [];
+			start = end + 1;
+			receive(JSON.parse(line.toString()));
+		}
+		if (start < chunk.length) partial.push(chunk.subarray(start));
+	});
+}
+
 export class Peer {
 	private readonly pending = new Map<number, Pending>();
 	private readonly serving = new Map<number, AbortController>();
-	private partial: Buffer[] = [];
 	private lastId = 0;
+	private failure: Error | undefined;
 
 	constructor(
-		input: Readable,
-		private readonly output: Writable,
+		private readonly write: (message: Message) => void,
 		private readonly handlers: Map<string, Handler>,
-	) {
-		input.on("data", (chunk: Buffer) => this.split(chunk));
-	}
+	) {}
 
 	request(method: string, params: unknown, signal?: AbortSignal): Promise<unknown> {
 		return new Promise((resolve, reject) => {
 			signal?.throwIfAborted();
+			if (this.failure) throw this.failure;
 			const id = ++this.lastId;
 			const abort = () => {
 				this.pending.delete(id);
@@ -57,29 +72,18 @@ export class Peer {
 	}
 
 	send(message: Message): void {
-		this.output.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+		if (!this.failure) this.write({ jsonrpc: "2.0", ...message });
 	}
 
-	/** Fails every request that is still open, in both directions. */
+	/** Fails every request that is still open, in both directions, and any later one. */
 	fail(cause: Error): void {
+		this.failure ??= cause;
 		for (const { reject } of this.pending.values()) reject(cause);
 		for (const controller of this.serving.values()) controller.abort(cause);
 		this.pending.clear();
 	}
 
-	private split(chunk: Buffer): void {
-		let start = 0;
-		for (let end = chunk.indexOf(newline); end >= 0; end = chunk.indexOf(newline, start)) {
-			const rest = chunk.subarray(start, end);
-			const line = this.partial.length > 0 ? Buffer.concat([...this.partial, rest]) : rest;
-			this.partial = [];
-			start = end + 1;
-			this.receive(JSON.parse(line.toString()));
-		}
-		if (start < chunk.length) this.partial.push(chunk.subarray(start));
-	}
-
-	private receive(message: Message): void {
+	receive(message: Message): void {
 		if (message.method === cancelled) {
 			this.serving.get((message.params as { requestId: number }).requestId)?.abort();
 		} else if (message.method !== undefined) {

@@ -1,21 +1,43 @@
-// Makes a Pi a subagent: its instructions, its two tools, and the end of each turn.
+// What makes a session a subagent: its instructions, its two tools, its dialogs and the end of each turn.
 
 import type {
+	AgentSession,
 	BeforeAgentStartEvent,
 	ExtensionAPI,
 	ExtensionContext,
-	ModelRuntime,
+	ExtensionUIContext,
+	ExtensionUIDialogOptions,
+	ToolInfo,
 } from "@earendil-works/pi-coding-agent";
-import type { Host } from "./host.ts";
+import { describe, type Peer } from "./rpc.ts";
+import { describeTool } from "./subagents-describe.ts";
 
-interface Brief {
+/** Package runner's Choice. */
+export interface Choice {
+	provider: string;
+	model: string;
+	thinking: AgentSession["thinkingLevel"];
+}
+
+/** Package runner's Spec. */
+export interface Spec extends Choice {
+	id: string;
+	agent: string;
 	policyName: string;
 	instructions: string;
 	portable: boolean;
+	prompt: string;
+	conversation: string;
+	folder: string;
+	inWorktree: boolean;
+	trusted: boolean;
+	extensions: string[];
+	tools: string[] | null;
+	excludeTools: string[];
 	activeTools: string[] | null;
 	activateAll: boolean;
+	mcp: boolean;
 	canNotify: boolean;
-	apiKey?: string;
 }
 
 interface Directive {
@@ -23,55 +45,58 @@ interface Directive {
 	messages: string[] | null;
 }
 
-export async function attachChild(pi: ExtensionAPI, host: Host, ctx: ExtensionContext): Promise<void> {
-	// A Pi that a subagent starts from its shell has no brief. The runner ends a subagent that got none.
-	const brief = await host.request<Brief | null>("subagents/brief").catch(() => null);
-	if (!brief) return;
+type UseModel = (ctx: ExtensionContext, choice: Choice) => Promise<void>;
+
+export function attachChild(pi: ExtensionAPI, host: Peer, spec: Spec, useModel: UseModel): void {
+	registerTools(pi, host, spec);
+	guardCalls(pi, host, spec);
 
 	// pi-permission-system believes this entry before any tag, which a project's AGENTS.md could forge.
-	pi.appendEntry("active_agent", { name: brief.policyName });
-	registerTools(pi, host, brief);
+	pi.on("session_start", () => pi.appendEntry("active_agent", { name: spec.policyName }));
 
 	pi.on("before_agent_start", (event) => {
-		if (brief.activeTools) pi.setActiveTools(brief.activeTools);
-		if (brief.activateAll) pi.setActiveTools(pi.getAllTools().map(({ name }) => name));
-		if (brief.portable) return { systemPrompt: portablePrompt(event, brief) };
-		event.systemPromptOptions.sections.subagent = brief.instructions;
+		if (spec.activateAll) pi.setActiveTools(pi.getAllTools().map(({ name }) => name));
+		else if (spec.activeTools) pi.setActiveTools(spec.activeTools);
+		if (spec.portable) return { systemPrompt: portablePrompt(event, spec) };
+		event.systemPromptOptions.sections.subagent = spec.instructions;
 		return undefined;
 	});
 
 	pi.on("turn_end", async (event, ctx) => {
 		if (event.outcome !== "completed") return undefined;
-		const next = await host
-			.request<Directive>("subagents/endTurn", event.toolResults.length > 0)
-			.catch((): Directive => ({ stop: true, messages: null }));
+		const stop: Directive = { stop: true, messages: null };
+		const next = (await host.request("endTurn", event.toolResults.length > 0).catch(() => stop)) as Directive;
 		if (next.stop) ctx.abort();
 		if (!next.messages) return undefined;
-		const told = next.messages.map(
+		const added = next.messages.map(
 			(content) => ({ type: "custom_message", customType: "parent", content, display: true }) as const,
 		);
-		return { entries: [...event.entries, ...told], continue: true };
+		return { entries: [...event.entries, ...added], continue: true };
 	});
 
-	if (brief.apiKey) await useKey(ctx, brief.apiKey);
+	pi.on("agent_before_settle", async (event, ctx) => {
+		if (event.outcome !== "error") return undefined;
+		const choice = (await host.request("fallback", null).catch(() => null)) as Choice | null;
+		const failed = ctx.sessionManager
+			.getBranch()
+			.findLast((e) => e.type === "message" && e.message.role === "assistant");
+		if (!choice || !failed) return undefined;
+		await useModel(ctx, choice);
+		return {
+			entries: [...event.entries, { type: "context_edit", targetId: failed.id, replacement: null }],
+			continue: true,
+		};
+	});
 }
 
-/** Does what --api-key does. Pi gives extensions no way to: a registered key would lose to a stored login. */
-async function useKey({ model, modelRegistry }: ExtensionContext, key: string): Promise<void> {
-	const { runtime } = modelRegistry as unknown as { runtime: ModelRuntime };
-	if (model) await runtime.setRuntimeApiKey(model.provider, key);
-}
-
-function portablePrompt({ systemPromptOptions: options }: BeforeAgentStartEvent, brief: Brief): string {
+function portablePrompt({ systemPromptOptions: options }: BeforeAgentStartEvent, spec: Spec): string {
 	const context = options.contextFiles.map((file) => file.content);
-	return [options.customPrompt, options.appendSystemPrompt, ...context, brief.instructions]
-		.filter(Boolean)
-		.join("\n\n");
+	return [options.customPrompt, options.appendSystemPrompt, ...context, spec.instructions].filter(Boolean).join("\n\n");
 }
 
-function registerTools(pi: ExtensionAPI, host: Host, brief: Brief): void {
+function registerTools(pi: ExtensionAPI, host: Peer, spec: Spec): void {
 	const relay = async (method: string, text: string) => ({
-		content: [{ type: "text" as const, text: await host.request<string>(method, text) }],
+		content: [{ type: "text" as const, text: (await host.request(method, text)) as string }],
 		details: undefined,
 	});
 	pi.registerTool({
@@ -82,9 +107,9 @@ function registerTools(pi: ExtensionAPI, host: Host, brief: Brief): void {
 			"its answer resumes you with your conversation intact. Say what you found and which options you see.",
 		exposure: "model-only",
 		parameters: { type: "object", required: ["question"], properties: { question: { type: "string" } } } as const,
-		execute: async (_id, { question }) => ({ ...(await relay("subagents/ask", question)), terminate: true }),
+		execute: async (_id, { question }) => ({ ...(await relay("askParent", question)), terminate: true }),
 	});
-	if (!brief.canNotify) return;
+	if (!spec.canNotify) return;
 	pi.registerTool({
 		name: "notify_parent",
 		label: "Notify the parent",
@@ -92,6 +117,61 @@ function registerTools(pi: ExtensionAPI, host: Host, brief: Brief): void {
 			"Tell the agent that started you something that it should know before you finish, and go on. " +
 			"There is no reply. Not for routine progress.",
 		parameters: { type: "object", required: ["message"], properties: { message: { type: "string" } } } as const,
-		execute: (_id, { message }) => relay("subagents/notify", message),
+		execute: (_id, { message }) => relay("notifyParent", message),
 	});
+}
+
+/** The name of the bridge among a child's extensions. */
+export const bridgeName = "extension-settings";
+
+/** Has the host look at each call that it could not judge at the launch. */
+function guardCalls(pi: ExtensionAPI, host: Peer, spec: Spec): void {
+	pi.on("tool_call", async ({ toolName, input }, ctx) => {
+		const isChosen = spec.activeTools?.includes(toolName) ?? false;
+		if (isChosen && !spec.inWorktree) return undefined;
+		const tool = pi.getAllTools().find(({ name }) => name === toolName);
+		if (!tool) return undefined;
+		try {
+			// The host checks the gateway's tools as they are called.
+			if (!isChosen && tool.sourceInfo.path !== `<inline:${bridgeName}>`)
+				await host.request("checkTool", describeTool(tool));
+			if (!spec.inWorktree) return undefined;
+			// These are the calls that could change the user's checkout.
+			if (toolName === "edit" || toolName === "write")
+				await host.request("checkWrite", (input as { path: string }).path);
+			else if (mayWriteThroughMCP(tool)) await host.request("takeLock", null, ctx.signal);
+			return undefined;
+		} catch (error) {
+			return { block: true, reason: describe(error) };
+		}
+	});
+}
+
+function mayWriteThroughMCP({ name, namespace, annotations, sourceInfo }: ToolInfo): boolean {
+	const isMCP = namespace !== undefined || name.startsWith("mcp__") || sourceInfo.path.includes("pi-mcp-adapter");
+	return isMCP && annotations?.readOnlyHint !== true;
+}
+
+/**
+ * Gives a child's extensions dialogs, which the host queues with all others, and nothing else of the screen.
+ *
+ * Without them pi-permission-system would pass its questions to the parent's copy of itself,
+ * which allows what the user's own rules allow, even where the agent's rules say to ask.
+ */
+export function childUI(none: ExtensionUIContext, parent: ExtensionContext, host: Peer): ExtensionUIContext {
+	const show = async (dialog: object, { signal, timeout, blockedKind }: ExtensionUIDialogOptions = {}) => {
+		const signals = [signal, timeout ? AbortSignal.timeout(timeout) : undefined].filter((s) => s !== undefined);
+		const params = { permission: blockedKind === "permission", ...dialog };
+		const answer = await host.request("dialog", params, AbortSignal.any(signals)).catch(() => null);
+		return (answer as string | null) ?? undefined;
+	};
+	return {
+		...none,
+		theme: parent.ui.theme,
+		select: (title, options, settings) => show({ title, options }, settings),
+		input: (title, text, settings) => show({ title, text }, settings),
+		editor: (title, text) => show({ title, text, multiline: true }),
+		confirm: async (title, message, settings) =>
+			(await show({ title: `${title}\n${message}`, options: ["Yes", "No"], permission: true }, settings)) === "Yes",
+	};
 }

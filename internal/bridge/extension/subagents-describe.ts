@@ -1,5 +1,8 @@
-// Tells the host how things stand in this Pi, for a child to take after.
+// Describes this Pi to the host, for a child to inherit from.
 
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { getSupportedThinkingLevels, type Message } from "@earendil-works/pi-ai";
 import {
 	convertToLlm,
@@ -9,18 +12,29 @@ import {
 	getAgentDir,
 	parseArgs,
 	SettingsManager,
+	type ToolInfo,
 } from "@earendil-works/pi-coding-agent";
 
 export interface Needs {
-	extensions: boolean;
+	trusted: boolean;
 	conversation: boolean;
 }
 
+interface Extension {
+	path: string;
+	package: string;
+}
+
+/** By session, since Pi loads extensions once for each. */
+const loaded = new WeakMap<ExtensionAPI, Promise<Extension[]>>();
+
 export async function describeParent(pi: ExtensionAPI, ctx: ExtensionContext, needs: Needs): Promise<object> {
-	const { apiKey, messages: _prompts, ...flags } = parseArgs(process.argv.slice(2));
+	const { tools, excludeTools, noMcp } = parseArgs(process.argv.slice(2));
 	const models = [...(ctx.model ? [ctx.model] : []), ...ctx.modelRegistry.getAvailable()];
+	const active = new Set(pi.getActiveTools());
+	if (!loaded.has(pi)) loaded.set(pi, loadedExtensions(ctx.cwd, needs.trusted));
 	return {
-		flags,
+		flags: { tools, excludeTools, noMcp },
 		model: ctx.model && `${ctx.model.provider}/${ctx.model.id}`,
 		// Pi says "off" for a model that cannot reason, which is no choice of the user's.
 		thinking: ctx.model?.reasoning ? pi.getThinkingLevel() : "",
@@ -28,41 +42,55 @@ export async function describeParent(pi: ExtensionAPI, ctx: ExtensionContext, ne
 			provider: model.provider,
 			id: model.id,
 			thinkingLevels: getSupportedThinkingLevels(model),
+			cost: model.cost?.output,
 		})),
-		apiKeys: apiKey ? keyByProvider(ctx, apiKey) : {},
-		activeTools: pi.getActiveTools(),
-		readOnlyTools: pi.getAllTools().flatMap((tool) => (tool.annotations?.readOnlyHint ? [tool.name] : [])),
-		extensions: needs.extensions
-			? [
-					...(flags.extensions ?? []).map((source) => ({ path: source, package: source })),
-					...(flags.noExtensions ? [] : await configuredExtensions(ctx)),
-				]
-			: [],
+		enabled: ctx.scopedModels.map(({ model }) => `${model.provider}/${model.id}`),
+		tools: pi.getAllTools().map((tool) => ({ ...describeTool(tool), active: active.has(tool.name) })),
 		conversation: needs.conversation ? conversation(ctx) : [],
+		extensions: await loaded.get(pi),
 	};
 }
 
-/** Pi binds the key of --api-key to the provider that it started with, which may no longer be the model's. */
-function keyByProvider({ modelRegistry }: ExtensionContext, key: string): Record<string, string> {
-	const providers = new Set(modelRegistry.getAvailable().map((model) => model.provider));
-	const bound = [...providers].filter((provider) => modelRegistry.getProviderAuthStatus(provider).source === "runtime");
-	return Object.fromEntries(bound.map((provider) => [provider, key]));
+/** Returns package subagents' Tool. */
+export function describeTool({ name, annotations, namespace, sourceInfo: { source, path } }: ToolInfo): object {
+	return {
+		name,
+		readOnly: annotations?.readOnlyHint === true,
+		source: `${source} ${path}`,
+		server: path === "builtin:mcp" ? namespace?.aliases?.[0] : undefined,
+	};
 }
 
 /** Pi does not say which extensions it loaded, so its own resolver is asked again. */
-async function configuredExtensions(ctx: ExtensionContext): Promise<object[]> {
+async function loadedExtensions(cwd: string, projectTrusted: boolean): Promise<Extension[]> {
+	const { extensions: sources = [], noExtensions } = parseArgs(process.argv.slice(2));
 	const agentDir = getAgentDir();
 	const packages = new DefaultPackageManager({
-		cwd: ctx.cwd,
+		cwd,
 		agentDir,
-		settingsManager: SettingsManager.create(ctx.cwd, agentDir, { projectTrusted: ctx.isProjectTrusted() }),
+		settingsManager: SettingsManager.create(cwd, agentDir, { projectTrusted }),
 		// Pi does not export this list; a test holds it to Pi's.
 		builtinExtensions: ["llama.cpp", "codemode", "tool-search", "mcp"],
 	});
-	const { extensions } = await packages.resolve(async () => "skip");
-	return extensions
-		.filter((extension) => extension.enabled)
-		.map(({ path, metadata }) => ({ path, package: metadata.origin === "package" ? metadata.source : "" }));
+	const found: Extension[] = [];
+	for (const source of sources) {
+		const given = await packages.resolveExtensionSources([fromCommandLine(source)], { temporary: true });
+		found.push(...given.extensions.filter(({ enabled }) => enabled).map(({ path }) => ({ path, package: source })));
+	}
+	const configured = noExtensions ? [] : (await packages.resolve(async () => "skip")).extensions;
+	for (const { path, enabled, metadata } of configured) {
+		if (enabled) found.push({ path, package: metadata.origin === "package" ? metadata.source : "" });
+	}
+	// A child gets the bridge in another way, and llama.cpp's models from its parent.
+	const bridge = dirname(realpathSync(fileURLToPath(import.meta.url)));
+	const isBridge = (path: string) =>
+		existsSync(path) && [realpathSync(path), dirname(realpathSync(path))].includes(bridge);
+	return found.filter(({ path }) => path !== "builtin:llama.cpp" && !isBridge(path));
+}
+
+/** A path on the command line is from where Pi started, which need not be the session's folder. */
+export function fromCommandLine(source: string): string {
+	return existsSync(source) ? resolve(source) : source;
 }
 
 /** What the parent's model sees, less its system prompt and the calls that are still under way. */

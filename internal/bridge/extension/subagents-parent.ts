@@ -2,9 +2,11 @@
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Host } from "./host.ts";
-import { attachMail } from "./subagents-mail.ts";
+import { attachNotifications } from "./subagents-notifications.ts";
 import { registerTools, toolNames } from "./subagents-tools.ts";
 import type { Status } from "./subagents-widget.ts";
+
+const noRuns: Status = { heading: "", rows: [], total: 0, active: false, pending: false };
 
 /** The runner in the host, which is opened at its first use. */
 export class Runner {
@@ -12,7 +14,9 @@ export class Runner {
 	readonly watchers = new Set<(status: Status) => void>();
 	private opening: Promise<unknown> | undefined;
 	private closed = false;
-	private hasActiveChildren = false;
+	private status = noRuns;
+	private widget: Promise<typeof import("./subagents-widget.ts")> | undefined;
+	private widgetHidden = false;
 
 	constructor(
 		readonly host: Host,
@@ -21,11 +25,11 @@ export class Runner {
 		host.on("subagents/status", (status: Status) => this.publish(status));
 		host.onLoss(() => {
 			this.opening = undefined;
-			if (this.hasActiveChildren && !this.closed) {
+			if (this.status.active && !this.closed) {
 				host.tell("extension-settings: the subagents ended with the host, which died", "warning");
-				void this.attempt("list"); // The next host mails their failures.
+				void this.attempt("list"); // The next host reports their failures.
 			}
-			this.publish({ rows: [], running: 0, queued: 0, mail: false });
+			this.publish(noRuns);
 		});
 		// Children that are stopped now still have costs to report.
 		host.beforeStop(async () => {
@@ -49,9 +53,27 @@ export class Runner {
 		return this.request<Result>(method, params, signal).catch(() => undefined);
 	}
 
+	/** Gives the widget's lines to a screen that shows the same and more. */
+	async withoutWidget(screen: () => Promise<unknown>): Promise<void> {
+		this.widgetHidden = true;
+		try {
+			await this.showWidget();
+			await screen();
+		} finally {
+			this.widgetHidden = false;
+			await this.showWidget();
+		}
+	}
+
 	private publish(status: Status): void {
-		this.hasActiveChildren = status.rows.length > 0;
+		this.status = status;
+		void this.showWidget();
 		for (const watcher of this.watchers) watcher(status);
+	}
+
+	private async showWidget(): Promise<void> {
+		if (this.status.rows.length > 0) this.widget ??= import("./subagents-widget.ts");
+		(await this.widget)?.showWidget(this.host.context, this.widgetHidden ? noRuns : this.status);
 	}
 }
 
@@ -59,37 +81,35 @@ export function attachParent(pi: ExtensionAPI, host: Host, ctx: ExtensionContext
 	const other = pi.getAllTools().find((tool) => toolNames.includes(tool.name));
 	if (other) {
 		const next = "remove one, or run: extension-settings set extension-settings subagents false";
-		host.tell(`extension-settings: the subagents part is disabled for ${other.sourceInfo.path}; ${next}`, "warning");
+		host.tell(
+			`extension-settings: the subagents part is disabled: conflicts with ${other.sourceInfo.path}; ${next}`,
+			"warning",
+		);
 		return;
 	}
 	const { sessionManager } = ctx;
 	const runner = new Runner(host, sessionManager.getSessionFile() ? sessionManager.getSessionId() : "");
 	registerTools(pi, runner);
 	pi.registerCommand("subagents", {
-		description: "Show the subagents and their transcripts",
-		handler: async (id, ctx) => (await import("./subagents-viewer.ts")).showSubagents(runner, ctx, id.trim()),
+		description: "Show, steer and start subagents",
+		handler: async (line, ctx) => (await import("./subagents-viewer.ts")).runCommand(runner, ctx, line),
 	});
 
+	// The list is read once, since a change to the system prompt loses the provider's cache of the conversation.
+	let roster: string | undefined;
 	pi.on("before_agent_start", async ({ systemPromptOptions: options }) => {
 		if (!options.selectedTools.includes("subagent")) return;
-		options.sections.subagents = (await runner.attempt<string>("roster")) ?? "";
+		roster ??= await runner.attempt<string>("roster");
+		options.sections.subagent_types = roster ?? "";
 	});
 	pi.on("agent_settled", async ({ aborted }) => {
 		if (aborted && runner.isOpen) await runner.attempt("interrupt");
 	});
-	attachMail(pi, runner);
-	attachWidget(runner);
+	attachNotifications(pi, runner);
+	host.on("subagents/event", ({ name, data }: { name: string; data: object }) => pi.events.emit(name, data));
 	host.on("subagents/charge", (charge: Omit<Parameters<ExtensionAPI["appendUsage"]>[0], "kind">) =>
 		pi.appendUsage({ kind: "subagent", ...charge }),
 	);
 	// A session that is resumed may have results waiting.
 	if (sessionManager.getEntries().some((entry) => entry.type === "message")) void runner.attempt("list");
-}
-
-function attachWidget(runner: Runner): void {
-	let widget: Promise<typeof import("./subagents-widget.ts")> | undefined;
-	runner.watchers.add(async (status) => {
-		if (status.rows.length > 0) widget ??= import("./subagents-widget.ts");
-		(await widget)?.showWidget(runner.host.context, status);
-	});
 }

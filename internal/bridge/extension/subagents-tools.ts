@@ -1,24 +1,36 @@
-// The parent's three tools. Their schemas are literals, as TypeBox's builders would slow Pi's start.
+// The parent's three tools. Every request pays for their words, so a parameter whose name says
+// enough has no description. The schemas are literals, as TypeBox's builders would slow Pi's start.
 
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { replaceControlCharacters, TruncatedText } from "@earendil-works/pi-tui";
+import { drawReport } from "./subagents-notifications.ts";
 import type { Runner } from "./subagents-parent.ts";
 
 export const toolNames = ["subagent", "get_subagent_result", "steer_subagent"];
 
-interface Answer {
+interface ToolResult {
 	text: string;
+	nextStep: string;
 	isError: boolean;
 	status: { id: string; background: boolean };
 }
 
-function result({ text, isError, status }: Answer) {
-	return { content: [{ type: "text" as const, text }], details: status, isError };
+function result({ text, nextStep, isError, status }: ToolResult) {
+	return { content: [{ type: "text" as const, text }], details: { ...status, nextStep }, isError };
 }
 
-const text = (description: string) => ({ type: "string", description }) as const;
-const flag = (description: string) => ({ type: "boolean", description }) as const;
-const agentId = text("The id that subagent returned");
+const renderResult: NonNullable<ToolDefinition["renderResult"]> = (
+	{ content, details },
+	{ expanded },
+	theme,
+	context,
+) => {
+	const text = content.map((block) => (block.type === "text" ? block.text : "")).join("\n");
+	return drawReport(text, details, { expanded, keyHint: context.keyHint }, theme);
+};
+
+const string = { type: "string" } as const;
+const boolean = { type: "boolean" } as const;
 
 export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 	// Calls of one turn run in parallel, and must queue in the order in which they were made.
@@ -28,24 +40,24 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 		name: "subagent",
 		label: "Subagent",
 		description:
-			"Give a task to a subagent, which works in a conversation of its own and returns one answer. " +
-			"Unless it inherits your context it knows only the prompt, so give it the goal, what you already know, " +
-			"and what to return. Calls made in one turn run in parallel, but those that can write take turns. " +
-			"A background run returns an id at once, and its result comes to you later as a message.",
-		promptSnippet: "Delegate a self-contained task to a subagent",
+			"Delegate a task. The subagent sees only the prompt: give the goal, what you know and what to return. " +
+			"Calls in one turn run in parallel; writers take turns unless in worktrees. Background results arrive as messages.",
 		parameters: {
 			type: "object",
 			required: ["prompt", "description", "subagent_type"],
 			properties: {
-				prompt: text("The whole task; with resume, the answer or the next step"),
-				description: text("Three to six words for the user to see"),
-				subagent_type: text("An agent's id, such as explore, researcher, reviewer, worker or debug"),
-				model: text("An exact provider/id. Leave it out unless the user names one"),
-				thinking: { type: "string", enum: ["off", "minimal", "low", "medium", "high", "xhigh", "max"] },
-				max_turns: { type: "integer", minimum: 0, description: "A limit on its turns; 0 for none" },
-				run_in_background: flag("By default, as the agent's definition says"),
-				resume: text("The id of a subagent that has ended, to go on with its conversation"),
-				inherit_context: flag("Start it from a copy of this conversation"),
+				prompt: string,
+				description: { ...string, description: "3-6 words" },
+				subagent_type: string,
+				run_in_background: boolean,
+				inherit_context: boolean,
+				resume: { ...string, description: "Id of an ended run" },
+				isolation: { ...string, enum: ["lock", "worktree"] },
+				model: { ...string, description: "provider/id, only if the user names one" },
+				thinking: { ...string, description: "off|low|medium|high|max" },
+				max_turns: { type: "integer" },
+				timeout: { type: "number", description: "Minutes" },
+				max_cost: { type: "number", description: "Dollars" },
 			},
 		} as const,
 		// A resumed subagent keeps both of these, so models leave them out.
@@ -56,7 +68,7 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 		async execute(_id, request, signal) {
 			const launching = launches.then(() => {
 				signal?.throwIfAborted();
-				return runner.request<Answer>("launch", request);
+				return runner.request<ToolResult>("launch", request);
 			});
 			launches = launching.catch(() => {});
 			const launched = await launching;
@@ -66,50 +78,52 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 				if (!signal?.aborted) throw error;
 				return runner.request("stop", child);
 			});
-			return result(await runner.request<Answer>("collect", child));
+			return result(await runner.request<ToolResult>("collect", child));
 		},
 		renderCall({ subagent_type = "", description = "" }, theme) {
 			const task = replaceControlCharacters(`${subagent_type} ${description}`.replace(/\s+/g, " "));
 			return new TruncatedText(`${theme.fg("toolTitle", theme.bold("subagent"))} ${theme.fg("accent", task)}`, 0, 0);
 		},
+		renderResult,
 	});
 
 	pi.registerTool({
 		name: "get_subagent_result",
 		label: "Subagent's result",
-		description:
-			"Get a subagent's result, or how far it has come. Background results come to you by themselves, " +
-			"so call this only when you cannot go on without one.",
+		description: "Get a run's result or progress. Do not poll.",
 		annotations: { readOnlyHint: true },
 		parameters: {
 			type: "object",
 			required: ["agent_id"],
 			properties: {
-				agent_id: agentId,
-				wait: flag("Wait until it ends"),
-				timeout: { type: "number", minimum: 0, description: "The most seconds to wait; it runs on" },
-				verbose: flag("Add its transcript, and why it has its model"),
+				agent_id: string,
+				wait: boolean,
+				timeout: { type: "number", description: "Seconds" },
+				verbose: boolean,
 			},
 		} as const,
 		async execute(_id, { wait, timeout, ...child }, signal) {
 			if (wait ?? timeout) {
 				const longestMs = 2 ** 31 - 1;
-				const overdue = timeout ? AbortSignal.timeout(Math.min(Math.ceil(timeout * 1000), longestMs)) : undefined;
+				const overdue = timeout
+					? AbortSignal.timeout(Math.min(Math.ceil(Math.max(0, timeout) * 1000), longestMs))
+					: undefined;
 				await runner.attempt("wait", child, AbortSignal.any([signal, overdue].filter((s) => s !== undefined)));
 			}
-			return result(await runner.request<Answer>("collect", child));
+			return result(await runner.request<ToolResult>("collect", child));
 		},
+		renderResult,
 	});
 
 	pi.registerTool({
 		name: "steer_subagent",
 		label: "Steer a subagent",
-		description: "Send a message to a subagent that is queued or running. It reads it before its next turn.",
+		description: "Message a running subagent.",
 		parameters: {
 			type: "object",
 			required: ["agent_id", "message"],
-			properties: { agent_id: agentId, message: text("The correction or the new fact") },
+			properties: { agent_id: string, message: string },
 		} as const,
-		execute: async (_id, params) => result(await runner.request<Answer>("steer", params)),
+		execute: async (_id, params) => result(await runner.request<ToolResult>("steer", params)),
 	});
 }

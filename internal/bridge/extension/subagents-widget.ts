@@ -3,7 +3,7 @@
 import type { ExtensionContext, Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import { truncateToWidth, visibleWidth } from "@earendil-works/pi-tui";
 
-/** A child, in words that are safe for a terminal. */
+/** Package runner's Row. Its text is safe for a terminal. */
 export interface Row {
 	id: string;
 	state: keyof typeof marks;
@@ -11,15 +11,18 @@ export interface Row {
 	task: string;
 	meter: string;
 	detail: string;
-	routing: string;
 	summary: string;
+	started?: number;
+	ended?: number;
 }
 
+/** Package runner's Widget. */
 export interface Status {
+	heading: string;
 	rows: Row[];
-	running: number;
-	queued: number;
-	mail: boolean;
+	total: number;
+	active: boolean;
+	pending: boolean;
 }
 
 const marks = {
@@ -33,60 +36,71 @@ const marks = {
 } satisfies Record<string, [string, ThemeColor]>;
 
 const key = "subagents";
-let covered = false;
-
-/** Gives the widget's lines to a screen that shows the same and more. */
-export async function coverWidget(screen: Promise<void>): Promise<void> {
-	covered = true;
-	await screen.finally(() => {
-		covered = false;
-	});
-}
 
 export function showWidget(ctx: ExtensionContext | undefined, status: Status): void {
 	if (!ctx?.hasUI) return;
 	if (status.rows.length === 0) {
 		ctx.ui.setWidget(key, undefined);
 	} else if (ctx.mode !== "tui") {
-		ctx.ui.setWidget(key, [heading(status), ...status.rows.map((row) => row.summary)]);
+		ctx.ui.setWidget(key, [heading(status, status.rows.length), ...status.rows.map((row) => row.summary)]);
 	} else {
-		ctx.ui.setWidget(key, (tui, theme) => ({
-			render: (width) => (covered ? [] : draw(status, theme, width, tui.terminal.rows)),
-			invalidate: () => {},
-		}));
+		ctx.ui.setWidget(key, (tui, theme) => {
+			const clock = status.active ? setInterval(() => tui.requestRender(), 1000).unref() : undefined;
+			return {
+				render: (width) => draw(status, theme, width, tui.terminal.rows),
+				invalidate: () => {},
+				dispose: () => clearInterval(clock),
+			};
+		});
 	}
 }
 
-/** Takes a third of the screen at most; the heading counts those that it leaves out. */
+/** Takes a third of the screen at most. */
 function draw(status: Status, theme: Theme, width: number, screenRows: number): string[] {
-	const rows = drawRows(status.rows, theme, width - 1);
-	const shown = rows.slice(0, Math.max(1, Math.floor(screenRows / 3 / (rows[0]?.length ?? 1))));
-	return [fit(theme.fg("muted", `${heading(status)} · /subagents`), width - 1), ...shown.flat()].map(
+	const lines: string[] = [];
+	let shown = 0;
+	for (const row of drawRows(status.rows, theme, width - 1)) {
+		if (shown > 0 && lines.length + row.length > screenRows / 3) break;
+		lines.push(...row);
+		shown++;
+	}
+	return [fit(theme.fg("muted", `${heading(status, shown)} · /subagents`), width - 1), ...lines].map(
 		(line) => ` ${line}`,
 	);
 }
 
-function heading({ running, queued }: Status): string {
-	return `Subagents: ${running} running${queued > 0 ? `, ${queued} queued` : ""}`;
+function heading({ heading, total }: Status, shown: number): string {
+	return total > shown ? `${heading} (${total - shown} not shown)` : heading;
 }
 
 export function fit(text: string, width: number, pad = false): string {
 	return truncateToWidth(text, Math.max(1, width), "…", pad);
 }
 
-/** Gives each row one line, in columns, or two where that would leave no room for its task. */
-export function drawRows(rows: Row[], theme: Theme, width: number): string[][] {
+function meterOf({ meter, started, ended = Date.now() }: Row): string {
+	if (!started) return meter;
+	const seconds = Math.max(0, Math.floor((ended - started) / 1000));
+	return `${meter} · ${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+}
+
+/**
+ * Gives each row one line, in columns, or two where that would leave no room for its task.
+ * A question, and what a run waits for, get a line of their own.
+ */
+export function drawRows(rows: Row[], theme: Theme, width: number, withIds = false): string[][] {
 	const leastTitle = 24;
-	const widest = (texts: string[]) => Math.max(0, ...texts.map(visibleWidth));
-	const titleOf = ({ state, name, task }: Row) =>
-		`${theme.fg(marks[state][1], marks[state][0])} ${theme.bold(name)} ${task}`;
-	const room = width - widest(rows.map((row) => row.meter)) - 2;
+	const widest = (texts: string[]) => texts.reduce((most, text) => Math.max(most, visibleWidth(text)), 0);
+	const titleOf = ({ id, state, name, task }: Row) =>
+		`${theme.fg(marks[state][1], marks[state][0])} ${withIds ? `${theme.fg("dim", id)} ` : ""}${theme.bold(name)} ${task}`;
+	const room = width - widest(rows.map(meterOf)) - 2;
 	const titleWidth = Math.min(room, widest(rows.map(titleOf)));
 	return rows.map((row) => {
-		const meter = theme.fg("muted", row.meter);
-		const detail = row.detail && theme.fg("dim", ` · ${row.detail}`);
-		if (room < leastTitle) return [fit(titleOf(row), width), fit(`  ${meter}`, width)];
+		const meter = theme.fg("muted", meterOf(row));
+		const apart = row.detail !== "" && (row.state === "asking" || row.detail.endsWith("in this checkout"));
+		const below = apart ? [fit(theme.fg(marks[row.state][1], `  ${row.detail}`), width)] : [];
+		if (room < leastTitle) return [fit(titleOf(row), width), fit(`  ${meter}`, width), ...below];
 		const line = `${fit(titleOf(row), titleWidth, true)}  ${meter}`;
-		return [width - visibleWidth(line) > 8 ? fit(line + detail, width) : line];
+		const beside = row.detail && !apart && width - visibleWidth(line) > 8;
+		return [beside ? fit(line + theme.fg("dim", ` · ${row.detail}`), width) : line, ...below];
 	});
 }

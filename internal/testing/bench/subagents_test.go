@@ -6,90 +6,111 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
-func exploration(background bool) testbed.ToolCall {
-	return testbed.ToolCall{Name: "subagent", Arguments: object{
-		"subagent_type": "explore", "description": "look", "prompt": "look", "run_in_background": background,
+// A launcher is a Pi whose model starts a subagent for each "x" in a prompt.
+type launcher struct {
+	b    *testing.B
+	home *testbed.Home
+	pi   *testbed.RPC
+	// called and asked get the time of the parent's call and of each child's first request.
+	called, asked chan time.Time
+	release       chan struct{}
+}
+
+const mostAtOnce = 8
+
+func newLauncher(b *testing.B, peer bool) *launcher {
+	b.Helper()
+	l := &launcher{b: b, called: make(chan time.Time, 1), asked: make(chan time.Time, mostAtOnce), release: make(chan struct{}, mostAtOnce)}
+	call := testbed.ToolCall{Name: "subagent", Arguments: object{
+		"subagent_type": "explore", "description": "look", "prompt": "look", "run_in_background": false,
 	}}
-}
-
-func fromParent(r testbed.Request) bool { return slices.Contains(r.Tools(), "subagent") }
-
-// BenchmarkSubagentLaunch times the way to a new Pi's first model request: ours
-// from the parent's tool call, the bare one's from its exec.
-func BenchmarkSubagentLaunch(b *testing.B) {
-	called, asked := make(chan time.Time, 1), make(chan time.Time, 1)
-	answer := func(r testbed.Request) testbed.Reply {
-		switch {
-		case !fromParent(r):
-			asked <- time.Now()
+	if peer {
+		call.Name = "Agent"
+	}
+	l.home = usedHome(b, func(r testbed.Request) testbed.Reply {
+		switch prompts := r.Texts("user"); {
+		case !slices.Contains(r.Tools(), call.Name):
+			l.asked <- time.Now()
+			<-l.release
 		case r.Body.Get("messages.@reverse.0.role").Str == "user":
-			called <- time.Now()
-			return testbed.Reply{Calls: []testbed.ToolCall{exploration(false)}}
+			l.called <- time.Now()
+			return testbed.Reply{Calls: slices.Repeat([]testbed.ToolCall{call}, strings.Count(prompts[len(prompts)-1], "x"))}
 		}
 		return testbed.Say("done")
-	}
-	bare, ours := usedHome(b, answer), usedHome(b, answer)
-	ours.Run("install")
-	parent := ours.StartRPC()
-	started := func(home *testbed.Home) sampler {
-		return func() time.Duration {
-			begun, pi := time.Now(), home.StartRPC()
-			defer pi.Close()
-			pi.Prompt("look")
-			return (<-asked).Sub(begun)
-		}
-	}
-	compare(b, row{
-		work: "A subagent's launch, to its first request", peerName: "bare `pi --mode rpc`", target: within(1.1), samples: 61,
-		ours: func() time.Duration {
-			parent.Prompt("go")
-			return (<-asked).Sub(<-called)
-		},
-		peer:      started(bare),
-		floorName: "Pi with an empty extension", floor: started(withEmptyExtension(b, answer)),
 	})
+	if peer {
+		l.home.Write(".pi/agent/settings.json", object{"theme": "dark", "packages": []string{testbed.Module(b, "@tintinweb/pi-subagents")}})
+	} else {
+		l.home.Run("install")
+		l.home.Run("subagents", "set", "--global", "maxConcurrent", fmt.Sprint(mostAtOnce))
+	}
+	return l
 }
 
-// BenchmarkSubagentProcesses counts the Pi processes of 64 children, of which two may run.
-func BenchmarkSubagentProcesses(b *testing.B) {
-	const children, atOnce = 64, 2
-	var launched atomic.Bool
-	var asked atomic.Int64
-	gate := make(chan struct{})
-	home := testbed.NewHome(b).WithNode()
-	home.Model(func(r testbed.Request) testbed.Reply {
-		if !fromParent(r) {
-			asked.Add(1)
-			<-gate
-		} else if !launched.Swap(true) {
-			return testbed.Reply{Calls: slices.Repeat([]testbed.ToolCall{exploration(true)}, children)}
+// launch returns the time from the parent's call to the last child's first
+// request. It calls meanwhile while all of them wait for the model.
+func (l *launcher) launch(n int, meanwhile func()) time.Duration {
+	l.pi.Send(object{"type": "prompt", "message": strings.Repeat("x", n)})
+	var last time.Time
+	for range n {
+		select {
+		case last = <-l.asked:
+		case <-time.After(time.Minute):
+			l.b.Fatal("a subagent never asked the model")
 		}
-		return testbed.Say("done")
-	})
-	home.Run("install")
-	home.Run("subagents", "set", "maxConcurrent", fmt.Sprint(atOnce))
-	processes := func() int {
-		return len(slices.DeleteFunc(home.Processes("pi"), func(p testbed.Process) bool { return p.Command != "pi" })) - 1
 	}
-	parent := home.StartRPC()
-	parent.Prompt("go")
-	testbed.Eventually(b, "two children run", func() bool { return asked.Load() == atOnce })
-	queued := processes() - atOnce
-	close(gate)
-	parent.Await("the widget's end", func(event gjson.Result) bool {
-		return event.Get("widgetKey").Str == "subagents" && !strings.Contains(event.Raw, "running")
-	})
-	finished := processes()
-	record(fmt.Sprintf("Processes held by %d queued subagents / by %d finished ones", children-atOnce, children),
-		fmt.Sprintf("%d / %d", queued, finished), "", "", "", "none", queued == 0 && finished == 0)
-	b.ReportMetric(0, "ns/op")
+	meanwhile()
+	for range n {
+		l.release <- struct{}{}
+	}
+	l.pi.AwaitType("agent_settled")
+	return last.Sub(<-l.called)
+}
+
+// addedMB returns what n running subagents add to a new Pi and its host, after one turn without any.
+func (l *launcher) addedMB(n int) float64 {
+	var samples []float64
+	for range 5 {
+		l.pi = l.home.StartRPC()
+		l.pi.Send(object{"type": "prompt", "message": "none"})
+		l.pi.AwaitType("agent_settled")
+		<-l.called
+		before := residentMB(l.b, l.home)
+		l.launch(n, func() { samples = append(samples, residentMB(l.b, l.home)-before) })
+		l.pi.Close()
+		l.home.AwaitNoProcesses("")
+	}
+	return median(samples)
+}
+
+func BenchmarkSubagents(b *testing.B) {
+	const peerName, mostMB = "@tintinweb/pi-subagents", 40
+	ours, peer := newLauncher(b, false), newLauncher(b, true)
+	for _, c := range []struct {
+		n    int
+		work string
+	}{{1, "One subagent"}, {mostAtOnce, "Eight subagents at once"}} {
+		ourMB, peerMB := ours.addedMB(c.n), peer.addedMB(c.n)
+		target, met := "no more than the peer", ourMB <= peerMB
+		if c.n > 1 {
+			target, met = fmt.Sprintf("+%d MB at most", mostMB), ourMB <= mostMB
+		}
+		record(c.work+": memory", fmt.Sprintf("%+.0f MB", ourMB), peerName, fmt.Sprintf("%+.0f MB", peerMB), fmt.Sprintf("%+.0f MB", ourMB-peerMB), target, met)
+
+		ours.pi, peer.pi = ours.home.StartRPC(), peer.home.StartRPC()
+		compare(b, row{
+			work: c.work + ": to the first request", peerName: peerName, target: within(1),
+			ours: func() time.Duration { return ours.launch(c.n, func() {}) },
+			peer: func() time.Duration { return peer.launch(c.n, func() {}) },
+		})
+		ours.pi.Close()
+		peer.pi.Close()
+		ours.home.AwaitNoProcesses("")
+	}
 }

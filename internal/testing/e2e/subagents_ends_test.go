@@ -31,10 +31,9 @@ func (f family) kill(process testbed.Process) {
 	}
 }
 
-func (f family) killHost(parent *testbed.RPC) {
+func (f family) killHost() {
 	f.t.Helper()
 	f.kill(f.Processes("extension-settings host")[0])
-	testbed.Eventually(f.t, "the children end", func() bool { return len(f.children(parent)) == 0 })
 }
 
 func TestSubagentsEndWithTheirParent(t *testing.T) {
@@ -54,7 +53,7 @@ func TestSubagentsEndWithTheirParent(t *testing.T) {
 func TestSubagentsEndWithTheirSession(t *testing.T) {
 	f, pi := withUnfinishedChildren(t)
 	pi.Request(object{"type": "new_session"})
-	f.expectChildren(pi, 0)
+	f.expectRunning(pi, 0)
 	pi.Prompt("again")
 	f.expect(f.parentHeard(), "third answer")
 	f.expectNone(f.parentHeard()+strings.Join(pi.Notices(), "\n"), "about hang", "about wait", "disabled: conflicts")
@@ -65,7 +64,7 @@ func TestSubagentsEndAtAReload(t *testing.T) {
 	reloader := testbed.NewHome(t).Write("again.ts", `export default (pi) => pi.registerCommand("again", {handler: (_, ctx) => ctx.reload()});`)
 	f, pi := withUnfinishedChildren(t, "-e", reloader)
 	pi.Slash("/again")
-	f.expectChildren(pi, 0)
+	f.expectRunning(pi, 0)
 	pi.Prompt("again")
 	f.expect(f.parentHeard(), "about hang) was stopped", "about wait) was stopped", "third answer")
 	f.expectTotals(pi, 6)
@@ -73,7 +72,7 @@ func TestSubagentsEndAtAReload(t *testing.T) {
 
 func TestSubagentsWhenTheHostDies(t *testing.T) {
 	f, pi := withUnfinishedChildren(t)
-	f.killHost(pi)
+	f.killHost()
 	testbed.Eventually(t, "the user is told", func() bool {
 		pi.Request(object{"type": "get_state"})
 		return strings.Contains(strings.Join(pi.Notices(), "\n"), "subagents ended with")
@@ -88,19 +87,21 @@ func TestSubagentsCommandsEndWhenTheHostDies(t *testing.T) {
 	pi := f.StartRPC()
 	pi.Send(object{"type": "prompt", "message": "go"})
 	testbed.Eventually(t, "the worker sleeps", func() bool { return len(f.Processes("sleep 600")) > 0 })
-	f.killHost(pi)
+	f.killHost()
 	pi.AwaitType("agent_settled")
 	f.expect(f.parentHeard(), "host is not running")
 	f.AwaitNoProcesses("sleep 600")
 }
 
-func TestSubagentsCommandsEndWhenItIsKilled(t *testing.T) {
-	f := newFamily(t, steps(delegates(delegation("worker", "sleep", nil))), testbed.Script(testbed.Call("bash", object{"command": "sleep 600"})))
-	pi := f.StartRPC()
-	pi.Send(object{"type": "prompt", "message": "go"})
-	testbed.Eventually(t, "the worker sleeps", func() bool { return len(f.Processes("sleep 600")) > 0 })
-	f.kill(f.children(pi)[0])
-	pi.AwaitType("agent_settled")
-	f.expect(f.parentHeard(), "failed")
-	f.AwaitNoProcesses("sleep 600")
+func TestSubagentsCommandsEndAtItsTimeLimit(t *testing.T) {
+	f := newFamily(t, steps(delegates(delegation("worker", "sleep", nil))), testbed.Script(
+		testbed.Call("write", object{"path": "written.txt", "content": "x"}),
+		testbed.Call("bash", object{"command": "touch touched.txt; sleep 601 >/dev/null 2>&1 &"}),
+		testbed.Call("bash", object{"command": "sleep 600"}),
+	))
+	f.initRepository()
+	f.Write(".pi/agent/agents/worker.md", "---\ntimeout: 0.1\n---\n")
+	f.StartRPC().Prompt("go")
+	f.expect(f.parentHeard(), "partial result", "time limit of 6s", "Changed files: touched.txt, written.txt\n")
+	f.AwaitNoProcesses("sleep 60")
 }

@@ -140,15 +140,14 @@ func (f family) expectNone(text string, parts ...string) {
 	}
 }
 
-// children are the Pi processes other than the parent.
-func (f family) children(parent *testbed.RPC) []testbed.Process {
-	return slices.DeleteFunc(f.Processes("pi"), func(p testbed.Process) bool { return p.Command != "pi" || p.ID == parent.Cmd.Process.Pid })
-}
-
-func (f family) expectChildren(parent *testbed.RPC, n int) {
+// expectRunning checks how many children are running, and that none has a process.
+func (f family) expectRunning(parent *testbed.RPC, n int) {
 	f.t.Helper()
-	if running := f.children(parent); len(running) != n {
-		f.t.Errorf("want %d child processes, have %v", n, running)
+	if list := parent.Slash("/subagents"); strings.Count(list, "is running") != n {
+		f.t.Errorf("want %d running, have:\n%s", n, list)
+	}
+	if all := slices.DeleteFunc(f.Processes("pi"), func(p testbed.Process) bool { return p.Command != "pi" }); len(all) != 1 {
+		f.t.Errorf("want one Pi, have %v", all)
 	}
 }
 

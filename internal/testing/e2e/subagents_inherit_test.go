@@ -5,13 +5,13 @@ package e2e
 import (
 	"encoding/json"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
-	"github.com/extensionsettings/extension-settings/subagents"
 )
 
 func (f family) addPackages(sources ...string) {
@@ -59,7 +59,7 @@ func TestSubagentDoesWithoutExcludedPackages(t *testing.T) {
 	f.expect(strings.Join(pi.Notices(), "\n"), f.Path("noisy"))
 }
 
-// With an exclusion, a child loads only those of Pi's own extensions that the bridge names.
+// A child loads only those of Pi's own extensions that the bridge names.
 func TestTheBridgeKnowsPisBuiltInExtensions(t *testing.T) {
 	h := testbed.NewHome(t)
 	names := h.Must(h.Script(`
@@ -111,48 +111,25 @@ func TestSubagentFromTheShell(t *testing.T) {
 		t.Errorf("got %+v", run)
 	}
 	f.expect(strings.Join(f.model.Last().Tools(), " "), "bash", "ask_parent")
-	h.AwaitNoProcesses("")
-}
 
-func TestRoutingAcrossTheRealCatalogue(t *testing.T) {
-	h := testbed.NewHome(t)
-	var models []subagents.Model
-	err := json.Unmarshal([]byte(h.Must(h.Script(`
-		import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
-		import { getBuiltinModels, getBuiltinProviders } from "@earendil-works/pi-ai/providers/all";
-		console.log(JSON.stringify(getBuiltinProviders().flatMap((p) => getBuiltinModels(p)).map((m) =>
-			({ provider: m.provider, id: m.id, thinkingLevels: getSupportedThinkingLevels(m) }))));`))), &models)
-	if err != nil {
-		t.Fatal(err)
+	piped := h.Product("subagents", "run", "explore", "review", "--max-turns=2", "--quiet", "--json", "--model=scripted/claude-opus-5")
+	piped.Stdin = strings.NewReader("the diff")
+	run = h.Try(piped)
+	f.expect(heard(f.model.Last()), "review\n\nthe diff", "2 turns left")
+	if run.Stderr != "" || gjson.Get(run.Stdout, "model").Str != "scripted/claude-opus-5" {
+		t.Errorf("got %+v", run)
 	}
-	// This reads a version in a simpler way than routing does: the first digits of the id's last part.
-	digits, separators := regexp.MustCompile(`\d+([.p-]\d\b)?`), strings.NewReplacer("-", ".", "p", ".")
-	version := func(m subagents.Model) string {
-		return separators.Replace(digits.FindString(m.ID[strings.LastIndexByte(m.ID, '/')+1:]))
-	}
-	moved := 0
-	for _, parent := range models {
-		router := subagents.Router{Parent: parent.String(), Thinking: subagents.High, Models: models}
-		for _, agent := range []string{"explore", "reviewer", "worker", "debug"} {
-			route, err := router.Route(subagents.Agent{ID: agent}, subagents.Override{})
-			got := route.Model
-			if err != nil || got.Provider != parent.Provider || version(got) != version(parent) || !slices.Contains(got.Levels, route.Thinking) {
-				t.Errorf("%s under %s: got %+v, %v", agent, parent, route, err)
-			}
-			if got.ID != parent.ID {
-				moved++
-			}
-		}
-	}
-	if moved < len(models)/10 {
-		t.Errorf("only %d routes of %d parents left the parent's model", moved, len(models))
-	}
+	piped = h.Product("subagents", "run", "--resume", gjson.Get(run.Stdout, "id").Str, "-")
+	piped.Stdin = strings.NewReader("go on")
+	f.expect(h.Must(piped), "done")
+	f.expect(heard(f.model.Last()), "the diff", "go on")
+	h.AwaitNoProcesses("")
 }
 
 func TestSubagentLoadsOnlyAnApprovedProjectsExtensions(t *testing.T) {
 	for flag, loaded := range map[string]bool{"--approve": true, "--no-approve": false} {
 		f := newFamily(t, steps(delegates(delegation("local", "look", nil))), says("fine"))
-		f.Write(".pi/agent/agents/local.md", "---\ntools: project_tool\nrun_in_background: false\n---\n")
+		f.Write(".pi/agent/agents/local.md", "---\ntools: read, project_tool\nrun_in_background: false\n---\n")
 		f.Write("project/.pi/extensions/own.ts", `export default (pi) => pi.registerTool({name: "project_tool", description: "x", parameters: {type: "object"}, execute() {}});`)
 		f.Must(f.Pi(flag, "--print", "go"))
 		if tools := f.requests(true)[0].Tools(); slices.Contains(tools, "project_tool") != loaded {

@@ -53,7 +53,7 @@ func TestSubagentsMCPDialogAppearsInTheParent(t *testing.T) {
 		func(testbed.Request) testbed.Reply {
 			return testbed.Call("ToolSearch", object{"query": "select:every__echo"})
 		},
-		func(testbed.Request) testbed.Reply { return testbed.Call("every__echo", object{"message": "hello"}) },
+		func(testbed.Request) testbed.Reply { return testbed.Call("CallTool", object{"name": "every__echo", "arguments": object{"message": "hello"}}) },
 	))
 	f.withServer(".pi/agent/mcp.json", "ask")
 	pi := f.StartRPC()
@@ -78,4 +78,27 @@ func TestSubagentsAskIsRefusedWhenNobodyCanAnswer(t *testing.T) {
 	f.expectNone(f.Read("starts"), "started")
 	f.expect(f.Run("subagents", "run", "trusted", "three"), "got: Echo: three")
 	f.AwaitNoProcesses("")
+}
+
+func TestSubagentsMCPToolsOnAColdCache(t *testing.T) {
+	f := newFamily(t, steps(delegates(delegation("echo", "one", nil)), delegates(delegation("limited", "two", nil))), func(r testbed.Request) testbed.Reply {
+		if heard(r) == "two" {
+			return testbed.Call("CallTool", object{"name": "every__echo", "arguments": object{"message": "two"}})
+		}
+		return echoes(r)
+	})
+	f.Write(".pi/agent/mcp.json", object{"mcpServers": object{
+		"every": object{"command": "mcp-server-everything"},
+		"other": object{"command": "sh", "args": []string{"-c", `echo started >> "$HOME/starts"`}},
+	}})
+	f.Write(".pi/agent/extensions/pi-permission-system/config.json", object{"permission": object{"mcp": "allow"}})
+	f.Write(".pi/agent/agents/echo.md", "---\ntools: mcp__every__echo\nrun_in_background: false\n---\n")
+	f.Write(".pi/agent/agents/limited.md", "---\ndisallowedTools: Bash, every:echo\nrun_in_background: false\n---\n")
+	f.Must(f.Pi("--print", "go"))
+
+	if tools := strings.Join(f.requests(true)[0].Tools(), " "); tools != "every__echo ask_parent" {
+		t.Errorf("the child has the tools %s", tools)
+	}
+	f.expect(f.parentHeard(), "got: Echo: one", "about two) completed")
+	f.expectNone(f.parentHeard()+strings.Join(f.requests(true)[2].Tools(), " "), "Echo: two", "bash")
 }

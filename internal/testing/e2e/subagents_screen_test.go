@@ -14,6 +14,10 @@ func TestSubagentsOnTheScreen(t *testing.T) {
 		func(testbed.Request) testbed.Reply {
 			return testbed.Reply{Text: "a first look" + retitle, Calls: []testbed.ToolCall{{Name: "ls"}}}
 		}, hangs,
+		func(testbed.Request) testbed.Reply {
+			return testbed.Call("ask_parent", object{"question": "Which part?"})
+		},
+		says("It is **sound**."),
 	))
 	term := testbed.StartTerminal(t, f.Pi(), 80, 24)
 	term.Await("[Extensions]") // Until then, Pi turns a prompt away.
@@ -24,11 +28,35 @@ func TestSubagentsOnTheScreen(t *testing.T) {
 	term.Await("enter open")
 	term.Type(testbed.Enter)
 	term.Await("> parsing", "a first look", "→ ls")
+	term.Type("quickly, explain", testbed.Enter)
+	term.Await("Pending: A message from the user: quickly, explain")
+	term.Type(testbed.CtrlC)
+	term.Await("Subagents: 1 running")
+
+	term.Type("/subagents", testbed.Enter)
+	term.Await("n new")
+	term.Type("n")
+	term.Await("Agents: debug, explore")
+	term.Type("reviewer check it", testbed.Enter)
+	term.Await("type to answer", "Which part?")
+	term.Type(testbed.CtrlC)
+	term.Await("1 running, 1 asking", "Which part?")
+	f.expectNone(term.Output(), "To answer, call", "do not poll")
+	term.Type("/subagents", testbed.Enter)
+	term.Await("enter open", "2 runs")
+	term.Type(testbed.Enter)
+	term.Await("type to answer")
+	term.Type("all of it", testbed.Enter)
+	term.Await("type to resume", "It is sound.")
+	term.Type(testbed.Escape)
+	term.Await("enter open")
+	term.Type(testbed.Up)
+	term.Await("x stop")
 	term.Resize(40, 24)
 	term.Type("x")
-	term.Await("stopped: the user interrupted")
+	term.AwaitGone("x stop")
 	term.Type("q")
-	term.AwaitGone("esc back", "Subagents: 1 running")
+	term.AwaitGone("n new", "Subagents: 1 running")
 	term.Await("was stopped", "a first look")
 	f.expectNone(term.Output(), retitle)
 }
@@ -38,8 +66,8 @@ func TestSubagentFromTheShellAsksOnTheTerminal(t *testing.T) {
 	f.withServer(".pi/agent/mcp.json", "ask")
 	f.Write(".pi/agent/agents/echo.md", echoAgent+"---\n")
 	term := testbed.StartTerminal(t, f.Product("subagents", "run", "echo", "hello"), 100, 40)
-	term.Await("(echo: hello) asks:", "Choose 1 to")
-	term.Type("1", testbed.Enter)
+	term.Await("(echo: hello) asks:", "[y]es")
+	term.Type("y", testbed.Enter)
 	term.Await("got: Echo: hello")
 	if status := term.AwaitExit(); status != 0 {
 		t.Errorf("the exit status is %d", status)

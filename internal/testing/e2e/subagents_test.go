@@ -22,7 +22,7 @@ func TestSubagentInTheForeground(t *testing.T) {
 	pi.Prompt("go")
 
 	f.expect(f.parentHeard(), "completed", "it is in note.txt", "2 turns")
-	f.expect(systemPrompt(f.requests(false)[0]), "- explore (read, grep, find, ls): Finds")
+	f.expect(systemPrompt(f.requests(false)[0]), "explore (read-only): Finds")
 	f.expect(strings.Join(pi.Notices(), "\n"), "explore.md: ignored", "broken.md:2")
 	child := f.requests(true)[1]
 	f.expect(child.Body.Get("model").Str, "claude-haiku-5")
@@ -34,7 +34,7 @@ func TestSubagentInTheForeground(t *testing.T) {
 	if !strings.HasSuffix(systemPrompt(child), "did not find.\n</subagent>") {
 		t.Errorf("the instructions are not last in:\n%s", systemPrompt(child))
 	}
-	f.expectChildren(pi, 0)
+	f.expectRunning(pi, 0)
 	f.expectTotals(pi, 4)
 	f.expect(pi.Slash("/subagents "+firstChildID(f.model.Last())), "> find it", "→ read note.txt", "the needle")
 }
@@ -49,14 +49,14 @@ func TestSubagentsInTheBackgroundQueue(t *testing.T) {
 	pi.Send(object{"type": "prompt", "message": "go"})
 	f.expect(awaitWidget(pi, "2 running, 1 queued").Raw, "about three) is queued")
 	f.awaitChildRequests(2)
-	f.expectChildren(pi, 2)
+	f.expectRunning(pi, 2)
 
 	close(gate)
 	testbed.Eventually(t, "all results have come", func() bool { return strings.Count(f.parentHeard(), "answer to") == 3 })
 	testbed.Eventually(t, "the parent rests", func() bool { return !pi.Request(object{"type": "get_state"}).Get("isStreaming").Bool() })
 	pi.Prompt("anything else?")
 	f.expect(f.parentHeard(), "answer to one", "answer to two", "answer to three")
-	f.expectChildren(pi, 0)
+	f.expectRunning(pi, 0)
 	f.expectTotals(pi, len(f.model.Requests()))
 }
 
@@ -83,7 +83,7 @@ func TestSubagentIsSteeredAndFetchedTwice(t *testing.T) {
 	results := last.Texts("tool")
 	f.expect(results[1], "is running")
 	f.expect(results[3], "completed", "looked left")
-	f.expect(results[4], "[said] looked right", "[told] A message from the parent: look left")
+	f.expect(results[4], "[assistant] looked right", "[user] A message from the parent: look left")
 	f.expectNone(strings.Join(last.Texts("user"), "\n"), "looked")
 	f.expectTotals(pi, 8)
 }
@@ -99,7 +99,7 @@ func TestSubagentAsksAndIsResumedByALaterPi(t *testing.T) {
 	pi := f.StartRPC("--tools", "+ls,-write")
 	pi.Prompt("go")
 	f.expect(f.parentHeard(), "has a question", "Tabs or spaces?")
-	f.expectChildren(pi, 0)
+	f.expectRunning(pi, 0)
 	tools := strings.Join(f.requests(true)[0].Tools(), " ") + " "
 	f.expect(tools, "ls ", "bash ")
 	f.expectNone(tools, "write", "subagent")
@@ -126,7 +126,7 @@ func TestSubagentTurnLimit(t *testing.T) {
 	f.expectNone(heard(requests[1]), "turns left")
 	f.expect(heard(requests[2]), "2 turns left")
 	f.expect(f.parentHeard(), "partial result", "limit of 4 turns", "]\n\nstill looking")
-	f.expectChildren(pi, 0)
+	f.expectRunning(pi, 0)
 }
 
 func TestSubagentsAndEsc(t *testing.T) {
@@ -145,12 +145,12 @@ func TestSubagentsAndEsc(t *testing.T) {
 	pi.Send(object{"type": "prompt", "message": "go"})
 	f.awaitChildRequests(3)
 	testbed.Eventually(t, "the quick child ends and the worker sleeps", func() bool {
-		return len(f.children(pi)) == 2 && len(f.Processes("sleep 600")) > 0 && strings.Contains(pi.Slash("/subagents"), "completed")
+		return len(f.Processes("sleep 600")) > 0 && strings.Contains(pi.Slash("/subagents"), "completed")
 	})
 	pi.Request(object{"type": "clear_queue"})
 	pi.Request(object{"type": "abort"})
 	testbed.Eventually(t, "the result arrives", func() bool { return strings.Contains(f.parentHeard(), "the quick answer") })
-	f.expectChildren(pi, 0)
+	f.expectRunning(pi, 0)
 	f.AwaitNoProcesses("sleep 600")
 	testbed.Eventually(t, "the parent rests", func() bool { return !pi.Request(object{"type": "get_state"}).Get("isStreaming").Bool() })
 	pi.Prompt("and now?")
@@ -169,19 +169,30 @@ func TestSubagentThatFails(t *testing.T) {
 		hangs,
 		func(testbed.Request) testbed.Reply { return testbed.Reply{Status: 400, Text: "no such thing"} },
 	))
+	// In a child, this throws from a timer, which would end Pi: once on demand, and then on its stale context.
+	f.Write(".pi/agent/extensions/timer.ts", `import { existsSync, rmSync } from "node:fs";
+		export default (pi) => pi.on("session_start", (_, ctx) => {
+			if (!pi.getActiveTools().includes("ask_parent")) return;
+			setInterval(() => {
+				ctx.isIdle();
+				if (!existsSync(process.env.HOME + "/fail")) return;
+				rmSync(process.env.HOME + "/fail");
+				throw new Error("thrown by a timer");
+			}, 20).unref();
+		});`)
 	pi := f.StartRPC()
 	pi.Send(object{"type": "prompt", "message": "go"})
 	f.awaitChildRequests(2)
-	f.kill(f.children(pi)[0])
+	f.Write("fail", "")
 	pi.AwaitType("agent_settled")
 	results := f.model.Last().Texts("tool")
-	f.expect(results[0], "failed", "killed", "so far")
+	f.expect(results[0], ") failed", "thrown by a timer", "so far")
 	f.expect(results[1], "failed", "no such thing")
 	f.expect(results[2], "none/missing")
 	if failed := pi.Request(object{"type": "get_messages"}).Get(`messages.#(isError==true)#`).Array(); len(failed) != 3 {
 		t.Errorf("%d results are errors, want 3", len(failed))
 	}
-	f.expectChildren(pi, 0)
+	f.expectRunning(pi, 0)
 	f.expectTotals(pi, 5)
 }
 

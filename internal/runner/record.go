@@ -5,8 +5,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
@@ -20,19 +23,22 @@ type record struct {
 	Session string `json:"session"`
 	Result  `json:"result"`
 
-	Runs      int            `json:"runs"`
-	Updates   int            `json:"updates"`
-	Inherited int64          `json:"inherited"` // bytes of the conversation that came from the parent
-	Letters   []Notification `json:"notifications,omitempty"`
-	Collected time.Time      `json:"collected,omitzero"`
+	Runs      int   `json:"runs"`
+	Updates   int   `json:"updates"`
+	Inherited int64 `json:"inherited"`        // bytes of the conversation that came from the parent
+	ByUser    bool  `json:"byUser,omitempty"` // a person started it
+	// KeepWorktree says that an earlier run left work in the worktree.
+	KeepWorktree  bool           `json:"keepWorktree,omitempty"`
+	Notifications []Notification `json:"letters,omitempty"` // under the key that the first release wrote
+	Collected     time.Time      `json:"collected,omitzero"`
 	// Expires is for other sessions' runners, whose settings may differ.
 	Expires time.Time `json:"expires"`
 }
 
-func (r *Runner) childrenDir() string { return r.options.Dirs.Own("subagents").Path }
+func childrenDir(dirs pi.Dirs) string { return dirs.Own("subagents").Path }
 
 func (r *Runner) newChild(id string) *child {
-	return &child{dir: filepath.Join(r.childrenDir(), id), record: record{Version: recordVersion, Session: r.options.Session}}
+	return &child{dir: filepath.Join(childrenDir(r.options.Dirs), id), record: record{Version: recordVersion, Session: r.options.Session}}
 }
 
 func (c *child) id() string { return filepath.Base(c.dir) }
@@ -85,7 +91,7 @@ func (r *Runner) forget(chosen func(*child) bool) {
 
 // restore takes this session's children back, and removes others' that have expired.
 func (r *Runner) restore() {
-	entries, _ := os.ReadDir(r.childrenDir()) // missing until the first launch
+	entries, _ := os.ReadDir(childrenDir(r.options.Dirs)) // missing until the first launch
 	for _, entry := range entries {
 		c := r.newChild(entry.Name())
 		c.Session = ""
@@ -104,13 +110,35 @@ func (r *Runner) restore() {
 	r.forgetExpired()
 }
 
+// claim takes the lock that is held from the launch of a run to its end. It fails
+// if another process has it.
+func (c *child) claim() (*flock.Flock, bool) {
+	lock := flock.New(filepath.Join(c.dir, "run.lock"))
+	locked, err := lock.TryLock()
+	return lock, locked || err != nil // Where files cannot be locked, nobody has it.
+}
+
+// SessionOf returns the [Options.Session] to which a stored child belongs, or "".
+func SessionOf(dirs pi.Dirs, id string) string {
+	c := child{dir: filepath.Join(childrenDir(dirs), filepath.Base(id))}
+	document, _ := jsonfile.Read(c.recordFile()) // A damaged record counts as none.
+	_ = document.Root().Decode(&c.record)
+	return c.Session
+}
+
+// adopt takes a stored child back, unless another process is running it.
 func (r *Runner) adopt(c *child) {
-	r.children[c.id()] = c
 	if c.State.Active() {
-		c.run = &run{done: make(chan struct{})}
+		owner, ok := c.claim()
+		if !ok {
+			return
+		}
+		c.run = r.newRun(c, plan{}, owner)
+		c.setChanges(c.run.collectChanges(c.Result))
 		r.finish(c, Failed, "the parent's host ended before it did")
 	}
-	for i := range c.Letters {
-		c.Letters[i].Wake = false // opening a session must not start a turn
+	r.children[c.id()] = c
+	for i := range c.Notifications {
+		c.Notifications[i].Wake = false // opening a session must not start a turn
 	}
 }

@@ -4,13 +4,22 @@
 // if the model fetches the result meanwhile. So notifications wait in the host, and are
 // taken only at moments when Pi adds them to the conversation at once.
 
-import type { BoundaryResult, BoundaryState, ExtensionAPI, MessageRenderer } from "@earendil-works/pi-coding-agent";
-import { Box, replaceControlCharacters, Text } from "@earendil-works/pi-tui";
+import {
+	type BoundaryResult,
+	type BoundaryState,
+	type ExtensionAPI,
+	getMarkdownTheme,
+	type MessageRenderer,
+	type MessageRenderOptions,
+	type Theme,
+} from "@earendil-works/pi-coding-agent";
+import { Box, type Component, Markdown, replaceControlCharacters, Text, truncateToWidth } from "@earendil-works/pi-tui";
 import type { Runner } from "./subagents-parent.ts";
 
 interface Notification {
 	id: string;
 	text: string;
+	nextStep?: string;
 	wake: boolean;
 }
 
@@ -18,24 +27,52 @@ type Moment = "turn" | "rest" | "exit";
 
 const customType = "subagent";
 
-const messageOf = ({ id, text }: Notification) => ({ customType, content: text, display: true, details: { letter: id } });
+/** Sessions that users have stored hold the id under "letter". */
+const messageOf = ({ id, text, nextStep }: Notification) => ({
+	customType,
+	content: text,
+	display: true,
+	details: { letter: id, nextStep },
+});
 
-/** Pi's own drawing would show all of a long result, and send its escape sequences to the terminal. */
-const drawLetter: MessageRenderer = ({ content }, { expanded, outputPad, keyHint }, theme) => {
-	const [summary = "", ...lines] = String(content)
+const previewLines = 8;
+
+/**
+ * Draws a run's report as Markdown, without the step that is meant for the model.
+ * Pi's own drawing would show all of a long one, and send its escape sequences to the terminal.
+ */
+export function drawReport(
+	report: string,
+	details: unknown,
+	{ expanded, keyHint }: Pick<MessageRenderOptions, "expanded" | "keyHint">,
+	theme: Theme,
+): Component {
+	const nextStep = (details as { nextStep?: string } | undefined)?.nextStep;
+	const [summary = "", ...lines] = (nextStep ? report.replace(nextStep, "") : report)
 		.split(/\r?\n/)
 		.map((line) => replaceControlCharacters(line.replaceAll("\t", "   ")));
-	const shown = expanded ? lines : lines.slice(0, 8);
-	const hint = keyHint("app.tools.expand", "to expand");
-	const rest =
-		shown.length < lines.length ? [theme.fg("muted", `… ${lines.length - shown.length} more lines, ${hint}`)] : [];
-	const box = new Box(outputPad, 1, (text) => theme.bg("customMessageBg", text));
-	box.addChild(new Text([theme.fg("customMessageLabel", summary), ...shown, ...rest].join("\n"), 0, 0));
+	const heading = new Text(theme.fg("customMessageLabel", summary), 0, 0);
+	const body = new Markdown(lines.join("\n").trim(), 0, 0, getMarkdownTheme());
+	return {
+		render(width) {
+			const all = body.render(width);
+			const shown = expanded ? all : all.slice(0, previewLines);
+			const more = `… ${all.length - shown.length} more lines, ${keyHint("app.tools.expand", "to expand")}`;
+			const rest = shown.length < all.length ? [truncateToWidth(theme.fg("muted", more), width)] : [];
+			return [...heading.render(width), ...shown, ...rest];
+		},
+		invalidate: () => body.invalidate(),
+	};
+}
+
+const drawNotification: MessageRenderer = ({ content, details }, options, theme) => {
+	const box = new Box(options.outputPad, 1, (text) => theme.bg("customMessageBg", text));
+	box.addChild(drawReport(String(content), details, options, theme));
 	return box;
 };
 
-export function attachMail(pi: ExtensionAPI, runner: Runner): void {
-	pi.registerMessageRenderer(customType, drawLetter);
+export function attachNotifications(pi: ExtensionAPI, runner: Runner): void {
+	pi.registerMessageRenderer(customType, drawNotification);
 	const delivered = new Set<string>();
 	/** The notification that is starting a run, until Pi has recorded it. */
 	let waking: string | undefined;
@@ -43,19 +80,25 @@ export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 	let settled = true;
 
 	const read = async (moment: Moment, signal?: AbortSignal) =>
-		(runner.isOpen && (await runner.attempt<Notification[]>("mail", moment, signal))) || [];
+		(runner.isOpen && (await runner.attempt<Notification[]>("pending", moment, signal))) || [];
 	const isNew = ({ id }: Notification) => !delivered.has(id) && id !== waking;
 	const confirm = (id: string) => {
 		delivered.add(id);
 		runner.host.notify("subagents/delivered", id);
 	};
 
-	const addAtBoundary = (event: BoundaryState, mail: Notification[]): BoundaryResult => {
-		const notifications = mail.filter(isNew);
+	const addAtBoundary = (event: BoundaryState, pending: Notification[]): BoundaryResult => {
+		const notifications = pending.filter(isNew);
 		if (notifications.length === 0) return {};
 		for (const { id } of notifications) confirm(id);
-		const added = notifications.map((notification) => ({ type: "custom_message" as const, ...messageOf(notification) }));
-		return { entries: [...event.entries, ...added], continue: event.continue || notifications.some(({ wake }) => wake) };
+		const added = notifications.map((notification) => ({
+			type: "custom_message" as const,
+			...messageOf(notification),
+		}));
+		return {
+			entries: [...event.entries, ...added],
+			continue: event.continue || notifications.some(({ wake }) => wake),
+		};
 	};
 
 	const addNow = (notifications: Notification[]) => {
@@ -79,13 +122,13 @@ export function attachMail(pi: ExtensionAPI, runner: Runner): void {
 		if (last) pi.sendMessage(messageOf(last), { triggerTurn: true, deliverAs: "followUp" });
 	};
 
-	runner.watchers.add(({ mail }) => void (mail && settled && sendIfIdle()));
+	runner.watchers.add(({ pending }) => void (pending && settled && sendIfIdle()));
 	pi.on("message_end", ({ message }) => {
 		if (!waking || message.role !== "custom" || message.customType !== customType) return;
 		confirm(waking);
 		waking = undefined;
 	});
-	// A prompt can come before the mail has been read, as in `pi --continue --print`.
+	// A prompt can come before the notifications have been read, as in `pi --continue --print`.
 	pi.on("before_agent_start", async () => {
 		if (!waking) addNow((await read("rest")).filter(isNew));
 	});

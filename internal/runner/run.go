@@ -1,0 +1,304 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/runner/checkout"
+)
+
+// abortTimeout is for a stopped session to end its commands, and report what its last request cost.
+const abortTimeout = 3 * time.Second
+
+// A Run is one run of a child, from its launch to its end. Its exported methods
+// serve the run's session, and are safe for concurrent use.
+type Run struct {
+	runner *Runner
+	child  *child
+	plan   plan
+	owner  *flock.Flock
+	// ctx ends, with the reason, when the run is to stop.
+	ctx    context.Context //nolint:containedctx // It lives as long as the run.
+	cancel context.CancelCauseFunc
+	done   chan struct{}
+
+	// These are set before the session starts.
+	spec     Spec
+	root     string // of the checkout that the run works in
+	snapshot *checkout.Snapshot
+
+	// The runner's lock guards the rest.
+	steering  []string // not yet delivered
+	warned    bool     // it was told to finish
+	limit     error    // the one at which it wanted to go on
+	question  string
+	texts     []string // of each response that had any
+	calls     []string // the latest few
+	toolUses  int
+	output    string // of the command that is running
+	last      response
+	answered  bool // the provider has accepted a request
+	fellBack  bool
+	ranOthers bool              // it called a tool that may write without naming a file
+	writing   map[string]string // the path of each edit and write under way, by call
+
+	inputTokens, outputTokens int64
+	compactions               int
+}
+
+// A response is what one of the model's messages said, and how it ended.
+type response struct {
+	text, stopReason, failure string
+	cost                      float64
+}
+
+func (r *Runner) newRun(c *child, plan plan, owner *flock.Flock) *Run {
+	run := &Run{runner: r, child: c, plan: plan, owner: owner, done: make(chan struct{}), writing: map[string]string{}}
+	run.ctx, run.cancel = context.WithCancelCause(context.Background())
+	return run
+}
+
+// Spec returns what the session is made from.
+func (run *Run) Spec() Spec { return run.spec }
+
+// Stopped returns a channel that is closed when the session is to abort.
+func (run *Run) Stopped() <-chan struct{} { return run.ctx.Done() }
+
+var errEnded = errors.New("the subagent's run has ended")
+
+// update is [Runner.update], unless the run has ended.
+func (run *Run) update(f func(*child) error) error {
+	err := errEnded
+	run.runner.update(func() {
+		if run.child.run == run {
+			err = f(run.child)
+		}
+	})
+	return err
+}
+
+// change is update for what cannot fail, and is moot once the run has ended.
+func (run *Run) change(f func(*child)) {
+	_ = run.update(func(c *child) error {
+		f(c)
+		return nil
+	})
+}
+
+func (run *Run) result() Result {
+	run.runner.mu.Lock()
+	defer run.runner.mu.Unlock()
+	return run.child.Result
+}
+
+// execute takes the run through its session. A nil error means that the session ended by itself.
+func (run *Run) execute() error {
+	folder, worktree, err := run.prepareFolder()
+	if err != nil {
+		return err
+	}
+	run.change(func(c *child) {
+		run.spec = run.plan.spec
+		run.spec.ID, run.spec.Conversation, run.spec.Folder = c.ID, c.conversationPath(), folder
+		run.spec.Instructions, run.spec.InWorktree = instructions(run.plan.agent, folder, worktree), worktree != nil
+		run.spec.Prompt = strings.Join(append([]string{run.plan.request.Prompt}, run.takeMessages(run.runner.settings.InForce())...), "\n\n")
+	})
+	if run.ctx.Err() != nil {
+		return context.Cause(run.ctx)
+	}
+
+	ctx, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	go run.supervise(ctx, giveUp)
+	err = run.runner.options.RunSession(ctx, run)
+	err = cmp.Or(context.Cause(run.ctx), err)
+	if err != nil {
+		endCommands(run.spec.Conversation)
+	}
+	return err
+}
+
+// supervise stops the run at its time limit, and gives up a session that does
+// not abort. It polls, since the limit may be a setting that changes.
+func (run *Run) supervise(ctx context.Context, giveUp func()) {
+	run.change(run.runner.save)
+	started := run.result().Started
+	for run.ctx.Err() == nil {
+		wait := time.Second
+		if limit := run.timeLimit(run.runner.settings.InForce()); limit > 0 {
+			wait = min(wait, limit-time.Since(started))
+			if wait <= 0 {
+				run.cancel(limitError(fmt.Sprintf("the time limit of %s was reached", limit)))
+			}
+		}
+		select {
+		case <-time.After(wait):
+		case <-run.ctx.Done():
+		}
+	}
+	select {
+	case <-time.After(abortTimeout):
+		giveUp()
+	case <-ctx.Done():
+	}
+}
+
+// Observe takes in one of the session's events, as Pi gives them.
+func (run *Run) Observe(raw json.RawMessage) {
+	event := gjson.ParseBytes(raw)
+	var spender gjson.Result
+	run.change(func(c *child) {
+		switch event.Get("type").Str {
+		case "message_end":
+			spender = event.Get("message")
+			if spender.Get("role").Str == "assistant" {
+				run.observeResponse(spender)
+			}
+		case "compaction_end":
+			spender = event.Get("result")
+			run.observeCompaction(event)
+		case "entry_appended":
+			if event.Get("entry.type").Str == "usage" {
+				spender = event.Get("entry")
+			}
+		case "turn_start":
+			c.Detail = "thinking"
+		case "tool_execution_start":
+			run.observeCall(event.Get("toolCallId").Str, event.Get("toolName").Str, event.Get("args"))
+		case "tool_execution_update":
+			run.output = event.Get("output").Str
+		case "tool_execution_end":
+			run.output = ""
+			run.endWrite(event.Get("toolCallId").Str, event.Get("isError").Bool())
+		case "auto_retry_start":
+			c.Detail = "retrying: " + printable.Truncate(event.Get("errorMessage").Str, longestDetail)
+		}
+	})
+	run.charge(spender)
+}
+
+func (run *Run) observeCall(id, tool string, arguments gjson.Result) {
+	const kept = 10
+	run.child.Detail = describeCall(tool, arguments)
+	run.calls = append(run.calls[max(0, len(run.calls)+1-kept):], run.child.Detail)
+	run.toolUses++
+	run.beginWrite(id, tool, arguments)
+}
+
+func (run *Run) observeResponse(message gjson.Result) {
+	got := response{textOf(message), message.Get("stopReason").Str, message.Get("errorMessage").Str, message.Get("usage.cost.total").Float()}
+	if got.text != "" {
+		run.texts = append(run.texts, got.text)
+	}
+	run.answered = run.answered || got.stopReason != "error"
+	// After a question, all that can come is the request that was cut off.
+	if run.question == "" || got.stopReason == "toolUse" {
+		run.last = got
+	}
+}
+
+func (run *Run) observeCompaction(event gjson.Result) {
+	if event.Get("result").IsObject() {
+		run.compactions++
+		run.runner.emit(run.child, "compacted", map[string]any{
+			"reason": event.Get("reason").Str, "tokensBefore": event.Get("result.tokensBefore").Int(), "compactionCount": run.compactions,
+		})
+	}
+}
+
+// A Charge is the cost of one model response, as pi.appendUsage takes it.
+type Charge struct {
+	Provider string          `json:"provider"`
+	Model    string          `json:"model"`
+	Usage    json.RawMessage `json:"usage"`
+	Note     string          `json:"note"`
+}
+
+// charge passes on the usage of anything that has some.
+func (run *Run) charge(spender gjson.Result) {
+	usage := spender.Get("usage")
+	tokens, cost := usage.Get("totalTokens").Int(), usage.Get("cost.total").Float()
+	if tokens == 0 && cost == 0 {
+		return
+	}
+	var provider, model string
+	run.change(func(c *child) {
+		c.Tokens, c.Cost = c.Tokens+tokens, c.Cost+cost
+		run.inputTokens += usage.Get("input").Int()
+		run.outputTokens += usage.Get("output").Int()
+		provider, model, _ = strings.Cut(c.Model, "/")
+	})
+	run.runner.options.Charge(Charge{
+		Provider: cmp.Or(spender.Get("provider").Str, provider), Model: cmp.Or(spender.Get("model").Str, model),
+		Usage: json.RawMessage(usage.Raw), Note: run.plan.agent.ID,
+	})
+}
+
+// refusal matches the errors by which a provider withholds a model. Pi reports
+// the status only within the text, and Bedrock's by a name.
+var refusal = regexp.MustCompile(`^\D{0,80}\b(403|404|429)\b|"(code|status)\\?": ?(403|404|429)\b|AccessDenied|ResourceNotFound|Throttling`)
+
+// Fallback is for a session whose request has failed, after Pi's retries. If the
+// provider refused a routed model outright, it returns the parent's to go on with.
+func (run *Run) Fallback() (next *Choice) {
+	run.change(func(c *child) {
+		route := run.plan.fallback
+		if route == nil || run.answered || run.fellBack || !refusal.MatchString(run.last.failure) {
+			return
+		}
+		why := fmt.Sprintf("the provider refused %s (%s), so the subagent runs on the parent's model", c.Model, printable.FirstLine(run.last.failure, longestDetail))
+		c.note(why)
+		c.Model, c.Thinking, c.Routing = route.Model.String(), route.Thinking, why
+		run.fellBack, next = true, new(choiceOf(*route))
+	})
+	return next
+}
+
+// outcome says how the run ended, given what execute returned.
+func (run *Run) outcome(err error) (State, string) {
+	_, atLimit := errors.AsType[limitError](err)
+	switch {
+	case errors.Is(err, errInterrupted), errors.Is(err, ErrClosed):
+		return Stopped, err.Error()
+	case atLimit:
+		return Partial, err.Error()
+	case err != nil:
+		return Failed, err.Error()
+	case run.question != "":
+		return Asking, ""
+	case run.limit != nil:
+		return Partial, run.limit.Error()
+	}
+	switch run.last.stopReason {
+	case "":
+		return Failed, "the model never answered"
+	case "error":
+		return Failed, cmp.Or(run.last.failure, "the model's request failed")
+	case "aborted":
+		return Failed, "an extension aborted the run"
+	case "length":
+		return Partial, "the answer reached the model's output limit"
+	}
+	return Completed, ""
+}
+
+// text is what a run that ended in state has to show.
+func (run *Run) text(state State) string {
+	switch {
+	case state == Asking:
+		return strings.TrimSpace(run.last.text + "\n\n" + run.question)
+	case state == Completed && run.last.text != "":
+		return run.last.text
+	}
+	return strings.Join(run.texts, "\n\n")
+}

@@ -1,0 +1,190 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
+)
+
+func (f family) sh(script string) string {
+	f.t.Helper()
+	return f.Must(f.Command("sh", "-ec", script))
+}
+
+func (f family) initRepository() {
+	f.sh("git init -q; seq 40 >shared.txt; git add .; git -c user.name=u -c user.email=u@example.com commit -qm first")
+}
+
+func TestSubagentsInWorktreesLoseNothingWhenPiIsKilled(t *testing.T) {
+	for _, killHost := range []bool{false, true} {
+		var launches []object
+		for _, line := range []string{"11", "19", "27", "35"} {
+			launches = append(launches, delegation("worker", line, object{"isolation": "worktree", "run_in_background": true}))
+		}
+		var f family
+		f = newFamily(t, steps(delegates(launches...)), func(r testbed.Request) testbed.Reply {
+			switch line := r.Texts("user")[0]; turnsTaken(r) {
+			case 0:
+				return testbed.Reply{Calls: []testbed.ToolCall{
+					{Name: "edit", Arguments: object{"path": "shared.txt", "edits": []object{{"oldText": line, "newText": "edit " + line}}}},
+					{Name: "write", Arguments: object{"path": f.Path("project/stray.txt"), "content": "x"}},
+					{Name: "bash", Arguments: object{"command": "cp draft.txt copy" + line}},
+				}}
+			default:
+				return hangs(r)
+			}
+		})
+		f.initRepository()
+		f.Write("project/draft.txt", "uncommitted")
+		pi := f.StartRPC()
+		pi.Prompt("go")
+		f.awaitChildRequests(8)
+		f.expect(heard(f.requests(true)[7]), "is in the user's checkout")
+		if killHost {
+			f.killHost()
+		}
+		f.kill(testbed.Process{ID: pi.Cmd.Process.Pid})
+		f.AwaitNoProcesses("")
+
+		f.StartRPC("--continue").Prompt("and now?")
+		if status := f.sh("git status --short"); status != "?? draft.txt\n" {
+			t.Errorf("the user's checkout has changed:\n%s", status)
+		}
+		for _, command := range regexp.MustCompile("To apply it: `(.*)`").FindAllStringSubmatch(f.parentHeard(), -1) {
+			f.sh(command[1])
+		}
+		f.expect(f.Read("project/shared.txt"), "edit 11", "edit 19", "edit 27", "edit 35")
+		f.expect(f.sh("cat copy*"), strings.Repeat("uncommitted", 4))
+	}
+}
+
+func TestSubagentFailsAloneWhenAnExtensionThrows(t *testing.T) {
+	prompts := []string{"throw", "reject", "fine"}
+	var launches []object
+	for _, prompt := range prompts {
+		launches = append(launches, delegation("explore", prompt, nil))
+	}
+	f := newFamily(t, steps(delegates(launches...)), says("answered"))
+	f.Write(".pi/agent/extensions/faulty.ts", `export default (pi) => {
+		pi.on("before_agent_start", async ({ prompt }) => {
+			if (prompt === "throw") throw new Error("thrown by a handler");
+			if (prompt !== "reject") return;
+			Promise.reject(new Error("rejected and not caught"));
+			await new Promise((resolve) => setTimeout(resolve, 50));
+		});
+		const names = ["started", "completed", "failed", "child:spawning", "child:session-created", "child:bound", "child:completed", "child:disposed"];
+		const heard = [];
+		for (const name of names) pi.events.on("subagents:" + name, (data) => heard.push(name + (data.parentSessionId && data.sessionId ? "+ids" : "")));
+		pi.registerCommand("heard", { handler: async (_, ctx) => ctx.ui.notify(" " + heard.join("  ") + " ") });
+	};`)
+	pi := f.StartRPC()
+	pi.Prompt("go")
+	results := f.requests(false)[1].Texts("tool")
+	f.expect(results[0], ") failed", "faulty.ts", "thrown by a handler")
+	f.expect(results[1], ") failed", "rejected and not caught")
+	f.expect(results[2], "completed", "answered")
+	heard := pi.Slash("/heard")
+	for event, want := range map[string]int{"started": 3, "failed": 2, "completed": 1, "child:session-created+ids": 3, "child:disposed": 3} {
+		if strings.Count(heard, " "+event+" ") != want {
+			t.Errorf("want %s %d times in%s", event, want, heard)
+		}
+	}
+}
+
+func TestSubagentRunsOnTheParentsModelWhenItsOwnIsRefused(t *testing.T) {
+	f := newFamily(t, steps(delegates(delegation("explore", "routed", nil), delegation("explore", "pinned", object{"model": "scripted/claude-haiku-5"}))),
+		func(r testbed.Request) testbed.Reply {
+			if r.Body.Get("model").Str == "claude-haiku-5" {
+				return testbed.Reply{Status: 404, Text: "no access"}
+			}
+			return testbed.Say("found for " + heard(r) + ".")
+		}, "claude-opus-5", "claude-haiku-5")
+	settings := f.Read(".pi/agent/settings.json")
+	f.Must(f.Pi("--model", "scripted/claude-opus-5", "--print", "go"))
+	results := f.model.Last().Texts("tool")
+	f.expect(results[0], "completed [scripted/claude-opus-5, 1 turn", "refused scripted/claude-haiku-5", "found for routed.")
+	f.expect(results[1], "failed", "no access")
+	if now := f.Read(".pi/agent/settings.json"); now != settings {
+		t.Errorf("Pi's settings have changed to %s", now)
+	}
+}
+
+func TestSubagentsLeaveMemoryFlat(t *testing.T) {
+	const batches, batch = 10, 20
+	f := newFamily(t, func(r testbed.Request) testbed.Reply {
+		if r.Body.Get("messages.@reverse.0.role").Str != "user" {
+			return testbed.Say("done")
+		}
+		return delegates(slices.Repeat([]object{delegation("worker", "look", nil)}, batch)...)(r)
+	}, says("seen"))
+	f.Env = append(f.Env, "NODE_OPTIONS=--expose-gc")
+	// Each session holds a megabyte, so that one that is not let go shows.
+	f.Write(".pi/agent/extensions/heap.ts", `export default (pi) => {
+		const ballast = new Array(1 << 17).fill(0.5);
+		pi.on("agent_start", () => void ballast.length);
+		pi.registerCommand("heap", { handler: async (_, ctx) => (gc(), ctx.ui.notify(String(process.memoryUsage().heapUsed >> 10))) });
+	};`)
+	pi := f.StartRPC()
+	var kilobytes []int
+	for range batches {
+		pi.Prompt("go")
+		used, err := strconv.Atoi(pi.Slash("/heap"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		kilobytes = append(kilobytes, used)
+	}
+	t.Log("the heap in KB:", kilobytes)
+	if n := strings.Count(f.parentHeard(), "completed"); n != batches*batch {
+		t.Errorf("%d runs completed", n)
+	}
+	// The parent's own conversation grows too.
+	if growth := kilobytes[batches-1] - kilobytes[1]; growth > 8<<10 {
+		t.Errorf("the heap grew by %d KB", growth)
+	}
+}
+
+func TestSubagentsOfRealFilesGetTheToolsThatTheyName(t *testing.T) {
+	files, err := filepath.Glob(filepath.Join(testbed.Shared(t, "real-files/agents"), "*.md"))
+	if err != nil || len(files) == 0 {
+		t.Fatal(files, err)
+	}
+	var launches []object
+	for i := range files {
+		launches = append(launches, delegation(fmt.Sprint("real", i), strconv.Itoa(i), object{"model": "scripted/m", "run_in_background": false}))
+	}
+	f := newFamily(t, steps(delegates(launches...)), says("fine"))
+	f.Write(".pi/agent/extensions/pi-fff.ts", `export default (pi) => ["fffind", "ffgrep", "multi_grep", "ask_user", "ask_user_question"].forEach(
+		(name) => pi.registerTool({name, description: "x", parameters: {type: "object"}, execute() {}}));`)
+	want := map[string]string{}
+	for i, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		f.Write(fmt.Sprintf(".pi/agent/agents/real%d.md", i), string(text))
+		list := regexp.MustCompile(`(?m)^tools: \[?([^\]\n]*)`).FindStringSubmatch(string(text))[1]
+		tools := strings.Split(strings.ReplaceAll(list, "ext:pi-fff/", "")+", ask_parent", ", ")
+		want[strconv.Itoa(i)] = strings.Join(slices.Sorted(slices.Values(tools)), " ")
+	}
+	f.Must(f.Pi("--print", "go"))
+	for _, r := range f.requests(true) {
+		if got := strings.Join(slices.Sorted(slices.Values(r.Tools())), " "); got == want[heard(r)] {
+			delete(want, heard(r))
+		} else {
+			t.Logf("file %s got %s", heard(r), got)
+		}
+	}
+	if len(want) > 0 {
+		t.Errorf("these did not get their tools: %v\n%s", want, f.parentHeard())
+	}
+}
