@@ -50,6 +50,7 @@ func (p *gatewayPart) attach(s *session) {
 	s.calls["gateway/explain"] = jsonrpc.Handle(gs.explain)
 	s.calls["gateway/discover"] = jsonrpc.Handle(gs.discover)
 	gs.attachPanel()
+	gs.attachPrompts()
 	s.calls["gateway/call"] = gs.call
 }
 

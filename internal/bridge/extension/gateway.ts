@@ -11,12 +11,14 @@ import { consentOf } from "./consent.ts";
 import { callTool, callToolName, type Definitions, type Link, searchTool, searchToolName } from "./gateway-search.ts";
 import { GatewayTools, type ServerView } from "./gateway-tools.ts";
 import type { Host } from "./host.ts";
+import { attachPrompts, type PromptView } from "./mcp-prompts.ts";
 import { describe } from "./rpc.ts";
 
 interface View {
 	servers: ServerView[];
 	/** The description of ToolSearch; empty if no server can be reached. */
 	search: string;
+	prompts?: PromptView[];
 	activate?: string[];
 	footer: string;
 	problems?: string[];
@@ -47,6 +49,7 @@ export function attachGateway(pi: ExtensionAPI, host: Host, plan: GatewayPlan): 
 
 class Gateway {
 	private readonly tools: GatewayTools;
+	private readonly showPrompts: (prompts?: PromptView[]) => void;
 	private view: View;
 	/** Whether the running host has been told what only Pi knows. */
 	private synced = false;
@@ -71,6 +74,10 @@ class Gateway {
 		this.view = plan.view;
 		this.tools = new GatewayTools(pi, host, consentOf(pi, host), (...call) => this.request(...call));
 		this.tools.registerAtLoad(plan.view.servers);
+		this.showPrompts = attachPrompts(pi, host, (method, params) =>
+			this.request(method, { ...params, ...this.callContext() }),
+		);
+		this.showPrompts(plan.view.prompts);
 		host.on("gateway/changed", () => this.refresh());
 		host.onLoss(() => {
 			this.synced = false;
@@ -181,6 +188,7 @@ class Gateway {
 		this.view = view;
 		this.tools.show(view.servers);
 		this.offerSearch(view.search);
+		this.showPrompts(view.prompts);
 		const wanted = view.activate?.filter((name) => this.isFirst(name)) ?? [];
 		if (wanted.length > 0) this.tools.activate(wanted);
 		ctx.ui.setStatus("mcp", view.footer || undefined);

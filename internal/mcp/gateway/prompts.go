@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/printable"
@@ -98,17 +100,7 @@ func (p Prompt) parameters() string {
 // any argument, and values for the others in their order. Quotes keep words
 // together, and the last argument takes all the words that are left.
 func (p Prompt) ParseArguments(line string) (json.RawMessage, error) {
-	var given rawjson.Object
-	var values []string
-	for _, word := range splitWords(line) {
-		name, value, isNamed := strings.Cut(word, "=")
-		if isNamed && slices.ContainsFunc(p.Arguments, func(a pool.PromptArgument) bool { return a.Name == name }) {
-			given.Set(name, rawjson.Quote(unquote(value)))
-		} else {
-			values = append(values, unquote(word))
-		}
-	}
-	open := slices.DeleteFunc(slices.Clone(p.Arguments), func(a pool.PromptArgument) bool { return given.Get(a.Name) != "" })
+	given, values, open := p.sortWords(splitWords(line))
 	usage := strings.TrimSpace("usage: /" + p.Command + " " + p.parameters())
 	if len(open) == 0 && len(values) > 0 {
 		return nil, fmt.Errorf("the prompt has no argument for %.80q; %s", values[0], usage)
@@ -124,6 +116,67 @@ func (p Prompt) ParseArguments(line string) (json.RawMessage, error) {
 		}
 	}
 	return given.Bytes(), nil
+}
+
+// sortWords returns the arguments that words name, the other words, and the arguments that those are for.
+func (p Prompt) sortWords(words []string) (given rawjson.Object, values []string, open []pool.PromptArgument) {
+	for _, word := range words {
+		if name, value, named := p.cutName(word); named {
+			given.Set(name, rawjson.Quote(unquote(value)))
+		} else {
+			values = append(values, unquote(word))
+		}
+	}
+	return given, values, slices.DeleteFunc(slices.Clone(p.Arguments), func(a pool.PromptArgument) bool { return given.Get(a.Name) != "" })
+}
+
+func (p Prompt) cutName(word string) (name, value string, named bool) {
+	name, value, named = strings.Cut(word, "=")
+	return name, value, named && slices.ContainsFunc(p.Arguments, func(a pool.PromptArgument) bool { return a.Name == name })
+}
+
+// A Completion is one way to go on with the line after a prompt's command.
+type Completion struct {
+	Line  string `json:"value"`
+	Label string `json:"label"`
+}
+
+// CompleteLine is [Gateway.Complete] for the last word of what is typed after a prompt's command.
+func (g *Gateway) CompleteLine(ctx context.Context, caller Caller, p Prompt, line string) ([]Completion, error) {
+	words, typed := splitWords(line), ""
+	if last := len(words) - 1; last >= 0 && strings.HasSuffix(line, words[last]) {
+		words, typed = words[:last], words[last]
+	}
+	given, values, open := p.sortWords(words)
+	for i := range min(len(values), len(open)) {
+		given.Set(open[i].Name, rawjson.Quote(values[i]))
+	}
+	name, value, named := p.cutName(typed)
+	if !named && len(values) >= len(open) {
+		return nil, nil
+	} else if !named {
+		name, value = open[len(values)].Name, typed
+	}
+	argument := rawjson.Object{}.With("name", rawjson.Quote(name)).With("value", rawjson.Quote(value))
+	answer, err := g.Complete(ctx, caller, p.Target, rawjson.Object{}.
+		With("ref", p.Reference()).With("argument", argument.String()).With("context", `{"arguments":`+given.String()+`}`))
+	var completions []Completion
+	for _, offered := range gjson.GetBytes(answer, "completion.values").Array() {
+		word := offered.Str
+		if strings.Contains(word, " ") {
+			word = `"` + word + `"`
+		}
+		// One that is typed in full would make Enter pick it again, in place of running the command.
+		if offered.Str != value && printable.Line(word) == word {
+			completions = append(completions, Completion{strings.TrimSuffix(line, value) + word, offered.Str})
+		}
+	}
+	return completions, err
+}
+
+// Reference returns the "ref" by which completion/complete names the prompt to its server.
+func (p Prompt) Reference() string {
+	return `{"type":"ref/prompt","name":` + rawjson.Quote(p.Name) + `}`
 }
 
 // splitWords splits at white space outside quotes. A quote opens only at the

@@ -21,6 +21,8 @@ type View struct {
 	Servers []Server `json:"servers"`
 	// Search is the description of ToolSearch, or empty if no server can be reached.
 	Search string `json:"search"`
+	// Prompts become slash commands.
+	Prompts []gateway.Prompt `json:"prompts,omitempty"`
 	// Activate names Pi's own tools that the configuration asks for.
 	Activate []string `json:"activate,omitempty"`
 	Footer   string   `json:"footer"`
@@ -73,6 +75,9 @@ func (s Session) View(known map[string]uint32) View {
 	view := View{Servers: []Server{}, Footer: footer(statuses), Problems: problemsOf(g.Config(), statuses)}
 	for _, status := range statuses {
 		view.Servers = append(view.Servers, viewServer(status, tools[status.Server.Name], nameInPi, known))
+	}
+	if caller.Agent == "" { // What a subagent is told comes from a model, and must not run a command.
+		view.Prompts = g.Prompts(caller)
 	}
 	statuses = slices.DeleteFunc(statuses, func(s pool.Status) bool { return !gateway.Reachable(s.State) })
 	if len(statuses) > 0 {

@@ -131,20 +131,20 @@ func (s *session) getPrompt(ctx context.Context, r *request) (json.RawMessage, e
 func (s *session) complete(ctx context.Context, r *request) (json.RawMessage, error) {
 	given := gjson.Parse(r.params.Get("ref"))
 	var target gateway.Target
-	var ref rawjson.Object
+	var ref string
 	if given.Get("type").Str == "ref/prompt" {
 		p, err := s.findPrompt(ctx, r, given.Get("name").Str)
 		if err != nil {
 			return nil, err
 		}
-		target, ref = p.Target, ref.With("type", `"ref/prompt"`).With("name", rawjson.Quote(p.Name))
+		target, ref = p.Target, p.Reference()
 	} else {
 		call, err := s.readCall(ctx, r, given.Get("uri").Str)
 		if err != nil {
 			return nil, err
 		}
-		target, ref = call.Target, ref.With("type", `"ref/resource"`).With("uri", given.Get("uri").Raw)
+		target, ref = call.Target, `{"type":"ref/resource","uri":`+given.Get("uri").Raw+`}`
 	}
 	params := slices.DeleteFunc(r.params, func(m rawjson.Member) bool { return m.Key != "argument" && m.Key != "context" })
-	return s.gateway.Complete(ctx, r.caller, target, params.With("ref", ref.String()))
+	return s.gateway.Complete(ctx, r.caller, target, params.With("ref", ref))
 }

@@ -1,0 +1,54 @@
+// The MCP servers' prompts, as slash commands. The host reads the arguments and decides.
+
+import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { Host } from "./host.ts";
+import { describe } from "./rpc.ts";
+
+export interface PromptView {
+	command: string;
+	summary: string;
+}
+
+type Request = <Result>(method: string, params: object) => Promise<Result>;
+type Content = Parameters<ExtensionAPI["sendUserMessage"]>[0];
+
+const runStartTimeoutMs = 30_000;
+
+/** Returns the function that registers prompts. Pi cannot forget a command, so one that has gone says so when it is run. */
+export function attachPrompts(pi: ExtensionAPI, host: Host, request: Request): (prompts?: PromptView[]) => void {
+	const summaries = new Map<string, string>();
+	let onRunStart = () => {};
+	pi.on("agent_start", () => onRunStart());
+
+	async function run(command: string, line: string, ctx: ExtensionCommandContext): Promise<void> {
+		try {
+			const content = await request<Content>("prompts/get", { command, line });
+			if (content.length === 0) return host.tell(`The prompt of /${command} is empty.`, "warning");
+			pi.sendUserMessage(content, { deliverAs: "followUp" });
+			if (ctx.hasUI) return;
+			// In print mode Pi exits at the end of the command, and does not say if the run fails to start.
+			await new Promise<void>((resolve) => {
+				onRunStart = resolve;
+				setTimeout(resolve, runStartTimeoutMs).unref();
+			});
+			await ctx.waitForIdle();
+		} catch (error) {
+			if (host.context) host.tell(describe(error), "error");
+		}
+	}
+
+	return (prompts = []) => {
+		const changed = prompts.filter(({ command, summary }) => summaries.get(command) !== summary);
+		for (const { command, summary } of changed) {
+			summaries.set(command, summary);
+			pi.registerCommand(command, {
+				description: summary,
+				handler: (line, ctx) => run(command, line, ctx),
+				getArgumentCompletions: (line) =>
+					request<{ value: string; label: string }[] | null>("prompts/complete", { command, line }).catch(() => null),
+			});
+		}
+		// Pi's editor reads the commands again only when a provider is added.
+		if (changed.length > 0) host.context?.ui.addAutocompleteProvider((current) => current);
+	};
+}
