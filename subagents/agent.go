@@ -64,18 +64,6 @@ func newAgent(id string) Agent {
 	return Agent{ID: id, DisplayName: id, PolicyName: id, Isolation: IsolationLock, Background: true, Enabled: true, Files: []string{}}
 }
 
-// Traits says in a few words what the agent can use and how it runs.
-func (a Agent) Traits() string {
-	traits := a.ToolList()
-	if a.InheritContext {
-		traits += "; starts from the parent's conversation"
-	}
-	if a.Background {
-		traits += "; in the background"
-	}
-	return traits
-}
-
 // ToolList describes the agent's tools in a few words.
 func (a Agent) ToolList() string {
 	list := strings.Join(a.Tools, ", ")

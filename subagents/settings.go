@@ -73,9 +73,6 @@ func (s Store) InForce() Settings {
 	return settings
 }
 
-// Menu returns the settings as the menu shows them.
-func Menu() adapter.Extension { return adapter.Describe(ExtensionName, declare) }
-
 func declare(s *Settings) []adapter.Setting {
 	return []adapter.Setting{
 		adapter.Int{

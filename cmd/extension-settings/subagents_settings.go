@@ -143,7 +143,11 @@ func (a *app) saveSubagentSetting(flags scopeFlags, id string, change adapter.Ch
 }
 
 func (a *app) completeSubagentSetting(_ *cobra.Command, args []string, _ string) (choices []cobra.Completion, _ cobra.ShellCompDirective) {
-	for _, definition := range subagents.Menu().Settings {
+	store, err := a.subagentSettings()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	for _, definition := range store.Describe().Settings {
 		if len(args) == 0 {
 			choices = append(choices, definition.ID)
 		} else if len(args) == 1 && args[0] == definition.ID {
