@@ -46,7 +46,7 @@ func knowResourcesAt(ctx context.Context, s *pool.Server, uri string) error {
 	return nil
 }
 
-// A restrictedResource is a listed resource whose own tool is denied or asked about.
+// A restrictedResource is another name for what a call reads by URI, which is denied or asked about.
 type restrictedResource struct {
 	request  authz.Call
 	decision mcpperm.Decision
@@ -60,8 +60,19 @@ func (g *Gateway) restrictedResources(caller Caller, request authz.Call) (restri
 	if request.Tool.Name != pool.ReadResource || s == nil || s.Listing().Reader() == nil {
 		return nil
 	}
-	listing := s.Listing()
-	resources, _ := listing.ResourcesAt(uriIn(request.Arguments))
+	listing, uri := s.Listing(), uriIn(request.Arguments)
+	for _, other := range pool.Respellings(uri) { // A condition on "uri" holds for every spelling.
+		respelled := request
+		respelled.Arguments = readArguments(other)
+		d := g.authorizer.Decide(caller.Caller, respelled)
+		switch d.Action {
+		case mcpperm.Deny:
+			return []restrictedResource{{respelled, d}}
+		case mcpperm.Ask:
+			restricted = append(restricted, restrictedResource{respelled, d})
+		}
+	}
+	resources, _ := listing.ResourcesAt(uri)
 	for _, resource := range resources {
 		own := authz.Call{Tool: g.identity(s, listing, resource.Tool), Arguments: []byte("{}"), Description: "Read the resource " + resource.URI}
 		d := g.authorizer.Decide(caller.Caller, own)

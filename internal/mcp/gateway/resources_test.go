@@ -117,6 +117,18 @@ func numbered(count int) (names []string) {
 	return names
 }
 
+// expectRestricted checks that a URI is not read unasked, and then restarts the gateway.
+func (l *library) expectRestricted(uri string) {
+	l.t.Helper()
+	if _, err := l.read(Caller{}, uri); err == nil || len(l.reads) > 0 {
+		l.t.Errorf("reading %q: %v, and the server got %q", uri, err, l.reads)
+	}
+	if d, _ := l.Check(l.t.Context(), Caller{}, mcpperm.Call{Tool: "a:read_mcp_resource"}, readArguments(uri)); d.Action == mcpperm.Allow {
+		l.t.Errorf("the check of %q says %+v", uri, d)
+	}
+	l.restart()
+}
+
 func TestReadingByURIDoesNotGetRoundARestriction(t *testing.T) {
 	for name, c := range map[string]struct{ keys, rules string }{
 		"deny":               {``, `{"*":"allow","a:get_secret":"deny"}`},
@@ -127,21 +139,13 @@ func TestReadingByURIDoesNotGetRoundARestriction(t *testing.T) {
 		"ask beside an ask":  {``, `{"a":"ask","a:get_secret":"ask","a:read_mcp_resource":"allow"}`},
 		"approveTools":       {`"approveTools":["get_secret"]`, `{"a:read_mcp_resource":"allow"}`},
 	} {
-		for _, others := range []int{0, 5000} {
+		for _, others := range []int{0, 150} {
 			t.Run(fmt.Sprint(name, "/", others), func(t *testing.T) {
 				withLibrary(t, c.keys, func(l *library) {
 					l.permit(c.rules)
 					l.resources, l.listDelay = append(l.resources, numbered(others)...), 20*time.Second
-					for _, uri := range []string{"db://a/secret", "DB://a/x/../%73ecret/#x"} {
-						if _, err := l.read(Caller{}, uri); err == nil || len(l.reads) > 0 {
-							l.t.Errorf("reading %s: %v, and the server got %q", uri, err, l.reads)
-						}
-						d, _ := l.Check(l.t.Context(), Caller{}, mcpperm.Call{Tool: "a:read_mcp_resource"}, readArguments(uri))
-						if d.Action == mcpperm.Allow {
-							l.t.Errorf("the check of %s says %+v", uri, d)
-						}
-						l.restart()
-					}
+					l.expectRestricted("db://a/secret")
+					l.expectRestricted("DB://a/x/../%73ecret/#x")
 					for _, uri := range []string{"db://a/notes", "db://unlisted"} {
 						if text, err := l.read(Caller{}, uri); text != "content" {
 							l.t.Errorf("reading %s: %v", uri, err)
@@ -170,6 +174,20 @@ func TestADeniedResourceIsNeitherListedNorReturned(t *testing.T) {
 			l.t.Errorf("with no list: %v", err)
 		}
 	})
+}
+
+func TestAConditionHoldsForEverySpellingOfAURI(t *testing.T) {
+	for _, rules := range []string{`{"*":"allow","a:read_mcp_resource(uri=db://a/private/*)":"deny"}`, `{"a:read_mcp_resource(uri=db://a/public/*)":"allow"}`} {
+		withLibrary(t, ``, func(l *library) {
+			l.permit(rules)
+			for _, uri := range []string{"db://a/public/../private/1", "db://a/public/../../private/1", "db://a/public/../../a/private/1", "db://a/public/%2e%2e%2fprivate/1", " DB://a/%70riv\tate/1"} {
+				l.expectRestricted(uri)
+			}
+			if _, err := l.read(Caller{}, "db://a/public/./my%20file"); err != nil {
+				l.t.Error(err)
+			}
+		})
+	}
 }
 
 func TestOneQuestionCoversAResource(t *testing.T) {

@@ -83,8 +83,8 @@ func readOnly() map[string]bool { return map[string]bool{"readOnlyHint": true} }
 // An entry that cannot be called, for want of a name or a URI, is left out.
 // Servers repeat their secrets in what they say; redact takes those out of text.
 func NewListing(instructions string, tools, resources []json.RawMessage, redact func(string) string) *Listing {
-	redact = sparingWords(redact)
-	l := &Listing{ListedAt: time.Now(), Instructions: redact(instructions)}
+	inProse := sparingWords(redact)
+	l := &Listing{ListedAt: time.Now(), Instructions: inProse(instructions)}
 	taken := map[string]bool{"": true}
 	for _, raw := range tools {
 		listed := gjson.GetBytes(raw, "@ugly")
@@ -92,7 +92,7 @@ func NewListing(instructions string, tools, resources []json.RawMessage, redact 
 		switch why := whyUnusable(listed); {
 		case taken[name]:
 		case why == nil:
-			l.Tools = append(l.Tools, toolDefinition(listed, redact))
+			l.Tools = append(l.Tools, toolDefinition(listed, schema.Redactor{Strict: redact, InProse: inProse}))
 		case l.Omitted == nil:
 			l.Omitted = map[string]string{name: redact(why.Error())}
 		default:
@@ -100,7 +100,7 @@ func NewListing(instructions string, tools, resources []json.RawMessage, redact 
 		}
 		taken[name] = true
 	}
-	l.setResources(resources, redact)
+	l.setResources(resources, inProse)
 	l.addResourceTools()
 	return l
 }
@@ -117,17 +117,17 @@ func whyUnusable(tool gjson.Result) error {
 	return client.CheckHeaders([]byte(tool.Raw))
 }
 
-func toolDefinition(listed gjson.Result, redact func(string) string) ToolDefinition {
-	annotations := listed.Get("annotations")
+func toolDefinition(listed gjson.Result, redactor schema.Redactor) ToolDefinition {
+	annotations, redact := listed.Get("annotations"), redactor.InProse
 	tool := ToolDefinition{OriginalName: listed.Get("name").Str, Title: redact(cmp.Or(listed.Get("title").Str, annotations.Get("title").Str))}
-	input, note := schema.Input(schema.Redact(listed.Get("inputSchema").Raw, redact))
+	input, note := schema.Input(redactor.Redact(listed.Get("inputSchema").Raw))
 	tool.Input = json.RawMessage(input)
 	tool.Description = cmp.Or(redact(strings.TrimSpace(listed.Get("description").Str)), tool.Title, tool.OriginalName)
 	if note != "" {
 		tool.Description += "\n" + note
 	}
 	if output := listed.Get("outputSchema"); output.IsObject() {
-		tool.Output = json.RawMessage(schema.Output(schema.Redact(output.Raw, redact)))
+		tool.Output = json.RawMessage(schema.Output(redactor.Redact(output.Raw)))
 	}
 	for _, hint := range []string{"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"} {
 		if value := annotations.Get(hint); value.IsBool() {

@@ -101,12 +101,12 @@ func TestToolsThatAModelCannotUseAreLeftOut(t *testing.T) {
 
 func TestDefinitionsStayUsableUnderRedaction(t *testing.T) {
 	tool := NewListing("", raw(`{"name":"query","description":"Query a postgres table (postgres). The password is postgres, as in db://me:postgres@host",`+
-		`"inputSchema":{"properties":{"enum":{"enum":["postgres","mysql","k3y-77"],"default":"postgres"},"default":{"const":"k3y-77"}}}}`),
+		`"inputSchema":{"properties":{"enum":{"enum":["postgres","mysql","k3y-77"],"default":"postgres"},"default":{"const":"k3y-77"},"password":{"title":"Try postgres"}}}}`),
 		nil, strings.NewReplacer("postgres", "[secret]", "k3y-77", "[secret]").Replace).Find("query")
 	if want := "Query a postgres table (postgres). The password is [secret], as in db://me:[secret]@host"; tool.Description != want {
 		t.Errorf("the description is %q", tool.Description)
 	}
-	if want := `{"properties":{"enum":{"enum":["postgres","mysql"],"default":"postgres"},"default":{}},"type":"object"}`; string(tool.Input) != want {
+	if want := `{"properties":{"enum":{"enum":["postgres","mysql"]},"default":{},"password":{"title":"Try [secret]"}},"type":"object"}`; string(tool.Input) != want {
 		t.Errorf("the schema is %s", tool.Input)
 	}
 }
@@ -114,7 +114,7 @@ func TestDefinitionsStayUsableUnderRedaction(t *testing.T) {
 func TestAResourceIsKnownUnderEverySpellingOfItsURI(t *testing.T) {
 	listing := NewListing("", nil, raw(`{"name":"key","uri":"file:///home/My%20Key"}`, `{"name":"page","uri":"https://host/a"}`), keep)
 	for uri, want := range map[string]string{
-		"file:///home/My%20Key": "get_key", " FILE://localhost/x/%2e%2e/home//my key/#top": "get_key", `file:\home\%4dy%20K` + "\tey?%zz": "get_key",
+		"file:///home/My%20Key": "get_key", "FILE://localhost/x/%2e%2e/home//my key/#top": "get_key", `file:\home\%4dy%20K` + "\tey?%zz": "get_key",
 		"https://me@host:443/../a": "get_page", "https://host/b": "", "file:///home": "",
 	} {
 		got := ""

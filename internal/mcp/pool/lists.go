@@ -61,6 +61,9 @@ func (s *Server) readLists() error {
 		}
 	}
 	s.update(true, func(old *Listing) *Listing {
+		if !s.hasOwnListing() { // An earlier definition's URIs may hold secrets that are not this server's.
+			old = nil
+		}
 		return listing.with(func(l *Listing) {
 			l.TTL, l.Partial = tools.TTL, hasResources
 			if old != nil && c.client.Offers("prompts") {

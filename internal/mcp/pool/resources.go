@@ -3,8 +3,8 @@ package pool
 import (
 	"cmp"
 	"encoding/json"
-	"net/url"
 	"path"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -191,23 +191,69 @@ func (l *Listing) ResourcesAt(uri string) (resources []Resource, exact bool) {
 	if resources = l.byURI[uri]; len(resources) > 0 {
 		return resources, true
 	}
-	return l.byLooseURI[looseURI(uri)], false
+	keys := []string{looseURI(uri)}
+	for _, other := range Respellings(uri) {
+		keys = names.AppendNew(keys, looseURI(other))
+	}
+	for _, key := range keys {
+		resources = append(resources, l.byLooseURI[key]...)
+	}
+	return resources, false
+}
+
+// Respellings returns what else a URI may be to a server that parses it: the same
+// with no needless escape, control character or dot segment, and with its scheme in lower case.
+func Respellings(given string) []string {
+	uri := strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return -1
+		}
+		return r
+	}, strings.TrimSpace(given))
+	uri = unescape(uri, func(c rune) bool {
+		return c <= unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c)) || strings.ContainsRune("-._~", c)
+	})
+	end := strings.IndexAny(uri+"?", "?#")
+	scheme, rest, hasScheme := strings.Cut(uri[:end], ":")
+	if !hasScheme {
+		scheme, rest = "", scheme
+	} else {
+		scheme = strings.ToLower(scheme) + ":"
+	}
+	if strings.Contains(rest, "..") {
+		rest = strings.ReplaceAll(unescape(rest, func(c rune) bool { return c == '/' || c == '\\' }), `\`, "/")
+	}
+	if !strings.Contains(rest+"/", "./") {
+		return names.AppendNew([]string{given}, scheme+rest+uri[end:])[1:]
+	}
+	// Dot segments stop at the host, unless that is just a folder to the server.
+	trimmed := strings.TrimLeft(rest, "/")
+	start := scheme + rest[:len(rest)-len(trimmed)]
+	spellings := names.AppendNew([]string{given}, start+path.Join("/", trimmed)[1:]+uri[end:])
+	if host, below, _ := strings.Cut(trimmed, "/"); start == scheme+"//" {
+		spellings = names.AppendNew(spellings, start+host+path.Join("/", below)+uri[end:])
+	}
+	return spellings[1:]
+}
+
+// unescape decodes the percent escapes of the chosen bytes, and leaves malformed ones alone.
+func unescape(text string, chosen func(rune) bool) string {
+	var decoded strings.Builder
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if c == '%' && i+2 < len(text) {
+			if value, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil && chosen(rune(value)) {
+				c, i = byte(value), i+2
+			}
+		}
+		decoded.WriteByte(c)
+	}
+	return decoded.String()
 }
 
 // looseURI takes out of a URI all that some server disregards: case, escapes,
 // white space, dot segments, repeated slashes, a user, a port, a query and a fragment.
 func looseURI(uri string) string {
-	uri, _, _ = strings.Cut(uri, "#")
-	uri, _, _ = strings.Cut(uri, "?")
-	var decoded strings.Builder
-	for i := 0; i < len(uri); i++ {
-		if escape, err := url.PathUnescape(uri[i:min(i+3, len(uri))]); uri[i] == '%' && err == nil {
-			decoded.WriteString(escape)
-			i += 2
-		} else {
-			decoded.WriteByte(uri[i])
-		}
-	}
 	uri = strings.Map(func(r rune) rune {
 		switch {
 		case r == '\\':
@@ -216,7 +262,7 @@ func looseURI(uri string) string {
 			return -1
 		}
 		return unicode.ToLower(r)
-	}, decoded.String())
+	}, unescape(uri[:strings.IndexAny(uri+"?", "?#")], func(rune) bool { return true }))
 
 	scheme, rest, _ := strings.Cut(uri, ":")
 	host := ""

@@ -288,10 +288,10 @@ func (s *Server) FindTool(ctx context.Context, name string) (*ToolDefinition, er
 	}
 	var err error
 	switch _, known = find(); {
-	case known && !inherited:
+	case known:
 	case strings.HasPrefix(name, PromptPrefix):
 		err = s.awaitList(ctx, client.Prompts)
-	case strings.HasPrefix(name, "get_") && (!known || s.Listing().Find(name).URI != ""):
+	case strings.HasPrefix(name, "get_"):
 		err = s.awaitList(ctx, client.Resources)
 	}
 	tool, _ := find()

@@ -89,7 +89,7 @@ const longMember = 200
 
 // missingData returns, as JSON, what the blocks lack of the structured content, or "".
 func missingData(structured gjson.Result, blocks []block) string {
-	if structured.Type == gjson.Null || slices.ContainsFunc(blocks, func(b block) bool { return b.text.Str == structured.Raw }) {
+	if structured.Type == gjson.Null || slices.ContainsFunc(blocks, func(b block) bool { return b.plainlyRepeats(structured) }) {
 		return ""
 	}
 	shown := shownIn(blocks)
@@ -107,6 +107,19 @@ func missingData(structured gjson.Result, blocks []block) string {
 		return ""
 	}
 	return members.String()
+}
+
+// plainlyRepeats spares most results the decoding: their text is the structured
+// content, or the value of its one member.
+func (b block) plainlyRepeats(structured gjson.Result) bool {
+	if !b.hasText() {
+		return false
+	}
+	if b.text.Str == structured.Raw || gjson.Valid(b.text.Str) && gjson.Get(b.text.Str, "@ugly").Raw == structured.Get("@ugly").Raw {
+		return true
+	}
+	members := rawjson.ParseObject(structured.Raw)
+	return len(members) == 1 && members[0].Value == b.text.Raw
 }
 
 // A valueSet has JSON values, each in its canonical form.

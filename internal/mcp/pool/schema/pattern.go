@@ -8,21 +8,21 @@ import (
 )
 
 // patternPieces matches the pieces of a pattern that mean the same in JavaScript,
-// Python, Go and Java. What is left over is an inline flag, a named group, \A, \Z,
-// \p{L}, a POSIX class or the like.
+// Python, Go and Java. What is left over is an inline flag, a named group, a
+// lookbehind, \A, \Z, \p{L}, a POSIX class or the like.
 var patternPieces = sync.OnceValue(func() *regexp.Regexp {
 	const (
 		escape     = `\\[dDsSwWnrtfv^$\\.*+?()[\]{}|/]|\\x[[:xdigit:]]{2}|\\u[[:xdigit:]]{4}`
 		class      = `\[\^?(?:` + escape + `|\\-|[^\\\]])+\]`
 		quantifier = `(?:(?:[*+?]|\{\d+(?:,\d*)?\})\??)?`
 		atom       = `(?:` + escape + `|` + class + `|[^\\^$*+?()[\]{}|]|\))` + quantifier
-		other      = `\((?:\?(?:[:=!]|<[=!]))?|[|^$]|\\[bB]`
+		other      = `\((?:\?[:=!])?|[|^$]|\\[bB]`
 	)
 	return regexp.MustCompile(`^(?:` + atom + `|` + other + `)*$`)
 })
 
 // forGo rewrites the pieces that Go lacks into ones of the same structure.
-var forGo = strings.NewReplacer(`\\`, `\\`, "(?=", "(?:", "(?!", "(?:", "(?<=", "(?:", "(?<!", "(?:")
+var forGo = strings.NewReplacer(`\\`, `\\`, "(?=", "(?:", "(?!", "(?:")
 
 var unicodeEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\u([[:xdigit:]]{4})`) })
 

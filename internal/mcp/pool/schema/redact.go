@@ -5,51 +5,64 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
+
+// A Redactor takes a server's secrets out of its schemas.
+type Redactor struct {
+	// Strict takes every secret out of text. InProse may spare one that is also an ordinary word.
+	Strict, InProse func(string) string
+}
 
 // Redact returns a schema with secrets taken out of its prose, and without the
 // defaults, examples and single choices that hold one. Names stay, since calls
 // depend on them, and so do the other choices of an enum.
-func Redact(text string, redact func(string) string) string {
-	return redactAt(text, redact, 0)
-}
+func (r Redactor) Redact(text string) string { return r.redact(text, 0) }
 
-// redactAt redacts a schema, or a list of them.
-func redactAt(text string, redact func(string) string, depth int) string {
+// redact redacts a schema, or a list of them.
+func (r Redactor) redact(text string, depth int) string {
 	switch {
-	case text == "" || redact(text) == text:
+	case text == "" || r.Strict(text) == text:
 		return text
 	case depth > 2*maxDepth:
 		return "{}"
 	case text[0] == '[':
 		list := rawjson.Elements(text)
 		for i := range list {
-			list[i] = redactAt(list[i], redact, depth+1)
+			list[i] = r.redact(list[i], depth+1)
 		}
 		return rawjson.Array(list)
 	}
-	holdsSecret := func(value string) bool { return redact(value) != value }
 	var kept rawjson.Object
 	for _, m := range rawjson.ParseObject(text) {
 		switch s := shapes[m.Key]; {
 		case m.Key == "type", m.Key == "$ref", s == nameList, s == nameListMap:
 		case m.Key == "description", m.Key == "title":
-			m.Value = rawjson.Quote(redact(gjson.Parse(m.Value).Str))
+			m.Value = rawjson.Quote(r.InProse(gjson.Parse(m.Value).Str))
 		case s == aSchema, s == schemaList:
-			m.Value = redactAt(m.Value, redact, depth+1)
+			m.Value = r.redact(m.Value, depth+1)
 		case s == schemaMap:
-			named := rawjson.ParseObject(m.Value)
-			for i := range named {
-				named[i].Value = redactAt(named[i].Value, redact, depth+1)
-			}
-			m.Value = named.String()
-		case s == aList:
-			m.Value = rawjson.Array(slices.DeleteFunc(rawjson.Elements(m.Value), holdsSecret))
-		case holdsSecret(m.Value):
+			m.Value = r.redactNamed(m.Value, depth+1)
+		case m.Key == "enum":
+			m.Value = rawjson.Array(slices.DeleteFunc(rawjson.Elements(m.Value), func(value string) bool { return r.InProse(value) != value }))
+		case m.Key == "const" && r.InProse(m.Value) == m.Value:
+		case r.Strict(m.Value) != m.Value:
 			continue
 		}
 		kept = append(kept, m)
 	}
 	return kept.String()
+}
+
+func (r Redactor) redactNamed(text string, depth int) string {
+	named := rawjson.ParseObject(text)
+	for i, m := range named {
+		within := r
+		if config.NamesSecret(m.Key) {
+			within.InProse = r.Strict
+		}
+		named[i].Value = within.redact(m.Value, depth)
+	}
+	return named.String()
 }

@@ -138,7 +138,7 @@ func normalize(original *document, root rawjson.Object) (schema, note string) {
 		return moved[target]
 	}}
 	s, _ = second.object(root, 0)
-	for i := 0; i < len(copies); i++ { // A copy may refer to further ones.
+	for i := range len(copies) { // A copy may refer to further ones.
 		normal := second.schema(copies[i].Value, 1)
 		copies[i].Value = normal
 	}

@@ -113,7 +113,7 @@ func TestPatterns(t *testing.T) {
 			t.Errorf("%s is dropped", pattern)
 		}
 	}
-	for _, pattern := range []string{`(?P<n>a)`, `(?i)a`, `\Aa`, `a\z`, `\p{L}`, `[[:alpha:]]`, `a++`, `(?>a)`, `a{,3}`, `(a`, `[z-a]`, `^*`, `*.go`, `a{3,1}`} {
+	for _, pattern := range []string{`(?P<n>a)`, `(?i)a`, `\Aa`, `a\z`, `\p{L}`, `[[:alpha:]]`, `a++`, `(?>a)`, `(?<=a)*`, `a{,3}`, `(a`, `[z-a]`, `^*`, `*.go`, `a{3,1}`} {
 		if isPortable(pattern) {
 			t.Errorf("%s is kept", pattern)
 		}
@@ -125,10 +125,10 @@ func TestRepair(t *testing.T) {
 		`"list":{"type":"array","items":{"type":"string"}},"maybe":{"anyOf":[{"type":"array"},{"type":"null"}]},"o":{"$ref":"#/$defs/o"},` +
 		`"os":{"type":"array","items":{"$ref":"#/$defs/o"}},"either":{"type":["array","string"]},"open":{}}}`
 	for arguments, want := range map[string]string{
-		` {"n": 1.0, "list": "[\"a\"]", "maybe": "[9007199254740993]"}`: ` {"n": 1.0, "list": ["a"], "maybe": [9007199254740993]}`,
-		`{"o":"{\"a\":1}","os":["{}",{"ids":"[1]"}]}`:                   `{"o":{"a":1},"os":[{},{"ids":[1]}]}`,
-		`{"either":"[1]","open":"[1]","unknown":"[1]","list":["[1]"]}`:  "",
-		`{"list":"[cut","o":"[1]","maybe":"[1],\"x\":2"}`:               "",
+		`{"n": 1.0, "list": "[\"a\"]", "maybe": "[9007199254740993]"}`: `{"n": 1.0, "list": ["a"], "maybe": [9007199254740993]}`,
+		`{"o":"{\"a\":1}","os":["{}",{"ids":"[1]"}]}`:                  `{"o":{"a":1},"os":[{},{"ids":[1]}]}`,
+		`{"either":"[1]","open":"[1]","unknown":"[1]","list":["[1]"]}`: "",
+		`{"list":"[cut","o":"[1]","maybe":"[1],\"x\":2"}`:              "",
 	} {
 		if got := Repair([]byte(schema), []byte(arguments)); string(got) != cmp.Or(want, arguments) {
 			t.Errorf("%s became %s", arguments, got)
