@@ -84,13 +84,14 @@ func (p *settingsPart) attach(s *session) {
 	s.calls["settings/flags"] = jsonrpc.Handle(func(context.Context, struct{}) ([]string, error) { return p.flags(), nil })
 
 	var subscribed sync.Once
-	s.calls["settings/store"] = jsonrpc.Handle(func(_ context.Context, request tsstore.Request) (any, error) {
+	s.calls["settings/store"] = jsonrpc.Handle(func(_ context.Context, request tsstore.Request) ([]string, error) {
 		feed, err := p.startFeed()
 		if err != nil {
 			return nil, err
 		}
 		defer subscribed.Do(func() { context.AfterFunc(s.ctx, func() { feed.Unsubscribe(storeSubscriber{s}) }) })
-		return nil, feed.Answer(storeSubscriber{s}, request)
+		// The flags are for the writes that come after the session.
+		return p.flags(), feed.Answer(storeSubscriber{s}, request)
 	})
 }
 

@@ -92,7 +92,7 @@ func highlight(text string, selected bool) string {
 }
 
 // A selectionEditor picks several options and their order. The chosen ones
-// stand first, in that order.
+// come first, in that order.
 type selectionEditor struct {
 	options        []registry.Option
 	chosen, cursor int

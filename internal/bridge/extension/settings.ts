@@ -46,10 +46,12 @@ interface Section {
 	listeners: Set<Listener>;
 }
 
+const registerEvent = "pi-extension-settings:register";
+
 /** How long to wait before subscribing again, so that a host that keeps dying costs little. */
 const retryMs = 1000;
 
-export function attachSettings(pi: ExtensionAPI, host: Host, plan: SettingsPlan = { flags: [] }): void {
+export function attachSettings(pi: ExtensionAPI, host: Host, plan: SettingsPlan): void {
 	// Extensions register while Pi loads, when nothing may be started yet.
 	const waiting: unknown[] = [];
 	let registered: Promise<unknown> = Promise.resolve();
@@ -58,20 +60,15 @@ export function attachSettings(pi: ExtensionAPI, host: Host, plan: SettingsPlan 
 		const sent = host.request("settings/register", waiting.splice(0));
 		registered = sent.catch((error) => host.tell(`Settings were not registered: ${describe(error)}`, "warning"));
 	};
-	const stores = new Stores(host, plan);
-	pi.events.on("pi-extension-settings:register", (data) => {
+	pi.events.on(registerEvent, (data) => {
 		const payload = data as Registration | undefined;
-		const wantsStore = typeof payload?.onReady === "function";
-		waiting.push(wantsStore ? { ...payload, onReady: true } : payload);
+		waiting.push(typeof payload?.onReady === "function" ? { ...payload, onReady: true } : payload);
 		register();
-		if (payload && (wantsStore || stores.has(payload.name))) stores.open(payload);
 	});
-	pi.on("session_start", async (_event, ctx) => {
-		register();
-		await stores.start(ctx.cwd);
-	});
+	pi.on("session_start", register);
 	// A run in print mode can be over before the host has even started.
-	host.beforeStop(() => Promise.all([registered, stores.stop()]));
+	host.beforeStop(() => registered);
+	new Stores(pi.events, host.binary, plan).attach(pi, host);
 
 	const command = (scope: Scope) => async (_args: string, ctx: ExtensionContext) => {
 		await registered;
@@ -96,22 +93,40 @@ export function attachSettings(pi: ExtensionAPI, host: Host, plan: SettingsPlan 
 /**
  * The stores of one session. During it they talk to the host, which also sends what others change.
  * Before and after it there is no host, so a read or a write runs the binary once.
+ *
+ * They need only the event bus until `attach`, because in a subagent Pi loads the bridge last.
  */
-class Stores {
+export class Stores {
+	private host: Host | undefined;
 	private readonly sections = new Map<string, Section>();
 	private preloaded: View[];
-	private args: string[];
+	/** The plan's, until the host has said which project and trust the session has. */
+	private flags: string[];
 	private stopped = false;
 	/** Requests go one at a time, so that the last write wins. */
 	private queue: Promise<unknown> = Promise.resolve();
 	private subscribed = false;
 
 	constructor(
-		private readonly host: Host,
+		events: ExtensionAPI["events"],
+		private readonly binary: string,
 		plan: SettingsPlan,
 	) {
 		this.preloaded = plan.stores ?? [];
-		this.args = ["store", ...plan.flags];
+		this.flags = plan.flags;
+		events.on(registerEvent, (data) => {
+			const payload = data as Registration | undefined;
+			if (payload && (typeof payload.onReady === "function" || this.sections.has(payload.name))) this.open(payload);
+		});
+	}
+
+	attach(pi: ExtensionAPI, host: Host): void {
+		this.host = host;
+		pi.on("session_start", (_event, ctx) => this.start(ctx.cwd));
+		host.beforeStop(() => {
+			this.stopped = true;
+			return this.queue;
+		});
 		host.on("settings/values", (view: View) => this.show(view));
 		host.onLoss(() => {
 			if (this.subscribed) setTimeout(() => this.subscribeAll(), retryMs).unref();
@@ -119,12 +134,8 @@ class Stores {
 		});
 	}
 
-	has(name: string): boolean {
-		return this.sections.has(name);
-	}
-
 	/** Registering a name again keeps its store, and gives it the new definitions. */
-	open(payload: Registration): void {
+	private open(payload: Registration): void {
 		const registration = JSON.stringify({ name: payload.name, settings: payload.settings });
 		const view = this.preloaded.find((view) => view.registration === registration) ?? this.readNow(registration);
 		const section = this.sections.get(payload.name) ?? { registration, values: new Map(), listeners: new Set() };
@@ -135,18 +146,11 @@ class Stores {
 	}
 
 	/** Makes the session's start wait only if the values were read for another project. */
-	start(project: string): Promise<unknown> | undefined {
-		const moved = !this.args.includes(project);
-		this.args = [...this.args, "-C", project];
+	private async start(project: string): Promise<void> {
+		const moved = !this.flags.includes(project);
 		this.preloaded = [];
 		const subscribed = this.subscribeAll();
-		return moved ? subscribed : undefined;
-	}
-
-	/** Resolves when the writes so far are done. */
-	stop(): Promise<unknown> {
-		this.stopped = true;
-		return this.queue;
+		if (moved) await subscribed;
 	}
 
 	private storeOf(section: Section): Store {
@@ -174,7 +178,7 @@ class Stores {
 	}
 
 	private async subscribe(section: Section): Promise<void> {
-		if (!this.host.context || this.stopped) return;
+		if (!this.host?.context || this.stopped) return;
 		try {
 			await this.send(section);
 			this.subscribed = true;
@@ -186,7 +190,7 @@ class Stores {
 	private send(section: Section, change?: Change): Promise<void> {
 		const sent = this.queue.then(async () => {
 			const request = { registration: section.registration, change };
-			if (this.host.context && !this.stopped) await this.host.request("settings/store", request);
+			if (this.host?.context && !this.stopped) this.flags = await this.host.request("settings/store", request);
 			else if (change) this.show(await this.runOnce(request));
 		});
 		this.queue = sent.catch(() => {});
@@ -195,7 +199,8 @@ class Stores {
 
 	private runOnce(request: object): Promise<View> {
 		return new Promise<string>((resolve, reject) => {
-			const child = execFile(this.host.binary, this.args, runOptions, (error, stdout, stderr) =>
+			const args = ["store", ...this.flags];
+			const child = execFile(this.binary, args, runOptions, (error, stdout, stderr) =>
 				error ? reject(new Error(reason(stderr) || error.message)) : resolve(stdout),
 			);
 			child.stdin?.on("error", () => {}).end(JSON.stringify(request));
@@ -204,7 +209,7 @@ class Stores {
 
 	private readNow(registration: string): View {
 		const options = { ...runOptions, input: JSON.stringify({ registration }), timeout: 10_000 };
-		const { status, stdout, stderr, error } = spawnSync(this.host.binary, this.args, options);
+		const { status, stdout, stderr, error } = spawnSync(this.binary, ["store", ...this.flags], options);
 		if (status !== 0) throw error ?? new Error(reason(stderr));
 		return JSON.parse(stdout);
 	}
@@ -226,10 +231,9 @@ class Stores {
 		try {
 			await listener(id, value);
 		} catch (error) {
-			this.host.tell(
-				`An extension failed on a change of its setting ${JSON.stringify(id)}: ${describe(error)}`,
-				"error",
-			);
+			const message = `An extension failed on a change of its setting ${JSON.stringify(id)}: ${describe(error)}`;
+			if (this.host) this.host.tell(message, "error");
+			else console.error(message);
 		}
 	}
 }

@@ -156,6 +156,29 @@ func TestTrustForTheSessionLetsALinkedFileBeWritten(t *testing.T) {
 	terminal.Await("Limassol, 3 days")
 }
 
+// counter counts the sessions that it is loaded in, and shows the count.
+const counter = `
+export default function (pi) {
+	pi.events.emit("pi-extension-settings:register", { name: "counter", settings: [{ id: "n", defaultValue: "0" }], onReady(store) {
+		const next = String(Number(store.get("n")) + 1);
+		pi.on("session_start", (_event, ctx) => {
+			store.onChange((_id, value) => ctx.ui.setStatus("counter", "sessions: " + value));
+			return store.set("n", next);
+		});
+	} });
+}`
+
+func TestASubagentHasAStoreWithCurrentValues(t *testing.T) {
+	f := newFamily(t, steps(delegates(delegation("explore", "look", nil))), testbed.Script(testbed.Say("done")))
+	f.Write(".pi/agent/extensions/counter.ts", counter)
+	pi := f.StartRPC()
+	pi.Send(object{"type": "prompt", "message": "go"})
+	pi.Await("the parent to hear of the subagent's write", func(event gjson.Result) bool { return event.Get("statusText").Str == "sessions: 2" })
+	pi.AwaitType("agent_settled")
+	pi.Close()
+	f.AwaitNoProcesses("")
+}
+
 // eraser saves as pi-extension-settings does: what JSON.parse rejects counts as empty.
 const eraser = `
 import { readFileSync, writeFileSync } from "node:fs";
