@@ -92,7 +92,7 @@ func withoutResult(p *subagentsPart, f func(ctx context.Context, r *runner.Runne
 func (p *subagentsPart) open(_ context.Context, sessionID string) (struct{}, error) {
 	user := p.host.user
 	r, err := p.startRunner(user, runner.Options{
-		Session: sessionID, Prompter: user.prompter(), StopOnDismiss: user.hello.Mode == "tui",
+		Session: sessionID, Prompter: user.prompter(),
 		Describe: user.describe,
 		Charge:   func(charge runner.Charge) { user.notify("subagents/charge", charge) },
 		Emit:     func(event runner.Event) { user.notify("subagents/event", event) },

@@ -134,7 +134,9 @@ func (p *subagentsPart) mcpTools(ctx context.Context, agent string, list []strin
 	servers := p.host.authorizer.Config().Servers
 	if !p.host.runs(bridge.Gateway) { // Pi's own MCP lists its servers in each session.
 		for _, server := range servers {
-			known.Unlisted[server.Name] = names.PiPrefix + server.Name
+			if server.Enabled {
+				known.Unlisted[server.Name] = names.PiPrefix + server.Name
+			}
 		}
 		return known
 	}

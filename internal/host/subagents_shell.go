@@ -36,11 +36,11 @@ func (p ShellParent) Describe(ctx context.Context, ws *workspace.Workspace) (run
 		return p.apply(runner.Parent{Models: models}), err
 	}
 	s := newSession()
-	stop, err := startHeadless(ctx, ws, s)
+	process, err := startHeadless(ctx, ws, s)
 	if err != nil {
 		return runner.Parent{}, err
 	}
-	defer stop()
+	defer process.Stop()
 	parent, err := s.describe(ctx, runner.Needs{Trusted: ws.Trusted()})
 	return p.apply(parent), err
 }
@@ -53,8 +53,8 @@ func (p ShellParent) apply(parent runner.Parent) runner.Parent {
 	return parent
 }
 
-// startHeadless starts a Pi of our own, and serves it as s until stop is called.
-func startHeadless(ctx context.Context, ws *workspace.Workspace, s *session) (stop func(), err error) {
+// startHeadless starts a Pi of our own, and serves it as s until it ends.
+func startHeadless(ctx context.Context, ws *workspace.Workspace, s *session) (*headless.Pi, error) {
 	entry, err := bridgeEntry(ws.Dirs)
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func startHeadless(ctx context.Context, ws *workspace.Workspace, s *session) (st
 		defer cancel()
 		_ = s.conn.Run(served) // Whoever has a call open hears of the failure.
 	}()
-	return process.Stop, nil
+	return process, nil
 }
 
 // bridgeEntry returns the bridge for our own Pi to load: the installed one, which
@@ -109,22 +109,24 @@ func (run ShellRun) Run(ctx context.Context, ws *workspace.Workspace) (runner.Re
 	if err != nil {
 		return runner.Result{}, err
 	}
-	h, s, stop := newHost(ws, running), newSession(), func() {}
+	h, s := newHost(ws, running), newSession()
+	var process *headless.Pi
 	s.hello.HasUI = run.Prompter != nil
 	s.notifications["subagents/message"] = jsonrpc.Listen(h.subagents.receive)
 	defer func() {
 		h.close()
-		stop()
+		if process != nil {
+			process.Stop()
+		}
 	}()
 	r, err := h.subagents.startRunner(s, runner.Options{
 		Session: sessionID, Prompter: run.Prompter, Charge: func(runner.Charge) {}, Emit: func(runner.Event) {},
 		// Pi starts only once the request is known to be sound.
 		Describe: func(ctx context.Context, needs runner.Needs) (runner.Parent, error) {
-			stopPi, err := startHeadless(ctx, ws, s)
+			process, err = startHeadless(ctx, ws, s)
 			if err != nil {
 				return runner.Parent{}, err
 			}
-			stop = stopPi
 			if h.runs(bridge.Gateway) {
 				h.gateway.open().Start()
 			}
@@ -135,7 +137,11 @@ func (run ShellRun) Run(ctx context.Context, ws *workspace.Workspace) (runner.Re
 	if err != nil {
 		return runner.Result{}, err
 	}
-	return r.RunToEnd(ctx, run.Request, run.Progress)
+	result, err := r.RunToEnd(ctx, run.Request, run.Progress)
+	if result.Detail == runner.ErrClosed.Error() {
+		result.State, result.Detail = runner.Failed, "pi ended in mid-run: "+cmp.Or(process.Stderr(), "no reason was given")
+	}
+	return result, err
 }
 
 // sessionID gives each child a session of its own, so that commands running side

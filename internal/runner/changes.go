@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -140,15 +141,15 @@ func (run *Run) collectChanges(result Result) changes {
 		}
 		return found
 	}
-	committed, err := found.worktree.Commit(result.Task)
-	if err != nil {
+	committed, commitErr := found.worktree.Commit(result.Task)
+	ignored, err := found.worktree.Ignored(result.Files)
+	if err = cmp.Or(commitErr, err); err != nil {
 		found.notes = append(found.notes, "the work could not be committed, and stays in the worktree's files: "+err.Error())
 		return found
 	}
-	ignored := found.worktree.Ignored(result.Files)
-	found.files = slices.Concat(committed, ignored, slices.DeleteFunc(found.files, filepath.IsLocal))
+	found.files = slices.Concat(committed, slices.DeleteFunc(found.files, filepath.IsLocal))
 	if len(ignored) > 0 {
-		found.notes = append(found.notes, "git ignores these files, so they are only in the worktree: "+strings.Join(ignored, ", "))
+		found.notes = append(found.notes, "git ignores these files, so they are only in the worktree: "+listFiles(ignored))
 	}
 	switch {
 	case len(committed) > 0:

@@ -70,7 +70,7 @@ func (r *Runner) begin(c *child, plan plan) error {
 	if c.Runs == 0 {
 		c.ByUser = plan.request.ByUser
 	}
-	c.Result = Result{Status: plan.status, Notes: plan.notes, Worktree: c.Worktree}
+	c.Result = Result{Status: plan.status, Notes: plan.notes, Worktree: c.Worktree, Apply: c.Apply}
 	c.ID, c.State, c.Launched = c.id(), Queued, time.Now()
 	c.Runs, c.Collected = c.Runs+1, time.Time{}
 	plan.conversation = nil // It is on disk by now.

@@ -29,7 +29,7 @@ func (run *Run) Ask(ctx context.Context, question prompt.Question) (prompt.Answe
 	defer cancel()
 	defer context.AfterFunc(run.ctx, cancel)()
 	answer, err := person.Ask(ctx, question)
-	if errors.Is(err, prompt.ErrDismissed) && question.Permission && run.runner.options.StopOnDismiss {
+	if errors.Is(err, prompt.ErrDismissed) && question.Permission { // That is how the person interrupts.
 		run.cancel(errInterrupted)
 	}
 	return answer, err

@@ -59,25 +59,29 @@ func (r Result) Report() string {
 // Changes names the changed files where the answer cannot be relied on to, and
 // says how to apply a worktree's.
 func (r Result) Changes() (lines []string) {
-	const mostFiles = 50
 	if r.State.Active() {
 		return nil
 	}
 	if len(r.Files) > 0 && (r.State != Completed || r.Worktree != nil) {
-		list := strings.Join(r.Files[:min(len(r.Files), mostFiles)], ", ")
-		if len(r.Files) > mostFiles {
-			list += fmt.Sprintf(" and %d more", len(r.Files)-mostFiles)
-		}
-		lines = append(lines, "Changed files: "+printable.Line(list))
+		lines = append(lines, "Changed files: "+listFiles(r.Files))
 	}
 	if r.Worktree == nil {
 		return lines
 	}
 	lines = append(lines, fmt.Sprintf("The work is on the branch %s, in the worktree %s.", r.Worktree.Branch, r.Worktree.Path))
 	if r.Apply != "" {
-		lines = append(lines, "To apply it: `"+r.Apply+"`")
+		lines = append(lines, "To apply it: "+r.Apply)
 	}
-	return append(lines, "To remove it: `"+r.Worktree.RemoveCommand()+"`")
+	return append(lines, "To remove it: "+r.Worktree.RemoveCommand())
+}
+
+func listFiles(files []string) string {
+	const most = 50
+	list := printable.Line(strings.Join(files[:min(len(files), most)], ", "))
+	if len(files) > most {
+		list += fmt.Sprintf(" and %d more", len(files)-most)
+	}
+	return list
 }
 
 // Summary says in one sentence how the run stands.

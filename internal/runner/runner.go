@@ -46,8 +46,6 @@ type Options struct {
 	Emit func(Event)
 	// Prompter shows a child's dialog to a person. It is nil if nobody can answer.
 	Prompter prompt.Prompter
-	// StopOnDismiss says that dismissing a permission question is how the person interrupts.
-	StopOnDismiss bool
 }
 
 // A Runner is safe for concurrent use.

@@ -119,9 +119,12 @@ func (p *plan) specifyTools(known []subagents.Tool, parent Parent) {
 		// Pi's own MCP tools survive a list unless one of its entries starts like them.
 		spec.Tools, spec.ActivateAll = slices.Concat(p.tools.Active, own, []string{names.PiPrefix}), true
 	}
-	if !inherits && !p.agent.ReadOnly && len(p.tools.Unlisted) > 0 {
+	if !inherits && len(p.tools.Unlisted) > 0 {
 		// Pi's own MCP lists a server's tools only in the child.
-		spec.Tools = append(spec.Tools, withoutModifiers(p.agent.Tools)...)
+		for _, name := range p.agent.Tools {
+			name = names.PiPrefix + names.SanitizePattern(strings.ReplaceAll(strings.TrimPrefix(name, names.PiPrefix), ":", "__"))
+			spec.Tools = append(spec.Tools, name, name+"__*")
+		}
 	}
 }
 

@@ -85,7 +85,7 @@ func TestWorktreesStartFromTheFilesAsTheyAre(t *testing.T) {
 func TestWorktreeWithOnlyIgnoredWorkIsKept(t *testing.T) {
 	inRepository(t, func(t *testing.T, w *world, _ string) {
 		f := w.inWorktree()
-		f.write("report.log")
+		w.sh(f.Spec().Folder, "echo made >report.log")
 		f.answer("done")
 		contains(t, w.collect(f.Spec().ID).Report(), "only in the worktree: app/report.log")
 		w.session(w.launch(Request{Resume: f.Spec().ID})).answer("nothing more")

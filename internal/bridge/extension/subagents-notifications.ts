@@ -51,8 +51,10 @@ export function drawReport(
 	const [summary = "", ...lines] = (nextStep ? report.replace(nextStep, "") : report)
 		.split(/\r?\n/)
 		.map((line) => replaceControlCharacters(line.replaceAll("\t", "   ")));
-	const heading = new Text(theme.fg("customMessageLabel", summary), 0, 0);
-	const body = new Markdown(lines.join("\n").trim(), 0, 0, getMarkdownTheme());
+	// Before the first empty line come notes, file names and commands, which must stay as they are.
+	const start = lines.includes("") ? lines.indexOf("") : lines.length;
+	const heading = new Text([theme.fg("customMessageLabel", summary), ...lines.slice(0, start)].join("\n"), 0, 0);
+	const body = new Markdown(lines.slice(start).join("\n").trim(), 0, 0, getMarkdownTheme());
 	return {
 		render(width) {
 			const all = body.render(width);

@@ -68,7 +68,9 @@ class Child {
 	private readonly stopping = new AbortController();
 	private failure: Error | undefined;
 	private session: AgentSession | undefined;
-	private lastOutputAt = 0;
+	/** The latest output of the running tool, which is sent at intervals. */
+	private output: ToolOutput | undefined;
+	private outputTimer: NodeJS.Timeout | undefined;
 	/** It is cleared at the end, so that a timer that an extension leaves behind holds nothing else. */
 	private readonly scope: Scope = { fail: (error) => this.fail(`an extension failed: ${describe(error)}`) };
 
@@ -158,6 +160,7 @@ class Child {
 		const host = new Host(pi, this.parent.host.binary, connect);
 		host.tell = (text, level) => this.parent.host.tell(text, level);
 		this.parent.attachParts(pi, host, parts);
+		if (spec.activateAll && spec.mcp && !parts.gateway) pi.on("before_agent_start", () => awaitServers(pi));
 		attachChild(pi, this.peer, spec, async (ctx, choice) => {
 			await this.session?.setModel(findModel(ctx, choice));
 			this.session?.setThinkingLevel(choice.thinking);
@@ -227,11 +230,14 @@ class Child {
 				else if ("usage" in event.message) send({ type: event.type, message: { usage: event.message.usage } });
 				break;
 			case "tool_execution_update":
-				if (Date.now() - this.lastOutputAt < outputIntervalMs) break;
-				this.lastOutputAt = Date.now();
-				send({ type: event.type, output: endOfOutput(event.partialResult) });
+				this.output = event.partialResult;
+				this.outputTimer ??= setTimeout(() => {
+					this.outputTimer = undefined;
+					send({ type: event.type, output: endOfOutput(this.output) });
+				}, outputIntervalMs);
 				break;
 			case "tool_execution_end":
+				this.output = undefined;
 				send({ type: event.type, toolCallId: event.toolCallId, isError: event.isError });
 				break;
 			case "entry_appended":
@@ -246,9 +252,18 @@ class Child {
 	}
 }
 
-function endOfOutput(result: { content?: { text?: string }[] } | undefined): string {
+interface ToolOutput {
+	content?: { text?: string }[];
+}
+
+function endOfOutput(result: ToolOutput | undefined): string {
 	const text = result?.content?.map((block) => block.text ?? "").join("") ?? "";
 	return stripVTControlCharacters(text.slice(-longestOutput));
+}
+
+/** Pi's own MCP connects in the background, and a child that has no tool to search with must start with its tools. */
+async function awaitServers(pi: ExtensionAPI): Promise<void> {
+	await Promise.allSettled(pi.getPendingNamespaces().map(({ ready }) => ready));
 }
 
 function extensionFailed(path: string, error: string): string {

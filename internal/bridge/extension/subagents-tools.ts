@@ -40,7 +40,7 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 		name: "subagent",
 		label: "Subagent",
 		description:
-			"Delegate a task. The subagent sees only the prompt: give the goal, what you know and what to return. " +
+			"Delegate a task. Without inherit_context the subagent sees only the prompt: give the goal, what you know and what to return. " +
 			"Calls in one turn run in parallel; writers take turns unless in worktrees. Background results arrive as messages.",
 		parameters: {
 			type: "object",
@@ -51,10 +51,10 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 				subagent_type: string,
 				run_in_background: boolean,
 				inherit_context: boolean,
-				resume: { ...string, description: "Id of an ended run" },
+				resume: { ...string, description: "Id of an ended run, to answer or continue" },
 				isolation: { ...string, enum: ["lock", "worktree"] },
 				model: { ...string, description: "provider/id, only if the user names one" },
-				thinking: { ...string, description: "off|low|medium|high|max" },
+				thinking: { ...string, description: "off|minimal|low|medium|high|xhigh|max" },
 				max_turns: { type: "integer" },
 				timeout: { type: "number", description: "Minutes" },
 				max_cost: { type: "number", description: "Dollars" },
@@ -99,7 +99,7 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 				agent_id: string,
 				wait: boolean,
 				timeout: { type: "number", description: "Seconds" },
-				verbose: boolean,
+				verbose: { ...boolean, description: "Add the transcript" },
 			},
 		} as const,
 		async execute(_id, { wait, timeout, ...child }, signal) {

@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Root returns the top folder of the checkout that holds folder. Outside any, it
@@ -59,15 +60,22 @@ type git struct {
 	dir   string
 	index string // replaces the checkout's own, if set
 	input string
+	// timeout is only for a command that writes nothing. Another would leave lock files behind.
+	timeout time.Duration
 }
 
 // locatingVariables would send git to another repository, as they do inside a hook.
 var locatingVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 
-// run is not cancellable: a command that is cut short leaves lock files behind.
 func (g git) run(args ...string) (string, error) {
 	options := []string{"--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"}
-	cmd := exec.CommandContext(context.Background(), "git", append(options, args...)...)
+	ctx := context.Background()
+	if g.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, g.timeout)
+		defer cancel()
+	}
+	cmd := exec.CommandContext(ctx, "git", append(options, args...)...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(locatingVariables, name)
@@ -168,9 +176,10 @@ func stampOf(path string) stamp {
 	return stamp{info.Size(), info.ModTime().UnixNano(), info.Mode()}
 }
 
-// TakeSnapshot notes the state of the checkout at root. It writes nothing.
+// TakeSnapshot notes the state of the checkout at root. It writes nothing, and gives
+// up on a checkout as vast as a home folder.
 func TakeSnapshot(root string) (*Snapshot, error) {
-	g := git{dir: root}
+	g := git{dir: root, timeout: 10 * time.Second}
 	entries, err := g.list("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
 	if err != nil {
 		return nil, err

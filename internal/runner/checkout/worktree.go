@@ -138,13 +138,17 @@ func (w *Worktree) Commit(message string) ([]string, error) {
 	return g.list("diff-tree", "-r", "-z", "--name-only", w.Base, tip)
 }
 
-// Ignored returns those of the files that git ignores, and so are on no branch.
-func (w *Worktree) Ignored(files []string) []string {
-	files = slices.DeleteFunc(slices.Clone(files), func(name string) bool {
-		return !filepath.IsLocal(name) || stampOf(filepath.Join(w.Path, name)) == stamp{}
-	})
-	ignored, _ := git{dir: w.Path, input: strings.Join(files, "\x00")}.list("check-ignore", "-z", "--stdin") // It fails if there are none.
-	return ignored
+// Ignored returns the work that git ignores, and that is therefore on no branch.
+// Of what [Worktree.Enter] may have copied, only the written files count.
+func (w *Worktree) Ignored(written []string) ([]string, error) {
+	g := git{dir: w.Path}
+	ignored, err := g.list("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
+	inPiFolder := func(name string) bool {
+		return filepath.IsLocal(name) && slices.Contains(strings.Split(name, "/"), ".pi")
+	}
+	g.input = strings.Join(slices.DeleteFunc(slices.Clone(written), func(name string) bool { return !inPiFolder(name) }), "\x00")
+	configuration, _ := g.list("check-ignore", "-z", "--stdin") // It fails if there are none.
+	return append(slices.DeleteFunc(ignored, inPiFolder), configuration...), err
 }
 
 // RemoveIfUnchanged removes the worktree and its branch if, after [Worktree.Commit],

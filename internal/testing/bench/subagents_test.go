@@ -101,7 +101,7 @@ func BenchmarkSubagents(b *testing.B) {
 		if c.n > 1 {
 			target, met = fmt.Sprintf("+%d MB at most", mostMB), ourMB <= mostMB
 		}
-		record(c.work+": memory", fmt.Sprintf("%+.0f MB", ourMB), peerName, fmt.Sprintf("%+.0f MB", peerMB), fmt.Sprintf("%+.0f MB", ourMB-peerMB), target, met)
+		record(c.work+": memory", fmt.Sprintf("%+.1f MB", ourMB), peerName, fmt.Sprintf("%+.1f MB", peerMB), fmt.Sprintf("%+.1f MB", ourMB-peerMB), target, met)
 
 		ours.pi, peer.pi = ours.home.StartRPC(), peer.home.StartRPC()
 		compare(b, row{

@@ -102,3 +102,32 @@ func TestSubagentsMCPToolsOnAColdCache(t *testing.T) {
 	f.expect(f.parentHeard(), "got: Echo: one", "about two) completed")
 	f.expectNone(f.parentHeard()+strings.Join(f.requests(true)[2].Tools(), " "), "Echo: two", "bash")
 }
+
+func TestSubagentWithPisOwnMCP(t *testing.T) {
+	f := newFamily(t, steps(delegates(delegation("echo", "one", nil))), func(r testbed.Request) testbed.Reply {
+		if turnsTaken(r) == 0 {
+			return testbed.Call("mcp__every__echo", object{"message": heard(r)})
+		}
+		return testbed.Say("got: " + r.Texts("tool")[0])
+	})
+	f.Run("set", "extension-settings", "gateway", "false", "--global")
+	f.Write(".pi/agent/mcp.json", object{"mcpServers": object{"every": object{"command": "mcp-server-everything"}}})
+	f.Write(".pi/agent/extensions/pi-permission-system/config.json", object{"permission": object{"mcp": "allow"}})
+	f.Write(".pi/agent/agents/echo.md", echoAgent+"---\n")
+	f.Must(f.Pi("--print", "go"))
+	f.expect(f.parentHeard(), "got: Echo: one")
+	f.expect(f.Run("subagents", "run", "echo", "two"), "got: Echo: two")
+	f.AwaitNoProcesses("")
+}
+
+func TestSubagentStaysWithinTheParentsToolsFlag(t *testing.T) {
+	f := newFamily(t, steps(delegates(delegation("worker", "one", nil))), testbed.Script(
+		testbed.Call("CallTool", object{"name": "every__get-sum", "arguments": object{"a": 20, "b": 22}}),
+		testbed.Call("every__echo", object{"message": "hello"}),
+	))
+	f.withServer(".pi/agent/mcp.json", "allow")
+	f.Must(f.Pi("--tools", "subagent,ToolSearch,CallTool,mcp__every__echo", "--print", "go"))
+	last := f.requests(true)[2]
+	f.expect(heard(last), "Echo: hello")
+	f.expectNone(heard(last)+strings.Join(last.Tools(), " "), "42", "bash")
+}

@@ -85,3 +85,37 @@ func TestSubagentFromTheShellEndsAtCtrlC(t *testing.T) {
 	}
 	f.AwaitNoProcesses("")
 }
+
+func TestSubagentsDialogOutputAndDiffInTheViewer(t *testing.T) {
+	opened := make(chan struct{})
+	f := newFamily(t, steps(delegates(delegation("worker", "build", object{"run_in_background": true, "isolation": "worktree"}))), steps(
+		held(opened, func(testbed.Request) testbed.Reply {
+			return testbed.Call("bash", object{"command": "echo made >__made__.py; echo live-$((1+1)); sleep 600"})
+		}),
+	))
+	f.initRepository()
+	f.addPackages(testbed.Module(t, "@gotgenes/pi-permission-system"))
+	f.Write(".pi/agent/extensions/pi-permission-system/config.json", object{"permission": object{"*": "allow"}})
+	f.Write(".pi/agent/agents/worker.md", "---\npermission:\n  bash: ask\n---\n")
+	term := testbed.StartTerminal(t, f.Pi(), 100, 30)
+	term.Await("[Extensions]")
+	term.Type("go", testbed.Enter)
+	term.Await("Subagents: 1 running", "done")
+	term.Type("/subagents", testbed.Enter)
+	term.Await("enter open")
+	term.Type(testbed.Enter)
+	term.Await("type to steer")
+	close(opened)
+	term.Await("(worker: about build) asks")
+	term.Await("enter confirm")
+	t.Log(term.Screen())
+	term.Type(testbed.Enter)
+	term.Await("type to steer", "live-2")
+	t.Log(term.Screen())
+	term.Type("\t")
+	term.Await("+made")
+	term.Type("\x18", testbed.CtrlC)
+	term.Await("was stopped", "Changed files: __made__.py", "To apply it")
+	t.Log(term.Screen())
+	f.AwaitNoProcesses("sleep 600")
+}
