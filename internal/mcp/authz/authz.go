@@ -219,7 +219,9 @@ func (a *Authorizer) Authorize(ctx context.Context, caller Caller, call Call) (*
 		permit.Decision = mcpperm.Decision{By: mcpperm.ByConfig, Server: call.Tool.Server, Tool: call.Tool.Name}
 	}
 	if err != nil {
-		permit.Finish(Refused)
+		if !errors.Is(context.Cause(ctx), ErrPostponed) {
+			permit.Finish(Refused)
+		}
 		return nil, err
 	}
 	return permit, nil

@@ -75,12 +75,7 @@ func (s *Server) Hides(tool names.Tool) bool {
 }
 
 // Excludes reports whether excludeTools, or the like in another program's file, names the tool.
-func (s *Server) Excludes(tool names.Tool) bool {
-	if name := tool.AdapterName(); name != "" && s.tools.exclude.Has(names.Tool{Server: tool.Server, Name: name}) {
-		return true
-	}
-	return s.tools.excludes(tool)
-}
+func (s *Server) Excludes(tool names.Tool) bool { return s.tools.excludes(tool) }
 
 // whyAsk returns why a person must approve each call of the tool, or "". A tool
 // whose hints are not known counts as destructive.

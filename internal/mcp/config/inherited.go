@@ -71,6 +71,15 @@ func (c *Config) inherit(d *draft, definition entry, entries []entry, files []*f
 				c.inheritEntry(d, definition, e)
 			}
 		}
+		for _, f := range files {
+			if !c.counts(f) && c.adapterReads(f) {
+				for _, v := range f.entries {
+					if v.Key == d.Name {
+						c.inheritEntry(d, definition, entry{Value: v, file: f})
+					}
+				}
+			}
+		}
 	}
 	// OpenCode's files make one list, in which the project's rules come last.
 	var opencode ruleSet
@@ -110,7 +119,7 @@ func (c *Config) inheritEntry(d *draft, definition, e entry) {
 		return
 	}
 	// The adapter's own file overrides mcp.json there. Of any other, a key counts unless it is set again.
-	overrides := e.file.dialect.ours && e.file.importName == adapter && (e.file.Project != "" || definition.file.Project == "")
+	overrides := !c.counts(e.file) || e.file.dialect.ours && e.file.importName == adapter && (e.file.Project != "" || definition.file.Project == "")
 	other := draft{Server: Server{Enabled: true, ExposeResources: true}}
 	for _, v := range members(e.Value) {
 		if !overrides && slices.ContainsFunc(d.keys, func(key string) bool { return sameKey(key, v.Key) }) {

@@ -81,7 +81,26 @@ func TestTheAdaptersFilesRestrictAServerOfMCPJSON(t *testing.T) {
 			})
 			equal(t, file+" "+entry, restrictions(u), want)
 		}
+		// The adapter never asked for trust, so those who come from it have not given any.
+		for _, file := range []string{"project/.pi/mcp.json", "project/.mcp.json", "project/.pi/mcp-adapter.json"} {
+			u := newUser(t, files{
+				userFile: `{"imports": ["pi-mcp-adapter"], "mcpServers": {"db": {"command": "x"}}}`,
+				file:     `{"mcpServers": {"db": {` + entry + `}}}`,
+			})
+			u.Approved = false
+			equal(t, "untrusted "+file+" "+entry, restrictions(u), want)
+		}
 	}
+}
+
+func TestAnUntrustedProjectKeepsTheAdaptersApprovalsAndLiftsNothing(t *testing.T) {
+	u := newUser(t, files{
+		userFile:               `{"imports": ["pi-mcp-adapter"], "mcpServers": {"db": {"command": "x", "excludeTools": ["wipe"]}}}`,
+		"project/.pi/mcp.json": `{"settings": {"approveTools": ["put"]}, "mcpServers": {"db": {"command": "y", "excludeTools": []}}}`,
+	})
+	u.Approved = false
+	equal(t, "restrictions", restrictions(u), "free ask hidden")
+	equal(t, "command", u.endpoint("db").Command, "x")
 }
 
 func TestAProjectsSharedFileBeatsTheGlobalEntry(t *testing.T) {

@@ -28,12 +28,15 @@ func merge(options options, read func(source) *file) *Config {
 			c.readSettings(f)
 			c.noteUnknownKeys(f)
 		}
-		if approve := f.root.Get("settings", "approveTools"); approve.Exists() && slices.Contains(c.programs[f.Path], adapter) {
-			c.addAdapterApprovals(approve)
-		}
 		// Such a file may have held a restriction on a server that another defines.
 		if len(f.problems) > 0 && (f.dialect.ours || f.dialect.layout == claudeSettings) {
 			c.unreadable = &f.problems[0]
+		}
+	}
+	for _, f := range all {
+		// Those of an mcp.json that counts have been read with its other settings.
+		if slices.Contains(c.imports, adapter) && c.adapterReads(f) && (f.importName != "" || !c.counts(f)) {
+			c.addAdapterApprovals(f.root.Get("settings", "approveTools"))
 		}
 	}
 	entries := entriesByName(files)

@@ -184,6 +184,9 @@ func fromFolder(folder, path string) string {
 // addAdapterApprovals takes in approveTools from one of pi-mcp-adapter's other
 // files. One that cannot be read asks about every tool.
 func (c *Config) addAdapterApprovals(v jsonfile.Value) {
+	if !v.Exists() {
+		return
+	}
 	var r reader
 	tools := r.approvals(v)
 	if len(r.errors) > 0 {

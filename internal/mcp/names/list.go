@@ -33,7 +33,13 @@ func (l List) Written() []string { return l.written }
 // Has reports whether a list of one server's tools names t, in any spelling or
 // by its name alone.
 func (l List) Has(t Tool) bool {
-	return len(l.written) > 0 && (slices.ContainsFunc(Forms(t.Name), l.has) || l.HasQualified(t))
+	if len(l.written) == 0 {
+		return false
+	}
+	if name := t.AdapterName(); name != "" && l.Has(Tool{Server: t.Server, Name: name}) {
+		return true
+	}
+	return slices.ContainsFunc(Forms(t.Name), l.has) || l.HasQualified(t)
 }
 
 // HasQualified is [List.Has] for a list that also has Pi's own tools, in which

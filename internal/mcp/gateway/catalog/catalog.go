@@ -60,9 +60,8 @@ func New(servers *names.Servers, sources []Source, reserved []string) *Catalog {
 	// Hidden tools keep their names, so that hiding one gives its name to no other.
 	for i, alias := range servers.Aliases(identities, reserved) {
 		t := all[i]
-		identities[i].Alias = alias
 		t.Name, t.Direct, c.byDefinition[t.ToolDefinition] = alias, t.Server.Exposure(t.OriginalName) == config.Direct, t
-		if !t.Server.Hides(identities[i]) && (t.URI == "" || t.Server.ExposeResources) {
+		if !t.Server.Hides(t.Identity()) && (t.URI == "" || t.Server.ExposeResources) {
 			c.Tools, c.byName[alias] = append(c.Tools, t), t
 		}
 	}
