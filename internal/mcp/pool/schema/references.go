@@ -138,12 +138,13 @@ func normalize(original *document, root rawjson.Object) (schema, note string) {
 		return moved[target]
 	}}
 	s, _ = second.object(root, 0)
-	for i := range len(copies) { // A copy may refer to further ones.
-		normal := second.schema(copies[i].Value, 1)
-		copies[i].Value = normal
+	var done rawjson.Object
+	for len(done) < len(copies) { // Normalizing a copy may add further ones.
+		next := copies[len(done)]
+		done = append(done, rawjson.Member{Key: next.Key, Value: second.schema(next.Value, 1)})
 	}
-	if len(copies) > 0 {
-		s.Set("$defs", append(parse(s.Get("$defs")), copies...).String())
+	if len(done) > 0 {
+		s.Set("$defs", append(parse(s.Get("$defs")), done...).String())
 	}
 	return s.String(), note
 }

@@ -76,6 +76,12 @@ var cases = []struct{ name, schema, want, note string }{
 		want:   `{"properties":{"a":{},"b":{"$ref":"#/properties/a"},"c":{},"d":{},"e":{"$ref":"#/$defs/ref1"}},"x":{"y":{"type":"str"}},"type":"object","$defs":{"ref1":{"type":"string"}}}`,
 	},
 	{
+		name:   "a copy that refers to another",
+		schema: `{"properties":{"a":{"$ref":"#/x/0"}},"x":[{"$ref":"#/x/1"},{"type":"int"}]}`,
+		want: `{"properties":{"a":{"$ref":"#/$defs/ref1"}},"x":[{"$ref":"#/x/1"},{"type":"int"}],"type":"object",` +
+			`"$defs":{"ref1":{"$ref":"#/$defs/ref2"},"ref2":{"type":"integer"}}}`,
+	},
+	{
 		name:   "another draft's name",
 		schema: `{"$schema":"http://json-schema.org/draft-07/schema#","$id":"#x"}`,
 		want:   anyObject,
