@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
@@ -64,13 +65,13 @@ func (p *subagentsPart) runSession(ctx context.Context, parent *session, run *ru
 	t := &tunnel{key: rand.Text(), parent: parent, incoming: make(chan []byte), closed: served.Done()}
 	p.tunnels.Store(t.key, t)
 	s, plans := p.newSession(served, t, run)
-	done := make(chan error)
-	go func() { done <- s.conn.Run(served) }()
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = s.conn.Run(served) }) // A tunnel cannot fail to be read.
 
 	_, err := jsonrpc.Call[any](ctx, s.conn, "run", map[string]any{"spec": run.Spec(), "parts": plans})
 	parent.notify("subagents/dispose", t.key)
 	stop()
-	<-done
+	serving.Wait()
 	p.tunnels.Delete(t.key)
 	if errors.Is(err, jsonrpc.ErrClosed) {
 		return runner.ErrClosed

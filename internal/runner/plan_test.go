@@ -65,13 +65,15 @@ func TestTools(t *testing.T) {
 		inWorld(t, func(t *testing.T, w *world) {
 			w.parent.Flags = c.flags
 			w.mcpTools = []subagents.Tool{
-				{Name: "db__read", Server: "db", OriginalName: "read", ReadOnly: true}, {Name: "db__wipe", Server: "db", OriginalName: "wipe"},
-				{Name: "ToolSearch"}, {Name: "CallTool"},
+				{Name: "db__read", Server: "db", OriginalName: "read", ReadOnly: true},
+				{Name: "db__wipe", Server: "db", OriginalName: "wipe"},
+				{Name: "ToolSearch"},
+				{Name: "CallTool"},
 			}
 			w.must(w.options.Dirs.Global("agents/mine.md").Write("---\nrun_in_background: false\n" + c.definition + "\n---\n"))
 			f := w.session(w.foreground("mine"))
 			equal(t, strings.Join(f.Spec().Tools, " "), c.allowed)
-			for _, tool := range strings.Fields(c.excluded + " subagent steer_subagent") {
+			for tool := range strings.FieldsSeq(c.excluded + " subagent steer_subagent") {
 				if !slices.Contains(f.Spec().ExcludeTools, tool) {
 					t.Errorf("with %q, %s is not excluded", c.definition, tool)
 				}

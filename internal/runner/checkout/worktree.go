@@ -44,6 +44,10 @@ func AddWorktree(root, path, branch string) (*Worktree, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Git would let other users read the copy, whatever guards the original.
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
 	if err := administer(root, "worktree", "add", "--quiet", "-b", branch, path, base); err != nil {
 		return nil, err
 	}

@@ -188,3 +188,25 @@ func TestSubagentsOfRealFilesGetTheToolsThatTheyName(t *testing.T) {
 		t.Errorf("these did not get their tools: %v\n%s", want, f.parentHeard())
 	}
 }
+
+func TestSubagentsExtensionsWorkInItsFolderAndLeaveTheParentsProvider(t *testing.T) {
+	f := newFamily(t, steps(delegates(delegation("worker", "clean", object{"isolation": "worktree"}))),
+		testbed.Script(testbed.Call("bash", object{"command": "rm shared.txt"})))
+	f.addPackages(testbed.Module(t, "@gotgenes/pi-permission-system"))
+	f.Write("project/.gitignore", ".pi\n")
+	f.Write("project/.pi/extensions/pi-permission-system/config.json", object{"permission": object{"*": "allow", "bash": object{"*": "allow", "rm *": "deny"}}})
+	f.Write("project/.pi/extensions/own.ts", `export default (pi) => {
+		const provider = { baseUrl: "`+f.model.URL+`", api: "openai-completions", apiKey: "x", models: [
+			{ id: "m", name: "m", reasoning: false, input: ["text"], contextWindow: 99999, maxTokens: 99, cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } }] };
+		pi.registerProvider("own", provider);
+		pi.on("session_shutdown", () => pi.unregisterProvider("own"));
+		pi.on("before_agent_start", async ({ prompt }) => void (prompt === "clean" && (await pi.exec("touch", ["by-extension"]))));
+	};`)
+	f.initRepository()
+	f.expect(f.Must(f.Pi("--approve", "--model", "own/m", "--print", "go")), "done")
+	f.expect(heard(f.requests(true)[1]), "not permitted")
+	f.expect(f.parentHeard(), "completed [own/m", "Changed files: by-extension\n")
+	if status := f.sh("git status --short"); status != "" {
+		t.Errorf("the user's checkout has changed:\n%s", status)
+	}
+}
