@@ -188,21 +188,19 @@ func TestTheOfficialClientUsesMCPServe(t *testing.T) {
 	u.expect(u.Must(u.Script(`
 		import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 		import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-		import { ElicitRequestSchema, ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
+		import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 		const client = new Client({ name: "test", version: "1" }, { capabilities: { elicitation: {} } });
 		client.setRequestHandler(ElicitRequestSchema, ({ params }) => {
 			console.log("asked:", params.message.split("\n")[0]);
 			return { action: "accept", content: { choice: "once" } };
 		});
-		const changed = new Promise((resolve) => client.setNotificationHandler(ToolListChangedNotificationSchema, resolve));
 		await client.connect(new StdioClientTransport({ command: process.argv[2], args: ["mcp", "serve"], env: process.env }));
 		const list = async () => (await client.listTools()).tools.map(({ name }) => name).join();
 		const call = (name, args, options) => client.callTool({ name, arguments: args }, undefined, options);
 
 		console.log("first:", await list());
-		await call("ToolSearch", { query: "select:everything__get-sum" });
-		await changed;
+		console.log((await call("ToolSearch", { query: "select:everything__get-sum" })).content[0].text);
 		console.log("then:", await list());
 		console.log((await call("everything__get-sum", { a: 20, b: 22 })).content[0].text);
 		console.log((await call("CallTool", { name: "everything__get-tiny-image" })).content[1].mimeType);
@@ -211,7 +209,7 @@ func TestTheOfficialClientUsesMCPServe(t *testing.T) {
 			onprogress: ({ progress, total }) => console.log("progress", progress, total),
 		});
 		await client.close();`, testbed.Binary(t))),
-		"first: everything__echo,ToolSearch,CallTool\n", "then: everything__echo,everything__get-sum,ToolSearch,CallTool\n",
+		"first: everything__echo,ToolSearch,CallTool\n", "everything__get-sum(\na: number", "then: everything__echo,ToolSearch,CallTool\n",
 		"asked: ", "is 42", "image/png", "denied: true", "progress 1 2")
 	u.AwaitNoProcesses("")
 }
