@@ -94,7 +94,7 @@ func TestGatewayPutsAServersQuestionToTheUser(t *testing.T) {
 	pi := u.StartRPC()
 	titles := answerDialogs(pi, 0, "many", "42", 0)
 	pi.Prompt("go")
-	u.expect(strings.Join(*titles, "\n"), `MCP server "fake" asks: Who is there?`, "this needs a number")
+	u.expect(strings.Join(*titles, "\n"), `MCP server "fake" asks: Who is there?`, "must be a number")
 	u.expect(toolResults(model), `"accept"`, `"age":42`, `"sure":true`)
 }
 

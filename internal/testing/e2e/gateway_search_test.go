@@ -186,7 +186,7 @@ func TestCallToolKeepsToAnAgentsTools(t *testing.T) {
 	u := gatewayUser{f.Home, t}
 	u.permit("allow")
 	u.serve(object{"fake": fake(object{})})
-	u.Write(".pi/agent/agents/narrow.md", "---\ntools: CallTool, fake__echo\nrun_in_background: false\n---\n")
+	u.Write(".pi/agent/agents/narrow.md", "---\ntools: ToolSearch\ndisallowedTools: fake__args\nrun_in_background: false\n---\n")
 	u.Must(u.Pi("-p", "go"))
 	requests := f.requests(true)
 	expectEach(t, requests[len(requests)-1].Texts("tool"), "no tool", "no tool", "ran")
