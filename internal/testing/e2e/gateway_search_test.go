@@ -28,7 +28,9 @@ func (u gatewayUser) expectSameStart(model *testbed.Model) {
 	requests := model.Requests()
 	for i := 1; i < len(requests); i++ {
 		if !requests[i].Continues(requests[i-1]) {
-			start := func(r testbed.Request) []string { return strings.Split(r.Body.Get("[tools,messages]|@pretty").Raw, "\n") }
+			start := func(r testbed.Request) []string {
+				return strings.Split(r.Body.Get("[tools,messages]|@pretty").Raw, "\n")
+			}
 			u.t.Errorf("request %d starts differently:\n%s", i, cmp.Diff(start(requests[i-1]), start(requests[i])))
 			return
 		}
