@@ -69,7 +69,7 @@ func (t Tool) isGateway() bool { return t.Name == names.SearchTool || t.Name == 
 
 // reachesMCP reports whether t lets a model call MCP tools that its list does not name.
 func (t Tool) reachesMCP() bool {
-	return t.isGateway() || t.Name == "tool_search" || t.Name == "codemode" || t.Name == "mcp"
+	return t.Name == names.SearchTool || t.Name == "tool_search" || t.Name == "codemode" || t.Name == "mcp"
 }
 
 // ResolveTools chooses the agent's tools from the parent's. It fails with a
@@ -139,7 +139,7 @@ func (s *Toolset) choose(known []Tool, parent ParentTools) {
 			s.Excluded = append(s.Excluded, tool.Name)
 		case s.allowed.has(tool), s.inherits && tool.Active:
 			s.Active = append(s.Active, tool.Name)
-			if !tool.reads() && !tool.isGateway() || tool.reachesMCP() && mayReachWriter {
+			if !tool.reads() && !tool.isGateway() || (tool.isGateway() || tool.reachesMCP()) && mayReachWriter {
 				s.Writes = true
 			}
 		}

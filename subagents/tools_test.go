@@ -56,6 +56,7 @@ func TestResolveTools(t *testing.T) {
 		{"tools: Read, TodoWrite", "read", "TodoWrite", false},
 		{"tools: read, my_db__query", "my_db__query read", "", false},
 		{"tools: my_db__*", "my_db__query my_db__wipe_all", "", true},
+		{"tools: CallTool, read", "CallTool read", "", false},
 		{"tools: ToolSearch", "CallTool ToolSearch", "", true},
 		{"tools: ToolSearch\ndeny-tools: my-db:wipe.all", "CallTool ToolSearch", "", false},
 		{"disallowedTools: Write, Edit, Bash", "CallTool ToolSearch read", "", true},

@@ -31,7 +31,7 @@ func (r *Runner) chooseTools(ctx context.Context, p *plan, parent Parent) (err e
 	}
 	hasGateway := slices.ContainsFunc(known.Tools, func(t subagents.Tool) bool { return t.Name == names.SearchTool })
 	if hasGateway && len(p.tools.Unlisted) > 0 {
-		missing := fmt.Sprintf("the agent %s names tools of MCP servers that cannot be reached: %s; `extension-settings mcp status` says why",
+		missing := fmt.Sprintf("the agent %s names tools of MCP servers that cannot be reached: %s; `extension-settings mcp tools` says why",
 			p.agent.ID, strings.Join(p.tools.Unlisted, ", "))
 		if len(p.tools.Active) == 0 {
 			return errors.New(missing)

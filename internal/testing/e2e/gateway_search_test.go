@@ -181,18 +181,22 @@ func TestCallToolWidensNothing(t *testing.T) {
 }
 
 func TestCallToolKeepsToAnAgentsTools(t *testing.T) {
-	t.Parallel()
-	f := newFamily(t, steps(delegates(delegation("narrow", "try", nil))), testbed.Script(
-		callTool("fake__args", nil), callTool("fake:args", nil), callTool("fake__echo", object{"text": "ran"}),
-	))
-	u := gatewayUser{f.Home, t}
-	u.permit("allow")
-	u.serve(object{"fake": fake(object{})})
-	u.Write(".pi/agent/agents/narrow.md", "---\ntools: ToolSearch\ndisallowedTools: fake__args\nrun_in_background: false\n---\n")
-	u.Must(u.Pi("-p", "go"))
-	requests := f.requests(true)
-	expectEach(t, requests[len(requests)-1].Texts("tool"), "no tool", "no tool", "ran")
-	u.expectCalls("echo")
+	for name, keys := range map[string]string{"disallowed": "tools: ToolSearch\ndisallowedTools: fake__args", "listed": "tools: CallTool, fake__echo"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFamily(t, steps(delegates(delegation("narrow", "try", nil))), testbed.Script(
+				callTool("fake__args", nil), callTool("fake:args", nil), callTool("fake__echo", object{"text": "ran"}),
+			))
+			u := gatewayUser{f.Home, t}
+			u.permit("allow")
+			u.serve(object{"fake": fake(object{})})
+			u.Write(".pi/agent/agents/narrow.md", "---\n"+keys+"\nrun_in_background: false\n---\n")
+			u.Must(u.Pi("-p", "go"))
+			requests := f.requests(true)
+			expectEach(t, requests[len(requests)-1].Texts("tool"), "no tool", "no tool", "ran")
+			u.expectCalls("echo")
+		})
+	}
 }
 
 func TestCallToolMeetsThePathRulesOfPiPermissionSystem(t *testing.T) {
