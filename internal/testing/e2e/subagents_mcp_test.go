@@ -53,7 +53,9 @@ func TestSubagentsMCPDialogAppearsInTheParent(t *testing.T) {
 		func(testbed.Request) testbed.Reply {
 			return testbed.Call("ToolSearch", object{"query": "select:every__echo"})
 		},
-		func(testbed.Request) testbed.Reply { return testbed.Call("CallTool", object{"name": "every__echo", "arguments": object{"message": "hello"}}) },
+		func(testbed.Request) testbed.Reply {
+			return testbed.Call("CallTool", object{"name": "every__echo", "arguments": object{"message": "hello"}})
+		},
 	))
 	f.withServer(".pi/agent/mcp.json", "ask")
 	pi := f.StartRPC()
