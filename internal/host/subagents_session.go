@@ -103,8 +103,6 @@ func (p *subagentsPart) newSession(ctx context.Context, t *tunnel, run *runner.R
 		}
 		p.host.part(name).attach(s)
 	}
-	// The parent has the same extensions, and has registered their settings.
-	s.calls["settings/register"] = jsonrpc.Handle(func(context.Context, any) (struct{}, error) { return struct{}{}, nil })
 	attachRun(s, run)
 	return s, plans
 }

@@ -8,9 +8,11 @@ import {
 	type AgentSessionEvent,
 	createAgentSession,
 	createCodemodeExtension,
+	createEventBus,
 	createMcpExtension,
 	createToolSearchExtension,
 	DefaultResourceLoader,
+	type EventBus,
 	type ExtensionAPI,
 	type ExtensionContext,
 	type ExtensionFactory,
@@ -24,6 +26,7 @@ import {
 import { type Connect, Host } from "./host.ts";
 import type { AttachParts, Parts } from "./parts.ts";
 import { describe, type Handler, type Message, Peer } from "./rpc.ts";
+import { Stores } from "./settings.ts";
 import { attachChild, bridgeName, type Choice, childUI, type Spec } from "./subagents-child.ts";
 import { fromCommandLine } from "./subagents-describe.ts";
 
@@ -129,7 +132,11 @@ class Child {
 
 	private async create(ctx: ExtensionContext, spec: Spec, parts: Parts): Promise<AgentSession | undefined> {
 		const settingsManager = SettingsManager.create(ctx.cwd, getAgentDir(), { projectTrusted: spec.trusted });
-		const resourceLoader = await loadResources(ctx.cwd, settingsManager, spec, (pi) => this.attach(pi, spec, parts));
+		// Pi runs our factory after the extensions', and those ask for their stores as they load.
+		const events = createEventBus();
+		const stores = parts.settings && new Stores(events, this.parent.host.binary, parts.settings);
+		const bridge: ExtensionFactory = (pi) => this.attach(pi, spec, parts, stores);
+		const resourceLoader = await loadResources(ctx.cwd, settingsManager, spec, events, bridge);
 		const { errors, runtime } = resourceLoader.getExtensions();
 		for (const { path, error } of errors) this.fail(extensionFailed(path, error));
 		if (this.stopping.signal.aborted) return undefined;
@@ -152,15 +159,16 @@ class Child {
 	}
 
 	/** The bridge as this session's extension. */
-	private attach(pi: ExtensionAPI, spec: Spec, parts: Parts): void {
+	private attach(pi: ExtensionAPI, spec: Spec, parts: Parts, stores: Stores | undefined): void {
 		const connect: Connect = (handlers) => {
 			for (const [method, handler] of handlers) this.handlers.set(method, handler);
 			return { peer: this.peer, ended: new Promise(() => {}), close: async () => {} };
 		};
 		const host = new Host(pi, this.parent.host.binary, connect);
 		host.tell = (text, level) => this.parent.host.tell(text, level);
-		this.parent.attachParts(pi, host, parts);
 		if (spec.activateAll && spec.mcp && !parts.gateway) pi.on("before_agent_start", () => awaitServers(pi));
+		stores?.attach(pi, host);
+		this.parent.attachParts(pi, host, { ...parts, settings: undefined });
 		attachChild(pi, this.peer, spec, async (ctx, choice) => {
 			await this.session?.setModel(findModel(ctx, choice));
 			this.session?.setThinkingLevel(choice.thinking);
@@ -278,12 +286,19 @@ function findModel(ctx: ExtensionContext, { provider, model: id }: Choice) {
 }
 
 /** Loads what the parent has in its project, with the bridge as the first extension. */
-async function loadResources(project: string, settingsManager: SettingsManager, spec: Spec, bridge: ExtensionFactory) {
+async function loadResources(
+	project: string,
+	settingsManager: SettingsManager,
+	spec: Spec,
+	eventBus: EventBus,
+	bridge: ExtensionFactory,
+) {
 	const flags = parseArgs(process.argv.slice(2));
 	const builtIn = { builtin: true, replaceable: true } as const;
 	// A child has no screen, and nobody types slash commands to it.
 	const common = { agentDir: getAgentDir(), noExtensions: true, noThemes: true, noPromptTemplates: true };
 	const extensions = {
+		eventBus,
 		additionalExtensionPaths: spec.extensions,
 		disabledBuiltinExtensions: spec.mcp ? [] : ["mcp"],
 		extensionFactories: [
