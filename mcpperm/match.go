@@ -89,7 +89,8 @@ func (c *call) spell() {
 	if c.targets != nil {
 		return
 	}
-	c.targets = append(c.operation.targets().targets, everyCall)
+	c.targets = c.operation.targets().targets
+	c.targets = append(c.targets, everyCall)
 	t := c.tool
 	if t.Server == "" {
 		return

@@ -66,18 +66,10 @@ func (set ruleSet) deniesAllOf(server string) bool {
 func (c *Config) inherit(d *draft, definition entry, entries []entry, files []*file) {
 	// pi-mcp-adapter merges a name's entries key by key.
 	if slices.Contains(c.imports, adapter) && c.adapterReads(definition.file) {
-		for _, e := range entries {
+		untrusted := entriesByName(slices.DeleteFunc(slices.Clone(files), c.counts))[d.Name]
+		for _, e := range slices.Concat(entries, untrusted) {
 			if e.file != definition.file && c.adapterReads(e.file) {
 				c.inheritEntry(d, definition, e)
-			}
-		}
-		for _, f := range files {
-			if !c.counts(f) && c.adapterReads(f) {
-				for _, v := range f.entries {
-					if v.Key == d.Name {
-						c.inheritEntry(d, definition, entry{Value: v, file: f})
-					}
-				}
 			}
 		}
 	}
