@@ -87,7 +87,14 @@ class Gate {
 		request.claim(async () => {
 			const { serverName: server, originalToolName: tool, origin } = request;
 			const described = adapterTool(request, () => this.pi.getAllTools());
-			const call: GatedCall = { route: "adapter", server, tool, arguments: request.args ?? {}, ...described, ...this.around(request) };
+			const call: GatedCall = {
+				route: "adapter",
+				server,
+				tool,
+				arguments: request.args ?? {},
+				...described,
+				...this.around(request),
+			};
 			const { refusal, asked } = await this.authorize(call, request.signal);
 			if (refusal && origin !== "iframe") this.refusals.push({ server, tool, origin, text: refusal });
 			if (refusal) return "deny";
