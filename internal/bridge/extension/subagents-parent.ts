@@ -42,6 +42,11 @@ export class Runner {
 		return this.opening !== undefined && !this.closed;
 	}
 
+	/** The status comes at intervals, and the host may die before the next. */
+	noteStart(): void {
+		this.status = { ...this.status, active: true };
+	}
+
 	async request<Result>(method: string, params?: unknown, signal?: AbortSignal): Promise<Result> {
 		this.opening ??= this.host.request("subagents/open", this.sessionId);
 		await this.opening;
@@ -106,7 +111,10 @@ export function attachParent(pi: ExtensionAPI, host: Host, ctx: ExtensionContext
 		if (aborted && runner.isOpen) await runner.attempt("interrupt");
 	});
 	attachNotifications(pi, runner);
-	host.on("subagents/event", ({ name, data }: { name: string; data: object }) => pi.events.emit(name, data));
+	host.on("subagents/event", ({ name, data }: { name: string; data: object }) => {
+		if (name === "subagents:started" || name === "subagents:resuming") runner.noteStart();
+		pi.events.emit(name, data);
+	});
 	host.on("subagents/charge", (charge: Omit<Parameters<ExtensionAPI["appendUsage"]>[0], "kind">) =>
 		pi.appendUsage({ kind: "subagent", ...charge }),
 	);
