@@ -145,22 +145,24 @@ func listTool(view authz.View, t *catalog.Tool) listedTool {
 
 func (a *app) printTools(g *gateway.Gateway, caller gateway.Caller, tools []*catalog.Tool) error {
 	view := g.Authorizer().View(caller.Caller)
-	listed := make([]listedTool, len(tools))
+	if a.json {
+		listed := make([]listedTool, len(tools))
+		for i, t := range tools {
+			listed[i] = listTool(view, t)
+		}
+		return a.printJSON(listed)
+	}
+	if len(tools) == 0 {
+		a.note("no tools")
+		return nil
+	}
 	rows := [][]string{{"NAME", "SERVER", "OFFERED", "DECISION", "HINT", "DESCRIPTION"}}
-	for i, t := range tools {
-		listed[i] = listTool(view, t)
+	for _, t := range tools {
 		offered := "by search"
 		if t.Direct {
 			offered = "direct"
 		}
 		rows = append(rows, []string{t.Name, t.Server.Name, offered, view.Summary(t.Identity()), names.DescribeHints(t.Hints), printable.FirstLine(t.Description, 60)})
-	}
-	switch {
-	case a.json:
-		return a.printJSON(listed)
-	case len(tools) == 0:
-		a.note("no tools")
-		return nil
 	}
 	return a.printTable(rows)
 }

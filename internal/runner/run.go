@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -246,14 +247,16 @@ func (run *Run) charge(spender gjson.Result) {
 
 // refusal matches the errors by which a provider withholds a model. Pi reports
 // the status only within the text, and Bedrock's by a name.
-var refusal = regexp.MustCompile(`^\D{0,80}\b(403|404|429)\b|"(code|status)\\?": ?(403|404|429)\b|AccessDenied|ResourceNotFound|Throttling`)
+var refusal = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\D{0,80}\b(403|404|429)\b|"(code|status)\\?": ?(403|404|429)\b|AccessDenied|ResourceNotFound|Throttling`)
+})
 
 // Fallback is for a session whose request has failed, after Pi's retries. If the
 // provider refused a routed model outright, it returns the parent's to go on with.
 func (run *Run) Fallback() (next *Choice) {
 	run.change(func(c *child) {
 		route := run.plan.fallback
-		if route == nil || run.answered || run.fellBack || !refusal.MatchString(run.last.failure) {
+		if route == nil || run.answered || run.fellBack || !refusal().MatchString(run.last.failure) {
 			return
 		}
 		why := fmt.Sprintf("the provider refused %s (%s), so the subagent runs on the parent's model", c.Model, printable.FirstLine(run.last.failure, longestDetail))

@@ -19,9 +19,8 @@ import (
 // Resolve finds the tool that goes by a name: SERVER:TOOL, an alias from
 // [Gateway.Tools], or any other spelling. It may have to list a server.
 func (g *Gateway) Resolve(ctx context.Context, caller Caller, name string) (Target, error) {
-	servers := g.Config().Spellings
 	if strings.Contains(name, ":") {
-		t, _ := servers.Split(name)
+		t, _ := g.Config().Spellings.Split(name)
 		return Target{t.Server, t.Name}, nil
 	}
 	unprefixed := func(s *pool.Server) bool { return s.Definition().Prefix == "" }
@@ -32,6 +31,7 @@ func (g *Gateway) Resolve(ctx context.Context, caller Caller, name string) (Targ
 	if target, ok := g.refusedUnder(caller, name); ok && t == nil {
 		return target, nil
 	}
+	servers := g.Config().Spellings
 	guess := servers.Guess(name)
 	candidates := slices.DeleteFunc(g.reachable(caller), func(s *pool.Server) bool {
 		return !servers.MayHaveAlias(s.Name(), name) && s.Name() != guess.Server

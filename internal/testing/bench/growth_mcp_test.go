@@ -58,8 +58,9 @@ func homeWithServers(b *testing.B, count int) *testbed.Home {
 func commandCPU(b *testing.B, home *testbed.Home, line, want string) sampler {
 	return func() time.Duration {
 		cmd := home.Product(strings.Fields(line)...)
-		if out := home.Must(cmd); !strings.Contains(out, want) {
-			b.Fatalf("%s printed %.500q", line, out)
+		// doctor exits with 1 for the rules that match no tool.
+		if result := home.Try(cmd); result.Status > 1 || !strings.Contains(result.Stdout, want) {
+			b.Fatalf("%s printed %.500q", line, result.Stdout+result.Stderr)
 		}
 		return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	}
@@ -146,7 +147,7 @@ func BenchmarkMCPGrowth(b *testing.B) {
 		{"mcp rules", "", "server4:drop_1"},
 		{"mcp allow", "server4:echo", "Saved"},
 		{"mcp stats", "", "server4:tool_99"},
-		{"doctor", "", ""},
+		{"doctor", "", "matches no tool"},
 	} {
 		line, want := command[0]+" "+command[1], command[2]
 		grows("`"+command[0]+"`", commandCPU(b, large, line, want), commandCPU(b, usual, line, want))
