@@ -83,7 +83,7 @@ cat /dev/zero >filler 2>/dev/null
 "$0" set a k new; echo "set $?"
 "$0" unset a k; echo "unset $?"
 "$0" mcp allow db; echo "allow $?"
-"$0" install; echo "install $?"
+"$0" install >/dev/null; echo "install $?"
 "$0" get a k
 rm filler
 diff -r "$HOME/before" . | grep -v '^Only in ./extensions: extension-settings$'
