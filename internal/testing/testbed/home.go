@@ -30,7 +30,10 @@ func NewHome(t testing.TB) *Home {
 	// Not t.TempDir: its long names leave no room for a socket's.
 	dir, err := os.MkdirTemp("", "home")
 	check(t, err)
-	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
+	t.Cleanup(func() {
+		// A host whose Pi has just been killed may still be saving its files.
+		Eventually(t, dir+" can be removed", func() bool { return os.RemoveAll(dir) == nil })
+	})
 	dir, err = filepath.EvalSymlinks(dir)
 	check(t, err)
 	h := &Home{Dir: dir, Agent: filepath.Join(dir, ".pi", "agent"), Project: filepath.Join(dir, "project"), t: t}
