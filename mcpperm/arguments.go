@@ -85,7 +85,10 @@ func (v *argumentValues) add(name string, value gjson.Result, depth int, derived
 			v.values = append(v.values, nested.values...)
 		}
 	case value.Type == gjson.Number:
-		v.values = append(v.values, argumentValue{name, value.Raw, derived}, argumentValue{name, strconv.FormatFloat(value.Num, 'f', -1, 64), true})
+		v.values = append(v.values, argumentValue{name, value.Raw, derived})
+		if plain := strconv.FormatFloat(value.Num, 'f', -1, 64); plain != value.Raw {
+			v.values = append(v.values, argumentValue{name, plain, true})
+		}
 	case value.IsBool():
 		v.values = append(v.values, argumentValue{name, value.Raw, derived})
 	}
@@ -94,10 +97,11 @@ func (v *argumentValues) add(name string, value gjson.Result, depth int, derived
 func (v *argumentValues) addMembers(name string, object gjson.Result, depth int, derived bool) {
 	seen := map[string]bool{}
 	for key, value := range rawjson.Members(object) {
-		if seen[foldCase(key)] {
+		folded := foldCase(key)
+		if seen[folded] {
 			v.fault = fmt.Sprintf("the key %.100q is repeated in the arguments", key)
 		}
-		seen[foldCase(key)] = true
+		seen[folded] = true
 		if depth > 0 {
 			v.values = append(v.values, argumentValue{name, key, true})
 			key = printable.Truncate(name, maxPattern) + "." + key
@@ -135,7 +139,7 @@ func (a *arguments) match(name, glob string) match {
 	// Some servers read keys in any case, so values under those must match too.
 	foldedName, found, all, possible := foldCase(name), false, true, false
 	for _, v := range a.read().values {
-		if !selects(foldedName, foldCase(v.name)) {
+		if name != "*" && !selects(foldedName, foldCase(v.name)) {
 			continue
 		}
 		exact := all && !v.derived && exactly(v.text)

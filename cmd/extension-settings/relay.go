@@ -7,5 +7,5 @@ import "runtime"
 // It takes a fifth off a small call.
 func (a *app) tuneForRelay() (restore func()) {
 	runtime.GOMAXPROCS(1)
-	return a.pollStreams()
+	return a.pollInput()
 }

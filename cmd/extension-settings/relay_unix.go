@@ -8,27 +8,21 @@ import (
 	"syscall"
 )
 
-// pollStreams hands stdin and stdout to the runtime's poller, if both are pipes
-// or sockets. It does both or neither, since they may be one socket.
-func (a *app) pollStreams() (restore func()) {
-	if !isPipe(a.stdin) || !isPipe(a.stdout) {
+// pollInput hands stdin to the runtime's poller, if it is a pipe or a socket.
+// Stdout stays out of it, or each read at its other end would wake this process.
+// So nothing is done where the two are one socket, which has one mode for both.
+func (a *app) pollInput() (restore func()) {
+	in, out := statOf(a.stdin), statOf(a.stdout)
+	if in == nil || out == nil || in.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 || os.SameFile(in, out) {
 		return func() {}
 	}
-	setNonblock := func(on bool) {
-		// A stream on which this fails works as it did.
-		_ = syscall.SetNonblock(syscall.Stdin, on)
-		_ = syscall.SetNonblock(syscall.Stdout, on)
-	}
-	setNonblock(true)
-	a.stdin, a.stdout = os.NewFile(uintptr(syscall.Stdin), "stdin"), os.NewFile(uintptr(syscall.Stdout), "stdout")
-	return func() { setNonblock(false) }
+	_ = syscall.SetNonblock(syscall.Stdin, true) // If this fails, stdin works as it did.
+	a.stdin = os.NewFile(uintptr(syscall.Stdin), "stdin")
+	return func() { _ = syscall.SetNonblock(syscall.Stdin, false) }
 }
 
-func isPipe(stream any) bool {
-	file, ok := stream.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
+func statOf(stream any) fs.FileInfo {
+	file, _ := stream.(*os.File)
+	info, _ := file.Stat()
+	return info
 }

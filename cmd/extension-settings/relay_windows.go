@@ -1,4 +1,4 @@
 package main
 
-// pollStreams does nothing: a pipe that was not made for it cannot be polled.
-func (*app) pollStreams() (restore func()) { return func() {} }
+// pollInput does nothing: a pipe that was not made for it cannot be polled.
+func (*app) pollInput() (restore func()) { return func() {} }

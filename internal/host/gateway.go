@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"sync"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/extensionsettings/extension-settings/internal/broadcast"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
@@ -14,6 +16,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/pitools"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/prompt/form"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // gatewayPart routes to the one gateway of a Pi and its subagents.
@@ -182,32 +185,51 @@ func (s *gatewaySession) explain(_ context.Context, params explainParams) (strin
 
 type callParams struct {
 	callContext
-	gateway.Target
-	ID        string          `json:"id"`
-	Arguments json.RawMessage `json:"arguments"`
-	// ForScript says that another tool calls, and gets the result as it came.
-	ForScript bool `json:"forScript"`
-	// Proxy says that the model calls through CallTool.
-	Proxy bool `json:"proxy"`
+	gateway.Call
+	// id is that of the call in Pi.
+	id string
+	// forScript says that another tool calls, and gets the result as it came.
+	forScript bool
+}
+
+// parseCallParams does without encoding/json, which would scan the arguments twice and copy them.
+func parseCallParams(raw json.RawMessage) (params callParams) {
+	for key, value := range rawjson.Members(gjson.Parse(rawjson.String(raw))) {
+		switch key {
+		case "agents":
+			for _, agent := range value.ForEach {
+				params.Agents = append(params.Agents, agent.Str)
+			}
+		case "confirmed":
+			params.Confirmed = value.Bool()
+		case "server":
+			params.Server = value.Str
+		case "tool":
+			params.Tool = value.Str
+		case "arguments":
+			params.Arguments = rawjson.Bytes(value.Raw)
+		case "proxy":
+			params.Proxy = value.Bool()
+		case "id":
+			params.id = value.Str
+		case "forScript":
+			params.forScript = value.Bool()
+		}
+	}
+	return params
 }
 
 // call answers with MCP's result for a script, and with Pi's for a model.
 func (s *gatewaySession) call(ctx context.Context, request *jsonrpc.Request) (json.RawMessage, error) {
-	var params callParams
-	if err := json.Unmarshal(request.Params, &params); err != nil {
-		return nil, err
+	params := parseCallParams(request.Params)
+	params.Defer = request.Defer // The host outlives even a Pi that is killed.
+	params.Progress = func(progress json.RawMessage) {
+		_ = jsonrpc.Notify(ctx, s.conn, "gateway/progress", map[string]string{"id": params.id, "text": gateway.ProgressText(progress)})
 	}
 	tools := s.tools(params.callContext)
-	answer, err := tools.Gateway.Call(ctx, tools.Caller, gateway.Call{
-		Proxy:     params.Proxy,
-		Target:    params.Target,
-		Arguments: params.Arguments,
-		Progress: func(progress json.RawMessage) {
-			_ = jsonrpc.Notify(ctx, s.conn, "gateway/progress", map[string]string{"id": params.ID, "text": gateway.ProgressText(progress)})
-		},
-	})
+	answer, err := tools.Gateway.Call(ctx, tools.Caller, params.Call)
 	s.explainRefusal(err)
-	if params.ForScript {
+	if params.forScript {
 		return answer.Raw, err
 	}
 	return pitools.ForModel(tools.Gateway, answer, err), nil

@@ -121,6 +121,27 @@ func TestCancellationReachesTheHandler(t *testing.T) {
 	})
 }
 
+func TestDeferredWorkFollowsTheAnswerAndIsDoneWithoutOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		done := make(chan string)
+		c := pair(t, Options{Calls: map[string]Handler{
+			"m": func(_ context.Context, r *Request) (json.RawMessage, error) {
+				r.Defer(func() { done <- string(r.Params) })
+				time.Sleep(time.Minute)
+				return nil, nil
+			},
+		}})
+		for params, patience := range map[string]time.Duration{`"answered"`: time.Hour, `"cancelled"`: time.Second} {
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			_, err := c.Call(ctx, "m", []byte(params))
+			cancel()
+			if (err == nil) != (params == `"answered"`) || <-done != params {
+				t.Errorf("the call that was %s ended with %v", params, err)
+			}
+		}
+	})
+}
+
 func TestACallToAPeerThatDoesNotReadEndsAndLeavesWholeLines(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, r, _ := wire(t, Options{})
@@ -213,12 +234,10 @@ func TestTheEndOfInputFailsCalls(t *testing.T) {
 func TestHandlersLingerAfterTheEndOfInput(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
-		var c *Conn
 		in := `{"jsonrpc":"2.0","id":1,"method":"slow"}` + "\n" + `{"jsonrpc":"2.0","id":2,"method":"hang"}`
-		c = New(strings.NewReader(in), &out, Options{Linger: time.Minute, Calls: map[string]Handler{
-			"slow": func(ctx context.Context, r *Request) (json.RawMessage, error) {
+		c := New(strings.NewReader(in), &out, Options{Linger: time.Minute, Calls: map[string]Handler{
+			"slow": func(ctx context.Context, _ *Request) (json.RawMessage, error) {
 				time.Sleep(time.Second)
-				r.Then(func() { _ = c.Notify(ctx, "after", nil) })
 				return nil, ctx.Err()
 			},
 			"hang": func(ctx context.Context, _ *Request) (json.RawMessage, error) { <-ctx.Done(); return nil, nil },
@@ -226,7 +245,7 @@ func TestHandlersLingerAfterTheEndOfInput(t *testing.T) {
 		if err := c.Run(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		expectLines(t, strings.NewReader(out.String()), `{"jsonrpc":"2.0","id":1,"result":null}`, `{"jsonrpc":"2.0","method":"after"}`)
+		expectLines(t, strings.NewReader(out.String()), `{"jsonrpc":"2.0","id":1,"result":null}`)
 	})
 }
 

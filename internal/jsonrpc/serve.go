@@ -22,14 +22,15 @@ type Request struct {
 
 	id     json.RawMessage
 	cancel context.CancelCauseFunc
-	then   func()
+	after  func()
 }
 
 // ID returns the call's id as the peer wrote it.
 func (r *Request) ID() json.RawMessage { return r.id }
 
-// Then has f run after the answer is sent, for a notification that must follow it.
-func (r *Request) Then(f func()) { r.then = f }
+// Defer lets a handler put off one piece of work that its answer need not wait for.
+// The work is done even if no answer could be sent, and [Conn.Run] waits for it.
+func (r *Request) Defer(work func()) { r.after = work }
 
 // errWithdrawn is the cause of a handler's context when the peer cancels.
 var errWithdrawn = withdrawn{}
@@ -76,11 +77,11 @@ func (c *Conn) serve(ctx context.Context, request *Request, fault error) {
 	if err != nil {
 		reply.Body, reply.Failed = encodeError(err), true
 	}
-	if errors.Is(context.Cause(ctx), errWithdrawn) {
-		return
+	if !errors.Is(context.Cause(ctx), errWithdrawn) {
+		_ = c.send(c.serving, reply) // It fails only if the peer has gone.
 	}
-	if c.send(c.serving, reply) == nil && request.then != nil {
-		request.then()
+	if request.after != nil {
+		request.after()
 	}
 }
 

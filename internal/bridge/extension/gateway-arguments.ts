@@ -5,10 +5,10 @@ type Schema = Record<string, unknown>;
 
 /** Returns args with each string of JSON parsed, where the schema wants what it holds and takes no string. */
 export function parseQuotedJSON(schema: object, args: unknown): unknown {
-	if (!isObject(args) || !isObject(schema)) return args;
+	if (!isObject(args) || !isObject(schema) || !Object.values(args).some(mayBeJSON)) return args;
 	const properties = isObject(schema.properties) ? schema.properties : {};
 	const entries = Object.entries(args).map(([name, value]) => {
-		if (typeof value !== "string" || !/^\s*[[{]/.test(value)) return [name, value];
+		if (!mayBeJSON(value)) return [name, value];
 		const types = typesOf(schema, properties[name], new Set());
 		try {
 			const parsed: unknown = types.includes("string") ? value : JSON.parse(value);
@@ -18,6 +18,10 @@ export function parseQuotedJSON(schema: object, args: unknown): unknown {
 		}
 	});
 	return Object.fromEntries(entries);
+}
+
+function mayBeJSON(value: unknown): value is string {
+	return typeof value === "string" && /^\s*[[{]/.test(value);
 }
 
 function typesOf(root: Schema, schema: unknown, seen: Set<unknown>): unknown[] {

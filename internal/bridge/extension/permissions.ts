@@ -32,7 +32,6 @@ interface Verdict {
 export function attachPermissions(pi: ExtensionAPI, host: Host, _plan: PermissionsPlan): void {
 	const gate = new Gate(pi, host, consentOf(pi, host));
 	pi.on("tool_call", (event, ctx) => gate.beforeCall(event, ctx));
-	pi.on("tool_result", (event, ctx) => gate.beforeResult(event, ctx));
 	pi.on("tool_execution_end", ({ toolCallId }) => gate.forget(toolCallId));
 	pi.events.on("pi-mcp-adapter:tool-approval-request", (data) => gate.claim(data as ApprovalRequest));
 }
@@ -46,6 +45,7 @@ class Gate {
 	private readonly deferred = new Map<string, GatedCall>();
 	/** Why the adapter's calls were refused, which it has no way to pass on. */
 	private refusals: { server: string; tool: string; origin: string; text: string }[] = [];
+	private watchesResults = false;
 
 	constructor(
 		private readonly pi: ExtensionAPI,
@@ -66,11 +66,20 @@ class Gate {
 		if (route.route === "proxy") call.deferrable = this.consent.mayAsk(ctx);
 		if (route.route === "piResource") call.servers = serversOf(this.pi.getAllTools(), this.pi.getMcpServers());
 		const verdict = await this.authorize(call, ctx.signal);
-		if (verdict.deferred) this.deferred.set(toolCallId, call);
+		if (verdict.deferred) {
+			this.watchResults();
+			this.deferred.set(toolCallId, call);
+		}
 		return verdict.refusal ? { block: true, reason: verdict.refusal } : undefined;
 	}
 
-	async beforeResult(event: ToolResultEvent, ctx: ExtensionContext): Promise<ToolResultEventResult | undefined> {
+	/** Pi does more for every result once any extension wants them, and only the adapter's matter here. */
+	private watchResults(): void {
+		if (!this.watchesResults) this.pi.on("tool_result", (event, ctx) => this.beforeResult(event, ctx));
+		this.watchesResults = true;
+	}
+
+	private async beforeResult(event: ToolResultEvent, ctx: ExtensionContext): Promise<ToolResultEventResult | undefined> {
 		const call = this.deferred.get(event.toolCallId);
 		if (!call) return this.explainRefusals(event);
 		const callContext = this.consent.after(ctx, event.toolCallId, event.toolName);
@@ -96,7 +105,10 @@ class Gate {
 				...this.around(request),
 			};
 			const { refusal, asked } = await this.authorize(call, request.signal);
-			if (refusal && origin !== "iframe") this.refusals.push({ server, tool, origin, text: refusal });
+			if (refusal && origin !== "iframe") {
+				this.watchResults();
+				this.refusals.push({ server, tool, origin, text: refusal });
+			}
 			if (refusal) return "deny";
 			// Abstaining leaves the adapter its own approveTools.
 			return asked ? "allow_once" : "abstain";

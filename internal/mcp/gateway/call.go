@@ -52,6 +52,9 @@ type Call struct {
 	Proxy bool
 	// Progress, if set, receives the params of each notifications/progress.
 	Progress func(params json.RawMessage)
+	// Defer, if set, gets the logging and counting of the call, and must run that.
+	// It lets a caller that is sure to live on pass the result on first.
+	Defer func(work func())
 }
 
 // A Result is what a server answered.
@@ -127,17 +130,29 @@ func (g *Gateway) Call(ctx context.Context, caller Caller, call Call) (Result, e
 		return Result{}, err
 	}
 	outcome = outcomeOf(ctx, answer.Raw, err, outcome)
-	granted.permit.Finish(outcome)
+	if call.Defer == nil {
+		current.record(call, granted.permit, outcome)
+	} else {
+		call.Defer(func() { current.record(call, granted.permit, outcome) })
+	}
 	if outcome == authz.NoSuchTool {
 		return Result{}, err
+	}
+	answer.toon, answer.reader = s.Definition().TOON, g.readerOfLinks(caller, s, answer.Raw)
+	return answer, s.Explain(err)
+}
+
+// record logs a call that has ended, and counts it if its tool exists.
+func (s *setup) record(call Call, permit *authz.Permit, outcome authz.Outcome) {
+	permit.Finish(outcome)
+	if outcome == authz.NoSuchTool {
+		return
 	}
 	counted := stats.Call{Server: call.Server, Tool: call.Tool, Proxy: call.Proxy}
 	if outcome != authz.Succeeded {
 		counted.ErrorCode = string(outcome)
 	}
-	current.stats.Record(counted)
-	answer.toon, answer.reader = s.Definition().TOON, g.readerOfLinks(caller, s, answer.Raw)
-	return answer, s.Explain(err)
+	s.stats.Record(counted)
 }
 
 // A grant is what has been authorized for one call so far.
@@ -236,8 +251,8 @@ func (g *Gateway) identify(call Call) authz.Call {
 	}
 	request.Tool, request.Description = g.identity(s, listing, call.Tool), definition.Description
 	request.Arguments = schema.Repair(definition.Input, call.Arguments)
-	if uri := uriIn(call.Arguments); definition.ReadsAnyResource && uri != "" {
-		request.Arguments = readArguments(uri)
+	if definition.ReadsAnyResource && uriIn(call.Arguments) != "" {
+		request.Arguments = readArguments(uriIn(call.Arguments))
 	}
 	return request
 }

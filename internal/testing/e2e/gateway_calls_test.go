@@ -71,6 +71,10 @@ func TestGatewayResultsReachTheModel(t *testing.T) {
 	if calls := gjson.Get(u.Read("project/.pi/mcp-tool-stats.json"), "servers.fake.directCalls").Int(); calls != 4 {
 		t.Errorf("%d calls were counted at exit, want 4", calls)
 	}
+	logged := gjson.Parse(u.Run("mcp", "log", "--json"))
+	if logged.Get("#").Int() != 5 || logged.Get(`#(tool=="fail").outcome`).Str != "tool_error" {
+		t.Errorf("the log has %s", logged.Raw)
+	}
 }
 
 func TestGatewayPassesProgressAndCancellation(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 // as a string of JSON parsed, where the schema takes no string. Models often do
 // that. All other bytes stay. The schema is one from [Input].
 //
-// The bridge's mcp-arguments.ts has the same rule, since Pi checks arguments first.
+// The bridge's gateway-arguments.ts has the same rule, since Pi checks arguments first.
 func Repair(schema, arguments json.RawMessage) json.RawMessage {
 	text := rawjson.String(arguments)
 	if !strings.Contains(text, `"[`) && !strings.Contains(text, `"{`) {
