@@ -3,7 +3,6 @@ package mcpperm
 import (
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
@@ -103,21 +102,6 @@ func (c *call) spell() {
 		c.bareNames = append(c.bareNames, names.Forms(name)...)
 		c.spellings = append(c.spellings, names.Tool{Server: t.Server, Name: name, Alias: t.Alias}.Spellings(c.servers)...)
 	}
-}
-
-// words returns every word of the call's names. Spellings only join these.
-func (c *call) words() []string {
-	words := append(make([]string, 0, 16), everyCall, "server", strings.TrimPrefix(string(c.mode), "mcp_"))
-	for _, name := range [...]string{c.tool.Server, c.tool.Name, c.tool.AdapterName(), c.tool.Alias, c.query, c.reference} {
-		words = names.Words(words, name)
-	}
-	if c.tool.MayBeShortened() { // Then a word may have been cut.
-		c.spell()
-		for _, name := range c.spellings {
-			words = names.Words(words, name)
-		}
-	}
-	return words
 }
 
 // match says how surely a rule is about the call.
@@ -233,54 +217,4 @@ func (c *call) sanitizeAll(list []string) []string {
 func namesAnother(servers *names.Servers, pattern, server string) bool {
 	owner, _ := servers.Owner(pattern)
 	return owner != "" && owner != server
-}
-
-// An index finds the rules that may match without trying each. A whole word of
-// a pattern is a word of every name that matches it, however that was sanitized,
-// so each rule is filed under the word that the fewest others have.
-type index struct {
-	matchers []*matcher
-	byWord   map[string][]int
-	words    [][]string // of each rule
-	// unfiled are the rules that have no whole word, like "*" and "del*".
-	unfiled []int
-
-	exceptions atomic.Pointer[exceptions] // for the servers last asked about
-}
-
-func newIndex(rules []Rule) *index {
-	x := &index{byWord: map[string][]int{}}
-	words, frequency := make([][]string, len(rules)), map[string]int{}
-	x.words = words
-	for i := range rules {
-		x.matchers = append(x.matchers, newMatcher(&rules[i]))
-		words[i] = names.WholeWords(x.matchers[i].cleaned)
-		for _, word := range words[i] {
-			frequency[word]++
-		}
-	}
-	for i, m := range x.matchers {
-		if len(words[i]) == 0 || m.cleaned != m.pattern || names.EndsInHash(m.cleaned) {
-			x.unfiled = append(x.unfiled, i)
-			continue
-		}
-		rarest := slices.MinFunc(words[i], func(a, b string) int { return frequency[a] - frequency[b] })
-		x.byWord[rarest] = append(x.byWord[rarest], i)
-	}
-	return x
-}
-
-// candidates returns the positions of the rules that may match, in order.
-func (x *index) candidates(words []string) []int {
-	found := append(make([]int, 0, len(x.unfiled)+16), x.unfiled...)
-	lacks := func(word string) bool { return !slices.Contains(words, word) }
-	for _, word := range words {
-		for _, i := range x.byWord[word] {
-			if !slices.ContainsFunc(x.words[i], lacks) {
-				found = append(found, i)
-			}
-		}
-	}
-	slices.Sort(found)
-	return slices.Compact(found)
 }

@@ -247,6 +247,9 @@ func (l *toolList) cutExtension(name string) string {
 }
 
 func (l toolList) has(t Tool) bool {
+	if len(l.names.Written()) == 0 { // Most agents write no list, and there may be thousands of tools.
+		return false
+	}
 	if l.folded[foldToolName(t.Name)] || slices.ContainsFunc(l.extensions, t.comesFrom) {
 		return true
 	}

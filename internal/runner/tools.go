@@ -128,7 +128,8 @@ func (p *plan) specifyTools(known []subagents.Tool, parent Parent) {
 	}
 }
 
-// findsTools is true of the tools through which a model reaches MCP tools that are not active.
+// findsTools is true of the tools through which a model reaches MCP tools that Pi holds but has
+// not activated. pi-mcp-adapter's "mcp" is not one: it calls the servers without Pi.
 func findsTools(tool string) bool {
 	return tool == names.SearchTool || tool == "tool_search" || tool == "codemode"
 }
