@@ -13,53 +13,56 @@ import (
 // So the rules are in a tree, each at the end of the path that its words spell.
 type index struct {
 	matchers []*matcher
-	// rulesAt has the positions of each node's rules. The root, which is node 0,
-	// has those with no whole word, like "*" and "del*".
-	rulesAt  [][]int
-	children map[edge]int
+	// root has the rules with no whole word, like "*" and "del*".
+	root branch
 
 	exceptions atomic.Pointer[exceptions] // for the servers last asked about
 }
 
-type edge struct {
-	parent int
-	word   string
+type branch struct {
+	rules  []int // their positions
+	byWord map[string]*branch
 }
 
 func newIndex(rules []Rule) *index {
-	x := &index{rulesAt: make([][]int, 1), children: make(map[edge]int, len(rules))}
+	x := &index{}
 	for i := range rules {
-		m, node := newMatcher(&rules[i]), 0
+		m, at := newMatcher(&rules[i]), &x.root
 		if m.cleaned == m.pattern && !names.EndsInHash(m.cleaned) {
 			for _, word := range names.WholeWords(m.cleaned) {
-				node = x.child(edge{node, word})
+				at = at.grow(word)
 			}
 		}
-		x.matchers, x.rulesAt[node] = append(x.matchers, m), append(x.rulesAt[node], i)
+		x.matchers, at.rules = append(x.matchers, m), append(at.rules, i)
 	}
 	return x
 }
 
-// child returns the node that e leads to, and adds it if need be.
-func (x *index) child(e edge) int {
-	if x.children[e] == 0 {
-		x.children[e], x.rulesAt = len(x.rulesAt), append(x.rulesAt, nil)
+// grow returns the branch for word, and adds it if need be.
+func (b *branch) grow(word string) *branch {
+	if b.byWord == nil {
+		b.byWord = map[string]*branch{}
 	}
-	return x.children[e]
+	if b.byWord[word] == nil {
+		b.byWord[word] = &branch{}
+	}
+	return b.byWord[word]
 }
 
 // candidates returns the positions of the rules that may match, in order. No word may be repeated.
 func (x *index) candidates(words []string) []int {
-	found := make([]int, 0, 16)
-	for nodes := append(make([]int, 0, 16), 0); len(nodes) > 0; nodes = nodes[1:] {
-		found = append(found, x.rulesAt[nodes[0]]...)
-		for _, word := range words {
-			if child := x.children[edge{nodes[0], word}]; child != 0 {
-				nodes = append(nodes, child)
-			}
+	found := x.root.appendRules(make([]int, 0, 16), words)
+	slices.Sort(found)
+	return found
+}
+
+func (b *branch) appendRules(found []int, words []string) []int {
+	found = append(found, b.rules...)
+	for _, word := range words {
+		if next := b.byWord[word]; next != nil {
+			found = next.appendRules(found, words)
 		}
 	}
-	slices.Sort(found)
 	return found
 }
 

@@ -134,7 +134,7 @@ func AppendNew(list []string, names ...string) []string {
 	return list
 }
 
-// Sanitize replaces every character but ASCII notifications, digits and "_" with
+// Sanitize replaces every character but ASCII letters, digits and "_" with
 // "_", as Pi does in the names of its MCP tools.
 func Sanitize(name string) string { return sanitize(name, "") }
 
