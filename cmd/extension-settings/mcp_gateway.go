@@ -113,7 +113,7 @@ through the client's elicitation, or else refuses and says on stderr how to allo
 // completeFromCache completes the first argument from what is known without starting a server.
 func (a *app) completeFromCache(candidates func(*gateway.Gateway) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		offered := offers{typed: typed}
+		offered := completions{typed: typed}
 		if len(args) == 0 {
 			_ = a.withGateway(cmd.Context(), func(_ context.Context, g *gateway.Gateway) error {
 				for _, word := range candidates(g) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
 
@@ -28,7 +27,7 @@ func (a *app) completeUpTo(count int, args []string, typed string) ([]string, co
 	if err != nil || len(args) >= count {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	snapshot, offered := settings.Read(), offers{typed: typed}
+	snapshot, offered := settings.Read(), completions{typed: typed}
 	switch len(args) {
 	case 0:
 		for _, extension := range snapshot.Extensions() {
@@ -44,49 +43,31 @@ func (a *app) completeUpTo(count int, args []string, typed string) ([]string, co
 	return offered.words, cobra.ShellCompDirectiveNoFileComp
 }
 
-// offers are the words that complete what was typed.
-type offers struct {
-	typed string
-	words []string
-}
-
-// add leaves out what a shell would trim or run, or the terminal act on: the
-// project's file, where some of these words come from, may be a stranger's.
-func (o *offers) add(word, description string) {
-	if !strings.HasPrefix(word, o.typed) || printable.Value(word) != word || strings.ContainsAny(word, "$`") {
-		return
-	}
-	if description != "" {
-		word = cobra.CompletionWithDesc(word, printable.Line(description))
-	}
-	o.words = append(o.words, word)
-}
-
-func (o *offers) addID(setting registry.Setting) {
+func (c *completions) addID(setting registry.Setting) {
 	if setting.Definition == nil {
-		o.add(setting.ID, "")
+		c.add(setting.ID, "")
 	} else {
-		o.add(setting.ID, setting.Definition.Label)
+		c.add(setting.ID, setting.Definition.Label)
 	}
 }
 
-func (o *offers) addValues(setting registry.Setting) {
+func (c *completions) addValues(setting registry.Setting) {
 	var definition registry.Definition
 	if setting.Definition != nil {
 		definition = *setting.Definition
 	}
 	for _, value := range definition.Values {
-		o.add(value, "")
+		c.add(value, "")
 	}
-	chosen := o.typed[:strings.LastIndexByte(o.typed, ',')+1]
+	chosen := c.typed[:strings.LastIndexByte(c.typed, ',')+1]
 	for _, option := range definition.Options {
 		if !slices.Contains(registry.SplitSelection(chosen), option.ID) {
-			o.add(chosen+option.ID, option.Label)
+			c.add(chosen+option.ID, option.Label)
 		}
 	}
 	if len(definition.Values) == 0 && len(definition.Options) == 0 {
 		for _, value := range setting.Values {
-			o.add(value.Text, string(value.Origin))
+			c.add(value.Text, string(value.Origin))
 		}
 	}
 }

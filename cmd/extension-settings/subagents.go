@@ -88,7 +88,7 @@ func (a *app) roster() (*workspace.Workspace, subagents.Roster, error) {
 }
 
 func (a *app) completeAgent(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	offered := offers{typed: typed}
+	offered := completions{typed: typed}
 	if _, roster, err := a.roster(); err == nil && len(args) == 0 {
 		agents, _ := roster.List()
 		for _, agent := range agents {
