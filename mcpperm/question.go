@@ -65,9 +65,10 @@ func (e evaluation) question() Question {
 	if e.request.Agent != "" {
 		who = " for the agent " + e.request.Agent
 	}
+	shorten := e.policy.workspace.Env.ShortenHome
 	q := Question{
 		Title:    printable.Line("Allow " + e.op.String() + who + "?"),
-		Detail:   showArguments(e.request.Arguments) + e.showHints() + printable.Line("Asked because "+e.decision.Reason),
+		Detail:   showArguments(e.request.Arguments) + e.showHints() + printable.Line("Asked because "+shorten(e.decision.Reason)),
 		Options:  []Option{{Once, "Allow once"}},
 		Decision: e.decision,
 	}
@@ -86,7 +87,7 @@ func (e evaluation) question() Question {
 		}
 	}
 	if saves {
-		q.Detail += printable.Block("\n\"Always\" saves a rule in " + configFile(e.policy.workspace.Dirs, e.request.scope()).RealPath())
+		q.Detail += printable.Block("\n\"Always\" saves a rule in " + shorten(configFile(e.policy.workspace.Dirs, e.request.scope()).RealPath()))
 	}
 	// The description comes last, so that a server cannot push anything out of sight with it.
 	const longestDescription = 1000

@@ -3,7 +3,6 @@ package menu
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/settingscheck"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
 
@@ -64,9 +64,10 @@ func rule(title string, width int) string {
 }
 
 func (m *model) header(width int) []string {
-	path := fromHome(m.registry.Store().Path(m.scope))
+	env := workspace.Env(os.Environ())
+	path := env.ShortenHome(m.registry.Store().Path(m.scope))
 	if m.scope == settingsstore.Project && m.projectFile != m.registry.Store().Path(m.scope) {
-		path = "a link to " + fromHome(m.projectFile)
+		path = "a link to " + env.ShortenHome(m.projectFile)
 	}
 	lines := []string{
 		spread(bold.on("Extension settings"), m.tab(settingsstore.Global)+m.tab(settingsstore.Project), width),
@@ -83,15 +84,6 @@ func (m *model) tab(scope settingsstore.Scope) string {
 		return scopeStyle(scope).and(reversed).on("[" + string(scope) + "]")
 	}
 	return faint.on(" " + string(scope) + " ")
-}
-
-func fromHome(path string) string {
-	if home, err := os.UserHomeDir(); err == nil {
-		if inside, err := filepath.Rel(home, path); err == nil && filepath.IsLocal(inside) {
-			return filepath.Join("~", inside)
-		}
-	}
-	return path
 }
 
 // prompt returns the search and its cursor's column, or what is being edited.

@@ -56,3 +56,18 @@ func (e Env) ExpandHome(text string) string {
 	}
 	return text
 }
+
+// ShortenHome writes the home directory as ~ in each path of a text for a person.
+func (e Env) ShortenHome(text string) string {
+	home := strings.TrimRight(e.Home(), "/"+string(filepath.Separator))
+	if home == "" {
+		return text
+	}
+	text = " " + text
+	for _, before := range []string{" ", "("} {
+		for _, after := range []string{"/", string(filepath.Separator)} {
+			text = strings.ReplaceAll(text, before+home+after, before+"~"+after)
+		}
+	}
+	return text[1:]
+}

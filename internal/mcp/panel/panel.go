@@ -132,12 +132,6 @@ func (c Command) settingMenu(setting config.Setting) *menu {
 	return m
 }
 
-// shorten writes the home folder as ~ in the paths of a text.
 func (c Command) shorten(text string) string {
-	home := c.Gateway.Authorizer().Workspace().Env.ExpandHome("~/")
-	if len(home) <= len("/") {
-		return text
-	}
-	home = strings.TrimSuffix(home, "/") + "/"
-	return strings.NewReplacer(" "+home, " ~/", "("+home, "(~/").Replace(" " + text)[1:]
+	return c.Gateway.Authorizer().Workspace().Env.ShortenHome(text)
 }

@@ -27,7 +27,7 @@ type Home struct {
 // NewHome returns an empty home with an empty project.
 func NewHome(t testing.TB) *Home {
 	t.Helper()
-	// Not t.TempDir: its long names leave no room for a socket's.
+	// Not t.TempDir, which tries to remove the folder only once.
 	dir, err := os.MkdirTemp("", "home")
 	check(t, err)
 	t.Cleanup(func() {
