@@ -21,6 +21,7 @@ func (a *app) pollInput() (restore func()) {
 	return func() { _ = syscall.SetNonblock(syscall.Stdin, false) }
 }
 
+// statOf returns nil for a stream that is not a file.
 func statOf(stream any) fs.FileInfo {
 	file, _ := stream.(*os.File)
 	info, _ := file.Stat()

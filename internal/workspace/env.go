@@ -59,13 +59,13 @@ func (e Env) ExpandHome(text string) string {
 
 // ShortenHome writes the home directory as ~ in each path of a text for a person.
 func (e Env) ShortenHome(text string) string {
-	home := strings.TrimRight(e.Home(), "/"+string(filepath.Separator))
+	home := strings.TrimRight(e.Home(), `/\`)
 	if home == "" {
 		return text
 	}
 	text = " " + text
 	for _, before := range []string{" ", "("} {
-		for _, after := range []string{"/", string(filepath.Separator)} {
+		for _, after := range []string{"/", `\`} {
 			text = strings.ReplaceAll(text, before+home+after, before+"~"+after)
 		}
 	}
