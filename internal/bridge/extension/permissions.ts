@@ -79,7 +79,10 @@ class Gate {
 		this.watchesResults = true;
 	}
 
-	private async beforeResult(event: ToolResultEvent, ctx: ExtensionContext): Promise<ToolResultEventResult | undefined> {
+	private async beforeResult(
+		event: ToolResultEvent,
+		ctx: ExtensionContext,
+	): Promise<ToolResultEventResult | undefined> {
 		const call = this.deferred.get(event.toolCallId);
 		if (!call) return this.explainRefusals(event);
 		const callContext = this.consent.after(ctx, event.toolCallId, event.toolName);
