@@ -32,8 +32,9 @@ func (a *app) hostCommand() *cobra.Command {
 			defer stop()
 			ctx, release := proc.WhileParentLives(ctx)
 			defer release()
-			defer a.tuneForRelay()()
-			return host.Serve(ctx, a.agentDir, a.stdin, a.stdout)
+			in, restore := proc.TuneForRelay(a.stdin, a.stdout)
+			defer restore()
+			return host.Serve(ctx, a.agentDir, in, a.stdout)
 		},
 	}
 	cmd.Flags().BoolVar(&plan, "plan", false, "read Pi's arguments as JSON, and print what to attach")

@@ -104,9 +104,10 @@ through the client's elicitation, or else refuses and says on stderr how to allo
 		}
 		ctx, release := proc.WhileParentLives(ctx)
 		defer release()
-		defer a.tuneForRelay()()
+		in, restore := proc.TuneForRelay(a.stdin, a.stdout)
+		defer restore()
 		tell := func(text string) { a.note("%s", text) }
-		return serve.Run(ctx, g, a.stdin, a.stdout, serve.Options{Agent: caller.Agent, Tell: tell})
+		return serve.Run(ctx, g, in, a.stdout, serve.Options{Agent: caller.Agent, Tell: tell})
 	})
 }
 

@@ -5,6 +5,9 @@
 // descendants, or its job object on Windows. Only a Unix daemon survives: a
 // process that has left the group and lost its parent, as tmux and gpg-agent
 // do on purpose.
+//
+// The package also serves this process where it is the child: see
+// [WhileParentLives] and [TuneForRelay].
 package proc
 
 import (

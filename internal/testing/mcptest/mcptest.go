@@ -57,6 +57,7 @@ import (
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/proc"
 )
 
 // marker, as its first argument, makes a test binary the server.
@@ -100,7 +101,9 @@ func (s *server) serveStdio() error {
 		signal.Ignore(syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 		defer time.Sleep(time.Minute)
 	}
-	transport := jsonrpc.Stream(os.Stdin, os.Stdout)
+	in, restore := proc.TuneForRelay(os.Stdin, os.Stdout)
+	defer restore()
+	transport := jsonrpc.Stream(in, os.Stdout)
 	if s.noise {
 		fmt.Println("[boot] ready")
 		transport = noisy{transport}

@@ -1,8 +1,9 @@
 //go:build unix
 
-package main
+package proc
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"syscall"
@@ -11,14 +12,13 @@ import (
 // pollInput hands stdin to the runtime's poller, if it is a pipe or a socket.
 // Stdout stays out of it, or each read at its other end would wake this process.
 // So nothing is done where the two are one socket, which has one mode for both.
-func (a *app) pollInput() (restore func()) {
-	in, out := statOf(a.stdin), statOf(a.stdout)
+func pollInput(stdin io.Reader, stdout io.Writer) (_ io.Reader, restore func()) {
+	in, out := statOf(stdin), statOf(stdout)
 	if in == nil || out == nil || in.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 || os.SameFile(in, out) {
-		return func() {}
+		return stdin, func() {}
 	}
 	_ = syscall.SetNonblock(syscall.Stdin, true) // If this fails, stdin works as it did.
-	a.stdin = os.NewFile(uintptr(syscall.Stdin), "stdin")
-	return func() { _ = syscall.SetNonblock(syscall.Stdin, false) }
+	return os.NewFile(uintptr(syscall.Stdin), "stdin"), func() { _ = syscall.SetNonblock(syscall.Stdin, false) }
 }
 
 // statOf returns nil for a stream that is not a file.
