@@ -139,7 +139,7 @@ func (a *arguments) match(name, glob string) match {
 	// Some servers read keys in any case, so values under those must match too.
 	foldedName, found, all, possible := foldCase(name), false, true, false
 	for _, v := range a.read().values {
-		if name != "*" && !selects(foldedName, foldCase(v.name)) {
+		if !selects(foldedName, foldCase(v.name)) {
 			continue
 		}
 		exact := all && !v.derived && exactly(v.text)

@@ -30,7 +30,7 @@ func newIndex(rules []Rule) *index {
 		m, at := newMatcher(&rules[i]), &x.root
 		if m.cleaned == m.pattern && !names.EndsInHash(m.cleaned) {
 			for _, word := range names.WholeWords(m.cleaned) {
-				at = at.grow(word)
+				at = at.child(word)
 			}
 		}
 		x.matchers, at.rules = append(x.matchers, m), append(at.rules, i)
@@ -38,8 +38,8 @@ func newIndex(rules []Rule) *index {
 	return x
 }
 
-// grow returns the branch for word, and adds it if need be.
-func (b *branch) grow(word string) *branch {
+// child returns the branch for word, and adds it if need be.
+func (b *branch) child(word string) *branch {
 	if b.byWord == nil {
 		b.byWord = map[string]*branch{}
 	}

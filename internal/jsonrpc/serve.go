@@ -20,9 +20,9 @@ type Request struct {
 	Method string
 	Params json.RawMessage // nil if there are none
 
-	id     json.RawMessage
-	cancel context.CancelCauseFunc
-	after  func()
+	id       json.RawMessage
+	cancel   context.CancelCauseFunc
+	deferred func()
 }
 
 // ID returns the call's id as the peer wrote it.
@@ -30,7 +30,7 @@ func (r *Request) ID() json.RawMessage { return r.id }
 
 // Defer lets a handler put off one piece of work that its answer need not wait for.
 // The work is done even if no answer could be sent, and [Conn.Run] waits for it.
-func (r *Request) Defer(work func()) { r.after = work }
+func (r *Request) Defer(work func()) { r.deferred = work }
 
 // errWithdrawn is the cause of a handler's context when the peer cancels.
 var errWithdrawn = withdrawn{}
@@ -80,8 +80,8 @@ func (c *Conn) serve(ctx context.Context, request *Request, fault error) {
 	if !errors.Is(context.Cause(ctx), errWithdrawn) {
 		_ = c.send(c.serving, reply) // It fails only if the peer has gone.
 	}
-	if request.after != nil {
-		request.after()
+	if request.deferred != nil {
+		request.deferred()
 	}
 }
 

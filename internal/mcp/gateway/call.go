@@ -251,8 +251,11 @@ func (g *Gateway) identify(call Call) authz.Call {
 	}
 	request.Tool, request.Description = g.identity(s, listing, call.Tool), definition.Description
 	request.Arguments = schema.Repair(definition.Input, call.Arguments)
-	if definition.ReadsAnyResource && uriIn(call.Arguments) != "" {
-		request.Arguments = readArguments(uriIn(call.Arguments))
+	if !definition.ReadsAnyResource {
+		return request
+	}
+	if uri := uriIn(call.Arguments); uri != "" {
+		request.Arguments = readArguments(uri)
 	}
 	return request
 }
