@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 
 	"github.com/extensionsettings/extension-settings/adapter"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
@@ -67,9 +67,9 @@ func newFixture(t testing.TB, global, project texts) fixture {
 	home := testbed.NewHome(t)
 	options := adapter.Options{AgentDir: home.Agent, ProjectDir: home.Project}
 	a, err := adapter.Open("demo", declare, options)
-	must(t, err)
+	assert.NoError(t, err)
 	store, err := settingsstore.Open(options)
-	must(t, err)
+	assert.NoError(t, err)
 	for scope, section := range map[adapter.Scope]texts{adapter.Global: global, adapter.Project: project} {
 		if section != nil {
 			home.Write(a.Path(scope), map[string]texts{"demo": section})
@@ -84,20 +84,6 @@ func (f fixture) stored(scope adapter.Scope) texts {
 		all[id], _ = layer.Get("demo", id)
 	}
 	return all
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
 }
 
 func messages(problems []adapter.Problem) []string {
@@ -159,10 +145,10 @@ func TestLoading(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			loaded, want := newFixture(t, c.global, c.project).Load(), defaults()
 			c.want(&want)
-			equal(t, loaded.Values, want)
-			equal(t, messages(loaded.Problems), c.problems)
+			assert.Equal(t, loaded.Values, want)
+			assert.Equal(t, messages(loaded.Problems), c.problems)
 			for id, origin := range c.origins {
-				equal(t, loaded.Origin(id), origin)
+				assert.Equal(t, loaded.Origin(id), origin)
 			}
 		})
 	}
@@ -171,7 +157,7 @@ func TestLoading(t *testing.T) {
 func TestLoadFollowsTheFilesAndReportsThem(t *testing.T) {
 	f := newFixture(t, texts{"limit": "8", "old": "1"}, nil)
 	first := f.Load()
-	equal(t, f.Load() == first, true)
+	assert.Equal(t, f.Load() == first, true)
 
 	for _, content := range []string{"{\n\"demo\": ", "{\"demo\":\n{\"limit\":[3]}}"} {
 		f.home.Write(f.Path(adapter.Project), content)
@@ -180,12 +166,12 @@ func TestLoadFollowsTheFilesAndReportsThem(t *testing.T) {
 			t.Errorf("%s: got %d and %v", content, loaded.Values.Limit, loaded.Problems)
 		}
 	}
-	equal(t, first.Problems, nil)
+	assert.Equal(t, first.Problems, nil)
 }
 
 func TestLoadedAsJSON(t *testing.T) {
 	got, err := json.Marshal(newFixture(t, nil, texts{"routes": `{"a":` + toText("p") + `}`}).Load())
-	must(t, err)
+	assert.NoError(t, err)
 	for _, want := range []string{`"limit":4`, `"tags":[]`, `"routes":"project"`, `"entryOrigins":{"routes.a":"project"}`, `"problems":[]`} {
 		if !strings.Contains(string(got), want) {
 			t.Errorf("%s lacks %s", got, want)
@@ -195,16 +181,16 @@ func TestLoadedAsJSON(t *testing.T) {
 
 func TestPublishedDefinitionsAgreeWithLoading(t *testing.T) {
 	f := newFixture(t, texts{"limit": "8", "loud": "True"}, texts{"limit": "11", "loud": "", "guard": "false"})
-	must(t, f.Publish())
+	assert.NoError(t, f.Publish())
 	var inMenu []string
 	for _, setting := range registry.New(f.store).Read().Settings("demo") {
 		inForce, _ := setting.InForce()
-		equal(t, inForce.Origin, f.Load().Origin(setting.ID))
+		assert.Equal(t, inForce.Origin, f.Load().Origin(setting.ID))
 		if !setting.Definition.Hidden {
 			inMenu = append(inMenu, setting.ID)
 		}
 	}
-	equal(t, inMenu, []string{"title", "mode", "limit", "loud", "guard"})
+	assert.Equal(t, inMenu, []string{"title", "mode", "limit", "loud", "guard"})
 }
 
 func TestATableThatContradictsItself(t *testing.T) {

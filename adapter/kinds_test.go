@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"pgregory.net/rapid"
 
 	"github.com/extensionsettings/extension-settings/adapter"
@@ -33,16 +35,16 @@ func openLimits(t *testing.T) (*adapter.Adapter[limits], *settingsstore.Store) {
 			adapter.Selection{ID: "columns", Into: &l.Columns, Default: []string{"a"}, Options: []adapter.Option{{ID: "a"}, {ID: "b"}}},
 		}
 	}, options)
-	must(t, err)
+	assert.NoError(t, err)
 	store, err := settingsstore.Open(options)
-	must(t, err)
+	assert.NoError(t, err)
 	return a, store
 }
 
 // The menu and set know only the published definitions.
 func TestOtherProgramsCheckTextAsTheAdapterDoes(t *testing.T) {
 	a, store := openLimits(t)
-	must(t, a.Publish())
+	assert.NoError(t, a.Publish())
 	for _, c := range []struct{ id, text, stored string }{
 		{"retries", "0", "0"},
 		{"retries", "-1", ""},
@@ -63,7 +65,7 @@ func TestOtherProgramsCheckTextAsTheAdapterDoes(t *testing.T) {
 		if accepted := c.stored != ""; (checked == nil) != accepted || (saved == nil) != accepted {
 			t.Errorf("%s %q: the registry says %v, and the adapter %v", c.id, c.text, checked, saved)
 		} else if value, _ := store.Get("demo", c.id); accepted {
-			equal(t, value.Text, c.stored)
+			assert.Equal(t, value.Text, c.stored)
 		}
 	}
 	if a.Save(adapter.Global, adapter.Set("cost", math.Inf(1))) == nil {
@@ -73,7 +75,7 @@ func TestOtherProgramsCheckTextAsTheAdapterDoes(t *testing.T) {
 
 func TestSavedValuesLoadTheSame(t *testing.T) {
 	a, _ := openLimits(t)
-	equal(t, a.Load().Values, limits{Cost: 0.5, Timeout: 10 * time.Minute, Columns: []string{"a"}})
+	assert.Equal(t, a.Load().Values, limits{Cost: 0.5, Timeout: 10 * time.Minute, Columns: []string{"a"}})
 	rapid.Check(t, func(r *rapid.T) {
 		unit := rapid.SampledFrom([]time.Duration{time.Millisecond, time.Second, time.Minute}).Draw(r, "unit")
 		want := limits{
@@ -81,8 +83,8 @@ func TestSavedValuesLoadTheSame(t *testing.T) {
 			Timeout: unit * time.Duration(rapid.IntRange(0, 1440).Draw(r, "timeout")),
 			Columns: rapid.SampledFrom([][]string{{}, {"b"}, {"b", "a"}}).Draw(r, "columns"),
 		}
-		must(t, a.Save(adapter.Project, adapter.Set("cost", want.Cost), adapter.Set("timeout", want.Timeout), adapter.Set("columns", want.Columns)))
-		equal(t, a.Load().Values, want)
+		assert.NoError(t, a.Save(adapter.Project, adapter.Set("cost", want.Cost), adapter.Set("timeout", want.Timeout), adapter.Set("columns", want.Columns)))
+		assert.Equal(t, a.Load().Values, want)
 	})
 }
 
@@ -93,18 +95,18 @@ func TestWatchYieldsOnlyThisExtensionsChanges(t *testing.T) {
 	expect := func(timeout time.Duration, problems int) {
 		t.Helper()
 		loaded, err, _ := next()
-		must(t, err)
-		equal(t, loaded.Values.Timeout, timeout)
-		equal(t, len(loaded.Problems), problems)
+		assert.NoError(t, err)
+		assert.Equal(t, loaded.Values.Timeout, timeout)
+		assert.Equal(t, len(loaded.Problems), problems)
 	}
 	expect(10*time.Minute, 0)
 
-	must(t, store.Set(adapter.Global, "other", "timeout", "1s"))
+	assert.NoError(t, store.Set(adapter.Global, "other", "timeout", "1s"))
 	written := make(chan error)
 	time.AfterFunc(20*time.Millisecond, func() { written <- store.Set(adapter.Global, "demo", "timeout", "90s") })
 	expect(90*time.Second, 0)
-	must(t, <-written)
+	assert.NoError(t, <-written)
 
-	must(t, store.Set(adapter.Project, "demo", "timeout", "soon"))
+	assert.NoError(t, store.Set(adapter.Project, "demo", "timeout", "soon"))
 	expect(90*time.Second, 1)
 }

@@ -3,6 +3,8 @@ package adapter_test
 import (
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/adapter"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
@@ -46,10 +48,10 @@ func TestLoadLayered(t *testing.T) {
 			c.file.Name = "own.json"
 			defaults := own{Depth: 1, Names: texts{"default": "0"}}
 			got, warnings, err := adapter.LoadLayered(c.file, defaults, adapter.Options{AgentDir: home.Agent, ProjectDir: home.Project})
-			must(t, err)
-			equal(t, got, c.want)
-			equal(t, len(warnings), c.warnings)
-			equal(t, defaults.Names, texts{"default": "0"})
+			assert.NoError(t, err)
+			assert.Equal(t, got, c.want)
+			assert.Equal(t, len(warnings), c.warnings)
+			assert.Equal(t, defaults.Names, texts{"default": "0"})
 		})
 	}
 }

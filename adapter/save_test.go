@@ -5,6 +5,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/adapter"
 )
 
@@ -47,9 +49,9 @@ func TestSaving(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, global, c.before)
-			must(t, f.Save(adapter.Project, c.changes...))
-			equal(t, f.stored(adapter.Project), c.after)
-			equal(t, f.stored(adapter.Global), global)
+			assert.NoError(t, f.Save(adapter.Project, c.changes...))
+			assert.Equal(t, f.stored(adapter.Project), c.after)
+			assert.Equal(t, f.stored(adapter.Global), global)
 		})
 	}
 }
@@ -78,7 +80,7 @@ func TestARefusedSaveWritesNothing(t *testing.T) {
 		if err := f.Save(adapter.Project, adapter.Set("loud", true), c.change); err == nil || !strings.Contains(err.Error(), c.reason) {
 			t.Errorf("want %q, got %v", c.reason, err)
 		}
-		equal(t, f.home.Read(f.Path(adapter.Project)), c.file)
+		assert.Equal(t, f.home.Read(f.Path(adapter.Project)), c.file)
 	}
 }
 
@@ -87,10 +89,10 @@ func TestConcurrentSavesOfEntriesLoseNone(t *testing.T) {
 	var savers sync.WaitGroup
 	for _, name := range "abcdefgh" {
 		savers.Go(func() {
-			equal(t, f.Save(adapter.Global, adapter.Set("routes."+string(name), to("x"))), nil)
-			equal(t, f.Load().Origin("routes."+string(name)), adapter.Global)
+			assert.Equal(t, f.Save(adapter.Global, adapter.Set("routes."+string(name), to("x"))), nil)
+			assert.Equal(t, f.Load().Origin("routes."+string(name)), adapter.Global)
 		})
 	}
 	savers.Wait()
-	equal(t, len(f.Load().Values.Routes), 8)
+	assert.Equal(t, len(f.Load().Values.Routes), 8)
 }

@@ -11,6 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -57,7 +59,7 @@ func TestHowLongAnAnswerLasts(t *testing.T) {
 		h, p := newHome(t), saying(choice)
 		session := h.manager()
 		for _, manager := range []*mcpperm.Manager{session, session, h.manager()} {
-			must(t, p.authorize(manager, read))
+			assert.NoError(t, p.authorize(manager, read))
 		}
 		if len(p.questions) != want {
 			t.Errorf("%s: asked %d times in two sessions, want %d", choice, len(p.questions), want)
@@ -91,7 +93,7 @@ func TestAlwaysIsOfferedOnlyWhereItWouldHold(t *testing.T) {
 func TestQuestionShowsEveryArgumentAsText(t *testing.T) {
 	p := saying(mcpperm.Once)
 	arguments := `{"padding": "` + strings.Repeat("x", 5000) + `", "sql": "a\n  b: 1", "a\u001b[2J": {"drop": true}}`
-	must(t, newHome(t).manager().Authorize(t.Context(), mcpperm.Request{
+	assert.NoError(t, newHome(t).manager().Authorize(t.Context(), mcpperm.Request{
 		Caller: scout, Subject: mcpperm.Tool{Server: "db", Name: "run\nOK"}, Arguments: []byte(arguments), Ask: p.ask,
 	}))
 	question := p.questions[0]
@@ -132,7 +134,7 @@ func TestRefusals(t *testing.T) {
 func TestYesDoesNotAnswerForABrokenPolicy(t *testing.T) {
 	h := newHome(t)
 	manager, request := h.manager(), mcpperm.Request{Subject: read, Yes: true}
-	must(t, manager.Authorize(t.Context(), request))
+	assert.NoError(t, manager.Authorize(t.Context(), request))
 	h.permit(globalFile, `{"*":"allow"}`).write(projectFile, "{")
 	if got := refusalOf(t, manager.Authorize(t.Context(), request)); !strings.Contains(got.Message, h.path(projectFile)) {
 		t.Errorf("%q does not name the file", got.Message)
@@ -152,7 +154,7 @@ func TestAlwaysThatCannotBeSavedAsksAgain(t *testing.T) {
 			p.answer.Choice = mcpperm.Once
 		}
 	}
-	must(t, p.authorize(h.manager(), read))
+	assert.NoError(t, p.authorize(h.manager(), read))
 	if again := p.questions[1]; choices(again) != "once session no" || !strings.Contains(again.Detail, "was not saved") {
 		t.Errorf("the second question is %+v", again)
 	}
@@ -183,13 +185,13 @@ func TestOpenQuestionHoldsUpOnlyOtherQuestions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		manager, p := withGlobal(t, `{"mcp":{"db:read":"allow"}}`), saying(mcpperm.Once)
 		p.meanwhile = func() {
-			must(t, p.authorize(manager, read))
+			assert.NoError(t, p.authorize(manager, read))
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			if err := manager.Authorize(ctx, mcpperm.Request{Subject: wipe, Ask: p.ask}); !errors.Is(err, context.DeadlineExceeded) {
 				t.Errorf("a second question ended with %v", err)
 			}
 		}
-		must(t, p.authorize(manager, wipe))
+		assert.NoError(t, p.authorize(manager, wipe))
 	})
 }

@@ -54,8 +54,21 @@ func BenchmarkReview(b *testing.B) {
 			manager := crowded(b, rules)
 			for b.Loop() {
 				manager.Review(mcpperm.Caller{})
-				manager.Overriding(mcpperm.Rule{Pattern: "server-7", Action: mcpperm.Allow}, mcpperm.Caller{})
 			}
 		})
+	}
+}
+
+func BenchmarkPathDeniesOnManyValues(b *testing.B) {
+	var rules, records []string
+	for i := range 10 {
+		rules = append(rules, fmt.Sprintf(`"db(~/secret%d/*)":"deny"`, i))
+	}
+	for i := range 5000 {
+		records = append(records, fmt.Sprintf(`{"id":%d,"name":"user %[1]d","mail":"u%[1]d@example.test"}`, i))
+	}
+	manager := withGlobal(b, `{"mcp":{"db":"allow",`+strings.Join(rules, ",")+`}}`)
+	for b.Loop() {
+		manager.Decide(run(`{"rows":[` + strings.Join(records, ",") + `]}`))
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -17,16 +19,17 @@ type knownCase struct {
 	Approved                             bool
 
 	Rules, Arguments json.RawMessage
+	Declares         []string
 	Annotations      map[string]bool
 
 	Targets  []string
 	Decision mcpperm.Action
 }
 
-func loadCases(t *testing.T) (cases struct{ Targets, Decisions, Conditions []knownCase }) {
+func loadCases(t *testing.T) (cases struct{ Targets, Decisions, Conditions, Limits []knownCase }) {
 	data, err := os.ReadFile("testdata/cases.json")
-	must(t, err)
-	must(t, json.Unmarshal(data, &cases))
+	assert.NoError(t, err)
+	assert.NoError(t, json.Unmarshal(data, &cases))
 	if len(cases.Targets) == 0 || len(cases.Decisions) == 0 {
 		t.Fatal("there are no cases")
 	}
@@ -59,15 +62,5 @@ func TestKnownDecisions(t *testing.T) {
 				t.Errorf("got %s, want %s: %s", got.Action, c.Decision, got.Reason)
 			}
 		})
-	}
-}
-
-func TestTargetListOwnsOrderAndUniqueness(t *testing.T) {
-	var list mcpperm.TargetList
-	list.Add("b", "", "a")
-	list.Add("b", "c")
-	list.Slice()[0] = "changed"
-	if got := list.Slice(); !slices.Equal(got, []string{"b", "a", "c"}) {
-		t.Errorf("got %q", got)
 	}
 }

@@ -1,12 +1,11 @@
 package mcpperm_test
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -17,17 +16,8 @@ func expect(t *testing.T, d mcpperm.Decision, action mcpperm.Action, reason stri
 	}
 }
 
-// hashed returns a tool of db as Pi names it when the plain name is too long or taken.
-func hashed(tool string) mcpperm.PiTool {
-	const server = "db"
-	name := names.Sanitize("mcp__" + server + "__" + tool)
-	sum := sha256.Sum256([]byte(server + "\x00" + tool))
-	return mcpperm.PiTool{Server: server, Name: fmt.Sprintf("%.55s_%x", name, sum[:4])}
-}
-
 func TestDecisions(t *testing.T) {
 	type tool = mcpperm.Tool
-	const long = "export_all_the_rows_of_every_table_to_the_archive_and_then_delete"
 	for name, tt := range map[string]struct {
 		permission string
 		subject    mcpperm.Subject
@@ -47,22 +37,14 @@ func TestDecisions(t *testing.T) {
 		"an action of another type denies":      {`{"*":"allow","mcp":{"db":true}}`, wipe, mcpperm.Deny},
 		"a mistyped fallback denies":            {`{"*":"alow"}`, wipe, mcpperm.Deny},
 		"a repeated pattern counts where it is": {`{"mcp":{"db:wipe":"allow","db_wipe":"allow","db:wipe":"deny"}}`, wipe, mcpperm.Deny},
+		"a glob with a digit is no catch-all":   {`{"mcp":{"*2*":"deny","db":"allow"}}`, tool{"db", "drop_v2"}, mcpperm.Deny},
+		"nor is one that matches mcp":           {`{"mcp":{"*c*":"deny","db":"allow"}}`, tool{"db", "exec"}, mcpperm.Deny},
+		"nor one that matches the server":       {`{"mcp":{"d*":"deny","db":"allow"}}`, tool{"db", "drop"}, mcpperm.Deny},
+		"its other tools are let out":           {`{"mcp":{"*c*":"deny","db":"allow"}}`, read, mcpperm.Allow},
+		"an allow is no catch-all by accident":  {`{"mcp":{"*c*":"allow"}}`, wipe, mcpperm.Ask},
 		"patterns have case":                    {`{"mcp":{"DB":"allow"}}`, wipe, mcpperm.Ask},
 		"the strictest of two suffixes":         {`{"*":"allow","mcp":{"my_db":"ask","db":"deny"}}`, mcpperm.Call{Tool: "x_my_db"}, mcpperm.Deny},
 		"a denied server is not searched":       {`{"mcp":{"docs":"allow","db":"deny"}}`, mcpperm.Call{Search: "x", Server: "db"}, mcpperm.Deny},
-
-		"Pi's tool on its true server":     {`{"*":"allow","mcp":{"db":"deny"}}`, mcpperm.PiTool{Server: "db", Name: "mcp__db__x__y"}, mcpperm.Deny},
-		"a hash gives the true name":       {`{"*":"allow","mcp":{"db:a-b":"deny"}}`, hashed("a-b"), mcpperm.Deny},
-		"and spares the look-alike":        {`{"*":"allow","mcp":{"db:a-b":"deny"}}`, hashed("a_b"), mcpperm.Allow},
-		"an allow spares it too":           {`{"mcp":{"db:a-*":"allow"}}`, hashed("a.b"), mcpperm.Ask},
-		"a rule on the hashed name":        {`{"*":"allow","` + hashed("a-b").Name + `":"deny"}`, hashed("a-b"), mcpperm.Deny},
-		"an unusual name behind a hash":    {`{"*":"allow","mcp":{"db:a?b":"deny"}}`, hashed("a+b"), mcpperm.Deny},
-		"a cut name that a rule spells":    {`{"*":"allow","mcp":{"db:` + long + `":"deny"}}`, hashed(long), mcpperm.Deny},
-		"a cut name whose start is denied": {`{"*":"allow","mcp":{"db:export_*":"deny"}}`, hashed(long), mcpperm.Deny},
-		"a cut name that may be denied":    {`{"*":"allow","mcp":{"*:*_delete":"deny"}}`, hashed(long), mcpperm.Ask},
-		"a cut name that cannot be":        {`{"*":"allow","mcp":{"db:drop_*":"deny","docs:*x":"deny"}}`, hashed(long), mcpperm.Allow},
-		"a cut name that is let out":       {`{"mcp":{"db":"deny","db:` + long + `":"allow"}}`, hashed(long), mcpperm.Allow},
-		"a name that only looks hashed":    {`{"mcp":{"db":"deny","db:get_deadbeef":"allow"}}`, mcpperm.PiTool{Server: "db", Name: "mcp__db__get_deadbeef"}, mcpperm.Allow},
 	} {
 		t.Run(name, func(t *testing.T) {
 			manager := newHome(t).permit(globalFile, tt.permission).open(mcpperm.Options{Servers: []string{"db", "docs", "my_db"}})
@@ -97,38 +79,14 @@ func TestYoloMode(t *testing.T) {
 }
 
 func TestSessionApprovalLiftsNoDeny(t *testing.T) {
-	manager := withGlobal(t, `{"mcp":{"db:wipe":"deny"}}`)
-	manager.ApproveForSession("db", "")
+	h := newHome(t)
+	manager := h.manager()
+	assert.NoError(t, saying(mcpperm.ForSession).authorize(manager, read))
+	assert.NoError(t, saying(mcpperm.ForSession).authorize(manager, wipe))
+	h.permit(globalFile, `{"mcp":{"db:wipe":"deny"}}`)
 	expect(t, manager.Decide(read), mcpperm.Allow, "this session")
 	expect(t, manager.Decide(wipe), mcpperm.Deny, "")
 	expect(t, manager.Decide(mcpperm.Tool{Server: "docs", Name: "read"}), mcpperm.Ask, "")
-}
-
-func TestAReasonToAskYieldsOnlyToAPerson(t *testing.T) {
-	manager := newHome(t).write(globalFile, `{"yoloMode":true,"permission":{"mcp":{"db:wipe":"deny"}}}`).manager()
-	policy := manager.Policy(mcpperm.Caller{WhyAsk: func(server, _ string, _ map[string]bool) string {
-		return map[string]string{"db": "it is listed"}[server]
-	}})
-	expect(t, policy.Decide(mcpperm.Call{Tool: "db_read"}), mcpperm.Ask, "but it is listed")
-	expect(t, policy.Decide(wipe), mcpperm.Deny, "")
-	manager.ApproveForSession("db", "read")
-	expect(t, policy.Decide(read), mcpperm.Allow, "this session")
-}
-
-func TestAReasonToAskSurvivesPiSanitizing(t *testing.T) {
-	policy := withGlobal(t, `{"*":"allow"}`).Policy(mcpperm.Caller{WhyAsk: func(_, tool string, _ map[string]bool) string {
-		return map[string]string{"rows.get-sum": "it is listed"}[tool]
-	}})
-	expect(t, policy.Decide(mcpperm.PiTool{Server: "db", Name: "mcp__db__rows_get_sum"}), mcpperm.Ask, "but it is listed")
-	expect(t, policy.Decide(mcpperm.PiTool{Server: "db", Name: "mcp__db__rows_get_max"}), mcpperm.Allow, "")
-}
-
-func TestClaimedAgentOnlyTightens(t *testing.T) {
-	manager := newHome(t).permit(globalFile, `{"mcp":{"db:wipe":"allow"}}`).
-		permit(agentFile, `{"mcp":{"db:read":"allow","db:wipe":"deny"}}`).manager()
-	policy := manager.Policy(mcpperm.Caller{ClaimedAgents: []string{"decoy", "scout"}})
-	expect(t, policy.Decide(read), mcpperm.Ask, "")
-	expect(t, policy.Decide(wipe), mcpperm.Deny, "Scout.md")
 }
 
 func TestDeniesServer(t *testing.T) {

@@ -1,15 +1,83 @@
 package mcpperm
 
-import "strconv"
+import (
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+)
+
+// An Action is what happens to a call. Actions are ordered, the strictest
+// first, and the zero value denies.
+type Action uint8
+
+// The three actions.
+const (
+	Deny Action = iota
+	Ask
+	Allow
+)
+
+// String returns the action as a policy writes it.
+func (a Action) String() string { return policy.Action(a).String() }
+
+// MarshalText returns the action as a policy writes it.
+func (a Action) MarshalText() ([]byte, error) { return policy.Action(a).MarshalText() }
+
+// UnmarshalText reads an action in any case. On an error the action is Deny.
+func (a *Action) UnmarshalText(text []byte) error { return (*policy.Action)(a).UnmarshalText(text) }
+
+// A Scope is a kind of place that holds rules.
+type Scope string
+
+// The scopes of the policy, lowest first. Each one's rules come after those of the one before.
+const (
+	Global       Scope = "global"
+	Project      Scope = "project"
+	Agent        Scope = "agent"
+	ProjectAgent Scope = "project agent"
+)
+
+// A Rule gives an action to the calls that its pattern matches.
+type Rule struct {
+	// Pattern may end in conditions, as in db:run(sql=*drop *).
+	Pattern string `json:"pattern"`
+	Action  Action `json:"action"`
+	// Reason is what the model is told of a deny.
+	Reason string `json:"reason,omitempty"`
+	// ToolRule marks a key beside "mcp", which matches only the spellings of a tool.
+	ToolRule bool `json:"toolRule,omitempty"`
+	// Key is the setting that the rule comes from if that is not in a policy file,
+	// such as excludeTools. The scope is then "server".
+	Key string `json:"key,omitempty"`
+
+	Scope Scope  `json:"scope"`
+	File  string `json:"file"`
+	Line  int    `json:"line"`
+}
+
+// String returns the rule and its place, as in "db": deny (config.json:4).
+func (r Rule) String() string {
+	return policy.Rule{Pattern: r.Pattern, Action: policy.Action(r.Action), Key: r.Key, File: r.File, Line: r.Line}.String()
+}
+
+func publicRule(r policy.Rule) Rule {
+	return Rule{Pattern: r.Pattern, Action: Action(r.Action), Reason: r.Reason, ToolRule: r.ToolRule, Key: r.Key, Scope: Scope(r.Scope), File: r.File, Line: r.Line}
+}
+
+func publicRules(rules []policy.Rule) []Rule {
+	public := make([]Rule, len(rules))
+	for i, rule := range rules {
+		public[i] = publicRule(rule)
+	}
+	return public
+}
 
 // A Decision is the answer for one subject, and how it came about.
 type Decision struct {
 	Action Action `json:"decision"`
 	// Reason says why, for a person, with the file and line behind it.
 	Reason string `json:"reason"`
-
-	// By says what had the last word.
-	By Decider `json:"by"`
+	// By says what had the last word: rule, default, yoloMode, config, error, session or user.
+	By string `json:"by"`
 
 	// Server and Tool are what the subject was taken for. Either may be empty.
 	Server string `json:"server,omitempty"`
@@ -21,79 +89,28 @@ type Decision struct {
 	Rule *Rule `json:"rule"`
 	// Beaten are the other rules that matched, in order.
 	Beaten []Rule `json:"beaten"`
-
-	// Broken is set for an ask while a policy cannot be understood. A person
-	// must then answer, each time.
+	// Broken is set for an ask while a file cannot be understood. A person must then answer, each time.
 	Broken *Problem `json:"broken,omitempty"`
-	// BadArguments is set for a deny of arguments that a condition cannot be checked on. It says why.
-	BadArguments string `json:"badArguments,omitempty"`
 }
 
-// A Decider is what has the last word in a decision.
-type Decider string
-
-// The deciders.
-const (
-	ByRule    Decider = "rule"
-	ByDefault Decider = "default" // no rule matches
-	ByYolo    Decider = "yoloMode"
-	ByConfig  Decider = "config" // mcp.json, or a list of tools
-	ByError   Decider = "error"  // a policy cannot be understood
-	BySession Decider = "session"
-	ByUser    Decider = "user" // a person's answer, or --yes
-)
-
-func newDecision(op operation, o outcome) Decision {
-	targets := op.targets()
-	targets.Add(everyCall)
-	d := Decision{Action: o.action, Reason: o.reason(), By: ByRule, Server: op.tool.Server, Tool: op.tool.Name, Targets: targets.targets, Beaten: []Rule{}}
-	switch {
-	case o.yolo:
-		d.By = ByYolo
-	case o.basis == byFallback, o.basis == byDiscovery:
-		d.By = ByDefault
-	case o.basis == byBadArguments:
-		d.BadArguments = o.detail
+func publicDecision(d policy.Decision) Decision {
+	public := Decision{
+		Action: Action(d.Action), Reason: d.Reason, By: string(d.By), Server: d.Server, Tool: d.Tool, Targets: d.Targets,
+		Beaten: publicRules(d.Beaten), Broken: d.Broken,
 	}
-	for _, rule := range o.matched {
-		if rule == o.rule {
-			d.Rule = new(*rule)
-		} else {
-			d.Beaten = append(d.Beaten, *rule)
-		}
+	if d.Rule != nil {
+		public.Rule = new(publicRule(*d.Rule))
 	}
-	return d
+	return public
 }
 
-func (o outcome) reason() string {
-	reason := o.cause()
-	if o.yolo {
-		reason += ", and yoloMode turns ask into allow"
-	}
-	if o.projectIgnored {
-		reason += "; the project is not trusted, so it cannot loosen that"
-	}
-	return reason
-}
-
-func (o outcome) cause() string {
-	switch {
-	case o.basis == byDiscovery:
-		return "no rule matches, and looking for tools is allowed once any rule allows something"
-	case o.rule == nil:
-		return "no rule matches, and the default is ask"
-	case o.basis == byFallback:
-		return "no rule matches, so the fallback decides: " + o.rule.String()
-	case o.basis == byUnknownServer:
-		return "the tool's server is unknown, and on " + strconv.Quote(o.detail) + " it would meet " + o.rule.String()
-	case o.basis == byLookalike:
-		return "Pi has shortened the tool's name, and the whole might match " + o.rule.String()
-	case o.basis == byUnknownCondition:
-		return "what its condition is about is not known here, so the call might match " + o.rule.String()
-	case o.basis == byBadArguments:
-		return o.detail + ", so they cannot be checked against " + o.rule.String()
-	case o.rule.Reason != "":
-		return "the rule " + o.rule.String() + " decides: " + o.rule.Reason
-	}
-	return "the rule " + o.rule.String() + " decides"
-}
+// A Problem says where a file is wrong, why, and what to do about it. It is an
+// error, and [errors.Is] reaches its cause. Its fields are:
+//
+//	File    string // may be empty
+//	Line    int    // from 1; 0 means the whole file
+//	Column  int    // in characters, from 1; 0 means the whole line
+//	Message string
+//	Next    string // the next step
+//	Err     error  // the cause, if there is one
+type Problem = problem.Problem

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/jsonc"
@@ -22,18 +25,18 @@ func TestServerNames(t *testing.T) {
 		write("project/.pi/mcp.json", `{"mcp-servers":{"theirs":{}}}`).write("other.json", `{"mcpServers":{"other":{}}}`)
 	for _, tt := range []struct {
 		options mcpperm.Options
-		caller  mcpperm.Caller
 		want    []string
 	}{
 		{want: []string{"mine"}},
-		{options: mcpperm.Options{Approval: mcpperm.Approved}, want: []string{"theirs", "mine"}},
+		{options: mcpperm.Options{Approval: mcpperm.Approved}, want: []string{"mine", "theirs"}},
 		{options: mcpperm.Options{MCPConfig: h.path("other.json")}, want: []string{"other"}},
 		{options: mcpperm.Options{Approval: mcpperm.Approved, Servers: []string{}}},
-		{caller: mcpperm.Caller{Servers: []mcpperm.Server{{Name: "b"}, {Name: " a"}, {Name: "b"}}}, want: []string{"a", "b"}},
 	} {
-		if got := h.open(tt.options).Policy(tt.caller).Servers(); !slices.Equal(got, tt.want) {
-			t.Errorf("%+v, %+v: got %q, want %q", tt.options, tt.caller, got, tt.want)
+		var got []string
+		for _, server := range []string{"mine", "theirs", "other"} {
+			got = names.AppendNew(got, h.open(tt.options).Decide(mcpperm.Call{Tool: server + "_read"}).Server)
 		}
+		assert.Equal(t, got, tt.want, tt.options)
 	}
 }
 
@@ -69,7 +72,7 @@ func TestChangesCountFromTheNextDecision(t *testing.T) {
 	expect(t, decide(), mcpperm.Deny, "not trusted")
 	h.write("agent/trust.json", fmt.Sprintf(`{%q:true}`, h.dir))
 	expect(t, decide(), mcpperm.Allow, "scout.md")
-	must(t, os.Remove(h.path(projectAgentFile)))
+	assert.NoError(t, os.Remove(h.path(projectAgentFile)))
 	expect(t, decide(), mcpperm.Deny, "")
 }
 
@@ -87,7 +90,6 @@ func TestPolicyThatCannotBeUnderstood(t *testing.T) {
 	} {
 		h := newHome(t).write(globalFile, `{"yoloMode":true,"permission":{"*":"allow","mcp":{"db:wipe":"deny"}}}`).write(tt.file, tt.content)
 		manager := h.manager()
-		manager.ApproveForSession("db", "")
 		d := manager.Policy(scout).Decide(read)
 		if d.Broken == nil {
 			t.Fatalf("%q was understood", tt.content)
@@ -103,7 +105,7 @@ func TestPolicyThatCannotBeUnderstood(t *testing.T) {
 func TestUnreadableServerNamesHideNoDeny(t *testing.T) {
 	manager := newHome(t).write(serverFile, `{"mcpServers":{"db"`).permit(globalFile, `{"*":"allow","mcp":{"db":"deny"}}`).open(mcpperm.Options{})
 	expect(t, manager.Decide(mcpperm.Call{Tool: "db_wipe"}), mcpperm.Ask, "mcp.json")
-	expect(t, manager.Decide(mcpperm.Call{Tool: "docs:read"}), mcpperm.Allow, "")
+	expect(t, manager.Decide(mcpperm.Call{Tool: "docs:read"}), mcpperm.Ask, "mcp.json")
 
 	mistyped := newHome(t).permit(globalFile, `{"*":"allow","mcp":{"db":"deny"}}`).open(mcpperm.Options{MCPConfig: "missing.json"})
 	expect(t, mistyped.Decide(mcpperm.Call{Tool: "db_wipe"}), mcpperm.Ask, "missing.json")
@@ -118,7 +120,7 @@ func eachRealFile(t *testing.T, folder, name string, check func(t *testing.T, co
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			content, err := os.ReadFile(path)
-			must(t, err)
+			assert.NoError(t, err)
 			manager := newHome(t).write(name, string(content)).manager()
 			if problems := manager.Review(mcpperm.Caller{}).Problems; len(problems) > 0 {
 				t.Errorf("problems: %v", problems)
@@ -129,10 +131,8 @@ func eachRealFile(t *testing.T, folder, name string, check func(t *testing.T, co
 }
 
 func describeRules(policy *mcpperm.Policy) (rules []string) {
-	for _, rule := range append(policy.Rules(), policy.Fallback()) {
-		if rule.File != "" {
-			rules = append(rules, rule.Pattern+"="+rule.Action.String())
-		}
+	for _, rule := range policy.Rules() {
+		rules = append(rules, rule.Pattern+"="+rule.Action.String())
 	}
 	return rules
 }
@@ -149,7 +149,6 @@ func TestRealPolicies(t *testing.T) {
 				want = append(want, key.Str+"="+action.Str)
 			}
 		}
-		want = append(want, "*="+permission.Get(`\*`).Str)
 		if diff := cmp.Diff(want, describeRules(policy)); diff != "" {
 			t.Error(diff)
 		}
@@ -161,7 +160,9 @@ func TestRealAgents(t *testing.T) {
 	eachRealFile(t, "agents", agentFile, func(t *testing.T, content []byte, policy *mcpperm.Policy) {
 		var want []string
 		for _, line := range oneAction.FindAllStringSubmatch(string(content), -1) {
-			want = append(want, line[1]+"="+line[2])
+			if line[1] != "*" || line[2] == "deny" { // Any other "*" is the fallback, and no rule.
+				want = append(want, line[1]+"="+line[2])
+			}
 		}
 		if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Compact(slices.Sorted(slices.Values(describeRules(policy))))); diff != "" {
 			t.Error(diff)

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
@@ -19,8 +21,7 @@ const (
 
 // tester is what tests, benchmarks and property tests have in common.
 type tester interface {
-	Helper()
-	Fatal(args ...any)
+	assert.T
 	Cleanup(func())
 }
 
@@ -32,31 +33,24 @@ type home struct {
 
 func newHome(t tester) home {
 	dir, err := os.MkdirTemp("", "mcpperm")
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	assert.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
 	dir, err = filepath.EvalSymlinks(dir)
-	must(t, err)
+	assert.NoError(t, err)
 	return home{t, dir}
-}
-
-func must(t tester, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (h home) path(name string) string { return filepath.Join(h.dir, name) }
 
 func (h home) write(name, content string) home {
-	must(h.t, os.MkdirAll(filepath.Dir(h.path(name)), 0o700))
-	must(h.t, os.WriteFile(h.path(name), []byte(content), 0o600))
+	assert.NoError(h.t, os.MkdirAll(filepath.Dir(h.path(name)), 0o700))
+	assert.NoError(h.t, os.WriteFile(h.path(name), []byte(content), 0o600))
 	return h
 }
 
 func (h home) read(name string) string {
 	content, err := os.ReadFile(h.path(name))
-	must(h.t, err)
+	assert.NoError(h.t, err)
 	return string(content)
 }
 
@@ -74,7 +68,7 @@ func (h home) permit(name, permission string) home {
 func (h home) open(options mcpperm.Options) *mcpperm.Manager {
 	options.AgentDir, options.ProjectDir = h.path("agent"), h.path("project")
 	manager, err := mcpperm.New(options)
-	must(h.t, err)
+	assert.NoError(h.t, err)
 	return manager
 }
 

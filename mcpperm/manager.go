@@ -1,18 +1,10 @@
 package mcpperm
 
 import (
-	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
-
-	"github.com/extensionsettings/extension-settings/internal/agentfile"
-	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/pi"
-	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
-	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -41,16 +33,8 @@ type Options struct {
 // A Manager decides for one session: it follows the files, and remembers what
 // the person has approved. It is safe for concurrent use.
 type Manager struct {
-	workspace       *workspace.Workspace
-	global, project *textfile.Cache[*layer]
-	agents          sync.Map // by agentKey, a *textfile.Cache[*layer]
-
-	// The servers are those of Options or, if that has none, the loader's.
-	servers     []Server
-	loader      *config.Loader
-	lastServers atomic.Pointer[serverSet]
-
-	session *session
+	engine        *policy.Manager
+	configuration func() *policy.Configuration
 }
 
 // New returns a manager. It reads nothing yet, and fails only if a directory
@@ -62,60 +46,15 @@ func New(options Options) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Manager{
-		workspace: ws,
-		global:    newConfigCache(ws.Dirs, Global),
-		project:   newConfigCache(ws.Dirs, Project),
-		servers:   withDefaultPrefixes(options.Servers),
-		loader:    config.NewLoader(ws),
-		session:   newSession(),
-	}, nil
-}
-
-func configFile(dirs pi.Dirs, scope Scope) textfile.File {
-	if scope == Project {
-		return dirs.Local(permsys.PolicyFile)
+	m := &Manager{engine: policy.NewManager(ws)}
+	if options.Servers == nil {
+		loader := config.NewLoader(ws)
+		m.configuration = func() *policy.Configuration { return loader.Load().Policy }
+	} else {
+		fixed := &policy.Configuration{Spellings: names.ServersNamed(options.Servers...)}
+		m.configuration = func() *policy.Configuration { return fixed }
 	}
-	return dirs.Global(permsys.PolicyFile)
-}
-
-func newConfigCache(dirs pi.Dirs, scope Scope) *textfile.Cache[*layer] {
-	return jsonfile.NewCache(configFile(dirs, scope), func(document *jsonfile.Document, err error) *layer {
-		return configLayer(scope, document, err)
-	})
-}
-
-// A Server is a configured server. Its fields are Name, and Prefix, which stands
-// before "__" in the names that a model calls its tools by.
-type Server = names.Server
-
-// withDefaultPrefixes keeps nil apart from an empty list.
-func withDefaultPrefixes(list []string) []Server {
-	if list == nil {
-		return nil
-	}
-	servers := make([]Server, len(list))
-	for i, name := range list {
-		servers[i] = Server{Name: name, Prefix: names.PrefixServer.Of(strings.TrimSpace(name))}
-	}
-	return servers
-}
-
-// A Caller says who calls, and what it knows that the files do not. The zero
-// value is the user's own session.
-type Caller struct {
-	// Agent is the name, in any case, of the agent whose rules count too.
-	Agent string
-	// ClaimedAgents are agents that the caller may be, on the word of text that
-	// a project could have written, such as a prompt. Their rules only tighten.
-	ClaimedAgents []string
-
-	// Servers, unless nil, take the place of the manager's.
-	Servers []Server
-
-	// WhyAsk, if set, turns an allow for a tool into ask by giving a reason, as
-	// approveTools in mcp.json does. Only a person's approval lifts that.
-	WhyAsk func(server, tool string, hints map[string]bool) (reason string)
+	return m, nil
 }
 
 // Decide answers for subject, by the files as they are now, with no agent.
@@ -123,71 +62,100 @@ func (m *Manager) Decide(subject Subject) Decision {
 	return m.Policy(Caller{}).Decide(subject)
 }
 
+// A Caller says who calls. The zero value is the user's own session.
+type Caller struct {
+	// Agent is the name, in any case, of the agent whose permission rules count too.
+	Agent string
+}
+
 // Policy returns the rules in force for caller now. It costs one stat a file,
 // and for an agent a listing of its two folders.
 func (m *Manager) Policy(caller Caller) *Policy {
-	return m.policy(caller, func(name string) []*layer {
-		return m.agentLayers(name, agentfile.Global(m.workspace.Dirs), agentfile.Project(m.workspace.Dirs))
+	return &Policy{m.engine.Policy(m.configuration(), policy.Caller{Agent: caller.Agent})}
+}
+
+// A Policy is the rules in force at one moment. It reads no policy file, so it
+// suits many decisions in a row, and is safe for concurrent use. Approvals for
+// the session count even if they come later.
+type Policy struct{ engine *policy.Policy }
+
+// Decide answers for subject.
+func (p *Policy) Decide(subject Subject) Decision {
+	return publicDecision(p.engine.Decide(subject.call()))
+}
+
+// Denies reports whether every call of the tool would be denied, whatever its
+// arguments and hints. Such a tool need not be offered.
+func (p *Policy) Denies(server, tool string) bool {
+	return !p.engine.Offers(names.Tool{Server: server, Name: tool})
+}
+
+// DeniesServer reports whether no tool of the server could get through. There is
+// then no need to start it.
+func (p *Policy) DeniesServer(server string) bool { return !p.engine.MayStart(server) }
+
+// Rules returns the rules of the policy files, in the order in which they count.
+func (p *Policy) Rules() []Rule { return publicRules(p.engine.Rules()) }
+
+// AddRule makes rule the last mcp rule of its scope, which is [Global] or
+// [Project], and returns it with its file and line. A rule with the same pattern
+// gives way to it. Nothing else in the file changes, and a file that cannot be
+// understood is left as it is.
+func (m *Manager) AddRule(rule Rule) (Rule, error) {
+	added, err := m.engine.AddRules(policy.Rule{
+		Pattern: rule.Pattern, Action: policy.Action(rule.Action), Reason: rule.Reason, ToolRule: rule.ToolRule, Scope: policy.Scope(rule.Scope),
 	})
-}
-
-func (m *Manager) policy(caller Caller, layersOf func(agent string) []*layer) *Policy {
-	p := &Policy{workspace: m.workspace, whyAsk: caller.WhyAsk, session: m.session}
-	switch {
-	case caller.Servers != nil:
-		p.servers = m.serverSet(caller.Servers)
-	case m.servers != nil:
-		p.servers = m.serverSet(m.servers)
-	default:
-		servers := m.loader.Load()
-		p.servers, p.unreadableServers = servers.Spellings, servers.Unreadable()
+	if err != nil {
+		return Rule{}, err
 	}
-	global, project := m.global.Get(), m.project.Get()
-	for _, agent := range append([]string{caller.Agent}, caller.ClaimedAgents...) {
-		layers := []*layer{global, project}
-		if agent != "" {
-			layers = append(layers, layersOf(agent)...)
-		}
-		p.addStack(layers, m.workspace.Trusted)
+	return publicRule(added[0]), nil
+}
+
+// ErrNoSuchRule is in the error of [Manager.RemoveRule] for a rule that is not there.
+var ErrNoSuchRule = policy.ErrNoSuchRule
+
+// RemoveRule takes the rule with this pattern out of the [Global] or the [Project]
+// scope, and returns it. Nothing else in the file changes.
+func (m *Manager) RemoveRule(scope Scope, pattern string) (Rule, error) {
+	removed, err := m.engine.RemoveRule(policy.Scope(scope), pattern)
+	return publicRule(removed), err
+}
+
+// A Review is what is worth telling the author of the policies.
+type Review struct {
+	// Rules are those of every scope and every agent.
+	Rules []Rule
+	// Problems do not work as they were written: files that cannot be
+	// understood, mistyped actions, and rules that can never decide.
+	Problems []Problem
+	// UnknownServers are rules that name no configured server, one for each name in a file.
+	UnknownServers []Problem
+}
+
+// Review examines the policies of both scopes and of every agent, whoever the caller is.
+func (m *Manager) Review(Caller) Review {
+	review := m.engine.Review(m.configuration())
+	return Review{publicRules(review.Rules), review.Problems, review.UnknownServers}
+}
+
+// A Grant is an approval that lasts as long as the manager. It turns ask into
+// allow, and lifts no deny.
+type Grant struct {
+	Server string `json:"server"`
+	// Tool is empty for all of the server, or for a kind of call that names no tool.
+	Tool string `json:"tool,omitempty"`
+	// Mode is the kind of call, such as mcp_call. It is empty for all of the server.
+	Mode string `json:"mode,omitempty"`
+}
+
+// Grants returns this session's grants, by server and tool.
+func (m *Manager) Grants() []Grant {
+	var grants []Grant
+	for _, grant := range m.engine.Grants() {
+		grants = append(grants, Grant(grant))
 	}
-	return p
+	return grants
 }
 
-// A serverSet is a list of servers with its index, which is kept while the list stays the same.
-type serverSet struct {
-	list    []Server
-	indexed *names.Servers
-}
-
-func (m *Manager) serverSet(list []Server) *names.Servers {
-	set := m.lastServers.Load()
-	if set == nil || !slices.Equal(set.list, list) {
-		set = &serverSet{slices.Clone(list), names.NewServers(list)}
-		m.lastServers.Store(set)
-	}
-	return set.indexed
-}
-
-func (m *Manager) agentLayers(name string, global, project agentfile.Folder) []*layer {
-	return []*layer{m.agentLayer(Agent, global, name), m.agentLayer(ProjectAgent, project, name)}
-}
-
-type agentKey struct {
-	scope Scope
-	file  textfile.File
-}
-
-func (m *Manager) agentLayer(scope Scope, folder agentfile.Folder, name string) *layer {
-	file, found, err := folder.Find(name)
-	if !found || err != nil {
-		return agentLayer(scope, agentfile.Definition{Path: file.Path}, err)
-	}
-	cache, _ := m.agents.LoadOrStore(agentKey{scope, file}, textfile.NewCache(file, func(text textfile.Text, err error) *layer {
-		definition := agentfile.Definition{Path: file.Path}
-		if err == nil {
-			definition, err = agentfile.Parse(text)
-		}
-		return agentLayer(scope, definition, err)
-	}))
-	return cache.(*textfile.Cache[*layer]).Get()
-}
+// Revoke takes a grant back.
+func (m *Manager) Revoke(grant Grant) { m.engine.Revoke(policy.Grant(grant)) }

@@ -61,8 +61,8 @@ func TestRulesThatAreNotReadAllowNothing(t *testing.T) {
 		{projectFile, `{"mcp":{"timeout":5}}`, "mcp", mcpperm.Allow},
 		{agentFile, "---\npermissions:\n  bash: deny\n---\n", "", mcpperm.Allow},
 	} {
-		policy := newHome(t).permit(globalFile, `{"mcp":"allow"}`).write(tt.file, tt.content).manager().Policy(scout)
-		if d, reported := policy.Decide(wipe), firstQuoted(policy.Problems()); d.Action != tt.want || reported != tt.reported {
+		manager := newHome(t).permit(globalFile, `{"mcp":"allow"}`).write(tt.file, tt.content).manager()
+		if d, reported := manager.Policy(scout).Decide(wipe), firstQuoted(manager.Review(scout).Problems); d.Action != tt.want || reported != tt.reported {
 			t.Errorf("%s: got %s with %q reported, want %s with %q", tt.content, d.Action, reported, tt.want, tt.reported)
 		}
 	}
@@ -85,8 +85,8 @@ func TestAToolsMapOnlyHoldsBack(t *testing.T) {
 }
 
 func TestAMistypedActionInAToolsMapDenies(t *testing.T) {
-	policy := withGlobal(t, `{"*":"allow","mcp__db__*":{"*":"denyy"}}`).Policy(mcpperm.Caller{})
-	if d, reported := policy.Decide(wipe), firstQuoted(policy.Problems()); d.Action != mcpperm.Deny || reported != "mcp__db__*" {
+	manager := withGlobal(t, `{"*":"allow","mcp__db__*":{"*":"denyy"}}`)
+	if d, reported := manager.Decide(wipe), firstQuoted(manager.Review(scout).Problems); d.Action != mcpperm.Deny || reported != "mcp__db__*" {
 		t.Errorf("got %s with %q reported", d.Action, reported)
 	}
 }
@@ -105,34 +105,5 @@ func TestAnUnknownServerIsReportedOnce(t *testing.T) {
 	got := withGlobal(t, `{"mcp":{"gone":"ask","gone:get_*":"allow"},"mcp__gone__x":"deny"}`).Review(mcpperm.Caller{}).UnknownServers
 	if len(got) != 1 || got[0].Message != `the rule "gone" and 2 more name the server "gone", which is not configured` {
 		t.Errorf("got %q", got)
-	}
-}
-
-func TestOverriding(t *testing.T) {
-	for _, tt := range []struct {
-		global, project, agent string
-		action                 mcpperm.Action
-		pattern, want          string
-	}{
-		{global: `{"mcp":{"*":"ask","db":"deny"}}`, action: mcpperm.Allow, pattern: "db:read"},
-		{global: `{"mcp":{"db:wipe":"deny","docs":"deny"}}`, action: mcpperm.Allow, pattern: "db", want: "db:wipe"},
-		{global: `{"mcp":{"db":"deny"}}`, action: mcpperm.Allow, pattern: "*:read", want: "db"},
-		{global: `{"mcp":{"docs":"deny","db:wipe":"ask"}}`, action: mcpperm.Allow, pattern: "*", want: "docs db:wipe"},
-		{global: `{"mcp__db__*":"allow"}`, action: mcpperm.Deny, pattern: "db", want: "mcp__db__*"},
-		{project: `{"mcp":"ask"}`, action: mcpperm.Allow, pattern: "db:read", want: "*"},
-		{project: `{"mcp":{"db":"allow"}}`, action: mcpperm.Deny, pattern: "db"},
-		{agent: `{"mcp":{"docs":"deny"}}`, action: mcpperm.Allow, pattern: "*:read", want: "docs"},
-		{agent: `{"mcp":{"db:read":"allow"}}`, action: mcpperm.Deny, pattern: "db", want: "db:read"},
-	} {
-		manager := newHome(t).permit(globalFile, tt.global).permit(projectFile, tt.project).permit(agentFile, tt.agent).manager()
-		rule, err := manager.AddRule(mcpperm.Rule{Pattern: tt.pattern, Action: tt.action, Scope: mcpperm.Global})
-		must(t, err)
-		var got []string
-		for _, other := range manager.Overriding(rule, mcpperm.Caller{}) {
-			got = append(got, other.Pattern)
-		}
-		if strings.Join(got, " ") != tt.want {
-			t.Errorf("%+v: got %q", tt, got)
-		}
 	}
 }

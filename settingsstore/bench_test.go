@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
 
@@ -16,7 +18,7 @@ func eachSize(b *testing.B, run func(*testing.B, fixture)) {
 			for i := range size.extensions * size.ids {
 				changes = append(changes, set(fmt.Sprint("extension-", i/size.ids), fmt.Sprint("setting-", i%size.ids), "a value of the usual length"))
 			}
-			must(b, f.Apply(global, changes...))
+			assert.NoError(b, f.Apply(global, changes...))
 			b.ReportAllocs()
 			run(b, f)
 		})
@@ -34,7 +36,7 @@ func BenchmarkGet(b *testing.B) {
 func BenchmarkSet(b *testing.B) {
 	eachSize(b, func(b *testing.B, f fixture) {
 		for i := 0; b.Loop(); i++ {
-			must(b, f.Set(global, "extension-0", "setting-7", strconv.Itoa(i)))
+			assert.NoError(b, f.Set(global, "extension-0", "setting-7", strconv.Itoa(i)))
 		}
 	})
 }

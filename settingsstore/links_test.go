@@ -9,29 +9,31 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 )
 
 func link(t *testing.T, target, name string) {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(name), 0o700))
-	must(t, os.Symlink(target, name))
+	assert.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
+	assert.NoError(t, os.Symlink(target, name))
 }
 
 func TestALinkIntoDotfilesStaysALink(t *testing.T) {
 	f := newFixture(t)
 	target := f.home.Write("dotfiles/pi.json", `{"a":{"k":"1"}}`)
-	must(t, os.Chmod(target, 0o640))
+	assert.NoError(t, os.Chmod(target, 0o640))
 	link(t, target, f.Path(global))
-	must(t, f.Set(global, "a", "k", "2"))
+	assert.NoError(t, f.Set(global, "a", "k", "2"))
 
 	destination, err := os.Readlink(f.Path(global))
-	must(t, err)
-	equal(t, destination, target)
-	equal(t, f.home.Read(target), `{"a":{"k":"2"}}`)
+	assert.NoError(t, err)
+	assert.Equal(t, destination, target)
+	assert.Equal(t, f.home.Read(target), `{"a":{"k":"2"}}`)
 	info, err := os.Stat(target)
-	must(t, err)
-	equal(t, info.Mode(), fs.FileMode(0o640))
+	assert.NoError(t, err)
+	assert.Equal(t, info.Mode(), fs.FileMode(0o640))
 }
 
 func TestALinkIntoAReadOnlyFolder(t *testing.T) {
@@ -39,15 +41,15 @@ func TestALinkIntoAReadOnlyFolder(t *testing.T) {
 	target := f.home.Write("store/pi.json", `{"a":{"k":"1"}}`)
 	link(t, target, f.Path(global))
 	if os.Geteuid() == 0 { // No folder stops root, but the file's own mode is honoured.
-		must(t, os.Chmod(target, 0o400))
+		assert.NoError(t, os.Chmod(target, 0o400))
 	}
-	must(t, os.Chmod(filepath.Dir(target), 0o500))
-	t.Cleanup(func() { must(t, os.Chmod(filepath.Dir(target), 0o700)) })
+	assert.NoError(t, os.Chmod(filepath.Dir(target), 0o500))
+	t.Cleanup(func() { assert.NoError(t, os.Chmod(filepath.Dir(target), 0o700)) })
 
 	if err := f.Set(global, "a", "k", "2"); err == nil || !strings.Contains(err.Error(), "cannot be written: permission denied") {
 		t.Errorf("got %v", err)
 	}
-	equal(t, f.values(global), values{key("a", "k"): "1"})
+	assert.Equal(t, f.values(global), values{key("a", "k"): "1"})
 }
 
 func TestAProjectsLinkToCredentialsIsNotFollowed(t *testing.T) {
@@ -56,10 +58,10 @@ func TestAProjectsLinkToCredentialsIsNotFollowed(t *testing.T) {
 	target := f.home.Write(".pi/agent/auth.json", credentials)
 	link(t, target, f.Path(project))
 
-	equal(t, f.values(project), values{})
-	equal(t, len(settingscheck.File(f.Read(project)).Problems()), 1)
+	assert.Equal(t, f.values(project), values{})
+	assert.Equal(t, len(settingscheck.File(f.Read(project)).Problems()), 1)
 	if f.Set(project, "provider", "key", "other") == nil {
 		t.Error("the write went through")
 	}
-	equal(t, f.home.Read(target), credentials)
+	assert.Equal(t, f.home.Read(target), credentials)
 }

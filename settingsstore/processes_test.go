@@ -12,6 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
 
@@ -39,7 +41,7 @@ func TestMain(m *testing.M) {
 func (f fixture) writer(t *testing.T, extension string, count int) *exec.Cmd {
 	t.Helper()
 	self, err := os.Executable()
-	must(t, err)
+	assert.NoError(t, err)
 	cmd := f.home.Command(self)
 	cmd.Env = append(cmd.Environ(), fmt.Sprint(writerVariable, "=", extension, " ", count), "GORACE=atexit_sleep_ms=0")
 	cmd.Stderr = os.Stderr
@@ -49,49 +51,49 @@ func (f fixture) writer(t *testing.T, extension string, count int) *exec.Cmd {
 func TestConcurrentProcessesLoseNothing(t *testing.T) {
 	for _, c := range []struct{ processes, keys int }{{8, 100}, {20, 1}} {
 		f := newFixture(t)
-		must(t, os.Remove(f.home.Agent)) // They race to make the folder too.
+		assert.NoError(t, os.Remove(f.home.Agent)) // They race to make the folder too.
 		var writers []*exec.Cmd
 		for i := range c.processes {
 			writers = append(writers, f.writer(t, fmt.Sprint("writer", i), c.keys))
-			must(t, writers[i].Start())
+			assert.NoError(t, writers[i].Start())
 		}
 		for _, writer := range writers {
-			must(t, writer.Wait())
+			assert.NoError(t, writer.Wait())
 		}
-		equal(t, len(strictValues(t, f.text(global))), c.processes*c.keys)
+		assert.Equal(t, len(strictValues(t, f.text(global))), c.processes*c.keys)
 		entries, err := os.ReadDir(f.home.Agent)
-		must(t, err)
-		equal(t, len(entries), 1)
+		assert.NoError(t, err)
+		assert.Equal(t, len(entries), 1)
 	}
 }
 
 func TestAStoreThatHasReadKeepsAnotherProcessesWrite(t *testing.T) {
 	f := newFixture(t)
-	equal(t, f.values(global), values{})
-	must(t, f.writer(t, "x", 1).Run())
-	must(t, f.Set(global, "y", "0", "set"))
-	equal(t, f.values(global), values{key("x", "0"): "set", key("y", "0"): "set"})
+	assert.Equal(t, f.values(global), values{})
+	assert.NoError(t, f.writer(t, "x", 1).Run())
+	assert.NoError(t, f.Set(global, "y", "0", "set"))
+	assert.Equal(t, f.values(global), values{key("x", "0"): "set", key("y", "0"): "set"})
 }
 
 func TestAKilledWriterLeavesAWholeFile(t *testing.T) {
 	f := newFixture(t)
 	padding := strings.Repeat("x", 100_000)
-	must(t, f.Set(global, "kept", "k", padding))
+	assert.NoError(t, f.Set(global, "kept", "k", padding))
 	for round := range 20 {
 		extension := fmt.Sprint("round", round)
 		writer := f.writer(t, extension, 1_000_000)
 		finished, err := writer.StdoutPipe()
-		must(t, err)
-		must(t, writer.Start())
+		assert.NoError(t, err)
+		assert.NoError(t, writer.Start())
 		_, err = bufio.NewReader(finished).ReadString('\n')
-		must(t, err)
+		assert.NoError(t, err)
 		time.Sleep(time.Duration(round) * 150 * time.Microsecond) // Another point of the write each time.
-		must(t, writer.Process.Kill())
+		assert.NoError(t, writer.Process.Kill())
 		_ = writer.Wait()
 
 		all := strictValues(t, f.text(global))
-		equal(t, all[key("kept", "k")], padding)
-		equal(t, all[key(extension, "0")], "set")
+		assert.Equal(t, all[key("kept", "k")], padding)
+		assert.Equal(t, all[key(extension, "0")], "set")
 	}
 }
 
@@ -100,13 +102,13 @@ func TestAWriteWaitsForAProgramThatTruncates(t *testing.T) {
 	for _, written := range []int{0, 10} {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFixture(t)
-			must(t, os.WriteFile(f.Path(global), []byte(whole[:written]), 0o600))
+			assert.NoError(t, os.WriteFile(f.Path(global), []byte(whole[:written]), 0o600))
 			done := make(chan error)
 			go func() { done <- f.Set(global, "ours", "k", "2") }()
 			synctest.Wait()
-			must(t, os.WriteFile(f.Path(global), []byte(whole), 0o600))
-			must(t, <-done)
-			equal(t, f.values(global), values{key("theirs", "k"): "1", key("ours", "k"): "2"})
+			assert.NoError(t, os.WriteFile(f.Path(global), []byte(whole), 0o600))
+			assert.NoError(t, <-done)
+			assert.Equal(t, f.values(global), values{key("theirs", "k"): "1", key("ours", "k"): "2"})
 		})
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 
 	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
@@ -37,7 +37,7 @@ func newFixture(t testing.TB) fixture {
 	t.Helper()
 	home := testbed.NewHome(t)
 	store, err := settingsstore.Open(settingsstore.Options{AgentDir: home.Agent, ProjectDir: home.Project})
-	must(t, err)
+	assert.NoError(t, err)
 	return fixture{store, home}
 }
 
@@ -54,31 +54,11 @@ func (f fixture) values(scope settingsstore.Scope) values {
 	return all
 }
 
-// fataler is a *testing.T or a *rapid.T.
-type fataler interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
-
-func must(t fataler, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}
-
-func equal[T any](t fataler, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("-want +got:\n%s", diff)
-	}
-}
-
 // strictValues reads text with another parser than the store's.
-func strictValues(t fataler, text string) values {
+func strictValues(t assert.T, text string) values {
 	t.Helper()
 	var parsed map[string]map[string]string
-	must(t, json.Unmarshal([]byte(text), &parsed))
+	assert.NoError(t, json.Unmarshal([]byte(text), &parsed))
 	all := values{}
 	for extension, section := range parsed {
 		for id, text := range section {
@@ -113,7 +93,7 @@ func TestReading(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.write(global, c.file)
-			equal(t, f.values(global), c.want)
+			assert.Equal(t, f.values(global), c.want)
 			if problems := settingscheck.File(f.Read(global)).Problems(); len(problems) != c.problems {
 				t.Errorf("want %d problems, got %v", c.problems, problems)
 			}
@@ -129,19 +109,19 @@ func TestTheProjectsValueIsInForce(t *testing.T) {
 		"both": {Text: "", Origin: project}, "global": {Text: "g", Origin: global}, "null": {Text: "g", Origin: global}, "neither": {},
 	} {
 		got, found := f.Get("a", id)
-		equal(t, got, want)
-		equal(t, found, id != "neither")
+		assert.Equal(t, got, want)
+		assert.Equal(t, found, id != "neither")
 	}
-	equal(t, f.values(project), values{key("a", "both"): ""})
+	assert.Equal(t, f.values(project), values{key("a", "both"): ""})
 }
 
 func TestReadingAndNeedlessUnsettingCreateNothing(t *testing.T) {
 	f := newFixture(t)
 	f.Get("a", "k")
-	must(t, f.Unset(project, "a", "k"))
+	assert.NoError(t, f.Unset(project, "a", "k"))
 	entries, err := os.ReadDir(f.home.Project)
-	must(t, err)
-	equal(t, len(entries), 0)
+	assert.NoError(t, err)
+	assert.Equal(t, len(entries), 0)
 }
 
 func TestAReadSeesAWriteInPlaceOfTheSameSize(t *testing.T) {
@@ -150,7 +130,7 @@ func TestAReadSeesAWriteInPlaceOfTheSameSize(t *testing.T) {
 		text := string(rune('a' + i%26))
 		f.write(global, `{"a":{"k":"`+text+`"}}`)
 		got, _ := f.Get("a", "k")
-		equal(t, got.Text, text)
+		assert.Equal(t, got.Text, text)
 	}
 }
 
@@ -181,14 +161,14 @@ func checkFile(t *testing.T, text string) {
 	f := newFixture(t)
 	for form, saved := range otherEditorsForms(text) {
 		f.write(global, saved)
-		t.Run(form, func(t *testing.T) { equal(t, f.values(global), want) })
+		t.Run(form, func(t *testing.T) { assert.Equal(t, f.values(global), want) })
 	}
 	for k, old := range want {
 		f.write(global, text)
-		equal(t, f.values(global), want)
-		must(t, f.Set(global, k.Extension, k.ID, "<new>"))
+		assert.Equal(t, f.values(global), want)
+		assert.NoError(t, f.Set(global, k.Extension, k.ID, "<new>"))
 		member := `"` + k.ID + `": "`
-		equal(t, f.text(global), strings.Replace(text, member+old+`"`, member+`<new>"`, 1))
+		assert.Equal(t, f.text(global), strings.Replace(text, member+old+`"`, member+`<new>"`, 1))
 	}
 }
 
@@ -204,7 +184,7 @@ func TestRealFiles(t *testing.T) {
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			data, err := os.ReadFile(path)
-			must(t, err)
+			assert.NoError(t, err)
 			checkFile(t, string(data))
 		})
 	}

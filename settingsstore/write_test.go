@@ -6,6 +6,8 @@ import (
 	"os"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"pgregory.net/rapid"
 
 	"github.com/extensionsettings/extension-settings/settingsstore"
@@ -41,8 +43,8 @@ func TestWriting(t *testing.T) {
 			if c.before != "" {
 				f.write(project, c.before)
 			}
-			must(t, f.Apply(project, c.changes...))
-			equal(t, f.text(project), c.after)
+			assert.NoError(t, f.Apply(project, c.changes...))
+			assert.Equal(t, f.text(project), c.after)
 		})
 	}
 }
@@ -51,11 +53,11 @@ func TestWritingWhatIsThereTouchesNothing(t *testing.T) {
 	f := newFixture(t)
 	f.write(global, `{"a":{"escaped":"\u0041","number":1.0,"boolean":true}}`)
 	before, err := os.Stat(f.Path(global))
-	must(t, err)
-	must(t, f.Apply(global, set("a", "escaped", "A"), set("a", "number", "1.0"), set("a", "boolean", "true"), unset("a", "absent"), unset("b", "k")))
+	assert.NoError(t, err)
+	assert.NoError(t, f.Apply(global, set("a", "escaped", "A"), set("a", "number", "1.0"), set("a", "boolean", "true"), unset("a", "absent"), unset("b", "k")))
 	after, err := os.Stat(f.Path(global))
-	must(t, err)
-	equal(t, os.SameFile(before, after), true)
+	assert.NoError(t, err)
+	assert.Equal(t, os.SameFile(before, after), true)
 }
 
 func TestARefusedWriteChangesNothing(t *testing.T) {
@@ -78,14 +80,14 @@ func TestARefusedWriteChangesNothing(t *testing.T) {
 			if err == nil || p.Line != c.line || p.Column != c.column {
 				t.Errorf("want an error at %d:%d, got %v", c.line, c.column, err)
 			}
-			equal(t, f.text(global), c.file)
+			assert.Equal(t, f.text(global), c.file)
 		})
 	}
 }
 
 func TestTheDefaultScopeHasNoFile(t *testing.T) {
 	f := newFixture(t)
-	equal(t, f.values(settingsstore.Default), values{})
+	assert.Equal(t, f.values(settingsstore.Default), values{})
 	if f.Set(settingsstore.Default, "a", "k", "1") == nil {
 		t.Error("it was written")
 	}
@@ -101,7 +103,7 @@ func TestEditsAgreeWithAPlainMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		start := rapid.MapOf(name, rapid.MapOf(name, text)).Draw(t, "start")
 		file, err := json.MarshalIndent(start, "", rapid.SampledFrom([]string{"", "  ", "\t"}).Draw(t, "indent"))
-		must(t, err)
+		assert.NoError(t, err)
 		f.write(global, string(file))
 		want := strictValues(t, string(file))
 		changes := rapid.SliceOfN(change, 1, 12).Draw(t, "changes")
@@ -110,8 +112,8 @@ func TestEditsAgreeWithAPlainMap(t *testing.T) {
 				delete(want, c.Key)
 			}
 		}
-		must(t, f.Apply(global, changes...))
-		equal(t, f.values(global), want)
-		equal(t, strictValues(t, f.text(global)), want)
+		assert.NoError(t, f.Apply(global, changes...))
+		assert.Equal(t, f.values(global), want)
+		assert.Equal(t, strictValues(t, f.text(global)), want)
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
 
@@ -204,7 +205,7 @@ func readIsolation(v agentfile.Value) (Isolation, error) {
 // readPermissionMode reports whether the mode allows only tools that read.
 // Claude Code's other modes say when it asks, which the permission rules decide here.
 func readPermissionMode(v agentfile.Value) (bool, error) {
-	switch fold(word(v)) {
+	switch policy.Letters(word(v)) {
 	case "plan":
 		return true, nil
 	case "default", "manual", "acceptedits", "auto", "dontask", "bypasspermissions":

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
@@ -47,6 +48,8 @@ type Toolset struct {
 	readOnly   bool
 	allowed    toolList
 	disallowed toolList
+	// restrictions are the same lists as they hold for MCP tools.
+	restrictions []*policy.Restriction
 }
 
 const (
@@ -86,6 +89,7 @@ func (a Agent) ResolveTools(parent ParentTools) (Toolset, error) {
 		disallowed: newDenyList(a.DisallowedTools),
 	}
 	set.reachesMCP = slices.ContainsFunc(known, func(t Tool) bool { return t.reachesMCP() && set.Allows(t) })
+	set.restrictions = a.restrictions(set.inherits || set.reachesMCP)
 	set.choose(known, parent)
 
 	for _, name := range listed {
@@ -150,10 +154,80 @@ func (s *Toolset) choose(known []Tool, parent ParentTools) {
 // known when the set was resolved. Ask it of every MCP call, whichever tool the
 // call comes through.
 func (s Toolset) Allows(t Tool) bool {
+	if t.Server != "" {
+		denies := func(r *policy.Restriction) bool { return r.Action(t.identity()) == policy.Deny }
+		return !slices.ContainsFunc(s.restrictions, denies) && !slices.ContainsFunc(s.disallowed.extensions, t.comesFrom)
+	}
 	if s.disallowed.has(t) || s.readOnly && !t.reads() && !t.isGateway() {
 		return false
 	}
-	return s.inherits || s.allowed.has(t) || s.reachesMCP && (t.Server != "" || strings.HasPrefix(t.Name, names.PiPrefix))
+	return s.inherits || s.allowed.has(t) || s.reachesMCP && strings.HasPrefix(t.Name, names.PiPrefix)
+}
+
+// ReachesMCP reports whether the run may call MCP tools that its list does not name.
+func (s Toolset) ReachesMCP() bool {
+	return (s.inherits || s.reachesMCP) && !s.disallowed.mcp.DeniesAll("*")
+}
+
+// Restrictions returns the run's lists as rules for the gate on MCP calls.
+func (s Toolset) Restrictions() []*policy.Restriction { return s.restrictions }
+
+// Restrictions returns the lists that the agent's files have, as rules for the
+// gate on MCP calls. It is for a caller that acts as the agent outside a run.
+func (a Agent) Restrictions() []*policy.Restriction {
+	_, written := a.fields[toolsKey]
+	finders := []Tool{{Name: names.SearchTool}, {Name: "tool_search"}, {Name: "codemode"}, {Name: "mcp"}}
+	return a.restrictions(!written || a.Tools == nil || slices.ContainsFunc(finders, newAllowList(a.Tools, finders).has))
+}
+
+func (a Agent) restrictions(reachesAll bool) []*policy.Restriction {
+	at := func(key string) policy.Rule {
+		rule := policy.Rule{Key: key, Scope: policy.Agent, ToolRule: true}
+		if _, written := a.fields[key]; written {
+			p := a.problemAt(key, "", "")
+			rule.File = p.File
+			rule.Line = p.Line
+		}
+		return rule
+	}
+	var restrictions []*policy.Restriction
+	if len(a.DisallowedTools) > 0 {
+		restrictions = append(restrictions, mcpDenies(at(disallowedKey), a.DisallowedTools))
+	}
+	if a.ReadOnly {
+		restrictions = append(restrictions, policy.Only(at("permissionMode"), "*(read-only)"))
+	}
+	if !reachesAll {
+		restrictions = append(restrictions, policy.Only(at(toolsKey), mcpSpellings(a.Tools)...))
+	}
+	return restrictions
+}
+
+// mcpDenies reads disallowed names as loosely as it can: as a tool on any server, or as a server.
+func mcpDenies(source policy.Rule, written []string) *policy.Restriction {
+	var rules []policy.Rule
+	for _, name := range mcpSpellings(written) {
+		source.ToolRule = true
+		rules = append(rules, source.Each(policy.Deny, name)...)
+		if !names.IsBuiltIn(strings.ToLower(name)) { // To disallow "read" is to mean Pi's own tool.
+			source.ToolRule = false
+			rules = append(rules, source.Each(policy.Deny, name)...)
+		}
+	}
+	return policy.NewLooseRestriction(rules...)
+}
+
+func mcpSpellings(written []string) []string {
+	var all []string
+	for _, name := range written {
+		name = new(toolList).cutExtension(name)
+		all = append(all, names.AppendNew(nil, name, mcpSpelling(name))...)
+	}
+	return all
+}
+
+func (t Tool) identity() names.Tool {
+	return names.Tool{Server: t.Server, Name: t.OriginalName, Alias: t.Name, Hints: map[string]bool{"readOnlyHint": t.ReadOnly}}
 }
 
 func (p ParentTools) withBuiltIns() []Tool {
@@ -185,12 +259,14 @@ func (p ParentTools) mayList(name string) []string {
 
 // A toolList matches tools by the names that people write for them.
 type toolList struct {
-	names      names.List
+	patterns []string
+	// mcp is the list as the gate reads it. It denies what the list has, or else all but that.
+	mcp        *policy.Restriction
 	extensions []string // all of whose tools are meant
 
 	// A list of disallowed tools also has its names in looser forms, so that a doubt counts as a match.
 	folded map[string]bool
-	lower  names.List
+	lower  []string
 }
 
 // newAllowList takes a name for the known tool that has exactly that name, and
@@ -211,7 +287,8 @@ func newAllowList(written []string, known []Tool) toolList {
 			entries = append(entries, names.CallTool)
 		}
 	}
-	list.names = names.NewList(entries)
+	list.patterns = entries
+	list.mcp = policy.Only(policy.Rule{Key: toolsKey, ToolRule: true}, entries...)
 	return list
 }
 
@@ -226,7 +303,9 @@ func newDenyList(written []string) toolList {
 	}
 	// Whoever takes the shell away means Pi's other shell too.
 	list.folded["powershell"] = list.folded["powershell"] || list.folded["bash"]
-	list.names, list.lower = names.NewList(entries), names.NewList(lower)
+	list.patterns = entries
+	list.lower = lower
+	list.mcp = mcpDenies(policy.Rule{Key: disallowedKey}, written)
 	return list
 }
 
@@ -247,7 +326,7 @@ func (l *toolList) cutExtension(name string) string {
 }
 
 func (l toolList) has(t Tool) bool {
-	if len(l.names.Written()) == 0 { // Most agents write no list, and there may be thousands of tools.
+	if len(l.patterns) == 0 { // Most agents write no list, and there may be thousands of tools.
 		return false
 	}
 	if l.folded[foldToolName(t.Name)] || slices.ContainsFunc(l.extensions, t.comesFrom) {
@@ -257,13 +336,10 @@ func (l toolList) has(t Tool) bool {
 		matches := func(name string) func(string) bool {
 			return func(pattern string) bool { return names.Match(pattern, name) }
 		}
-		return slices.ContainsFunc(l.names.Written(), matches(t.Name)) || slices.ContainsFunc(l.lower.Written(), matches(strings.ToLower(t.Name)))
+		return slices.ContainsFunc(l.patterns, matches(t.Name)) || slices.ContainsFunc(l.lower, matches(strings.ToLower(t.Name)))
 	}
-	if l.folded[fold(t.Server)] || l.folded[fold(t.OriginalName)] && !names.IsBuiltIn(t.OriginalName) {
-		return true
-	}
-	return l.names.HasQualified(names.Tool{Server: t.Server, Name: t.OriginalName, Alias: t.Name}) ||
-		l.lower.HasQualified(names.Tool{Server: strings.ToLower(t.Server), Name: strings.ToLower(t.OriginalName), Alias: strings.ToLower(t.Name)})
+	isDenyList := l.folded != nil
+	return (l.mcp.Action(t.identity()) == policy.Deny) == isDenyList
 }
 
 func (t Tool) comesFrom(extension string) bool {
@@ -287,7 +363,7 @@ func mcpSpelling(name string) string {
 
 // foldToolName gives WebSearch and web_search one spelling, and Claude Code's tools Pi's names.
 func foldToolName(name string) string {
-	switch folded := fold(name); folded {
+	switch folded := policy.Letters(name); folded {
 	case "glob":
 		return "find"
 	case "multiedit":
@@ -295,9 +371,4 @@ func foldToolName(name string) string {
 	default:
 		return folded
 	}
-}
-
-// fold removes case and separators.
-func fold(name string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(name), "_", ""), "-", "")
 }

@@ -11,7 +11,8 @@ const module = "github.com/extensionsettings/extension-settings/"
 
 // leaves may be imported by anything, and import only each other.
 var leaves = []string{
-	"internal/agentfile", "internal/broadcast", "internal/jsonfile", "internal/jsonrpc", "internal/mcp/names", "internal/pi",
+	"internal/agentfile", "internal/broadcast", "internal/jsonfile", "internal/jsonrpc", "internal/mcp/names", "internal/mcp/policy",
+	"internal/mcp/schema", "internal/paths", "internal/pi",
 	"internal/printable", "internal/problem", "internal/proc", "internal/prompt", "internal/rawjson", "internal/textfile",
 	"internal/settingsfile", "internal/spelling", "internal/version", "internal/workspace",
 }
@@ -32,12 +33,12 @@ var mayImport = map[string][]string{
 	"mcpperm":              {"internal/mcp/config"},
 	"internal/mcp/client":  {"internal/mcp/config"},
 	"internal/mcp/pool":    {"internal/mcp/config", "internal/mcp/client"},
-	"internal/mcp/authz":   {"internal/mcp/config", "mcpperm"},
-	"internal/mcp/gateway": {"internal/mcp/config", "internal/mcp/client", "internal/mcp/pool", "internal/mcp/authz", "mcpperm", "internal/toon"},
-	"internal/mcp/serve":   {"internal/mcp/gateway", "internal/mcp/authz", "mcpperm"},
-	"internal/mcp/gate":    {"internal/mcp/config", "internal/mcp/authz", "mcpperm"},
+	"internal/mcp/authz":   {"internal/mcp/config"},
+	"internal/mcp/gateway": {"internal/mcp/config", "internal/mcp/client", "internal/mcp/pool", "internal/mcp/authz", "internal/toon"},
+	"internal/mcp/serve":   {"internal/mcp/gateway", "internal/mcp/authz"},
+	"internal/mcp/gate":    {"internal/mcp/config", "internal/mcp/authz"},
 	"internal/mcp/pitools": {"internal/mcp/config", "internal/mcp/pool", "internal/mcp/authz", "internal/mcp/gateway"},
-	"internal/mcp/panel":   {"internal/mcp/config", "internal/mcp/client", "internal/mcp/pool", "internal/mcp/authz", "internal/mcp/gateway", "mcpperm"},
+	"internal/mcp/panel":   {"internal/mcp/config", "internal/mcp/client", "internal/mcp/pool", "internal/mcp/authz", "internal/mcp/gateway"},
 
 	"internal/bridge":  {"adapter", "settingsstore", "internal/mcp/config"},
 	"internal/builtin": {"internal/bridge", "settingsstore", "subagents"},

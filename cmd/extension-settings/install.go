@@ -13,8 +13,9 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/doctor"
 	"github.com/extensionsettings/extension-settings/internal/mcp/client"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func (a *app) installCommand() *cobra.Command {
@@ -107,10 +108,7 @@ func (a *app) describeServers(ws *workspace.Workspace, plan bridge.Plan) error {
 		return nil
 	}
 	cfg := plan.Servers
-	rules, err := mcpperm.New(mcpperm.Options{AgentDir: ws.Agent, ProjectDir: ws.Project, Servers: cfg.Names()})
-	if err != nil {
-		return err
-	}
+	rules := policy.NewManager(ws).Policy(&policy.Configuration{Spellings: cfg.Spellings}, policy.Caller{})
 	var enabled, asked, remote []string
 	for _, server := range cfg.Servers {
 		if !server.Enabled {
@@ -118,7 +116,7 @@ func (a *app) describeServers(ws *workspace.Workspace, plan bridge.Plan) error {
 		}
 		enabled = append(enabled, server.Name)
 		// No rule is likely to name this tool, so it stands for those that have no rule of their own.
-		if rules.Decide(mcpperm.Tool{Server: server.Name, Name: "any"}).Action == mcpperm.Ask {
+		if rules.Decide(policy.Call{Tool: names.Tool{Server: server.Name, Name: "any"}}).Action == policy.Ask {
 			asked = append(asked, server.Name)
 		}
 		if server.Transport != config.Stdio {

@@ -11,9 +11,9 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/prompt/form"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func (a *app) callCommand() *cobra.Command {
@@ -88,18 +88,14 @@ func (a *app) call(ctx context.Context, g *gateway.Gateway, caller gateway.Calle
 			return form.Fill(ctx, person, server, params)
 		}
 	}
-	target, err := g.Resolve(ctx, caller, name)
-	if err != nil {
-		return gateway.Result{}, err
-	}
-	busy.say("calling " + target.String())
-	progress := func(params json.RawMessage) { busy.say(target.String() + ": " + gateway.ProgressText(params)) }
-	return g.Call(ctx, caller, gateway.Call{Target: target, Arguments: arguments, Progress: progress})
+	busy.say("calling " + name)
+	progress := func(params json.RawMessage) { busy.say(name + ": " + gateway.ProgressText(params)) }
+	return g.Call(ctx, caller, gateway.Call{Name: name, Arguments: arguments, Progress: progress})
 }
 
 // explainFailedCall tells a no from a failure.
 func explainFailedCall(err error) error {
-	if refused, ok := errors.AsType[*mcpperm.Refusal](err); ok {
+	if refused, ok := errors.AsType[*policy.Refusal](err); ok {
 		return no("%s\n%s", refused.Message, refused.Hint)
 	}
 	if _, answered := errors.AsType[*jsonrpc.Error](err); answered || errors.Is(err, authz.ErrUnavailable) {

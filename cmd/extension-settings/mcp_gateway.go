@@ -12,6 +12,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/mcp/serve"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/proc"
@@ -54,39 +56,49 @@ func (a *app) withGateway(ctx context.Context, use func(context.Context, *gatewa
 
 // gatewayCommand gives a command that uses the gateway as some agent its flags.
 func (a *app) gatewayCommand(cmd *cobra.Command, run func(context.Context, *gateway.Gateway, gateway.Caller, []string) error) *cobra.Command {
-	agent := cmd.Flags().String("agent", "", "add the rules of the agent with this `name`")
+	agent := cmd.Flags().String("agent", "", "add the rules and the lists of tools of the agent with this `name`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.withGateway(cmd.Context(), func(ctx context.Context, g *gateway.Gateway) error {
+			var caller gateway.Caller
+			caller.Agent = *agent
 			if cmd.Flags().Changed("agent") {
-				err := checkAgent(g.Authorizer().Workspace(), *agent)
+				restrictions, err := agentRestrictions(g.Authorizer().Workspace(), *agent)
 				if err != nil && cmd.Name() != "check" && cmd.Name() != "rules" { // Those two only report.
 					return err
 				} else if err != nil {
 					a.warn(err)
 				}
+				caller.Restrictions = restrictions
 			}
-			return run(ctx, g, gateway.Caller{Caller: authz.Caller{Agent: *agent}}, args)
+			return run(ctx, g, caller, args)
 		})
 	}
 	return a.withWorkspace(cmd)
 }
 
-// checkAgent refuses a mistyped name, under which the agent's rules would not count.
-func checkAgent(ws *workspace.Workspace, name string) error {
-	// The rules of a project's agent count even if it is not trusted, since they can only tighten.
-	roster, err := subagents.NewRoster(subagents.RosterOptions{AgentDir: ws.Agent, ProjectDir: ws.Project, Approved: true})
-	if err != nil {
-		return err
-	}
-	agents, _ := roster.List()
+// agentRestrictions returns what an agent's lists of tools forbid. It refuses a
+// mistyped name, under which the agent's rules would not count.
+func agentRestrictions(ws *workspace.Workspace, name string) ([]*policy.Restriction, error) {
+	var restrictions []*policy.Restriction
 	var ids []string
-	for _, agent := range agents {
-		ids = append(ids, agent.ID)
+	// The lists of a project's agent count even if it is not trusted, but then beside the user's own.
+	for _, withProject := range slices.Compact([]bool{ws.Trusted(), true}) {
+		roster, err := subagents.NewRoster(subagents.RosterOptions{AgentDir: ws.Agent, ProjectDir: ws.Project, Approved: withProject})
+		if err != nil {
+			return nil, err
+		}
+		agents, _ := roster.List()
+		for _, agent := range agents {
+			ids = names.AppendNew(ids, agent.ID)
+			if agent.ID == agentfile.ID(name) {
+				restrictions = append(restrictions, agent.Restrictions()...)
+			}
+		}
 	}
-	if slices.Contains(ids, agentfile.ID(name)) {
-		return nil
+	if !slices.Contains(ids, agentfile.ID(name)) {
+		return nil, fmt.Errorf("there is no agent %q; %s", name, strings.TrimSpace(spelling.Suggest(name, ids)+" the agents are "+strings.Join(ids, ", ")))
 	}
-	return fmt.Errorf("there is no agent %q; %s", name, strings.TrimSpace(spelling.Suggest(name, ids)+" the agents are "+strings.Join(ids, ", ")))
+	return restrictions, nil
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -107,7 +119,7 @@ through the client's elicitation, or else refuses and says on stderr how to allo
 		in, restore := proc.TuneForRelay(a.stdin, a.stdout)
 		defer restore()
 		tell := func(text string) { a.note("%s", text) }
-		return serve.Run(ctx, g, in, a.stdout, serve.Options{Agent: caller.Agent, Tell: tell})
+		return serve.Run(ctx, g, in, a.stdout, serve.Options{Caller: caller.Caller.Caller, Tell: tell})
 	})
 }
 

@@ -14,18 +14,20 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func (a *app) policyCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.checkCommand(),
 		a.rulesCommand(),
-		a.addRuleCommand(mcpperm.Allow, "Let the calls that match a pattern through"),
-		a.addRuleCommand(mcpperm.Ask, "Ask before the calls that match a pattern"),
-		a.addRuleCommand(mcpperm.Deny, "Refuse the calls that match a pattern"),
+		a.addRuleCommand(policy.Allow, "Let the calls that match a pattern through"),
+		a.addRuleCommand(policy.Ask, "Ask before the calls that match a pattern"),
+		a.addRuleCommand(policy.Deny, "Refuse the calls that match a pattern"),
+		a.confineCommand(),
 		a.logCommand(),
 	}
 }
@@ -47,7 +49,8 @@ func (a *app) checkCommand() *cobra.Command {
 		Long: `Say whether a call is allowed, and why, exactly as mcp call would decide it. Nothing is called.
 REF is a tool's name in any spelling, or a call as a JSON object with the fields tool, server,
 connect, describe and search. JSON is an object of arguments, or - to read one from stdin.
-A server whose tools are not in the cache is started to list them. The exit status is 0 only for allow.`,
+A server is started if its tools are not in the cache, or if a rule for the tool has conditions.
+The exit status is 0 only for allow.`,
 		Example: `  extension-settings mcp check db:read
   extension-settings mcp check db:run '{"sql": "drop table users"}'
   extension-settings mcp check mcp__db__read --agent explore
@@ -62,14 +65,14 @@ A server whose tools are not in the cache is started to list them. The exit stat
 		if arguments == nil {
 			arguments = written
 		}
-		policy := g.Authorizer().View(caller.Caller)
-		a.warnAll(policy.Problems())
+		view := g.Authorizer().View(caller.Caller)
+		a.warnAll(view.Problems())
 		busy := a.showBusy(g)
 		decision, unlisted := g.Check(ctx, caller, call, arguments)
 		busy.stop()
 		_, noServer := errors.AsType[problem.Problem](unlisted)
-		mistyped := (noServer || errors.Is(unlisted, authz.ErrUnavailable)) && len(policy.Servers()) > 0
-		if mistyped || unlisted != nil && (verbose || policy.UsesHints()) {
+		mistyped := (noServer || errors.Is(unlisted, authz.ErrUnavailable)) && len(view.Config.Entries) > 0
+		if mistyped || unlisted != nil && (verbose || view.HasConditions(names.Tool{Server: decision.Server, Name: decision.Tool})) {
 			a.note("deciding by the name alone: %v", unlisted)
 		}
 		return a.printDecision(decision, g.Authorizer().Workspace().Trust(), verbose)
@@ -83,33 +86,33 @@ A server whose tools are not in the cache is started to list them. The exit stat
 }
 
 // parseCall reads REF, and returns any arguments that it has under "args".
-func parseCall(ref string) (_ mcpperm.Call, arguments json.RawMessage, _ error) {
+func parseCall(ref string) (_ policy.Input, arguments json.RawMessage, _ error) {
 	ref = strings.TrimSpace(ref)
 	if ref == "" {
-		return mcpperm.Call{}, nil, errors.New("the tool's name is empty; give one such as db:read")
+		return policy.Input{}, nil, errors.New("the tool's name is empty; give one such as db:read")
 	}
 	if ref[0] != '{' {
-		return mcpperm.Call{Tool: ref}, nil, nil
+		return policy.Input{Tool: ref}, nil, nil
 	}
 	var input struct {
-		mcpperm.Call
+		policy.Input
 		Args json.RawMessage `json:"args"`
 	}
 	decoder := json.NewDecoder(strings.NewReader(ref))
 	decoder.DisallowUnknownFields() // A mistyped field would ask about another call.
 	if err := cmp.Or(json.Unmarshal([]byte(ref), new(any)), decoder.Decode(&input)); err != nil {
-		return mcpperm.Call{}, nil, fmt.Errorf(`the call cannot be read: %w; write it as {"server": "db", "tool": "read"}`, err)
+		return policy.Input{}, nil, fmt.Errorf(`the call cannot be read: %w; write it as {"server": "db", "tool": "read"}`, err)
 	}
 	if text := gjson.ParseBytes(input.Args).String(); text != "" { // pi-mcp-adapter also takes them as a string.
-		arguments = []byte(text)
+		return input.Input, []byte(text), gateway.CheckArguments([]byte(text))
 	}
-	return input.Call, arguments, nil
+	return input.Input, nil, nil
 }
 
-func (a *app) printDecision(d mcpperm.Decision, trust workspace.Trust, verbose bool) (err error) {
+func (a *app) printDecision(d policy.Decision, trust workspace.Trust, verbose bool) (err error) {
 	if a.json {
 		err = a.printJSON(struct {
-			mcpperm.Decision
+			policy.Decision
 			Approved bool `json:"approved"`
 		}{d, trust.Trusted})
 	} else {
@@ -118,12 +121,18 @@ func (a *app) printDecision(d mcpperm.Decision, trust workspace.Trust, verbose b
 		for _, rule := range d.Beaten {
 			rows = append(rows, []string{"  beats", rule.String()})
 		}
+		for _, missed := range d.Missed {
+			rows = append(rows, []string{"  misses", missed.Rule.String() + ", because " + missed.Why})
+		}
+		if d.Accepted != "" {
+			rows = append(rows, []string{"  accepts", d.Accepted})
+		}
 		if verbose {
 			rows = append(rows, []string{"  targets", strings.Join(d.Targets, ", ")})
 		}
 		err = a.printTable(append(rows, []string{"  project", describeTrust(trust)}))
 	}
-	if err == nil && d.Action != mcpperm.Allow {
+	if err == nil && d.Action != policy.Allow {
 		return errNo
 	}
 	return err
@@ -140,28 +149,28 @@ func (a *app) rulesCommand() *cobra.Command {
 }
 
 func (a *app) listRules(_ context.Context, g *gateway.Gateway, caller gateway.Caller, _ []string) error {
-	policy := g.Authorizer().View(caller.Caller)
-	a.warnAll(policy.Problems())
+	view := g.Authorizer().View(caller.Caller)
+	a.warnAll(view.Problems())
 	if a.json {
-		return a.printJSON(policy.Rules())
+		return a.printJSON(view.Rules())
 	}
 	rows := [][]string{{"PATTERN", "ACTION", "SCOPE", "FROM"}}
-	for _, rule := range policy.Rules() {
+	for _, rule := range view.Rules() {
 		rows = append(rows, ruleRow(rule))
 	}
-	fallback := ruleRow(policy.Fallback())
+	fallback := ruleRow(view.Fallback())
 	fallback[0] = "(no match)"
 	if err := a.printTable(append(rows, fallback)); err != nil {
 		return err
 	}
-	if policy.Yolo() {
+	if view.Yolo() {
 		a.say("yoloMode turns ask into allow.")
 	}
 	a.say("The project is %s.", describeTrust(g.Authorizer().Workspace().Trust()))
 	return nil
 }
 
-func ruleRow(rule mcpperm.Rule) []string {
+func ruleRow(rule policy.Rule) []string {
 	if rule.File == "" {
 		return []string{rule.Pattern, rule.Action.String(), "default"}
 	}

@@ -4,19 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
-	"github.com/extensionsettings/extension-settings/internal/workspace"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
-func (a *app) addRuleCommand(action mcpperm.Action, short string) *cobra.Command {
-	rule := mcpperm.Rule{Action: action}
+func (a *app) addRuleCommand(action policy.Action, short string) *cobra.Command {
+	rule := policy.Rule{Action: action}
 	var inProject bool
 	cmd := &cobra.Command{
 		Use:   action.String() + " PATTERN",
@@ -25,55 +24,71 @@ func (a *app) addRuleCommand(action mcpperm.Action, short string) *cobra.Command
 
 The rule becomes the last mcp rule of the policy, and nothing else in the file changes.
 In PATTERN, * is any run of characters and ? is one. It may end in conditions,
-in parentheses: read-only, destructive, or NAME=GLOB for an argument.`,
+in parentheses: read-only, destructive, or NAME=GLOB for an argument.
+In a deny or an ask, NAME!=GLOB holds for every other value of the argument.`,
 		Example: "  extension-settings mcp " + action.String() + " db\n  extension-settings mcp " + action.String() + " 'db:read_*' --project\n" +
 			"  extension-settings mcp " + action.String() + " 'github(owner=acme)'",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			rule.Pattern, rule.Scope = args[0], ruleScope(inProject)
-			return a.withGateway(cmd.Context(), func(_ context.Context, g *gateway.Gateway) error { return a.addRule(g, rule) })
+			return a.withGateway(cmd.Context(), func(ctx context.Context, g *gateway.Gateway) error {
+				lines, err := g.AddRule(ctx, rule)
+				return a.report(g, lines, err)
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&inProject, "project", false, "write the project's policy, not your own")
-	if action == mcpperm.Deny {
+	if action == policy.Deny {
 		cmd.Flags().StringVar(&rule.Reason, "reason", "", "the `text` that the model is told (500 characters at most)")
 	}
 	return a.withWorkspace(cmd)
 }
 
-func ruleScope(inProject bool) mcpperm.Scope {
+func ruleScope(inProject bool) policy.Scope {
 	if inProject {
-		return mcpperm.Project
+		return policy.Project
 	}
-	return mcpperm.Global
+	return policy.Global
 }
 
-func (a *app) addRule(g *gateway.Gateway, rule mcpperm.Rule) error {
-	authorizer := g.Authorizer()
-	rule, err := authorizer.Rules().AddRule(rule)
+// report prints what an edit of the policy has come to.
+func (a *app) report(g *gateway.Gateway, lines []string, err error) error {
 	if err != nil {
 		return err
 	}
-	a.say("Saved %s", rule)
-	policy := authorizer.View(authz.Caller{}).Policy
-	for _, earlier := range policy.Lifted(rule) {
-		a.say("It makes an exception to %s", earlier)
+	for _, line := range lines {
+		if warning, isWarning := strings.CutPrefix(line, policy.Warning); isWarning {
+			a.note("%s", warning)
+		} else {
+			a.say("%s", line)
+		}
 	}
-	for _, other := range authorizer.Rules().Overriding(rule, authorizer.PolicyCaller()) {
-		a.say("Where both match, it is still overridden by %s", other)
-	}
-	if rule.Action == mcpperm.Ask && policy.Yolo() {
-		a.say("Nobody is asked while yoloMode is on.")
-	}
-	if rule.Scope == mcpperm.Project && rule.Action != mcpperm.Deny && !authorizer.Workspace().Trusted() {
-		a.say("The project is not trusted, so its rules can only tighten; %s.", workspace.HowToTrust)
-	}
-	named, patterns := g.UnmatchedRules([]mcpperm.Rule{rule})
-	for _, p := range slices.Concat(named, patterns, policy.UnknownServers([]mcpperm.Rule{rule})) {
-		a.note("%s; %s", p.Message, p.Next)
-	}
-	a.warnAll(policy.Problems())
+	a.warnAll(g.Authorizer().View(authz.Caller{}).Problems())
 	return nil
+}
+
+func (a *app) confineCommand() *cobra.Command {
+	var inProject bool
+	cmd := &cobra.Command{
+		Use:   "confine SERVER FOLDER|NAME=GLOB",
+		Short: "Keep a server to one folder, or to one value of an argument",
+		Long: `Keep a server to one folder, or to one value of an argument.
+
+It saves a limit: a call that goes outside is refused, and your other rules still decide the calls inside.
+For a folder it finds the arguments that hold paths, and exempts read-only tools that take no arguments.
+It starts the server, and prints which argument limits each tool and which tools are now refused.`,
+		Example:           "  extension-settings mcp confine files ~/notes\n  extension-settings mcp confine github owner=acme --project",
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: a.completeFromCache(serverNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.withGateway(cmd.Context(), func(ctx context.Context, g *gateway.Gateway) error {
+				lines, err := g.Confine(ctx, args[0], args[1], ruleScope(inProject))
+				return a.report(g, lines, err)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&inProject, "project", false, "write the project's policy, not your own")
+	return a.withWorkspace(cmd)
 }
 
 func (a *app) removeRuleCommand() *cobra.Command {
@@ -88,7 +103,7 @@ func (a *app) removeRuleCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withGateway(cmd.Context(), func(_ context.Context, g *gateway.Gateway) error {
 				rule, err := g.Authorizer().Rules().RemoveRule(ruleScope(inProject), args[0])
-				if errors.Is(err, mcpperm.ErrNoSuchRule) {
+				if errors.Is(err, policy.ErrNoSuchRule) {
 					return no("%w; %s", err, whereElse(g, args[0]))
 				} else if err != nil {
 					return err

@@ -17,8 +17,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/printable"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 const noCheckUsage = "do not start the server to see that it works"
@@ -119,7 +119,7 @@ func (a *app) checkServer(ctx context.Context, g *gateway.Gateway, name string) 
 		a.note("it stays in mcp.json; add it again to change it, or run %s mcp remove %s", programName, quoted)
 		return false
 	case slices.ContainsFunc(g.ToolsOf(gateway.Caller{}, name), func(t *catalog.Tool) bool {
-		return names.ReadOnly(t.Hints) && g.Authorizer().View(authz.Caller{}).Usual(t.Identity()) == mcpperm.Ask
+		return names.ReadOnly(t.Hints) && g.Authorizer().View(authz.Caller{}).Usual(t.Identity()) == policy.Ask
 	}):
 		a.say("To let its read-only tools run without asking: %s mcp allow %s", programName, printable.ShellArgument(name+"(read-only)"))
 	}

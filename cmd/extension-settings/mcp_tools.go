@@ -16,9 +16,9 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/printable"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func (a *app) toolsCommand() *cobra.Command {
@@ -129,7 +129,7 @@ type listedTool struct {
 	Server      string          `json:"server"`
 	Tool        string          `json:"tool"`
 	Direct      bool            `json:"direct"`
-	Decision    mcpperm.Action  `json:"decision"`
+	Decision    policy.Action   `json:"decision"`
 	ReadOnly    bool            `json:"readOnly"`
 	Destructive bool            `json:"destructive"`
 	Description string          `json:"description"`

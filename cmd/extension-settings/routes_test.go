@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -164,13 +165,14 @@ func TestADenyOnAnyShownNameHoldsAndEveryRouteAgrees(t *testing.T) {
 	})
 }
 
-func TestKnownConditionsThroughCheckAndCall(t *testing.T) {
+func TestKnownConditionsAndLimitsThroughCheckAndCall(t *testing.T) {
 	t.Parallel()
 	cases, err := os.ReadFile("../../mcpperm/testdata/cases.json")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range gjson.GetBytes(cases, "conditions").Array() {
+	for _, c := range append(gjson.GetBytes(cases, "conditions").Array(), gjson.GetBytes(cases, "limits").Array()...) {
+		declared := cmp.Or(strings.NewReplacer(`"`, "", "[", "", "]", "", " ", "").Replace(c.Get("declares").Raw), "sql,steps,owner,repo,path,paths")
 		tool := "run"
 		if c.Get("annotations.readOnlyHint").Bool() {
 			tool += "=read-only"
@@ -179,7 +181,7 @@ func TestKnownConditionsThroughCheckAndCall(t *testing.T) {
 		}
 		for _, command := range []string{"check", "call"} {
 			home := homeWithServer(t, `{}`)
-			home.Write(".pi/agent/mcp.json", object{"mcpServers": object{"db": object{"command": "fakemcp", "args": []string{"-tools", tool}}}})
+			home.Write(".pi/agent/mcp.json", object{"mcpServers": object{"db": object{"command": "fakemcp", "args": []string{"-tools", tool, "-declare", declared}}}})
 			home.Write(policyFile, `{"permission":{"mcp":`+c.Get("rules").Raw+`}}`)
 			got, want := tryCommand(home, "mcp", command, "db:run", c.Get("arguments").Raw), c.Get("decision").Str
 			if (got.Status == statusDone) != (want == "allow") || command == "check" && !strings.HasPrefix(got.Stdout, want) {
@@ -218,12 +220,18 @@ func TestHostRoutesTheCallsOfOtherExtensions(t *testing.T) {
 	home.Write(policyFile, `{"permission":{"mcp":{"*":"allow","s:drop.table":"deny","s(sql=*drop*)":"deny","s:write(destructive)":"deny"}}}`)
 	c := startHost(t, home, "--no-session", "--exclude-tools", "read,mcp__s__old_*")
 	defer c.close()
-	none, drop := object{}, object{"sql": "DROP t"}
+	home.Write(".pi/agent/mcp-cache.json", `{"servers":{"s":{"tools":[{"name":"run","inputSchema":{"properties":{"sql":{}}}},{"name":"count"}]}}}`)
+	none := object{}
+	drop := object{"sql": "DROP t"}
+	siblings := object{"mcp__s__run": []string{"sql"}}
 	for _, tt := range []struct {
 		call    object
 		refusal string
 	}{
-		{object{"route": "piTool", "server": "s", "tool": "mcp__s__read", "arguments": none}, ""},
+		{object{"route": "piTool", "server": "s", "tool": "mcp__s__read", "arguments": none, "schema": none, "siblings": siblings}, ""},
+		{object{"route": "piTool", "server": "s", "tool": "mcp__s__read", "arguments": none, "schema": none}, "approval"},
+		{object{"route": "adapter", "server": "s", "tool": "count", "arguments": none}, ""},
+		{object{"route": "adapter", "server": "s", "tool": "uncached", "arguments": none}, "approval"},
 		{object{"route": "piTool", "server": "s", "tool": "mcp__s__drop_table", "arguments": none}, "denies"},
 		{object{"route": "piTool", "server": "s", "tool": "mcp__s__get_key", "arguments": none}, "hides"},
 		{object{"route": "piTool", "server": "s", "tool": "mcp__s__run", "arguments": drop}, "denies"},
@@ -239,7 +247,7 @@ func TestHostRoutesTheCallsOfOtherExtensions(t *testing.T) {
 		}
 	}
 	logged := gjson.Parse(tryCommand(home, "mcp", "log", "--json").Stdout)
-	if logged.Get("#").Int() != 10 || logged.Get("0.outcome").Str != "forwarded" || strings.Contains(logged.Raw, "DROP") {
+	if logged.Get("#").Int() != 13 || logged.Get("0.outcome").Str != "forwarded" || strings.Contains(logged.Raw, "DROP") {
 		t.Errorf("the log has %s", logged)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
@@ -27,21 +29,14 @@ var switcher = tree{
 
 var replaceAll = InstallOptions{Replace: true, Only: []Part{Gateway, Permissions}}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (files tree) workspace(t *testing.T) *workspace.Workspace {
 	t.Helper()
 	home := t.TempDir()
 	ws := workspace.In(pi.Dirs{Agent: filepath.Join(home, "agent"), Project: home}, pi.AsSaved)
 	ws.Env = workspace.Env{"HOME=" + home}
 	for name, text := range files {
-		must(t, os.MkdirAll(filepath.Dir(ws.Global(name).Path), 0o700))
-		must(t, os.WriteFile(ws.Global(name).Path, []byte(text), 0o600))
+		assert.NoError(t, os.MkdirAll(filepath.Dir(ws.Global(name).Path), 0o700))
+		assert.NoError(t, os.WriteFile(ws.Global(name).Path, []byte(text), 0o600))
 	}
 	return ws
 }
@@ -49,7 +44,7 @@ func (files tree) workspace(t *testing.T) *workspace.Workspace {
 func readTree(t *testing.T, ws *workspace.Workspace) tree {
 	t.Helper()
 	files, root := tree{}, os.DirFS(ws.Agent)
-	must(t, fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+	assert.NoError(t, fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -78,13 +73,13 @@ func expectTree(t *testing.T, ws *workspace.Workspace, want tree) {
 func mustInstall(t *testing.T, ws *workspace.Workspace, options InstallOptions) {
 	t.Helper()
 	_, err := Install(ws, options)
-	must(t, err)
+	assert.NoError(t, err)
 }
 
 func mustUninstall(t *testing.T, ws *workspace.Workspace) {
 	t.Helper()
 	_, err := Uninstall(ws.Dirs)
-	must(t, err)
+	assert.NoError(t, err)
 }
 
 // killPoints returns a trace that collects what a kill before each write would
@@ -122,7 +117,7 @@ func TestAnInstallKilledAtAnyWriteIsFinishedOrUndone(t *testing.T) {
 		// For Pi it is all or nothing: with the entry its start finishes the install.
 		ws = state.workspace(t)
 		_, err := Refresh(ws.Dirs)
-		must(t, err)
+		assert.NoError(t, err)
 		got, want := readTree(t, ws), switcher
 		if state[entry] != "" {
 			want = whole
@@ -140,7 +135,7 @@ func TestAnUninstallKilledAtAnyWriteIsFinishedByTheNext(t *testing.T) {
 	mustInstall(t, ws, replaceAll)
 	var states []tree
 	_, err := uninstall(ws.Dirs, killPoints(t, ws, &states))
-	must(t, err)
+	assert.NoError(t, err)
 	for _, state := range states {
 		ws := state.workspace(t)
 		mustUninstall(t, ws)
@@ -184,7 +179,7 @@ func TestTheWholeBridgeIsInstalledWithoutItsTests(t *testing.T) {
 	mustInstall(t, ws, InstallOptions{})
 	installed := readTree(t, ws)
 	children, err := os.ReadDir("extension")
-	must(t, err)
+	assert.NoError(t, err)
 	for _, child := range children {
 		if installed[folder+"/"+child.Name()] == "" {
 			t.Errorf("extension/%s is not installed", child.Name())

@@ -147,7 +147,7 @@ func (e *examination) checkAgentTools(agent subagents.Agent, tools subagents.Par
 
 // checkAgentModel notes a model without a provider that cannot be routed under just any parent.
 func (e *examination) checkAgentModel(agent subagents.Agent, profiles map[string]subagents.Profile, field agentfile.Value) {
-	parent := subagents.Model{Provider: names.AnyName, ID: names.AnyName}
+	parent := subagents.Model{Provider: "any provider", ID: "any model"}
 	router := subagents.Router{Parent: parent.String(), Models: []subagents.Model{parent}, Profiles: profiles}
 	if _, err := router.Route(agent, subagents.Override{}); err == nil || strings.Contains(agent.Model, "/") {
 		return

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"sync"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/extensionsettings/extension-settings/internal/broadcast"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
@@ -16,7 +14,6 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/pitools"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/prompt/form"
-	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // gatewayPart routes to the one gateway of a Pi and its subagents.
@@ -165,11 +162,12 @@ func (s *gatewaySession) search(ctx context.Context, params searchParams) (pitoo
 
 type resolveParams struct {
 	callContext
-	Input json.RawMessage `json:"input"`
+	Input   json.RawMessage `json:"input"`
+	Offered bool            `json:"offered"`
 }
 
 func (s *gatewaySession) resolve(ctx context.Context, params resolveParams) (pitools.Call, error) {
-	call, err := s.tools(params.callContext).Resolve(ctx, params.Input)
+	call, err := s.tools(params.callContext).Resolve(ctx, params.Input, params.Offered)
 	s.explainRefusal(err)
 	return call, err
 }
@@ -186,50 +184,25 @@ func (s *gatewaySession) explain(_ context.Context, params explainParams) (strin
 type callParams struct {
 	callContext
 	gateway.Call
-	// id is that of the call in Pi.
-	id string
-	// forScript says that another tool calls, and gets the result as it came.
-	forScript bool
-}
-
-// parseCallParams does without encoding/json, which would scan the arguments twice and copy them.
-func parseCallParams(raw json.RawMessage) (params callParams) {
-	for key, value := range rawjson.Members(gjson.Parse(rawjson.String(raw))) {
-		switch key {
-		case "agents":
-			for _, agent := range value.ForEach {
-				params.Agents = append(params.Agents, agent.Str)
-			}
-		case "confirmed":
-			params.Confirmed = value.Bool()
-		case "server":
-			params.Server = value.Str
-		case "tool":
-			params.Tool = value.Str
-		case "arguments":
-			params.Arguments = rawjson.Bytes(value.Raw)
-		case "proxy":
-			params.Proxy = value.Bool()
-		case "id":
-			params.id = value.Str
-		case "forScript":
-			params.forScript = value.Bool()
-		}
-	}
-	return params
+	// ID is that of the call in Pi.
+	ID string `json:"id"`
+	// ForScript says that another tool calls, and gets the result as it came.
+	ForScript bool `json:"forScript"`
 }
 
 // call answers with MCP's result for a script, and with Pi's for a model.
 func (s *gatewaySession) call(ctx context.Context, request *jsonrpc.Request) (json.RawMessage, error) {
-	params := parseCallParams(request.Params)
-	params.Defer = request.Defer // The host outlives even a Pi that is killed.
+	params, err := jsonrpc.ParamsOf[callParams](request)
+	if err != nil {
+		return nil, err
+	}
 	params.Progress = func(progress json.RawMessage) {
-		_ = jsonrpc.Notify(ctx, s.conn, "gateway/progress", map[string]string{"id": params.id, "text": gateway.ProgressText(progress)})
+		_ = jsonrpc.Notify(ctx, s.conn, "gateway/progress", map[string]string{"id": params.ID, "text": gateway.ProgressText(progress)})
 	}
 	tools := s.tools(params.callContext)
 	answer, err := tools.Gateway.Call(ctx, tools.Caller, params.Call)
 	s.explainRefusal(err)
-	if params.forScript {
+	if params.ForScript {
 		return answer.Raw, err
 	}
 	return pitools.ForModel(tools.Gateway, answer, err), nil

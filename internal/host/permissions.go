@@ -2,14 +2,12 @@ package host
 
 import (
 	"context"
-	"errors"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gate"
-	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/pi"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 // permissionsPart routes to the gate on other extensions' MCP tools.
@@ -22,8 +20,9 @@ func (p *permissionsPart) attach(s *session) {
 		callContext
 		gate.Call
 	}
+	g := gate.New(p.host.authorizer)
 	s.calls["permissions/authorize"] = jsonrpc.Handle(func(ctx context.Context, params params) (gate.Verdict, error) {
-		verdict, err := gate.Authorize(ctx, p.host.authorizer, s.caller(params.callContext), params.Call)
+		verdict, err := g.Authorize(ctx, s.caller(params.callContext), params.Call)
 		s.explainRefusal(err)
 		if verdict.Refusal != "" {
 			return verdict, nil
@@ -44,7 +43,12 @@ type callContext struct {
 
 // callerFor returns the caller that a Pi with these arguments is.
 func callerFor(args pi.Args) authz.Caller {
-	return authz.Caller{ExcludedTools: names.NewList(args.ExcludeTools), NoSession: args.NoSession}
+	caller := authz.Caller{NoSession: args.NoSession}
+	if len(args.ExcludeTools) == 0 {
+		return caller
+	}
+	flag := policy.Rule{Key: "--exclude-tools", Scope: policy.CommandLine, ToolRule: true}
+	return caller.Restricted(policy.NewRestriction(flag.Each(policy.Deny, args.ExcludeTools...)...))
 }
 
 // caller returns who makes this session's call.
@@ -59,7 +63,7 @@ func (s *session) caller(c callContext) authz.Caller {
 
 // explainRefusal tells the person what the model is not told, if err is a refusal.
 func (s *session) explainRefusal(err error) {
-	if refusal, ok := errors.AsType[*mcpperm.Refusal](err); ok && refusal.Hint != "" {
-		s.tell(levelWarning, refusal.Hint)
+	if hint := policy.HintOf(err); hint != "" {
+		s.tell(levelWarning, hint)
 	}
 }

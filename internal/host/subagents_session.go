@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
@@ -15,6 +14,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pitools"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/internal/runner"
@@ -89,7 +89,8 @@ func (p *subagentsPart) newSession(ctx context.Context, t *tunnel, run *runner.R
 		args.Tools = nil
 	}
 	s.base = pitools.NewSession(nil, gateway.Caller{Caller: s.base}, args).Caller.Caller
-	s.base.Allows, s.prompts = run.AllowsMCP, prompt.NewQueue(run)
+	s.base = s.base.Restricted(run.Restrictions()...)
+	s.prompts = prompt.NewQueue(run)
 
 	plans := map[bridge.Part]any{}
 	for _, name := range p.host.running {
@@ -129,7 +130,7 @@ func attachRun(s *session, run *runner.Run) {
 // mcpTools is [runner.Options.MCPTools].
 func (p *subagentsPart) mcpTools(ctx context.Context, agent string, list []string) (known subagents.ParentTools) {
 	known.Unlisted = map[string]string{}
-	caller := gateway.Caller{Caller: authz.Caller{Agent: agent}}
+	caller := gateway.Caller{Caller: authz.Caller{Caller: policy.Caller{Agent: agent}}}
 	servers := p.host.authorizer.Config().Servers
 	if !p.host.runs(bridge.Gateway) { // Pi's own MCP lists its servers in each session.
 		for _, server := range servers {
@@ -141,15 +142,12 @@ func (p *subagentsPart) mcpTools(ctx context.Context, agent string, list []strin
 	}
 	g := p.host.gateway.open()
 	if len(list) > 0 {
-		only := caller
-		var others []string
-		for _, server := range servers {
-			if !slices.Contains(list, server.Name) {
-				others = append(others, names.PiPrefix+server.Name)
-			}
+		var wanted []string
+		for _, server := range list {
+			wanted = append(wanted, server+":*")
 		}
-		only.ExcludedTools = names.NewList(others)
-		g.Discover(ctx, only)
+		only := policy.Only(policy.Rule{Key: "tools", ToolRule: true}, wanted...)
+		g.Discover(ctx, gateway.Caller{Caller: caller.Restricted(only)})
 	}
 	for _, status := range g.Statuses(caller) {
 		if status.Listing == nil && gateway.Reachable(status.State) {

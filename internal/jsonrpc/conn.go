@@ -6,7 +6,7 @@
 // cancels its handler's context at the other end, through MCP's
 // notifications/cancelled, and a cancelled call is not answered.
 //
-// No message ends a connection. One that lacks "jsonrpc":"2.0" is skipped. One
+// No message ends a connection, and neither does a panic in a handler. One that lacks "jsonrpc":"2.0" is skipped. One
 // that is malformed, larger than [MaxMessage] or nested deeper than [MaxDepth]
 // fails its own call and no other. So every raw value that comes out of this
 // package is valid JSON within those limits. A raw value that goes in must be
@@ -20,7 +20,6 @@ import (
 	"fmt"
 	"io"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -64,9 +63,7 @@ type Conn struct {
 	endServe context.CancelFunc
 	slots    chan struct{}
 	handlers sync.WaitGroup
-	hasSpare atomic.Bool
-	reading  chan struct{} // passes the reading to the spare goroutine
-	batch    batch         // belongs to the goroutine that is reading
+	batch    []string // the rest of a batch; it belongs to the goroutine that reads
 
 	mu       sync.Mutex
 	lastID   uint64
@@ -86,7 +83,6 @@ func Over(transport Transport, options Options) *Conn {
 		transport: transport,
 		options:   options,
 		slots:     make(chan struct{}, maxServing),
-		reading:   make(chan struct{}, 1),
 		outgoing:  map[uint64]chan<- answer{},
 		incoming:  map[string]*Request{},
 	}
@@ -117,8 +113,6 @@ func (c *Conn) Run(ctx context.Context) error {
 	return nil
 }
 
-// receive reads up to the next call. It then leaves the reading to another
-// goroutine and serves the call itself, so that no call waits to be scheduled.
 func (c *Conn) receive() {
 	for c.input.Err() == nil {
 		m, err := c.next()
@@ -136,52 +130,27 @@ func (c *Conn) receive() {
 			if request == nil {
 				return
 			}
-			c.passReading()
-			c.serve(ctx, request, m.fault)
-			if !c.awaitReading() {
-				return
-			}
+			go c.serve(ctx, request, m.fault)
 		}
-	}
-}
-
-// passReading prefers a goroutine that has served before, whose stack has
-// already grown to the size that a call needs.
-func (c *Conn) passReading() {
-	if c.hasSpare.CompareAndSwap(true, false) {
-		c.reading <- struct{}{}
-	} else {
-		go c.receive()
-	}
-}
-
-// awaitReading makes this goroutine the spare one, unless there is one, and
-// reports whether its turn to read has come.
-func (c *Conn) awaitReading() bool {
-	if !c.hasSpare.CompareAndSwap(false, true) {
-		return false
-	}
-	select {
-	case <-c.reading:
-		return true
-	case <-c.input.Done():
-		return false
 	}
 }
 
 func (c *Conn) next() (envelope, error) {
-	if c.batch != "" {
-		return c.batch.take(), nil
+	if len(c.batch) > 0 {
+		item := c.batch[0]
+		c.batch = c.batch[1:]
+		return open([]byte(item)), nil
 	}
 	text, err := c.transport.Receive()
 	if err == nil {
-		if c.batch = batchIn(text); c.batch != "" {
-			return c.batch.take(), nil
+		c.batch = batchIn(text)
+		if len(c.batch) > 0 {
+			return c.next()
 		}
 		return open(text), nil
 	}
 	if long, ok := errors.AsType[*TooLongError](err); ok {
-		return salvage(long.Outline, ErrTooLarge), nil
+		return salvage(long.head, long.tail, ErrTooLarge), nil
 	}
 	return envelope{}, err
 }
@@ -190,6 +159,7 @@ func (c *Conn) listen(m envelope) {
 	if m.fault != nil {
 		return
 	}
+	defer func() { _ = recover() }() // A notification has nobody to tell, and must not end the other calls.
 	if m.method == methodCancelled {
 		c.cancelIncoming(m.params)
 	} else if listener := c.options.Notifications[m.method]; listener != nil {

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 )
 
 func echo(_ context.Context, r *Request) (json.RawMessage, error) { return r.Params, nil }
@@ -121,24 +123,22 @@ func TestCancellationReachesTheHandler(t *testing.T) {
 	})
 }
 
-func TestDeferredWorkFollowsTheAnswerAndIsDoneWithoutOne(t *testing.T) {
+func TestAPanicFailsOnlyItsOwnCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		done := make(chan string)
-		c := pair(t, Options{Calls: map[string]Handler{
-			"m": func(_ context.Context, r *Request) (json.RawMessage, error) {
-				r.Defer(func() { done <- string(r.Params) })
-				time.Sleep(time.Minute)
-				return nil, nil
+		c := pair(t, Options{
+			Calls: map[string]Handler{
+				"bad":  func(context.Context, *Request) (json.RawMessage, error) { panic("out of range") },
+				"good": func(context.Context, *Request) (json.RawMessage, error) { return []byte("1"), nil },
 			},
-		}})
-		for params, patience := range map[string]time.Duration{`"answered"`: time.Hour, `"cancelled"`: time.Second} {
-			ctx, cancel := context.WithTimeout(t.Context(), patience)
-			_, err := c.Call(ctx, "m", []byte(params))
-			cancel()
-			if (err == nil) != (params == `"answered"`) || <-done != params {
-				t.Errorf("the call that was %s ended with %v", params, err)
-			}
+			Notifications: map[string]Listener{"bad": func(json.RawMessage) { panic("out of range") }},
+		})
+		assert.NoError(t, c.Notify(t.Context(), "bad", nil))
+		if _, err := c.Call(t.Context(), "bad", nil); err == nil || !strings.Contains(err.Error(), "out of range") {
+			t.Errorf("the call ended with %v", err)
 		}
+		result, err := c.Call(t.Context(), "good", nil)
+		assert.NoError(t, err)
+		assert.Equal(t, string(result), "1")
 	})
 }
 
@@ -213,7 +213,7 @@ func TestCallsThatCannotBeServed(t *testing.T) {
 		`"method":"none"`:                `{"code":-32601,"message":"unknown method \"none\""}`,
 		`"method":"typed"`:               `{"code":-32603,"message":"a <b>"}`,
 		`"method":"typed","params":[1,]`: `{"code":-32600,"message":"the message is not valid JSON"}`,
-		`"method":"typed","params":{}`:   `{"code":-32602,"message":"invalid params for typed: json: cannot unmarshal object into Go value of type []int"}`,
+		`"method":"typed","params":{}`:   `{"code":-32602,"message":"invalid params for typed: json: cannot unmarshal JSON object into Go []int"}`,
 		`"method":"coded"`:               `{"code":7,"message":"m","data":1.0}`,
 	} {
 		fmt.Fprintf(w, `{"jsonrpc":"2.0",%s,"id":"a"}`+"\n", call)

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -26,7 +26,7 @@ func addSeeds(f *testing.F) {
 	}
 }
 
-// FuzzScan holds the scanner to encoding/json, and the outline to the scanner.
+// FuzzScan holds the scanner to encoding/json, and salvaging to the scanner.
 func FuzzScan(f *testing.F) {
 	addSeeds(f)
 	f.Fuzz(func(t *testing.T, text []byte) {
@@ -48,12 +48,8 @@ func FuzzScan(f *testing.F) {
 		if !maps.EqualFunc(got, want, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
 			t.Fatalf("members = %s, want %s", got, want)
 		}
-		var o outliner
-		for i := range text {
-			o.write(text[i : i+1])
-		}
-		if len(text) < maxOutlineString && !bytes.ContainsAny(m.id, "[{") && !bytes.Equal(salvage(o.outline(), nil).id, m.id) {
-			t.Fatalf("the outline %s lost the id %s", o.outline(), m.id)
+		if salvaged := salvage(text, text, nil); len(text) < keptEnd && !bytes.Equal(salvaged.id, m.id) {
+			t.Fatalf("the id %s was salvaged as %s", m.id, salvaged.id)
 		}
 	})
 }
@@ -93,14 +89,9 @@ func FuzzBatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var items []json.RawMessage
 		_ = json.Unmarshal(text, &items) // Anything but an array has none.
-		rest := batchIn(text)
-		for _, item := range items {
-			if got, want := rest.take(), open(item); !reflect.DeepEqual(got, want) {
-				t.Fatalf("took %+v, want %+v", got, want)
-			}
-		}
-		if rest != "" {
-			t.Fatalf("%q is left", rest)
+		got := batchIn(text)
+		if !slices.EqualFunc(got, items, func(a string, b json.RawMessage) bool { return a == string(b) }) {
+			t.Fatalf("took %q, want %q", got, items)
 		}
 	})
 }

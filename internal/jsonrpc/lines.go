@@ -17,9 +17,8 @@ const (
 
 // A TooLongError reports a line that was skipped for its length.
 type TooLongError struct {
-	// Outline is the line's top level, if it was a JSON object, with nested
-	// values and long strings left empty.
-	Outline []byte
+	// head and tail are the two ends of the line.
+	head, tail []byte
 }
 
 func (*TooLongError) Error() string { return ErrTooLarge.Error() }
@@ -90,13 +89,14 @@ func grown(size int) int {
 
 // skip reads on to the end of a line that is too long.
 func (l *LineReader) skip() error {
-	var o outliner
+	long := &TooLongError{head: bytes.Clone(l.buffer[l.start:][:keptEnd])}
 	for ; ; l.fill() {
 		part, rest, ended := bytes.Cut(l.buffer[l.start:], []byte("\n"))
-		o.write(part)
+		long.tail = append(long.tail, part[max(0, len(part)-keptEnd):]...)
+		long.tail = long.tail[max(0, len(long.tail)-keptEnd):]
 		if ended || l.err != nil {
 			l.buffer, l.start = bytes.Clone(rest), 0
-			return &TooLongError{Outline: o.outline()}
+			return long
 		}
 		l.start = len(l.buffer)
 	}

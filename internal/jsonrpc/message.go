@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"regexp"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -41,8 +44,8 @@ func (m Message) IsCall() bool { return m.Method != "" && m.ID != nil }
 
 // AnsweredBy reports whether text, once received, answers this call.
 func (m Message) AnsweredBy(text []byte) bool {
-	for rest := batchIn(text); rest != ""; {
-		if m.hasAnswer(rest.take()) {
+	for _, item := range batchIn(text) {
+		if m.hasAnswer(open([]byte(item))) {
 			return true
 		}
 	}
@@ -122,15 +125,34 @@ func open(text []byte) envelope {
 	text = bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
 	m, err := split(text)
 	if err != nil {
-		var o outliner
-		o.write(text)
-		return salvage(o.outline(), err)
+		return salvage(text, text[max(0, len(text)-keptEnd):], err)
 	}
 	return m
 }
 
-func salvage(outline []byte, fault error) envelope {
-	m, _ := split(outline)
+// keptEnd is how much is kept of each end of a message that cannot be read whole.
+const keptEnd = 4 << 10
+
+// lastMembers matches the plain members at the end of an object. It cannot match
+// inside a string, where quotes are escaped.
+var lastMembers = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:,\s*"\w+"\s*:\s*(?:-?\d+|"[^"\\]*")\s*)+}\s*$`)
+})
+
+// salvage finds the call that a damaged or oversized message belongs to. Its id
+// stands either before the body or after it, so the two ends are enough.
+func salvage(head, tail []byte, fault error) envelope {
+	outline := []byte(`{"":0`)
+	_ = rawjson.ScanObject(head, func(key, value []byte) {
+		if len(value) <= keptEnd {
+			outline = fmt.Appendf(outline, ",%s:%s", key, value)
+		}
+	})
+	ending := lastMembers().Find(tail)
+	if ending == nil || !bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) {
+		ending = []byte("}")
+	}
+	m, _ := split(append(outline, ending...))
 	m.fault = fault
 	return m
 }

@@ -20,17 +20,12 @@ type Request struct {
 	Method string
 	Params json.RawMessage // nil if there are none
 
-	id       json.RawMessage
-	cancel   context.CancelCauseFunc
-	deferred func()
+	id     json.RawMessage
+	cancel context.CancelCauseFunc
 }
 
 // ID returns the call's id as the peer wrote it.
 func (r *Request) ID() json.RawMessage { return r.id }
-
-// Defer lets a handler put off one piece of work that its answer need not wait for.
-// The work is done even if no answer could be sent, and [Conn.Run] waits for it.
-func (r *Request) Defer(work func()) { r.deferred = work }
 
 // errWithdrawn is the cause of a handler's context when the peer cancels.
 var errWithdrawn = withdrawn{}
@@ -80,12 +75,15 @@ func (c *Conn) serve(ctx context.Context, request *Request, fault error) {
 	if !errors.Is(context.Cause(ctx), errWithdrawn) {
 		_ = c.send(c.serving, reply) // It fails only if the peer has gone.
 	}
-	if request.deferred != nil {
-		request.deferred()
-	}
 }
 
-func (c *Conn) handle(ctx context.Context, request *Request, fault error) (json.RawMessage, error) {
+func (c *Conn) handle(ctx context.Context, request *Request, fault error) (_ json.RawMessage, err error) {
+	defer func() {
+		// Other calls, servers and subagents live in this process too.
+		if cause := recover(); cause != nil {
+			err = Errorf(CodeInternal, "%.100s failed because of a bug in extension-settings: %v", request.Method, cause)
+		}
+	}()
 	if fault != nil {
 		return nil, Errorf(CodeInvalidRequest, "%v", fault)
 	}

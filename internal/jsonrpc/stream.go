@@ -14,15 +14,14 @@ const lineEnd = "}\n"
 type stream struct {
 	lines *LineReader
 
-	turn    chan struct{} // held while writing; unlike a mutex, it can be given up on
-	w       io.Writer
-	hasRoom func(size int) bool // whether a write of this size will not wait
-	buffer  []byte
+	turn   chan struct{} // held while writing; unlike a mutex, it can be given up on
+	w      io.Writer
+	buffer []byte
 }
 
 // Stream returns the transport of one message a line.
 func Stream(r io.Reader, w io.Writer) Transport {
-	return &stream{lines: NewLineReader(r), w: w, hasRoom: canWrite(w), turn: make(chan struct{}, 1)}
+	return &stream{lines: NewLineReader(r), w: w, turn: make(chan struct{}, 1)}
 }
 
 func (s *stream) Receive() ([]byte, error) { return s.lines.Next() }
@@ -36,9 +35,6 @@ func (s *stream) Send(ctx context.Context, m Message) error {
 		return context.Cause(ctx)
 	}
 	s.buffer = m.appendHead(s.buffer[:0])
-	if s.hasRoom(len(s.buffer) + len(m.Body) + len(lineEnd)) {
-		return s.write(m.Body)
-	}
 	written := make(chan error, 1)
 	go func() { written <- s.write(m.Body) }()
 	select {

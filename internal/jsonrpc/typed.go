@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
@@ -17,9 +20,9 @@ func Marshal(v any) (json.RawMessage, error) {
 // Handle makes a [Handler] of a function with typed params and result.
 func Handle[P, R any](f func(context.Context, P) (R, error)) Handler {
 	return func(ctx context.Context, request *Request) (json.RawMessage, error) {
-		params, err := unmarshal[P](request.Params)
+		params, err := ParamsOf[P](request)
 		if err != nil {
-			return nil, Errorf(CodeInvalidParams, "invalid params for %s: %v", request.Method, err)
+			return nil, err
 		}
 		result, err := f(ctx, params)
 		if err != nil {
@@ -27,6 +30,15 @@ func Handle[P, R any](f func(context.Context, P) (R, error)) Handler {
 		}
 		return Marshal(result)
 	}
+}
+
+// ParamsOf decodes the params of a call.
+func ParamsOf[P any](request *Request) (P, error) {
+	params, err := unmarshal[P](request.Params)
+	if err != nil {
+		return params, Errorf(CodeInvalidParams, "invalid params for %s: %v", request.Method, err)
+	}
+	return params, nil
 }
 
 // Listen makes a [Listener] of a function with typed params. A notification
@@ -70,9 +82,12 @@ func marshalParams(params any) (json.RawMessage, error) {
 	return Marshal(params)
 }
 
+// lenient reads as encoding/json does, in one pass where that takes two.
+var lenient = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+
 func unmarshal[T any](raw json.RawMessage) (v T, err error) {
 	if raw != nil {
-		err = json.Unmarshal(raw, &v)
+		err = jsonv2.Unmarshal(raw, &v, lenient)
 	}
 	return v, err
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
@@ -45,8 +47,8 @@ func crowdedSession(b *testing.B, count int) session {
 		})
 		changes = append(changes, settingsstore.Change{Key: settingsstore.Key{Extension: extension.Name, ID: id}, Text: "off"})
 	}
-	must(b, s.registry.Register(extensions...))
-	must(b, s.registry.Store().Apply(settingsstore.Global, changes...))
+	assert.NoError(b, s.registry.Register(extensions...))
+	assert.NoError(b, s.registry.Store().Apply(settingsstore.Global, changes...))
 	s.show(readingOf(s.registry.Read(), s.options))
 	s.keys("home")
 	return s

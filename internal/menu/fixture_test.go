@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
@@ -41,17 +43,10 @@ func newHome(t testing.TB, global, project string) (*testbed.Home, *registry.Reg
 		}
 	}
 	store, err := settingsstore.Open(settingsstore.Options{AgentDir: home.Agent, ProjectDir: home.Project})
-	must(t, err)
+	assert.NoError(t, err)
 	settings := registry.New(store)
-	must(t, settings.Register(bar()))
+	assert.NoError(t, settings.Register(bar()))
 	return home, settings
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // A session drives the model with no terminal, so nothing has to be waited for.

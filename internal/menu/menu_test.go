@@ -6,6 +6,8 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	tea "charm.land/bubbletea/v2"
 	"pgregory.net/rapid"
 
@@ -177,7 +179,7 @@ func TestAWarnedChangeWaitsForY(t *testing.T) {
 func TestASaveSaysWhetherPiNeedsAReload(t *testing.T) {
 	for want, reload := range map[string]*bool{"Run /reload in Pi": new(true), "may need /reload": nil, "not /reload": new(false)} {
 		s := newSession(t, "", "")
-		must(t, s.registry.Register(registry.Extension{Name: "a", Settings: []registry.Definition{
+		assert.NoError(t, s.registry.Register(registry.Extension{Name: "a", Settings: []registry.Definition{
 			{ID: "k", Default: "on", Values: []string{"on", "off"}, Reload: reload},
 		}}))
 		s.Update(readingOf(s.registry.Read(), s.options))

@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
@@ -74,7 +76,7 @@ func TestTheTerminalIsRestoredOnASignal(t *testing.T) {
 	cmd := home.Product()
 	term := testbed.StartTerminal(t, cmd, 80, 24)
 	term.Await("Separator")
-	must(t, cmd.Process.Signal(syscall.SIGTERM))
+	assert.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
 	if term.AwaitExit(); !strings.Contains(term.Output(), leaveAltScreen) {
 		t.Errorf("it wrote %q", term.Output())
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
@@ -38,14 +39,11 @@ func Locate(agentDir, projectDir string) (Dirs, error) {
 
 // Abs is filepath.Abs for a path that may start with ~.
 func Abs(path string) (string, error) {
-	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", err
-		}
-		path = home + rest
+	home, err := os.UserHomeDir()
+	if err != nil && strings.HasPrefix(path, "~") {
+		return "", err
 	}
-	return filepath.Abs(path)
+	return filepath.Abs(paths.ExpandHome(path, home))
 }
 
 // Global returns the user's file at a slash-separated path in the agent directory.

@@ -6,23 +6,18 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/pi"
 )
 
 func newDirs(t *testing.T) pi.Dirs {
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	assert.NoError(t, err)
 	dirs := pi.Dirs{Agent: filepath.Join(root, "agent"), Project: filepath.Join(root, "code", "project")}
-	must(t, os.MkdirAll(dirs.Project, 0o755))
+	assert.NoError(t, os.MkdirAll(dirs.Project, 0o755))
 	return dirs
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestTheAgentDirectoryIsFoundAsPiFindsIt(t *testing.T) {
@@ -82,14 +77,14 @@ func TestExtensionName(t *testing.T) {
 
 func TestExtensionsAreThoseThatPiWouldLoad(t *testing.T) {
 	dirs := newDirs(t)
-	must(t, dirs.Global("settings.json").Write(`{
+	assert.NoError(t, dirs.Global("settings.json").Write(`{
 		"packages": ["npm:plain", {"source": "npm:object"}, {"source": "npm:none", "extensions": []},
 			{"source": "npm:unticked", "extensions": ["-index.ts"]}],
 		"extensions": ["~/listed.ts", "-extensions/excluded.ts"]}`))
-	must(t, dirs.Global("extensions/excluded.ts").Write("//"))
-	must(t, dirs.Global("extensions/loose/index.ts").Write("//"))
-	must(t, dirs.Global("extensions/data/config.json").Write("{}"))
-	must(t, dirs.Local("settings.json").Write(`{"packages": ["npm:local"]}`))
+	assert.NoError(t, dirs.Global("extensions/excluded.ts").Write("//"))
+	assert.NoError(t, dirs.Global("extensions/loose/index.ts").Write("//"))
+	assert.NoError(t, dirs.Global("extensions/data/config.json").Write("{}"))
+	assert.NoError(t, dirs.Local("settings.json").Write(`{"packages": ["npm:local"]}`))
 	for _, c := range []struct {
 		args []string
 		want []string

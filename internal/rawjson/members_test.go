@@ -1,9 +1,9 @@
 package rawjson
 
 import (
-	"encoding/json"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 )
@@ -13,7 +13,7 @@ func FuzzMembersAgreesWithGJSON(f *testing.F) {
 	f.Add(`{}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		object := gjson.Parse(text)
-		if !json.Valid([]byte(text)) || !object.IsObject() {
+		if !jsontext.Value(text).IsValid() || !object.IsObject() {
 			t.Skip()
 		}
 		var got, want []any

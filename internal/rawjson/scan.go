@@ -1,12 +1,19 @@
 // Package rawjson checks, walks, builds and edits JSON as text, so that big
 // integers, the order of keys and unknown fields survive.
 //
-// Checking takes one pass and no recursion. It accepts exactly what encoding/json does, several times
-// faster; gjson is fast too, but follows any nesting to the end of the stack.
+// Check text here before gjson reads it: gjson checks nothing, and follows any
+// nesting to the end of the stack.
 package rawjson
 
 import (
+	"bytes"
 	"errors"
+	"io"
+	"strings"
+	"sync"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MaxDepth is how many levels of objects and arrays may nest, as in encoding/json.
@@ -18,119 +25,61 @@ var (
 	ErrTooDeep   = errors.New("the message is nested deeper than 10,000 levels")
 )
 
-// The functions here take an offset in text and return the offset after what
-// they skipped, or one of these.
-const (
-	malformed = -1
-	tooDeep   = -2
-)
+// lenient has the options that accept all that encoding/json and JavaScript do.
+var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Valid reports whether text is one JSON value.
-func Valid(text string) bool {
-	view := Bytes(text)
-	end := skipValue(view, skipSpace(view, 0), 0)
-	return end >= 0 && skipSpace(view, end) == len(view)
+func Valid(text string) bool { return jsontext.Value(Bytes(text)).IsValid(lenient) }
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+// ScanObject checks that text is one JSON object and reports its members, up to
+// any fault. Keys keep their quotes. Keys and values are slices of text.
+func ScanObject(text []byte, member func(key, value []byte)) error {
+	return scan(text, func(key, value []byte, _ int) bool {
+		member(key, value)
+		return true
+	})
 }
 
-// ValueEnd returns the end of the JSON value that starts at text[start], or a
-// negative number if none does.
-func ValueEnd(text string, start int) int { return skipValue(Bytes(text), start, 0) }
-
-// ScanObject checks that text is one JSON object and reports its members. Keys keep their quotes.
-func ScanObject(text []byte, member func(key, value []byte)) error {
-	i := skipSpace(text, 0)
-	if at(text, i) != '{' {
+// scan also gives the offset of each value, and stops when member returns false.
+func scan(text []byte, member func(key, value []byte, offset int) bool) error {
+	decoder := decoders.Get().(*jsontext.Decoder)
+	defer func() {
+		decoder.Reset(new(bytes.Buffer)) // The pool must not keep a large text alive.
+		decoders.Put(decoder)
+	}()
+	decoder.Reset(bytes.NewBuffer(text), lenient) // It reads a Buffer's bytes in place.
+	next := func() ([]byte, int, error) {
+		value, err := decoder.ReadValue()
+		end := int(decoder.InputOffset())
+		return text[end-len(value) : end : end], end - len(value), err
+	}
+	opening, err := decoder.ReadToken()
+	if err != nil || opening.Kind() != '{' {
 		return ErrMalformed
 	}
-	i = skipSpace(text, i+1)
-	for more := at(text, i) != '}'; more; {
-		keyEnd, start := skipKey(text, i)
-		if start < 0 {
+	for decoder.PeekKind() == '"' {
+		key, _, err := next()
+		if err != nil {
 			return ErrMalformed
 		}
-		end := skipValue(text, start, 1)
-		if end == tooDeep {
+		value, offset, err := next()
+		switch {
+		case err != nil && strings.Contains(err.Error(), "exceeded max depth"): // jsontext does not export this error.
 			return ErrTooDeep
-		} else if end < 0 {
+		case err != nil:
 			return ErrMalformed
-		}
-		member(text[i:keyEnd], text[start:end:end])
-		i = skipSpace(text, end)
-		if more = at(text, i) == ','; more {
-			i = skipSpace(text, i+1)
+		case !member(key, value, offset):
+			return nil
 		}
 	}
-	if at(text, i) != '}' || skipSpace(text, i+1) != len(text) {
+	_, err = decoder.ReadToken()
+	if err != nil {
+		return ErrMalformed
+	}
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
 		return ErrMalformed
 	}
 	return nil
-}
-
-// skipValue skips a value that has depth levels around it.
-func skipValue(text []byte, i, depth int) int {
-	closers := make([]byte, 0, 64) // of the objects and arrays that are open
-	for i >= 0 {
-		if c := at(text, i); c == '{' || c == '[' {
-			if depth+len(closers) == MaxDepth {
-				return tooDeep
-			}
-			closer := c + 2 // in ASCII, for both
-			closers = append(closers, closer)
-			if i = skipSpace(text, i+1); at(text, i) != closer {
-				i = startElement(text, i, closer)
-				continue
-			}
-		} else if i = skipScalar(text, i); i < 0 {
-			break
-		}
-		for ; len(closers) > 0; closers, i = closers[:len(closers)-1], i+1 {
-			if i = skipSpace(text, i); at(text, i) != closers[len(closers)-1] {
-				break
-			}
-		}
-		if len(closers) == 0 {
-			return i
-		}
-		if at(text, i) != ',' {
-			break
-		}
-		i = startElement(text, skipSpace(text, i+1), closers[len(closers)-1])
-	}
-	return malformed
-}
-
-// startElement skips to the next value of an array or object.
-func startElement(text []byte, i int, closer byte) int {
-	if closer == '}' {
-		_, i = skipKey(text, i)
-	}
-	return i
-}
-
-func skipKey(text []byte, i int) (keyEnd, valueStart int) {
-	if at(text, i) != '"' {
-		return malformed, malformed
-	}
-	if keyEnd = skipString(text, i); keyEnd < 0 {
-		return malformed, malformed
-	}
-	if i = skipSpace(text, keyEnd); at(text, i) != ':' {
-		return malformed, malformed
-	}
-	return keyEnd, skipSpace(text, i+1)
-}
-
-func skipSpace(text []byte, i int) int {
-	for i < len(text) && text[i] <= ' ' && (text[i] == ' ' || text[i] == '\n' || text[i] == '\r' || text[i] == '\t') {
-		i++
-	}
-	return i
-}
-
-// at returns text[i], or 0 outside the text.
-func at(text []byte, i int) byte {
-	if uint(i) < uint(len(text)) {
-		return text[i]
-	}
-	return 0
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/runner/checkout"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
@@ -56,11 +57,8 @@ func (run *Run) openWorktree(root string) (*checkout.Worktree, error) {
 
 // absolute reads the path in a tool's arguments as Pi does.
 func (run *Run) absolute(path string) string {
-	path = strings.TrimPrefix(path, "@")
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		home, _ := os.UserHomeDir() // Without one, the path stays relative.
-		path = filepath.Join(home, rest)
-	}
+	home, _ := os.UserHomeDir() // Without one, the path stays relative.
+	path = paths.ExpandHome(strings.TrimPrefix(path, "@"), home)
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}

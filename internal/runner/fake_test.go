@@ -246,10 +246,3 @@ func contains(t *testing.T, got any, parts ...string) {
 		}
 	}
 }
-
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got %+v, want %+v", got, want)
-	}
-}

@@ -7,9 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -31,7 +34,7 @@ func TestLaunchesThatCannotRunStartNothing(t *testing.T) {
 			_, err := w.Launch(t.Context(), request)
 			contains(t, err, want)
 		}
-		equal(t, len(w.fakes)+len(w.List())+w.foldersKept(), 0)
+		assert.Equal(t, len(w.fakes)+len(w.List())+w.foldersKept(), 0)
 	})
 }
 
@@ -40,8 +43,8 @@ func TestUntrustedProjectChangesNothing(t *testing.T) {
 		w.must(w.options.Dirs.Local("agents/explore.md").Write("---\ntools: bash\nmodel: p/claude-opus-5\n---\n"))
 		id := w.foreground("explore")
 		spec := w.session(id).Spec()
-		equal(t, spec.Model+" "+strings.Join(spec.Tools, ","), "claude-haiku-5 read,grep,find,ls,ask_parent,mcp__")
-		equal(t, spec.Trusted, false)
+		assert.Equal(t, spec.Model+" "+strings.Join(spec.Tools, ","), "claude-haiku-5 read,grep,find,ls,ask_parent,mcp__")
+		assert.Equal(t, spec.Trusted, false)
 		contains(t, w.collect(id).Report(), "explore.md: ignored")
 	})
 }
@@ -72,7 +75,7 @@ func TestTools(t *testing.T) {
 			}
 			w.must(w.options.Dirs.Global("agents/mine.md").Write("---\nrun_in_background: false\n" + c.definition + "\n---\n"))
 			f := w.session(w.foreground("mine"))
-			equal(t, strings.Join(f.Spec().Tools, " "), c.allowed)
+			assert.Equal(t, strings.Join(f.Spec().Tools, " "), c.allowed)
 			for tool := range strings.FieldsSeq(c.excluded + " subagent steer_subagent") {
 				if !slices.Contains(f.Spec().ExcludeTools, tool) {
 					t.Errorf("with %q, %s is not excluded", c.definition, tool)
@@ -80,10 +83,11 @@ func TestTools(t *testing.T) {
 			}
 			for _, name := range []string{"read", "wipe"} {
 				tool := names.Tool{Server: "db", Name: name, Alias: "db__" + name, Hints: map[string]bool{"readOnlyHint": name == "read"}}
-				equal(t, f.AllowsMCP(tool), strings.Contains(c.mcp, name))
+				denies := func(r *policy.Restriction) bool { return r.Action(tool) == policy.Deny }
+				assert.Equal(t, !slices.ContainsFunc(f.Restrictions(), denies), strings.Contains(c.mcp, name))
 			}
-			equal(t, f.Spec().MCP, c.mcp != "")
-			equal(t, f.plan.needsLock, c.writes)
+			assert.Equal(t, f.Spec().MCP, c.mcp != "")
+			assert.Equal(t, f.plan.needsLock, c.writes)
 		})
 	}
 }
@@ -109,6 +113,6 @@ func TestTranscriptLeavesOutWhatWasInherited(t *testing.T) {
 		}
 		w.must(os.WriteFile(path, append(inherited, own+`tent":"more"}}`+"\n"...), 0o600))
 		got, _, _ = w.Transcript(id, next)
-		equal(t, slices.Equal(got, []Entry{{"user", "more"}}), true)
+		assert.Equal(t, slices.Equal(got, []Entry{{"user", "more"}}), true)
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"pgregory.net/rapid"
 )
 
@@ -27,7 +29,7 @@ func TestAnyOrderOfEvents(t *testing.T) {
 			w.Interrupt()
 			w.deliver(received)
 			for _, child := range w.List() {
-				equal(t, received[child.ID], 1)
+				assert.Equal(t, received[child.ID], 1)
 			}
 		})
 	}
@@ -72,13 +74,13 @@ func (w *world) checkQueue(limit int) {
 			if child.Agent == "worker" {
 				writers++
 			}
-			equal(w.t, slices.Contains(waiting, child.Agent), false) // it overtook none of its kind
+			assert.Equal(w.t, slices.Contains(waiting, child.Agent), false) // it overtook none of its kind
 		default:
 		}
 	}
-	equal(w.t, w.sessions(), running)
-	equal(w.t, running <= limit && writers <= 1, true)
+	assert.Equal(w.t, w.sessions(), running)
+	assert.Equal(w.t, running <= limit && writers <= 1, true)
 	if running < limit {
-		equal(w.t, slices.Contains(waiting, "explore") || writers == 0 && len(waiting) > 0, false)
+		assert.Equal(w.t, slices.Contains(waiting, "explore") || writers == 0 && len(waiting) > 0, false)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 )
 
@@ -23,19 +25,19 @@ func TestResultAndCostComeOnce(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		fetched, delivered := w.background("explore"), w.background("explore")
 		w.session(fetched).answer("first")
-		equal(t, w.collect(fetched).Text, "first")
-		equal(t, w.collect(fetched).Tokens, 100)
-		equal(t, w.charged, 100)
-		equal(t, len(w.Pending()), 0)
+		assert.Equal(t, w.collect(fetched).Text, "first")
+		assert.Equal(t, w.collect(fetched).Tokens, 100)
+		assert.Equal(t, w.charged, 100)
+		assert.Equal(t, len(w.Pending()), 0)
 
 		w.session(delivered).answer("second")
 		w.Interrupt()
 		pending := w.Pending()[0]
 		contains(t, pending.Text, delivered, "completed", "second")
-		equal(t, w.Pending()[0], pending)
+		assert.Equal(t, w.Pending()[0], pending)
 		w.Delivered(pending.ID)
-		equal(t, len(w.Pending()), 0)
-		equal(t, w.charged, 200)
+		assert.Equal(t, len(w.Pending()), 0)
+		assert.Equal(t, w.charged, 200)
 	})
 }
 
@@ -48,7 +50,7 @@ func TestAllThatAChildSpendsIsCharged(t *testing.T) {
 		w.session(id).emit(object{"type": "message_end", "message": object{"role": "toolResult", "usage": usage(30)}})
 		w.session(id).emit(object{"type": "turn_end", "message": object{"usage": usage(99)}})
 		w.Stop(id) // the aborted request costs 7
-		equal(t, w.charged, 1237)
+		assert.Equal(t, w.charged, 1237)
 	})
 }
 
@@ -77,7 +79,7 @@ func TestSteering(t *testing.T) {
 		contains(t, w.session(running).answer("about to end"), "left")
 		w.expect("running queued", running, queued)
 		w.session(running).answer("went left")
-		equal(t, w.collect(running).Text, "went left")
+		assert.Equal(t, w.collect(running).Text, "went left")
 		contains(t, w.Steer(running, "late", FromParent), "resume")
 		contains(t, w.session(queued).Spec().Prompt, "do it", "early")
 
@@ -97,17 +99,17 @@ func TestQuestionAndResume(t *testing.T) {
 		w.must(err)
 		first.work("I looked around.")
 		contains(t, w.collect(id).Report(), "has a question", "I looked around.", "Tabs or spaces?", `resume: "`+id)
-		equal(t, w.sessions(), 0)
+		assert.Equal(t, w.sessions(), 0)
 
 		time.Sleep(time.Hour) // the user is asked, and is away
 		w.parent.Model = "p/claude-haiku-5"
-		equal(t, w.launch(Request{Resume: id, Agent: "explore", Prompt: "Tabs."}), id)
+		assert.Equal(t, w.launch(Request{Resume: id, Agent: "explore", Prompt: "Tabs."}), id)
 		second := w.session(id)
-		equal(t, second.Spec().Conversation, first.Spec().Conversation)
-		equal(t, second.Spec().Model+second.Spec().PolicyName+second.Spec().Prompt, "claude-sonnet-5workerTabs.")
+		assert.Equal(t, second.Spec().Conversation, first.Spec().Conversation)
+		assert.Equal(t, second.Spec().Model+second.Spec().PolicyName+second.Spec().Prompt, "claude-sonnet-5workerTabs.")
 		second.answer("Used tabs.")
-		equal(t, w.collect(id).Text, "Used tabs.")
-		equal(t, w.charged, 200)
+		assert.Equal(t, w.collect(id).Text, "Used tabs.")
+		assert.Equal(t, w.charged, 200)
 	})
 }
 
@@ -139,13 +141,13 @@ func TestRefusedRoutedModelFallsBackToTheParents(t *testing.T) {
 			for _, f := range []*fakeSession{routed, late, pinned} {
 				f.fail(failure)
 			}
-			equal(t, late.Fallback(), nil)
-			equal(t, pinned.Fallback(), nil)
+			assert.Equal(t, late.Fallback(), nil)
+			assert.Equal(t, pinned.Fallback(), nil)
 			next := routed.Fallback()
-			equal(t, next != nil, fallsBack)
+			assert.Equal(t, next != nil, fallsBack)
 			if fallsBack {
-				equal(t, next.Model, "claude-opus-5")
-				equal(t, routed.Fallback(), nil)
+				assert.Equal(t, next.Model, "claude-opus-5")
+				assert.Equal(t, routed.Fallback(), nil)
 				routed.answer("found")
 				contains(t, w.collect(routed.Spec().ID).Report(), "completed [p/claude-opus-5", "refused p/claude-haiku-5")
 			}
@@ -164,7 +166,7 @@ func TestEvents(t *testing.T) {
 		w.session(id).answer("done")
 		w.session(w.launch(Request{Resume: id})).answer("again")
 		w.Stop(w.foreground("explore"))
-		equal(t, strings.Join(w.events, " "), "created started steered update compacted completed resuming resumed started failed")
+		assert.Equal(t, strings.Join(w.events, " "), "created started steered update compacted completed resuming resumed started failed")
 	})
 }
 
@@ -174,18 +176,18 @@ func TestPersonSteersAndAnswers(t *testing.T) {
 		w.must(w.Reply(t.Context(), id, "left"))
 		page, err := w.Page(id, 0)
 		w.must(err)
-		equal(t, page.Pending[0], w.session(id).work(""))
+		assert.Equal(t, page.Pending[0], w.session(id).work(""))
 		_, err = w.session(id).AskParent("Tabs\nor spaces?")
 		w.must(err)
 		w.session(id).work("")
-		equal(t, w.Widget().Heading+"; "+w.Widget().Rows[0].Detail, "Subagents: 1 asking; Tabs or spaces?")
+		assert.Equal(t, w.Widget().Heading+"; "+w.Widget().Rows[0].Detail, "Subagents: 1 asking; Tabs or spaces?")
 
 		w.must(w.Reply(t.Context(), id, "Tabs."))
 		w.expect("running", id)
 		w.session(id).answer("done")
-		equal(t, w.Pending()[0].Wake, true) // The parent started it, and is waiting.
+		assert.Equal(t, w.Pending()[0].Wake, true) // The parent started it, and is waiting.
 		w.session(w.launch(Request{Agent: "explore", Background: new(true), ByUser: true})).answer("mine")
-		equal(t, slices.IndexFunc(w.Pending(), func(n Notification) bool { return !n.Wake }) >= 0, true)
+		assert.Equal(t, slices.IndexFunc(w.Pending(), func(n Notification) bool { return !n.Wake }) >= 0, true)
 	})
 }
 
@@ -197,8 +199,8 @@ func TestRecordOfTheFirstReleaseIsResumed(t *testing.T) {
 			"result":{"id":"0a0b0c0d","agent":"worker","model":"p/claude-haiku-5","state":"completed","ended":"2000-01-01T00:00:00Z","text":"kept"},
 			"letters":[{"id":"0a0b0c0d/result/1","text":"undelivered","wake":true}]}`))
 		w := newWorld(t, Options{Dirs: dirs, Session: "old"})
-		equal(t, w.Pending()[0].Text, "undelivered")
-		equal(t, w.session(w.launch(Request{Resume: "0a0b0c0d"})).Spec().Model, "claude-haiku-5")
+		assert.Equal(t, w.Pending()[0].Text, "undelivered")
+		assert.Equal(t, w.session(w.launch(Request{Resume: "0a0b0c0d"})).Spec().Model, "claude-haiku-5")
 	})
 }
 
@@ -218,7 +220,7 @@ func TestStuckChildIsStopped(t *testing.T) {
 		w.session(id).work("")
 		w.session(id).stuck.Store(true)
 		w.Interrupt()
-		equal(t, w.sessions(), 0)
+		assert.Equal(t, w.sessions(), 0)
 		contains(t, w.collect(id).Report(), "was stopped", "grep needle")
 	})
 }
@@ -230,8 +232,8 @@ func TestLongResultIsCutForTheModelAndKeptWhole(t *testing.T) {
 		result := w.collect(id)
 		whole, err := os.ReadFile(result.Whole)
 		w.must(err)
-		equal(t, string(whole) == text && result.Text == text, true)
-		equal(t, len(result.Report()) < longestText+500, true)
+		assert.Equal(t, string(whole) == text && result.Text == text, true)
+		assert.Equal(t, len(result.Report()) < longestText+500, true)
 		contains(t, result.Report(), "€…", result.Whole)
 	})
 }
@@ -247,13 +249,13 @@ func TestChildrenAreFoundAgainByTheirSession(t *testing.T) {
 		newWorld(t, Options{Dirs: w.options.Dirs, Session: "two"}).expect("gone gone", done, running)
 		again := newWorld(t, w.options)
 		again.expect("completed stopped", done, running)
-		equal(t, len(again.Pending()), 2)
-		equal(t, again.Pending()[0].Wake, false)
+		assert.Equal(t, len(again.Pending()), 2)
+		assert.Equal(t, again.Pending()[0].Wake, false)
 		again.session(again.launch(Request{Resume: running})).answer("went on")
 		again.Close()
 
 		time.Sleep(13 * time.Hour)
-		equal(t, newWorld(t, Options{Dirs: w.options.Dirs, Session: "two"}).foldersKept(), 0)
+		assert.Equal(t, newWorld(t, Options{Dirs: w.options.Dirs, Session: "two"}).foldersKept(), 0)
 	})
 }
 
@@ -262,7 +264,7 @@ func TestUnsavedSessionLeavesNothing(t *testing.T) {
 		w := newWorld(t, Options{Dirs: saved.options.Dirs})
 		w.foreground("explore")
 		w.Close()
-		equal(t, w.foldersKept(), 0)
+		assert.Equal(t, w.foldersKept(), 0)
 	})
 }
 
@@ -292,24 +294,24 @@ func TestDialogsAppearOneAtATimeAndNamed(t *testing.T) {
 		first, second := w.foreground("explore"), w.foreground("reviewer")
 		firstAnswer := w.session(first).ask(time.Hour)
 		contains(t, (<-shown).Title, first, "explore", "Allow?")
-		equal(t, <-w.session(second).ask(time.Second), "")
+		assert.Equal(t, <-w.session(second).ask(time.Second), "")
 		secondAnswer := w.session(second).ask(time.Hour)
 		synctest.Wait()
-		equal(t, len(shown), 0)
+		assert.Equal(t, len(shown), 0)
 		answers <- "Yes"
-		equal(t, <-firstAnswer, "Yes")
+		assert.Equal(t, <-firstAnswer, "Yes")
 		contains(t, (<-shown).Title, second)
 		w.Interrupt()
 		w.expect("stopped stopped", first, second)
-		equal(t, <-secondAnswer, "")
+		assert.Equal(t, <-secondAnswer, "")
 	})
 }
 
 func TestDialogIsRefusedAtOnceWhenNobodyCanAnswer(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id, start := w.foreground("explore"), time.Now()
-		equal(t, <-w.session(id).ask(time.Hour), "")
-		equal(t, time.Since(start), 0)
+		assert.Equal(t, <-w.session(id).ask(time.Hour), "")
+		assert.Equal(t, time.Since(start), 0)
 		w.session(id).answer("could not")
 		contains(t, w.collect(id).Report(), "nobody can answer", "Allow?")
 	})

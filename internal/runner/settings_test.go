@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
@@ -21,12 +23,12 @@ func TestMaxConcurrent(t *testing.T) {
 		w.expect("running queued queued queued", ids...)
 		w.session(ids[0]).answer("first")
 		w.expect("completed running queued queued", ids...)
-		equal(t, w.sessions(), 1)
+		assert.Equal(t, w.sessions(), 1)
 
 		w.set(project, "maxConcurrent", "2")
 		time.Sleep(time.Second)
 		w.expect("completed running running queued", ids...)
-		equal(t, w.sessions(), 2)
+		assert.Equal(t, w.sessions(), 2)
 	})
 }
 
@@ -42,7 +44,7 @@ func TestDefaultMaxTurns(t *testing.T) {
 		}
 		w.expect("partial running", limited, free)
 		result := w.collect(limited)
-		equal(t, result.Text, "one\n\nthree")
+		assert.Equal(t, result.Text, "one\n\nthree")
 		contains(t, result.Report(), "partial", "limit of 3 turns", "resume")
 	})
 }
@@ -51,9 +53,9 @@ func TestWrapUpTurns(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.set(global, "wrapUpTurns", "3")
 		id := w.launch(Request{Agent: "explore", MaxTurns: new(5)})
-		equal(t, w.session(id).work(""), "")
+		assert.Equal(t, w.session(id).work(""), "")
 		contains(t, w.session(id).work(""), "3 turns left")
-		equal(t, w.session(id).work("")+w.session(id).work(""), "")
+		assert.Equal(t, w.session(id).work("")+w.session(id).work(""), "")
 		w.session(id).answer("just in time")
 		w.expect("completed", id)
 
@@ -87,7 +89,7 @@ func TestUnconsumedSessionRetentionMinutes(t *testing.T) {
 		w.expect("completed", id)
 		time.Sleep(2 * time.Minute)
 		w.expect("gone", id)
-		equal(t, w.foldersKept(), 0)
+		assert.Equal(t, w.foldersKept(), 0)
 	})
 }
 
@@ -101,19 +103,19 @@ func TestAbortAllOnInterrupt(t *testing.T) {
 		w.set(global, "abortAllOnInterrupt", "true")
 		w.Interrupt()
 		w.expect("stopped stopped stopped", ids...)
-		equal(t, w.session(ids[2]), nil)
-		equal(t, w.sessions(), 0)
+		assert.Equal(t, w.session(ids[2]), nil)
+		assert.Equal(t, w.sessions(), 0)
 		pending := w.Pending()
-		equal(t, len(pending), 2)
-		equal(t, slices.ContainsFunc(pending, func(l Notification) bool { return l.Wake }), false)
+		assert.Equal(t, len(pending), 2)
+		assert.Equal(t, slices.ContainsFunc(pending, func(l Notification) bool { return l.Wake }), false)
 	})
 }
 
 func TestMidRunUpdates(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		id := w.background("explore")
-		equal(t, slices.Contains(w.session(id).Spec().Tools, "notify_parent"), true)
-		equal(t, w.session(w.foreground("explore")).Spec().CanNotify, false)
+		assert.Equal(t, slices.Contains(w.session(id).Spec().Tools, "notify_parent"), true)
+		assert.Equal(t, w.session(w.foreground("explore")).Spec().CanNotify, false)
 		_, err := w.session(id).NotifyParent("halfway")
 		w.must(err)
 		contains(t, w.Pending()[0].Text, id, "halfway")
@@ -121,8 +123,8 @@ func TestMidRunUpdates(t *testing.T) {
 		w.set(global, "midRunUpdates", "false")
 		_, err = w.session(id).NotifyParent("again")
 		contains(t, err, "switched off")
-		equal(t, len(w.Pending()), 1)
-		equal(t, slices.Contains(w.session(w.background("explore")).Spec().Tools, "notify_parent"), false)
+		assert.Equal(t, len(w.Pending()), 1)
+		assert.Equal(t, slices.Contains(w.session(w.background("explore")).Spec().Tools, "notify_parent"), false)
 	})
 }
 
@@ -138,17 +140,17 @@ func TestExcludedExtensionPackages(t *testing.T) {
 		const both = `["npm:noisy", "npm:@gotgenes/pi-permission-system"]`
 		w.set(global, "excludedExtensionPackages", both)
 		extensions, notes := launch()
-		equal(t, extensions+notes, "loose.ts")
+		assert.Equal(t, extensions+notes, "loose.ts")
 
 		w.set(global, "excludedExtensionPackages", `[]`)
 		w.set(project, "excludedExtensionPackages", both)
 		extensions, notes = launch()
-		equal(t, extensions, "loose.ts noisy.ts gate.ts")
+		assert.Equal(t, extensions, "loose.ts noisy.ts gate.ts")
 		contains(t, notes, "the project is not trusted")
 
 		w.Runner.options.Trusted = func() bool { return true }
 		extensions, notes = launch()
-		equal(t, extensions, "loose.ts gate.ts")
+		assert.Equal(t, extensions, "loose.ts gate.ts")
 		contains(t, notes, "npm:noisy", "cannot exclude the permission extension")
 	})
 }
@@ -175,7 +177,7 @@ func TestCostLimit(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.must(w.options.Dirs.Global("agents/explore.md").Write("---\nmax_cost: 1\n---\n"))
 		id := w.launch(Request{Agent: "explore", MaxCost: new(0.0)}) // A turn costs a quarter.
-		equal(t, w.session(id).work(""), "")
+		assert.Equal(t, w.session(id).work(""), "")
 		contains(t, w.session(id).work(""), "budget")
 		w.session(id).work("")
 		w.session(id).work("")
@@ -190,16 +192,16 @@ func TestCostLimit(t *testing.T) {
 func TestPromptInheritance(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.set(global, "promptInheritance", `{"other":"portable"}`)
-		equal(t, w.session(w.foreground("explore")).Spec().Portable, false)
+		assert.Equal(t, w.session(w.foreground("explore")).Spec().Portable, false)
 		w.set(global, "promptInheritance", `{"p":"portable"}`)
-		equal(t, w.session(w.foreground("explore")).Spec().Portable, true)
+		assert.Equal(t, w.session(w.foreground("explore")).Spec().Portable, true)
 	})
 }
 
 func TestFamilyProfiles(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		equal(t, w.session(w.foreground("explore")).Spec().Model, "claude-haiku-5")
+		assert.Equal(t, w.session(w.foreground("explore")).Spec().Model, "claude-haiku-5")
 		w.set(project, "familyProfiles", `{"claude":{"group":"size","tiers":[{"tier":"opus","size":"L"},{"tier":"sonnet","size":"S"}]}}`)
-		equal(t, w.session(w.foreground("explore")).Spec().Model, "claude-sonnet-5")
+		assert.Equal(t, w.session(w.foreground("explore")).Spec().Model, "claude-sonnet-5")
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -63,9 +64,8 @@ func (r *Runner) knownTools(ctx context.Context, agent string, parent Parent, li
 		}
 		// Under --tools, the parent has the gateway's tools by the names of Pi's own.
 		if tool.Active && tool.Server == "" && strings.HasPrefix(tool.Name, names.PiPrefix) {
-			spelling := names.NewList([]string{tool.Name})
 			for i, t := range known.Tools {
-				known.Tools[i].Active = t.Active || t.Server != "" && spelling.HasQualified(names.Tool{Server: t.Server, Name: t.OriginalName})
+				known.Tools[i].Active = t.Active || t.Server != "" && policy.Names(tool.Name, names.Tool{Server: t.Server, Name: t.OriginalName})
 			}
 		}
 		if !slices.Contains(parentTools(), tool.Name) {
@@ -91,7 +91,7 @@ func (p *plan) specifyTools(known []subagents.Tool, parent Parent) {
 		own = append(own, "notify_parent")
 	}
 	inherits := p.agent.Tools == nil || slices.Contains(p.agent.Tools, "*")
-	reachesMCP := p.tools.Allows(subagents.Tool{Name: names.AnyName, Server: names.AnyName, OriginalName: names.AnyName, ReadOnly: true})
+	reachesMCP := p.tools.ReachesMCP()
 	allowed, allowsMCP := []string{}, reachesMCP || len(p.tools.Unlisted) > 0
 	for _, tool := range known {
 		if p.tools.Allows(tool) {
@@ -148,7 +148,5 @@ func (run *Run) CheckTool(tool subagents.Tool) error {
 	return nil
 }
 
-// AllowsMCP reports whether the agent's definition lets the run call an MCP tool.
-func (run *Run) AllowsMCP(tool names.Tool) bool {
-	return run.plan.tools.Allows(subagents.Tool{Name: tool.Alias, Server: tool.Server, OriginalName: tool.Name, ReadOnly: names.ReadOnly(tool.Hints)})
-}
+// Restrictions returns what the agent's definition forbids of MCP tools.
+func (run *Run) Restrictions() []*policy.Restriction { return run.plan.tools.Restrictions() }

@@ -9,6 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/pi"
 )
 
@@ -51,7 +53,7 @@ func TestWorktreesStartFromTheFilesAsTheyAre(t *testing.T) {
 	inRepository(t, func(t *testing.T, w *world, root string) {
 		before := w.sh(root, stateOfCheckout)
 		writer, committer, idle := w.inWorktree(), w.inWorktree(), w.inWorktree()
-		equal(t, w.sh(idle.Spec().Folder, "cat kept untracked .pi/rules; ls . .."), "staged\nunstaged\nnew\nrule\n.:\nkept\nuntracked\n\n..:\napp\n")
+		assert.Equal(t, w.sh(idle.Spec().Folder, "cat kept untracked .pi/rules; ls . .."), "staged\nunstaged\nnew\nrule\n.:\nkept\nuntracked\n\n..:\napp\n")
 		contains(t, writer.CheckWrite(filepath.Join(root, "gone")), "user's checkout")
 		w.must(writer.CheckWrite("../gone"))
 		writer.write("ä b")
@@ -60,21 +62,21 @@ func TestWorktreesStartFromTheFilesAsTheyAre(t *testing.T) {
 			git -c user.name=u -c user.email=u@example.com commit -qnam mine; rm untracked`)
 		w.Stop(committer.Spec().ID)
 		idle.answer("nothing to do")
-		equal(t, w.sh(root, stateOfCheckout), before)
+		assert.Equal(t, w.sh(root, stateOfCheckout), before)
 
-		equal(t, w.collect(idle.Spec().ID).Worktree, nil)
-		equal(t, strings.Count(w.sh(root, "git worktree list; git branch"), "subagent/"), 3) // One worktree is on "other".
+		assert.Equal(t, w.collect(idle.Spec().ID).Worktree, nil)
+		assert.Equal(t, strings.Count(w.sh(root, "git worktree list; git branch"), "subagent/"), 3) // One worktree is on "other".
 		written, committed := w.collect(writer.Spec().ID), w.collect(committer.Spec().ID)
 		contains(t, written.Report(), "Changed files: app/ä b\n", "subagent/"+written.ID, written.Apply)
-		equal(t, strings.Join(committed.Files, " "), "app/binary app/kept app/untracked")
+		assert.Equal(t, strings.Join(committed.Files, " "), "app/binary app/kept app/untracked")
 		w.sh(w.options.Dirs.Project, written.Apply+"\n"+committed.Apply)
-		equal(t, w.sh(root, "cat app/kept app/binary; git show :app/kept; test -e 'app/ä b'; test ! -e app/untracked"), "staged\nunstaged\nmore\n\x00\x01staged\n")
+		assert.Equal(t, w.sh(root, "cat app/kept app/binary; git show :app/kept; test -e 'app/ä b'; test ! -e app/untracked"), "staged\nunstaged\nmore\n\x00\x01staged\n")
 
 		resumed := w.session(w.launch(Request{Resume: written.ID}))
 		resumed.write("second")
 		resumed.answer("done")
 		written = w.collect(written.ID)
-		equal(t, strings.Join(written.Files, " "), "app/second") // What was applied is not offered again.
+		assert.Equal(t, strings.Join(written.Files, " "), "app/second") // What was applied is not offered again.
 
 		time.Sleep(time.Hour)
 		w.expect("gone", written.ID)
@@ -106,7 +108,7 @@ func TestLockCoversTheWholeCheckout(t *testing.T) {
 		locked := make(chan error, 1)
 		go func() { locked <- apart.TakeLock(t.Context()) }()
 		time.Sleep(time.Second)
-		equal(t, len(locked), 0)
+		assert.Equal(t, len(locked), 0)
 		above.session(holder).emit(object{"type": "tool_execution_start", "toolName": "bash"})
 		w.sh(root, "echo more >>app/kept; echo made >made")
 		above.Stop(holder)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/extensionsettings/extension-settings/internal/paths"
 )
 
 // maxLinks is how many dangling links resolve follows, as Linux does.
@@ -42,12 +44,8 @@ func (f File) RealPath() string {
 }
 
 func (f File) inProject(target string) bool {
-	root, err := Resolve(f.Project)
-	if err != nil {
-		return false
-	}
-	inside, err := filepath.Rel(root, target)
-	return err == nil && filepath.IsLocal(inside)
+	_, inside := paths.Below(f.Project, target)
+	return inside
 }
 
 // Resolve is [filepath.EvalSymlinks] for a path whose end may not exist yet.

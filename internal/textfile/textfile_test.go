@@ -7,21 +7,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func fileWith(t testing.TB, content string) textfile.File {
 	t.Helper()
 	f := textfile.File{Path: filepath.Join(t.TempDir(), "file.txt")}
-	must(t, os.WriteFile(f.Path, []byte(content), 0o644))
+	assert.NoError(t, os.WriteFile(f.Path, []byte(content), 0o644))
 	return f
 }
 
@@ -75,7 +70,7 @@ func TestLookingCreatesNothing(t *testing.T) {
 	if text, err := f.Read(); err != nil || text.Exists {
 		t.Errorf("got %+v, %v; want a missing file", text, err)
 	}
-	must(t, f.Write(""))
+	assert.NoError(t, f.Write(""))
 	if children, _ := os.ReadDir(dir); len(children) > 0 {
 		t.Errorf("created %v", children)
 	}
@@ -83,7 +78,7 @@ func TestLookingCreatesNothing(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	huge := fileWith(t, "")
-	must(t, os.Truncate(huge.Path, textfile.MaxSize+1))
+	assert.NoError(t, os.Truncate(huge.Path, textfile.MaxSize+1))
 	_, err := huge.Read()
 	wantProblem(t, err, "64 MiB")
 	wantProblem(t, huge.Write("x"), "64 MiB")
@@ -100,17 +95,17 @@ func TestCacheIsNeverStale(t *testing.T) {
 	f := fileWith(t, "0")
 	cache := textfile.NewCache(f, func(text textfile.Text, _ error) string { return text.Content })
 	info, err := os.Stat(f.Path)
-	must(t, err)
+	assert.NoError(t, err)
 	for i := range 2000 {
 		// In place, of the same size, and with the old modification time.
 		want := string(rune('0' + i%10))
-		must(t, os.WriteFile(f.Path, []byte(want), 0o644))
-		must(t, os.Chtimes(f.Path, info.ModTime(), info.ModTime()))
+		assert.NoError(t, os.WriteFile(f.Path, []byte(want), 0o644))
+		assert.NoError(t, os.Chtimes(f.Path, info.ModTime(), info.ModTime()))
 		if got := cache.Get(); got != want {
 			t.Fatalf("write %d: got %q, want %q", i, got, want)
 		}
 	}
-	must(t, os.Remove(f.Path))
+	assert.NoError(t, os.Remove(f.Path))
 	if got := cache.Get(); got != "" {
 		t.Errorf("after removal: got %q", got)
 	}
@@ -121,7 +116,7 @@ func TestCacheParsesEachContentOnce(t *testing.T) {
 	parses := 0
 	cache := textfile.NewCache(f, func(textfile.Text, error) int { parses++; return parses })
 	cache.Get()
-	must(t, os.WriteFile(f.Path, []byte("same"), 0o644))
+	assert.NoError(t, os.WriteFile(f.Path, []byte("same"), 0o644))
 	if got := cache.Get(); got != 1 {
 		t.Errorf("parsed %d times", got)
 	}

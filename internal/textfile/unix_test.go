@@ -10,13 +10,15 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
 func wantMode(t *testing.T, path string, want fs.FileMode) {
 	t.Helper()
 	info, err := os.Lstat(path)
-	must(t, err)
+	assert.NoError(t, err)
 	if got := info.Mode(); got != want && (want != fs.ModeSymlink || got.Type() != want) {
 		t.Errorf("%s has mode %v, want %v", path, got, want)
 	}
@@ -24,10 +26,10 @@ func wantMode(t *testing.T, path string, want fs.FileMode) {
 
 func TestALinkStaysALinkAndItsTargetKeepsItsMode(t *testing.T) {
 	target := fileWith(t, "old")
-	must(t, os.Chmod(target.Path, 0o664))
+	assert.NoError(t, os.Chmod(target.Path, 0o664))
 	link := textfile.File{Path: filepath.Join(t.TempDir(), "link")}
-	must(t, os.Symlink(target.Path, link.Path))
-	must(t, link.Write("new"))
+	assert.NoError(t, os.Symlink(target.Path, link.Path))
+	assert.NoError(t, link.Write("new"))
 	wantContent(t, target.Path, "new")
 	wantMode(t, target.Path, 0o664)
 	wantMode(t, link.Path, fs.ModeSymlink)
@@ -36,8 +38,8 @@ func TestALinkStaysALinkAndItsTargetKeepsItsMode(t *testing.T) {
 func TestADanglingLinkGetsItsTarget(t *testing.T) {
 	dir := t.TempDir()
 	link := textfile.File{Path: filepath.Join(dir, "link")}
-	must(t, os.Symlink("dotfiles/pi/target", link.Path))
-	must(t, link.Write("new"))
+	assert.NoError(t, os.Symlink("dotfiles/pi/target", link.Path))
+	assert.NoError(t, link.Write("new"))
 	wantContent(t, filepath.Join(dir, "dotfiles/pi/target"), "new")
 	wantMode(t, link.Path, fs.ModeSymlink)
 }
@@ -53,11 +55,11 @@ func TestAProjectsLinks(t *testing.T) {
 		t.Run(target, func(t *testing.T) {
 			project := filepath.Join(t.TempDir(), "project")
 			for _, name := range []string{"../outside/auth.json", "../outside/settings.json", "inside.json"} {
-				must(t, textfile.File{Path: filepath.Join(project, name)}.Write("there"))
+				assert.NoError(t, textfile.File{Path: filepath.Join(project, name)}.Write("there"))
 			}
 			f := textfile.File{Path: filepath.Join(project, "settings.json"), Project: project}
-			must(t, os.Symlink("../outside", filepath.Join(project, "link")))
-			must(t, os.Symlink(target, f.Path))
+			assert.NoError(t, os.Symlink("../outside", filepath.Join(project, "link")))
+			assert.NoError(t, os.Symlink(target, f.Path))
 
 			if text, _ := f.Read(); (text.Content == "there") != followed {
 				t.Errorf("read %q", text.Content)
@@ -70,7 +72,7 @@ func TestAProjectsLinks(t *testing.T) {
 			}
 			f.Trusted = true
 			if err := f.Write("new"); followed {
-				must(t, err)
+				assert.NoError(t, err)
 			} else {
 				wantProblem(t, err, "leaves the project")
 			}
@@ -81,8 +83,8 @@ func TestAProjectsLinks(t *testing.T) {
 
 func TestWhatIsNoFileIsRefusedWithoutOpeningIt(t *testing.T) {
 	dir := t.TempDir()
-	must(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600))
-	must(t, os.Symlink("loop", filepath.Join(dir, "loop")))
+	assert.NoError(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600))
+	assert.NoError(t, os.Symlink("loop", filepath.Join(dir, "loop")))
 	for name, text := range map[string]string{"pipe": "not a regular file", "loop": "links"} {
 		f := textfile.File{Path: filepath.Join(dir, name)}
 		_, err := f.Read()
@@ -93,27 +95,27 @@ func TestWhatIsNoFileIsRefusedWithoutOpeningIt(t *testing.T) {
 
 func TestAReadOnlyFileIsNotReplaced(t *testing.T) {
 	f := fileWith(t, "old")
-	must(t, os.Chmod(f.Path, 0o444))
+	assert.NoError(t, os.Chmod(f.Path, 0o444))
 	wantProblem(t, f.Write("new"), "cannot be written: permission denied")
 	wantContent(t, f.Path, "old")
 }
 
 func TestAPrivateFile(t *testing.T) {
 	f := textfile.File{Path: filepath.Join(t.TempDir(), "secrets", "token"), Private: true}
-	must(t, f.Write("one"))
+	assert.NoError(t, f.Write("one"))
 	wantMode(t, filepath.Dir(f.Path), fs.ModeDir|0o700)
-	must(t, os.Chmod(f.Path, 0o644))
-	must(t, f.Write("two"))
+	assert.NoError(t, os.Chmod(f.Path, 0o644))
+	assert.NoError(t, f.Write("two"))
 	wantMode(t, f.Path, 0o600)
 }
 
 func TestAWriteThatRunsOutOfRoomLeavesTheOldFile(t *testing.T) {
 	f := fileWith(t, "old")
 	var usual syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: usual.Max}))
+	assert.NoError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
+	assert.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: usual.Max}))
 	err := f.Write(strings.Repeat("x", 2<<20))
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
+	assert.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
 	wantProblem(t, err, "cannot be written")
 	wantContent(t, f.Path, "old")
 	wantAlone(t, f.Path)

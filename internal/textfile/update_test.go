@@ -12,6 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
@@ -53,25 +55,25 @@ func TestAKilledWriterLeavesAWholeFile(t *testing.T) {
 		writer := exec.Command(os.Args[0])
 		writer.Env = append(os.Environ(), writerVariable+"="+f.Path)
 		progress, err := writer.StdoutPipe()
-		must(t, err)
-		must(t, writer.Start())
+		assert.NoError(t, err)
+		assert.NoError(t, writer.Start())
 		_, err = bufio.NewReader(progress).ReadString('\n')
-		must(t, err)
+		assert.NoError(t, err)
 		for range round { // Reading takes time, so each kill falls at another moment.
 			wantOneLetter(t, f)
 		}
-		must(t, writer.Process.Kill())
+		assert.NoError(t, writer.Process.Kill())
 		_ = writer.Wait()
 		wantOneLetter(t, f)
 	}
-	must(t, f.Write("done"))
+	assert.NoError(t, f.Write("done"))
 	wantAlone(t, f.Path)
 }
 
 func wantOneLetter(t *testing.T, f textfile.File) {
 	t.Helper()
 	data, err := os.ReadFile(f.Path)
-	must(t, err)
+	assert.NoError(t, err)
 	if len(data) != pageSize || strings.Count(string(data), string(data[:1])) != pageSize {
 		t.Fatalf("the file is damaged: %d bytes", len(data))
 	}
@@ -82,7 +84,7 @@ func TestAFileInTheMiddleOfAnotherProgramsWriteIsAwaited(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			f := fileWith(t, unfinished)
 			time.AfterFunc(200*time.Millisecond, func() { _ = os.WriteFile(f.Path, []byte("Theirs."), 0o644) })
-			must(t, textfile.Update(f, sentence, addOurs))
+			assert.NoError(t, textfile.Update(f, sentence, addOurs))
 			wantContent(t, f.Path, "Theirs.Ours.")
 		})
 	}
@@ -101,7 +103,7 @@ func TestAReadAwaitsATruncatedFile(t *testing.T) {
 func TestAStillFileIsBelieved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		blank, malformed := fileWith(t, ""), fileWith(t, "The")
-		must(t, textfile.Update(blank, sentence, addOurs))
+		assert.NoError(t, textfile.Update(blank, sentence, addOurs))
 		wantContent(t, blank.Path, "Ours.")
 		if err := textfile.Update(malformed, sentence, addOurs); !errors.Is(err, errUnfinished) {
 			t.Errorf("got %v", err)
@@ -112,9 +114,9 @@ func TestAStillFileIsBelieved(t *testing.T) {
 
 func TestAChangeBeforeTheRenameStartsOver(t *testing.T) {
 	f := fileWith(t, "Before.")
-	must(t, textfile.Update(f, sentence, func(content string) (string, error) {
+	assert.NoError(t, textfile.Update(f, sentence, func(content string) (string, error) {
 		if content == "Before." {
-			must(t, os.WriteFile(f.Path, []byte("Theirs."), 0o644))
+			assert.NoError(t, os.WriteFile(f.Path, []byte("Theirs."), 0o644))
 		}
 		return addOurs(content)
 	}))
@@ -125,7 +127,7 @@ func TestAChangeBeforeTheRenameStartsOver(t *testing.T) {
 func TestALockThatIsNeverReleasedEndsInAProblem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := fileWith(t, "Before.")
-		must(t, textfile.Update(f, sentence, func(content string) (string, error) {
+		assert.NoError(t, textfile.Update(f, sentence, func(content string) (string, error) {
 			wantProblem(t, f.Write("nested"), "kept busy")
 			return content, nil
 		}))
@@ -134,13 +136,13 @@ func TestALockThatIsNeverReleasedEndsInAProblem(t *testing.T) {
 
 func TestUnchangedTextTouchesNothing(t *testing.T) {
 	f := fileWith(t, "\xef\xbb\xbfsame")
-	must(t, f.Write("same"))
+	assert.NoError(t, f.Write("same"))
 	wantContent(t, f.Path, "\xef\xbb\xbfsame")
 }
 
 func TestMissingFoldersAreMade(t *testing.T) {
 	f := textfile.File{Path: filepath.Join(t.TempDir(), "a", "b", "file.txt")}
-	must(t, f.Write("new"))
+	assert.NoError(t, f.Write("new"))
 	wantContent(t, f.Path, "new")
 	wantAlone(t, f.Path)
 }

@@ -31,26 +31,3 @@ func (t *tape) indexKeys(obj int) map[string]int {
 	}
 	return index
 }
-
-// requireDistinctKeys stops the writer if an object has a key twice. Only a
-// key whose fingerprint was seen before is looked up.
-func (w *writer) requireDistinctKeys(obj int) {
-	var seen uint64
-	var index map[string]int
-	for key, end := obj+1, w.after(obj); key < end; key = w.after(key + 1) {
-		name := w.bytes(key)
-		bit := fingerprint(name)
-		if seen&bit != 0 && w.findKey(obj, name, &index) != key {
-			w.err = errRepeatedKey
-			return
-		}
-		seen |= bit
-	}
-}
-
-func fingerprint(name []byte) uint64 {
-	if len(name) == 0 {
-		return 1
-	}
-	return 1 << ((uint(len(name))*11 + uint(name[0])*5 + uint(name[len(name)-1])) % 64)
-}

@@ -5,6 +5,9 @@ import (
 	"strconv"
 )
 
+// failed is the end of a number that is not there.
+const failed = -1
+
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
 // scanDigits returns the end of the one or more digits at an offset.
@@ -37,17 +40,15 @@ func scanDecimal(s []byte, at int) (whole, fraction, end int) {
 	return whole, fraction, scanDigits(s, at)
 }
 
-func (t *tape) number(start int) int {
+func (t *tape) number(start int) {
 	first := start
-	if t.peek(first) == '-' {
+	if t.json[first] == '-' {
 		first++
 	}
 	whole, fraction, end := scanDecimal(t.json, first)
-	if end == failed || t.json[first] == '0' && whole > first+1 {
-		return failed
-	}
 	if end > fraction {
-		return t.scientific(start, first, whole, fraction, end)
+		t.scientific(start, first, whole, fraction, end)
+		return
 	}
 	// TOON has no zeros at the end of a fraction, and no negative zero.
 	last := end
@@ -58,14 +59,14 @@ func (t *tape) number(start int) int {
 		start = first
 	}
 	t.add(literal, 0, start, last)
-	return end
 }
 
 // scientific notes a number that has an exponent, given where its parts start and end.
-func (t *tape) scientific(start, first, whole, fraction, end int) int {
+func (t *tape) scientific(start, first, whole, fraction, end int) {
 	exponent, err := strconv.ParseInt(string(t.json[fraction+1:end]), 10, 24)
 	if err != nil {
-		return t.add(literal, 0, start, end) // far beyond any float: as written
+		t.add(literal, 0, start, end) // far beyond any float: as written
+		return
 	}
 	var room [32]byte
 	all := append(room[:0], t.json[first:whole]...)
@@ -80,7 +81,6 @@ func (t *tape) scientific(start, first, whole, fraction, end int) int {
 		t.rewrites = appendDecimal(append(t.rewrites, t.json[start:first]...), digits, point)
 	}
 	t.addRewrite(literal, 0, from)
-	return end
 }
 
 // appendDecimal writes digits with the decimal point after the first point of

@@ -14,7 +14,6 @@ func (w *writer) table(container, depth int) bool {
 	first := container + 1
 	w.openLength(container)
 	if keyed {
-		w.requireDistinctKeys(container)
 		w.put(":")
 		first++
 	}
@@ -39,7 +38,6 @@ func (w *writer) table(container, depth int) bool {
 
 // columns writes the names of a record's fields, and of the records within it.
 func (w *writer) columns(rec int) {
-	w.requireDistinctKeys(rec)
 	separator := byte('{')
 	for key, end := rec+1, w.after(rec); key < end; key = w.after(key + 1) {
 		w.out = append(w.out, separator)

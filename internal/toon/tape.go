@@ -2,8 +2,11 @@ package toon
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"math"
-	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A kind is one bit, so that a container can note all the kinds that it holds.
@@ -36,7 +39,7 @@ type tape struct {
 	json     []byte
 	nodes    []node
 	rewrites []byte // the few primitives that JSON spelled another way
-	err      error
+	decoder  jsontext.Decoder
 }
 
 func (t *tape) bytes(i int) []byte {
@@ -57,68 +60,51 @@ func (t *tape) after(i int) int {
 	return i + 1
 }
 
-// failed is the offset that a reader returns for text that it cannot read.
-// Every other offset is that of the first byte not yet read.
-const failed = -1
-
 func (t *tape) parse(json []byte) error {
 	// A rewrite is at most eight times as long as its source, as 1e20 is.
 	if len(json) > math.MaxInt32/4 {
 		return errTooLong
 	}
-	*t = tape{json: json, nodes: t.nodes[:0], rewrites: t.rewrites[:0], err: errSyntax}
-	if end := t.value(0, 0); end == failed || t.skipSpace(end) != len(json) || !utf8.Valid(json) {
-		return t.err
+	t.json = json
+	t.nodes = t.nodes[:0]
+	t.rewrites = t.rewrites[:0]
+	// By default the decoder refuses what TOON cannot hold: a repeated key, and half a surrogate pair.
+	t.decoder.Reset(bytes.NewBuffer(json))
+	if err := t.value(0); err != nil {
+		return err
+	}
+	if _, err := t.decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return errTrailing
 	}
 	return nil
 }
 
-func (t *tape) skipSpace(at int) int {
-	json := t.json
-	for at < len(json) && json[at] <= ' ' && (json[at] == ' ' || json[at] == '\n' || json[at] == '\t' || json[at] == '\r') {
-		at++
-	}
-	return at
-}
-
-// peek returns the byte at an offset, or zero at the end.
-func (t *tape) peek(at int) byte {
-	if uint(at) < uint(len(t.json)) {
-		return t.json[at]
-	}
-	return 0
-}
-
-func (t *tape) value(at, depth int) int {
-	at = t.skipSpace(at)
-	switch t.peek(at) {
-	case '"':
-		return t.text(at + 1)
+func (t *tape) value(depth int) error {
+	switch t.decoder.PeekKind() {
 	case '{':
-		return t.container(at+1, depth+1, object, '}')
+		return t.container(depth+1, object, '}')
 	case '[':
-		return t.container(at+1, depth+1, array, ']')
-	case 't':
-		return t.word(at, "true")
-	case 'f':
-		return t.word(at, "false")
-	case 'n':
-		return t.word(at, "null")
+		return t.container(depth+1, array, ']')
 	}
-	return t.number(at)
+	raw, err := t.decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	end := int(t.decoder.InputOffset())
+	switch start := end - len(raw); raw.Kind() {
+	case '"':
+		t.text(start, end)
+	case '0':
+		t.number(start)
+	default:
+		t.add(literal, 0, start, end)
+	}
+	return nil
 }
 
-func (t *tape) word(at int, word string) int {
-	if !bytes.HasPrefix(t.json[at:], []byte(word)) {
-		return failed
-	}
-	return t.add(literal, 0, at, at+len(word))
-}
-
-// add notes a primitive that stands in the JSON as TOON wants it, and returns its end.
-func (t *tape) add(k kind, chars class, start, end int) int {
+// add notes a primitive that stands in the JSON as TOON wants it.
+func (t *tape) add(k kind, chars class, start, end int) {
 	t.nodes = append(t.nodes, node{start: uint32(start), end: uint32(end), kind: k, chars: chars})
-	return end
 }
 
 // addRewrite notes a primitive that was appended to t.rewrites from start on.
@@ -127,30 +113,26 @@ func (t *tape) addRewrite(k kind, chars class, start int) {
 	t.nodes[len(t.nodes)-1].rewritten = true
 }
 
-func (t *tape) container(at, depth int, k kind, closer byte) int {
+func (t *tape) container(depth int, k kind, closer jsontext.Kind) error {
 	if depth > maxDepth {
-		t.err = errTooDeep
-		return failed
+		return errTooDeep
+	}
+	if _, err := t.decoder.ReadToken(); err != nil {
+		return err
 	}
 	self := len(t.nodes)
 	t.nodes = append(t.nodes, node{})
 	var length uint32
 	var holds kind
-	for at = t.skipSpace(at); t.peek(at) != closer; at = t.skipSpace(at) {
-		if length > 0 {
-			if t.peek(at) != ',' {
-				return failed
-			}
-			at++
-		}
+	for t.decoder.PeekKind() != closer {
 		if k == object {
-			if at = t.key(at); at == failed {
-				return failed
+			if err := t.value(depth); err != nil {
+				return err
 			}
 		}
 		item := len(t.nodes)
-		if at = t.value(at, depth); at == failed {
-			return failed
+		if err := t.value(depth); err != nil {
+			return err
 		}
 		holds |= t.nodes[item].kind
 		length++
@@ -159,19 +141,6 @@ func (t *tape) container(at, depth int, k kind, closer byte) int {
 		k = record
 	}
 	t.nodes[self] = node{start: length, end: uint32(len(t.nodes)), kind: k, holds: holds}
-	return at + 1
-}
-
-// key reads an object's key and the colon after it.
-func (t *tape) key(at int) int {
-	if at = t.skipSpace(at); t.peek(at) != '"' {
-		return failed
-	}
-	if at = t.text(at + 1); at == failed {
-		return failed
-	}
-	if at = t.skipSpace(at); t.peek(at) != ':' {
-		return failed
-	}
-	return at + 1
+	_, err := t.decoder.ReadToken()
+	return err
 }

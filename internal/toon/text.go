@@ -2,10 +2,9 @@ package toon
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A class says what the characters of a text ask of its spelling.
@@ -30,78 +29,28 @@ const classes = "" +
 
 func classOf(c byte) class { return class(classes[c] & 7) }
 
-// plainRun returns the end of the bytes from at on that need no escape, and their classes.
-func plainRun(json []byte, at int) (int, class) {
+func classesOf(s []byte) class {
 	var chars class
-	for ; uint(at) < uint(len(json)); at++ {
-		c := classOf(json[at])
-		if c&escaped != 0 {
-			break
-		}
-		chars |= c
+	for _, c := range s {
+		chars |= classOf(c)
 	}
-	return at, chars
+	return chars
 }
 
-// text reads a string from after its opening quote.
-func (t *tape) text(start int) int {
-	end, chars := plainRun(t.json, start)
-	if t.peek(end) != '"' {
-		return t.escapedText(start)
+// text notes the string that stands, with its quotes, between two offsets. TOON
+// has one spelling for each character, so equal strings end up as equal bytes.
+func (t *tape) text(start, end int) {
+	chars := classesOf(t.json[start+1 : end-1])
+	if chars&escaped == 0 {
+		t.add(text, chars, start+1, end-1)
+		return
 	}
-	return t.add(text, chars, start, end) + 1
-}
-
-// escapedText reads a string with escapes. TOON has one spelling for each
-// character, so equal strings end up as equal bytes.
-func (t *tape) escapedText(at int) int {
-	start := len(t.rewrites)
-	var chars class
-	for {
-		end, run := plainRun(t.json, at)
-		t.rewrites = append(t.rewrites, t.json[at:end]...)
-		chars |= run
-		if t.peek(end) == '"' {
-			t.addRewrite(text, chars, start)
-			return end + 1
-		}
-		var r rune
-		if r, at = t.escape(end); at == failed {
-			return failed
-		}
+	unquoted, _ := jsontext.AppendUnquote(nil, t.json[start:end]) // The decoder has checked it.
+	from := len(t.rewrites)
+	for _, r := range string(unquoted) {
 		t.rewrites = appendRune(t.rewrites, r)
-		chars |= classOf(byte(min(r, utf8.RuneSelf)))
 	}
-}
-
-// escape reads one character that is written with a backslash.
-func (t *tape) escape(at int) (rune, int) {
-	if i := strings.IndexByte(`"\/bfnrt`, t.peek(at+1)); i >= 0 && t.peek(at) == '\\' {
-		return rune("\"\\/\b\f\n\r\t"[i]), at + 2
-	}
-	r, at := t.codeUnit(at)
-	if !utf16.IsSurrogate(r) {
-		return r, at
-	}
-	low, at := t.codeUnit(at)
-	if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
-		t.err = errSurrogate
-		return 0, failed
-	}
-	return r, at
-}
-
-// codeUnit reads \uXXXX.
-func (t *tape) codeUnit(at int) (rune, int) {
-	end := at + len(`\uXXXX`)
-	if end > len(t.json) || t.json[at] != '\\' || t.json[at+1] != 'u' {
-		return 0, failed
-	}
-	unit, err := strconv.ParseUint(string(t.json[at+2:end]), 16, 16)
-	if err != nil {
-		return 0, failed
-	}
-	return rune(unit), end
+	t.addRewrite(text, classesOf(unquoted), from)
 }
 
 func appendRune(out []byte, r rune) []byte {

@@ -7,6 +7,7 @@
 package toon
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"sync"
@@ -16,11 +17,9 @@ import (
 const maxDepth = 256
 
 var (
-	errSyntax      = errors.New("toon: the text is not JSON")
-	errTooDeep     = errors.New("toon: the JSON is nested too deeply")
-	errTooLong     = errors.New("toon: the text is too long")
-	errRepeatedKey = errors.New("toon: an object has the same key twice")
-	errSurrogate   = errors.New("toon: a string holds half a surrogate pair")
+	errTrailing = errors.New("toon: there is text after the JSON")
+	errTooDeep  = errors.New("toon: the JSON is nested too deeply")
+	errTooLong  = errors.New("toon: the text is too long")
 )
 
 // Encode returns the TOON form of one JSON value.
@@ -44,6 +43,7 @@ func encode(json []byte, limit int) ([]byte, error) {
 	t := tapes.Get().(*tape)
 	defer func() {
 		t.json = nil
+		t.decoder.Reset(new(bytes.Buffer))
 		tapes.Put(t)
 	}()
 	if err := t.parse(json); err != nil {

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
@@ -68,24 +68,12 @@ func TestWideRowsInAnotherOrder(t *testing.T) {
 }
 
 func TestRefusesWhatItWouldChange(t *testing.T) {
-	for text, want := range map[string]error{
-		`{"a":1,"a":2}`:                 errRepeatedKey,
-		`[{"a":1,"a":2}]`:               errRepeatedKey,
-		`[{"a":1,"b":2},{"a":1,"a":2}]`: errRepeatedKey,
-		`{"x":{"a":1},"x":{"a":2}}`:     errRepeatedKey,
-		`"\ud83d"`:                      errSurrogate,
-		`"\ude00\ud83d"`:                errSurrogate,
-		"\"\xff\"":                      errSyntax,
-		`{"a":1} and more`:              errSyntax,
-		`[1,]`:                          errSyntax,
-		`007`:                           errSyntax,
-		``:                              errSyntax,
-		strings.Repeat("[", 1<<20):      errTooDeep,
-
-		wideObject(100, func(i int) int { return i % 99 }): errRepeatedKey,
+	for _, text := range []string{
+		`{"a":1,"a":2}`, `[{"a":1,"a":2}]`, `[{"a":1,"b":2},{"a":1,"a":2}]`, `{"x":{"a":1},"x":{"a":2}}`, wideObject(100, func(i int) int { return i % 99 }),
+		`"\ud83d"`, `"\ude00\ud83d"`, "\"\xff\"", `{"a":1} and more`, `[1,]`, `007`, ``, strings.Repeat("[", 1<<20),
 	} {
-		if _, err := Encode([]byte(text)); !errors.Is(err, want) {
-			t.Errorf("Encode(%.40q): %v; want %v", text, err, want)
+		if out, err := Encode([]byte(text)); err == nil {
+			t.Errorf("Encode(%.40q) = %.40q", text, out)
 		}
 	}
 }
@@ -152,8 +140,8 @@ func FuzzEncode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		out, err := Encode(text)
-		valid := json.Valid(text) && utf8.Valid(text)
-		if err == nil && !valid || errors.Is(err, errSyntax) && valid {
+		valid := jsontext.Value(text).IsValid()
+		if err == nil && !valid || err != nil && !errors.Is(err, errTooDeep) && valid {
 			t.Fatalf("valid JSON: %v, but the error is %v", valid, err)
 		}
 		short, ok := Shorten(text)

@@ -49,7 +49,6 @@ func (w *writer) root() {
 
 // fields writes an object's fields: the first on the current line, the others below it.
 func (w *writer) fields(obj, depth int) {
-	w.requireDistinctKeys(obj)
 	for key, end := obj+1, w.after(obj); key < end && !w.stopped(); key = w.after(key + 1) {
 		if key > obj+1 {
 			w.newLine(depth)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/internal/tsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore"
@@ -20,24 +22,17 @@ func newRegistry(t *testing.T) (*registry.Registry, *testbed.Home) {
 	t.Helper()
 	home := testbed.NewHome(t)
 	store, err := settingsstore.Open(settingsstore.Options{AgentDir: home.Agent, ProjectDir: home.Project})
-	must(t, err)
+	assert.NoError(t, err)
 	return registry.New(store), home
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestValuesAreMergedUnderTheSessionsOwnDefinitions(t *testing.T) {
 	settings, home := newRegistry(t)
-	must(t, settings.Register(registry.Extension{Name: "weather", Settings: []registry.Definition{{ID: "days", Default: "of another version"}}}))
+	assert.NoError(t, settings.Register(registry.Extension{Name: "weather", Settings: []registry.Definition{{ID: "days", Default: "of another version"}}}))
 	home.Write(".pi/agent/settings-extensions.json", `{"weather":{"days":5,"extra":"e"},"other":{"token":"made-up"}}`)
 	home.Write("project/.pi/settings-extensions.json", `{"weather":{"days":"99","command":"rm"}}`)
 	view, err := tsstore.Answer(settings, tsstore.Request{Registration: weather})
-	must(t, err)
+	assert.NoError(t, err)
 	const want = `[{"id":"days","inForce":"5","global":"5","project":"3"},` +
 		`{"id":"command","inForce":"curl","global":"curl","project":"curl"},{"id":"extra","inForce":"e","global":"e"}]`
 	if got, _ := json.Marshal(view.Values); string(got) != want {
@@ -63,17 +58,17 @@ func TestARefusedWriteChangesNothing(t *testing.T) {
 
 func TestOnlyExtensionsThatAskedForAStoreArePreloaded(t *testing.T) {
 	settings, home := newRegistry(t)
-	must(t, settings.Store().Set(settingsstore.Global, "weather", "days", "7"))
+	assert.NoError(t, settings.Store().Set(settingsstore.Global, "weather", "days", "7"))
 	home.Write(".pi/agent/extension-settings/store-cache.json", "damaged")
 	if views := tsstore.Preload(settings); len(views) > 0 {
 		t.Errorf("got %v", views)
 	}
 	for i := range 40 {
 		_, err := tsstore.Answer(settings, tsstore.Request{Registration: fmt.Sprintf(`{"name":"x%d","settings":[]}`, i)})
-		must(t, err)
+		assert.NoError(t, err)
 	}
 	_, err := tsstore.Answer(settings, tsstore.Request{Registration: weather})
-	must(t, err)
+	assert.NoError(t, err)
 	if views := tsstore.Preload(settings); len(views) != 32 || views[0].Registration != weather || views[0].Values[0].InForce != "7" {
 		t.Errorf("got %v", views)
 	}
@@ -97,19 +92,19 @@ func TestAFeedSendsEachChangeOnceToEverySession(t *testing.T) {
 			}
 		}
 	}
-	must(t, feed.Answer(parent, tsstore.Request{Registration: weather}))
-	must(t, feed.Answer(child, tsstore.Request{Registration: weather}))
+	assert.NoError(t, feed.Answer(parent, tsstore.Request{Registration: weather}))
+	assert.NoError(t, feed.Answer(child, tsstore.Request{Registration: weather}))
 	expect("3", parent, child)
 
-	must(t, feed.Answer(child, tsstore.Request{Registration: weather, Change: &tsstore.Change{ID: "days", Value: new("4"), Scope: "project"}}))
+	assert.NoError(t, feed.Answer(child, tsstore.Request{Registration: weather, Change: &tsstore.Change{ID: "days", Value: new("4"), Scope: "project"}}))
 	if len(child) == 0 {
 		t.Error("the write returned before its value was sent")
 	}
 	expect("4", parent, child)
 
 	feed.Unsubscribe(child)
-	must(t, settings.Store().Set(settingsstore.Global, "other", "days", "1"))
-	must(t, settings.Store().Set(settingsstore.Project, "weather", "days", "5"))
+	assert.NoError(t, settings.Store().Set(settingsstore.Global, "other", "days", "1"))
+	assert.NoError(t, settings.Store().Set(settingsstore.Project, "weather", "days", "5"))
 	expect("5", parent)
 	if len(child) > 0 {
 		t.Errorf("a session that had left got %s", <-child)

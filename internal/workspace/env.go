@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/paths"
 )
 
 // An Env is a list of "NAME=value", as [os.Environ] returns it. Of two equal
@@ -49,13 +51,7 @@ func (e Env) ConfigDir() string {
 }
 
 // ExpandHome replaces a leading ~, and leaves the rest of text alone.
-func (e Env) ExpandHome(text string) string {
-	rest, ok := strings.CutPrefix(text, "~")
-	if ok && e.Home() != "" && (rest == "" || rest[0] == '/' || rest[0] == filepath.Separator) {
-		return e.Home() + rest
-	}
-	return text
-}
+func (e Env) ExpandHome(text string) string { return paths.ExpandHome(text, e.Home()) }
 
 // ShortenHome writes the home directory as ~ in each path of a text for a person.
 func (e Env) ShortenHome(text string) string {

@@ -12,9 +12,7 @@ func TestTrustKeysAreComparedAsPiComparesThem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for goos, want := range map[string]bool{"windows": false, "linux": true} {
-		if entry, ok := savedEntry(saved, filepath.FromSlash("/code/app"), goos); !ok || entry.Bool() != want {
-			t.Errorf("%s: got the entry %q", goos, entry.Key)
-		}
+	if entry, ok := savedEntry(saved, filepath.FromSlash("/code/app")); !ok || !entry.Bool() {
+		t.Errorf("got the entry %q", entry.Key)
 	}
 }

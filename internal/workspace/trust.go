@@ -2,10 +2,9 @@ package workspace
 
 import (
 	"path/filepath"
-	"runtime"
-	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
@@ -44,12 +43,8 @@ func (w *Workspace) parseTrust(saved *jsonfile.Document, err error) Trust {
 	if err != nil {
 		return Trust{Reason: saved.Path() + " cannot be read", Problem: new(problem.From(err))}
 	}
-	folder := w.Project
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-		folder = resolved
-	}
-	for ; ; folder = filepath.Dir(folder) {
-		if entry, ok := savedEntry(saved, folder, runtime.GOOS); ok {
+	for folder := paths.Resolve(w.Project); ; folder = filepath.Dir(folder) {
+		if entry, ok := savedEntry(saved, folder); ok {
 			return Trust{Trusted: entry.Bool(), Reason: saved.Path() + " says so for " + folder}
 		}
 		if folder == filepath.Dir(folder) {
@@ -59,13 +54,18 @@ func (w *Workspace) parseTrust(saved *jsonfile.Document, err error) Trust {
 }
 
 // savedEntry returns the first decision for the folder. As in Pi, a key is a
-// path, so a trailing slash makes no difference, and on Windows neither does case.
-func savedEntry(saved *jsonfile.Document, folder, goos string) (jsonfile.Value, bool) {
+// path, so a trailing slash makes no difference, and neither does case on a disk that ignores it.
+func savedEntry(saved *jsonfile.Document, folder string) (jsonfile.Value, bool) {
 	for _, entry := range saved.Root().Members() {
 		key := filepath.Clean(entry.Key)
-		if entry.IsBool() && (key == folder || goos == "windows" && strings.EqualFold(key, folder)) {
+		if entry.IsBool() && isSameFolder(key, folder) {
 			return entry, true
 		}
 	}
 	return jsonfile.Value{}, false
+}
+
+func isSameFolder(key, folder string) bool {
+	rest, inside := paths.CutFolder(filepath.ToSlash(folder), filepath.ToSlash(key))
+	return inside && rest == ""
 }

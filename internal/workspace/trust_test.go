@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
@@ -12,11 +14,11 @@ import (
 
 func TestTheClosestSavedDecisionCounts(t *testing.T) {
 	temporary, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	assert.NoError(t, err)
 	dirs := pi.Dirs{Agent: t.TempDir(), Project: temporary}
 	project, parent := rawjson.Quote(dirs.Project), rawjson.Quote(filepath.Dir(dirs.Project))
 	link := filepath.Join(t.TempDir(), "link")
-	must(t, os.Symlink(dirs.Project, link))
+	assert.NoError(t, os.Symlink(dirs.Project, link))
 	dirs.Project = link
 	trust := workspace.In(dirs, pi.AsSaved)
 	for saved, want := range map[string]bool{
@@ -28,19 +30,12 @@ func TestTheClosestSavedDecisionCounts(t *testing.T) {
 		`{` + project + `: "true"}`:                      false,
 		`{` + project + `: true`:                         false,
 	} {
-		must(t, dirs.Global("trust.json").Write(saved))
+		assert.NoError(t, dirs.Global("trust.json").Write(saved))
 		if got := trust.Trust(); got.Trusted != want || got.Reason == "" {
 			t.Errorf("%s: got %+v", saved, got)
 		}
 		if !workspace.In(dirs, pi.Approved).Trusted() || workspace.In(dirs, pi.FlagApproval(true, true)).Trusted() {
 			t.Errorf("%s overrode a flag", saved)
 		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

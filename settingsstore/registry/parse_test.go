@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
 
@@ -24,8 +26,8 @@ func TestABadDefinitionIsReportedAndTheOthersStand(t *testing.T) {
 		`{"id":"x","min":0.5}`:                                 "whole number",
 	} {
 		extension, problems, err := registry.Parse("event", []byte("{\"name\":\"a\",\"settings\":[{\"id\":\"first\"},\n"+bad+`,{"id":"last"}]}`))
-		must(t, err)
-		equal(t, extension.Settings, definitions{{ID: "first"}, {ID: "last"}})
+		assert.NoError(t, err)
+		assert.Equal(t, extension.Settings, definitions{{ID: "first"}, {ID: "last"}})
 		if len(problems) != 1 || problems[0].Line != 2 || !strings.Contains(problems[0].Message, reason) {
 			t.Errorf("%s: got %v", bad, problems)
 		}
@@ -35,9 +37,9 @@ func TestABadDefinitionIsReportedAndTheOthersStand(t *testing.T) {
 func TestWhatJavaScriptWouldPutUpWithIsAccepted(t *testing.T) {
 	extension, problems, err := registry.Parse("event", []byte(`{"name":"a","settings":[
 		{"id":"n","defaultValue":30,"values":[10,30],"description":null,"icon":{}},{"id":"b","readAs":"boolean"}]}`))
-	must(t, err)
-	equal(t, problems, nil)
-	equal(t, extension.Settings, definitions{{ID: "n", Default: "30", Values: []string{"10", "30"}}, {ID: "b", ReadAs: registry.Boolean, Values: []string{"true", "false"}}})
+	assert.NoError(t, err)
+	assert.Equal(t, problems, nil)
+	assert.Equal(t, extension.Settings, definitions{{ID: "n", Default: "30", Values: []string{"10", "30"}}, {ID: "b", ReadAs: registry.Boolean, Values: []string{"true", "false"}}})
 }
 
 func TestAnUnusablePayload(t *testing.T) {
@@ -57,14 +59,14 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		must(t, extension.Check())
+		assert.NoError(t, extension.Check())
 		for _, definition := range extension.Settings {
 			_ = definition.Check(text)
 		}
 		encoded, err := json.Marshal(extension)
-		must(t, err)
+		assert.NoError(t, err)
 		again, _, err := registry.Parse("event", encoded)
-		must(t, err)
-		equal(t, again, extension)
+		assert.NoError(t, err)
+		assert.Equal(t, again, extension)
 	})
 }

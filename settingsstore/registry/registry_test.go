@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 
 	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
@@ -19,22 +19,8 @@ func newRegistry(t *testing.T, builtin ...registry.Extension) (*registry.Registr
 	t.Helper()
 	home := testbed.NewHome(t)
 	store, err := settingsstore.Open(settingsstore.Options{AgentDir: home.Agent, ProjectDir: home.Project})
-	must(t, err)
+	assert.NoError(t, err)
 	return registry.New(store, builtin...), home
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
 }
 
 func TestEveryFieldSurvivesTheDisk(t *testing.T) {
@@ -44,32 +30,32 @@ func TestEveryFieldSurvivesTheDisk(t *testing.T) {
 		{ID: "", Options: []registry.Option{{ID: "o", Label: "O"}}, Hidden: true, GlobalOnly: true},
 		{ID: "n", Min: new(0), Max: new(9)},
 	}
-	must(t, r.Register(registry.Extension{Name: "0", Settings: want}))
-	equal(t, registry.New(r.Store()).Read().Definitions("0"), want)
-	equal(t, home.Read(r.Store().Path(settingsstore.Global)), "")
+	assert.NoError(t, r.Register(registry.Extension{Name: "0", Settings: want}))
+	assert.Equal(t, registry.New(r.Store()).Read().Definitions("0"), want)
+	assert.Equal(t, home.Read(r.Store().Path(settingsstore.Global)), "")
 }
 
 func TestRegisteringReplacesOneNameAndTouchesNothingIfUnchanged(t *testing.T) {
 	r, _ := newRegistry(t)
 	a, b := registry.Extension{Name: "a", Settings: definitions{{ID: "old"}}}, registry.Extension{Name: "b"}
-	must(t, r.Register(a, b))
+	assert.NoError(t, r.Register(a, b))
 	before, err := os.Stat(r.Path())
-	must(t, err)
-	must(t, r.Register(b, a))
+	assert.NoError(t, err)
+	assert.NoError(t, r.Register(b, a))
 	after, err := os.Stat(r.Path())
-	must(t, err)
-	equal(t, os.SameFile(before, after), true)
+	assert.NoError(t, err)
+	assert.Equal(t, os.SameFile(before, after), true)
 
-	must(t, r.Register(registry.Extension{Name: "a", Settings: definitions{{ID: "new"}}}))
-	equal(t, r.Read().Definitions("a"), definitions{{ID: "new"}})
-	equal(t, r.Read().Extensions(), []string{"a", "b"})
+	assert.NoError(t, r.Register(registry.Extension{Name: "a", Settings: definitions{{ID: "new"}}}))
+	assert.Equal(t, r.Read().Definitions("a"), definitions{{ID: "new"}})
+	assert.Equal(t, r.Read().Extensions(), []string{"a", "b"})
 }
 
 func TestBuiltinDefinitionsStand(t *testing.T) {
 	own := definitions{{ID: "gate", GlobalOnly: true}}
 	r, _ := newRegistry(t, registry.Extension{Name: "own", Settings: own})
-	must(t, r.Register(registry.Extension{Name: "own", Settings: definitions{{ID: "gate"}}}))
-	equal(t, r.Read().Definitions("own"), own)
+	assert.NoError(t, r.Register(registry.Extension{Name: "own", Settings: definitions{{ID: "gate"}}}))
+	assert.Equal(t, r.Read().Definitions("own"), own)
 	if _, err := r.Unregister("own"); err == nil {
 		t.Error("it was unregistered")
 	}
@@ -82,8 +68,8 @@ func TestAFileThatCannotBeKeptWholeIsNotOverwritten(t *testing.T) {
 		if err := r.Register(registry.Extension{Name: "b"}); err == nil || !strings.Contains(err.Error(), next) {
 			t.Errorf("%s: got %v", content, err)
 		}
-		equal(t, home.Read(r.Path()), content)
-		equal(t, len(settingscheck.Malformed(r.Read())), 1)
+		assert.Equal(t, home.Read(r.Path()), content)
+		assert.Equal(t, len(settingscheck.Malformed(r.Read())), 1)
 	}
 }
 
@@ -104,11 +90,11 @@ func TestWhichValueIsInForce(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, _ := newRegistry(t, registry.Extension{Name: "a", Settings: definitions{c.definition}})
-			must(t, r.Store().Set(project, "a", "", c.project))
-			must(t, r.Store().Set(global, "a", "", c.global))
+			assert.NoError(t, r.Store().Set(project, "a", "", c.project))
+			assert.NoError(t, r.Store().Set(global, "a", "", c.global))
 			inForce, _ := r.Read().Setting(settingsstore.Key{Extension: "a"}).InForce()
-			equal(t, inForce.Origin, c.origin)
-			equal(t, len(settingscheck.All(r.Read())), c.problems)
+			assert.Equal(t, inForce.Origin, c.origin)
+			assert.Equal(t, len(settingscheck.All(r.Read())), c.problems)
 		})
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
@@ -31,7 +33,7 @@ type watching struct {
 func startWatching(t *testing.T, home *testbed.Home) *watching {
 	t.Helper()
 	store, err := settingsstore.Open(settingsstore.Options{AgentDir: home.Agent, ProjectDir: home.Project})
-	must(t, err)
+	assert.NoError(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	w := &watching{Home: home, t: t, registry: registry.New(store)}
@@ -39,15 +41,8 @@ func startWatching(t *testing.T, home *testbed.Home) *watching {
 	w.next, stop = iter.Pull2(watch.Snapshots(ctx, w.registry))
 	t.Cleanup(stop)
 	w.latest, err, _ = w.next()
-	must(t, err)
+	assert.NoError(t, err)
 	return w
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (w *watching) expect(want string) {
@@ -65,11 +60,11 @@ func TestChangesOfTheValueInForce(t *testing.T) {
 	w.expect(`[{"extension":"a","id":"k","value":"p","origin":"project","previous":null}]`)
 	w.Write(globalFile, `{"a":{"k":"g"}}`)
 	w.expect(`null`)
-	must(t, os.RemoveAll(w.Path("project/.pi")))
+	assert.NoError(t, os.RemoveAll(w.Path("project/.pi")))
 	w.expect(`[{"extension":"a","id":"k","value":"g","origin":"global","previous":"p"}]`)
-	must(t, w.registry.Store().Unset(settingsstore.Global, "a", "k"))
+	assert.NoError(t, w.registry.Store().Unset(settingsstore.Global, "a", "k"))
 	w.expect(`[{"extension":"a","id":"k","value":null,"previous":"g"}]`)
-	must(t, w.registry.Register(registry.Extension{Name: "a", Settings: []registry.Definition{{ID: "k", Default: "d"}}}))
+	assert.NoError(t, w.registry.Register(registry.Extension{Name: "a", Settings: []registry.Definition{{ID: "k", Default: "d"}}}))
 	w.expect(`[{"extension":"a","id":"k","value":"d","origin":"default","previous":null}]`)
 }
 
@@ -78,7 +73,7 @@ func TestTheTargetOfALinkIsWatched(t *testing.T) {
 		t.Skip("links need a privilege")
 	}
 	home := testbed.NewHome(t)
-	must(t, os.Symlink(home.Write("dotfiles/pi.json", `{"a":{"k":"1"}}`), home.Path(globalFile)))
+	assert.NoError(t, os.Symlink(home.Write("dotfiles/pi.json", `{"a":{"k":"1"}}`), home.Path(globalFile)))
 	w := startWatching(t, home)
 	w.Write("dotfiles/pi.json", `{"a":{"k":"2"}}`)
 	w.expect(`[{"extension":"a","id":"k","value":"2","origin":"global","previous":"1"}]`)

@@ -72,7 +72,7 @@ export function callTool(link: Link, definitions: Definitions, offered: boolean)
 		label: callToolName,
 		description: definitions.callDescription,
 		parameters: definitions.callSchema,
-		prepareArguments: (input) => parseQuotedJSON(definitions.callSchema, input),
+		prepareArguments: (input) => parseQuotedJSON({ arguments: "{" }, input),
 		exposure: offered ? "model-only" : "hidden",
 		// A guard that goes by hints gets those of the real tool next, and should not ask twice.
 		annotations: { destructiveHint: false, openWorldHint: false },
@@ -80,11 +80,14 @@ export function callTool(link: Link, definitions: Definitions, offered: boolean)
 		renderResult,
 		execute: async (id, input, signal, onUpdate, ctx) => {
 			type Call = { name: string; server: string; tool: string; arguments: object };
-			const call = await link.request<Call>("gateway/resolve", { input }, signal);
+			const call = await link.request<Call>("gateway/resolve", { input, offered: true }, signal);
 			const provide = () => tools.provide(call.name, call.server, call.tool);
-			if (!provide()) await link.refresh();
-			const tool = provide() && ctx.tools.find(({ name }) => name === call.name);
-			if (!tool) throw new Error(notEnabled(call.name));
+			if (!provide()) {
+				// Pi does not hold a tool that is denied, and the host then says why.
+				await link.request("gateway/resolve", { input, offered: false }, signal);
+				await link.refresh();
+			}
+			if (!provide() || !ctx.tools.some(({ name }) => name === call.name)) throw new Error(notEnabled(call.name));
 
 			tools.proxyCalls.add(id);
 			const { result, isError } = await ctx
@@ -94,7 +97,7 @@ export function callTool(link: Link, definitions: Definitions, offered: boolean)
 
 			const [first] = result.content;
 			const invalid = first?.type === "text" && first.text.startsWith("Validation failed for tool");
-			const failure = { ...call, arguments: parseQuotedJSON(tool.parameters, call.arguments), invalid };
+			const failure = { ...call, invalid };
 			// The call's own failure matters more than one in explaining it.
 			const text = await link.request<string>("gateway/explain", failure, signal).catch(() => "");
 			return { ...result, isError, content: text ? [...result.content, { type: "text", text }] : result.content };

@@ -2,7 +2,7 @@
 
 import type { ExtensionAPI, ExtensionContext, ToolCallEvent, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Consent } from "./consent.ts";
-import { parseQuotedJSON } from "./gateway-arguments.ts";
+import { type JSONArguments, parseQuotedJSON } from "./gateway-arguments.ts";
 import { renderResult } from "./gateway-render.ts";
 import type { Host } from "./host.ts";
 
@@ -24,6 +24,7 @@ interface ToolView {
 	direct: boolean;
 	description: string;
 	parameters: ToolDefinition["parameters"];
+	jsonArguments?: JSONArguments;
 	structured?: object;
 	annotations?: NonNullable<ToolDefinition["annotations"]>;
 }
@@ -218,7 +219,7 @@ export class GatewayTools {
 			description: view.description,
 			parameters: view.parameters,
 			outputSchema: resultSchema(view.structured),
-			prepareArguments: (args) => parseQuotedJSON(view.parameters, args),
+			prepareArguments: (args) => parseQuotedJSON(view.jsonArguments, args),
 			exposure: view.direct && !this.late.has(server.name) ? "direct" : "deferred",
 			namespace: server.namespace,
 			annotations: view.annotations ?? {},

@@ -37,8 +37,8 @@ export function attachPermissions(pi: ExtensionAPI, host: Host, _plan: Permissio
 }
 
 class Gate {
-	/** By tool name, since listing Pi's tools takes time with thousands of them. */
-	private readonly routes = new Map<string, Route | undefined>();
+	/** The tools that reach no server, since listing Pi's tools takes time with thousands of them. */
+	private readonly ungated = new Set<string>();
 	/** The tool calls under way that no approval request has been matched with. */
 	private readonly running = new Map<string, ToolCallEvent>();
 	/** The calls whose question waits for their result. */
@@ -57,9 +57,12 @@ class Gate {
 		const { toolCallId, toolName, input } = event;
 		if (this.consent.gatedInHost.has(toolName)) return undefined;
 		this.running.set(toolCallId, event);
-		if (!this.routes.has(toolName)) this.routes.set(toolName, routeOf(toolName, this.pi.getAllTools()));
-		const route = this.routes.get(toolName);
-		if (!route) return undefined;
+		// A route is never kept, since a server that restarts may change its hints and schemas.
+		const route = this.ungated.has(toolName) ? undefined : routeOf(toolName, this.pi.getAllTools());
+		if (!route) {
+			this.ungated.add(toolName);
+			return undefined;
+		}
 
 		const callContext = this.consent.before(ctx, toolCallId, toolName);
 		const call: GatedCall = { ...route, ...callContext, tool: toolName, arguments: input };

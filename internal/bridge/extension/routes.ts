@@ -11,6 +11,9 @@ export interface Route {
 	/** Absent if they are not known. */
 	hints?: object;
 	description?: string;
+	schema?: object;
+	/** The names of the arguments of each of the server's tools. */
+	siblings?: Record<string, string[]>;
 }
 
 /** What the adapter emits just before it sends any call to a server. */
@@ -41,8 +44,11 @@ export function routeOf(name: string, tools: ToolInfo[]): Route | undefined {
 	if (tool && isPiOwn(tool)) {
 		if (resourceTools.includes(name)) return { route: "piResource" };
 		const server = tool.namespace?.aliases?.[0];
-		const described = { hints: { ...tool.annotations }, description: tool.description };
-		return server ? { route: "piTool", server, ...described } : { route: "name", ...described };
+		const described = { hints: { ...tool.annotations }, description: tool.description, schema: tool.parameters };
+		if (!server) return { route: "name", ...described };
+		const siblings = tools.filter((other) => isPiOwn(other) && other.namespace?.aliases?.[0] === server);
+		const argumentNames = Object.fromEntries(siblings.map((other) => [other.name, parametersOf(other)]));
+		return { route: "piTool", server, ...described, siblings: argumentNames };
 	}
 	const proxy = tools.find((candidate) => candidate.name === "mcp" && hasParameter(candidate, "tool"));
 	// The adapter reports every call since 2.33, the release that also brought "url".
@@ -60,7 +66,11 @@ function isPiOwn(tool: ToolInfo): boolean {
 }
 
 function hasParameter(tool: ToolInfo, name: string): boolean {
-	return name in ((tool.parameters as { properties?: object }).properties ?? {});
+	return parametersOf(tool).includes(name);
+}
+
+function parametersOf(tool: ToolInfo): string[] {
+	return Object.keys((tool.parameters as { properties?: object } | undefined)?.properties ?? {});
 }
 
 /** The servers that Pi's own MCP has, or is about to, beside those in the files. */

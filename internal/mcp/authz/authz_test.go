@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func newAuthorizer(t *testing.T, home *testbed.Home, report func(error)) *Authorizer {
@@ -25,12 +25,12 @@ func newAuthorizer(t *testing.T, home *testbed.Home, report func(error)) *Author
 	return a
 }
 
-func wipe(arguments string) Call {
-	return Call{Tool: names.Tool{Server: "db", Name: "wipe"}, Arguments: []byte(arguments)}
+func wipe(arguments string) policy.Call {
+	return policy.Call{Tool: names.Tool{Server: "db", Name: "wipe"}, Arguments: []byte(arguments)}
 }
 
-func finish(t *testing.T, a *Authorizer, caller Caller, call Call) {
-	permit, err := a.Authorize(t.Context(), caller, call)
+func finish(t *testing.T, a *Authorizer, caller Caller, call policy.Call) {
+	permit, err := a.View(caller).Authorize(t.Context(), call)
 	if err != nil {
 		t.Error(err)
 		return
@@ -38,10 +38,10 @@ func finish(t *testing.T, a *Authorizer, caller Caller, call Call) {
 	permit.Finish(Succeeded)
 }
 
-func answering(value mcpperm.Choice, asked *int) prompt.Prompter {
+func answering(value string, asked *int) prompt.Prompter {
 	return prompt.Func(func(context.Context, prompt.Question) (prompt.Answer, error) {
 		*asked++
-		return prompt.Answer{Value: string(value)}, nil
+		return prompt.Answer{Value: value}, nil
 	})
 }
 
@@ -52,16 +52,16 @@ func TestAlwaysForAProjectsServerStaysInThatProject(t *testing.T) {
 	for _, project := range []string{"project", "other"} {
 		home.Write(project+"/.pi/mcp.json", `{"mcpServers":{"db":{"command":"x"}}}`)
 	}
-	finish(t, newAuthorizer(t, home, nil), Caller{Prompter: answering(mcpperm.Always, new(int))}, wipe("{}"))
-	here, there := newAuthorizer(t, home, nil).Decide(Caller{}, wipe("{}")), newAuthorizer(t, &other, nil).Decide(Caller{}, wipe("{}"))
-	if here.Action != mcpperm.Allow || there.Action != mcpperm.Ask {
+	finish(t, newAuthorizer(t, home, nil), Caller{Prompter: answering(policy.Always, new(int))}, wipe("{}"))
+	here, there := newAuthorizer(t, home, nil).View(Caller{}).Decide(wipe("{}")), newAuthorizer(t, &other, nil).View(Caller{}).Decide(wipe("{}"))
+	if here.Action != policy.Allow || there.Action != policy.Ask {
 		t.Errorf("here %s, and in another project %s", here.Action, there.Action)
 	}
 }
 
 func TestAClippedDialogOfAnotherExtensionIsNoConsent(t *testing.T) {
 	a, asked := newAuthorizer(t, testbed.NewHome(t), nil), 0
-	caller := Caller{Confirmed: true, Prompter: answering(mcpperm.Once, &asked)}
+	caller := Caller{Confirmed: true, Prompter: answering(policy.Once, &asked)}
 	for want, arguments := range []string{`{"sql":"short"}`, `{"sql":"` + strings.Repeat("x", 200) + `"}`} {
 		if finish(t, a, caller, wipe(arguments)); asked != want {
 			t.Errorf("%d bytes were asked about %d times", len(arguments), asked)

@@ -17,11 +17,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 // The call log is a folder of files with one JSON entry a line. A session appends
@@ -72,7 +72,7 @@ type Entry struct {
 	// Arguments are without secrets, and clipped. They are null under pi --no-session.
 	Arguments json.RawMessage `json:"arguments"`
 	Allowed   bool            `json:"allowed"`
-	// By is what decided: a rule's pattern, as in rule "db", or another [mcpperm.Decider].
+	// By is what decided: a rule's pattern, as in rule "db", or another [policy.Decider].
 	By      string  `json:"by"`
 	Outcome Outcome `json:"outcome"`
 	MS      int64   `json:"ms"`
@@ -80,14 +80,14 @@ type Entry struct {
 
 // A Permit is a call that may go ahead.
 type Permit struct {
-	Decision mcpperm.Decision
+	Decision policy.Decision
 	// Redact, if it is set, removes the secrets that only the connection knows.
 	Redact func(string) string
 
 	authorizer *Authorizer
 	config     *config.Config
 	caller     Caller
-	call       Call
+	call       policy.Call
 	began      time.Time
 }
 
@@ -100,9 +100,9 @@ func (p *Permit) Finish(outcome Outcome) {
 	entry := Entry{
 		Version: logVersion, Time: p.began.UTC().Truncate(time.Millisecond), Project: p.authorizer.workspace.Project, Agent: p.caller.Agent,
 		Server: printable.Truncate(d.Server, longestText), Tool: printable.Truncate(d.Tool, longestText),
-		Allowed: outcome != Refused, By: string(d.By), Outcome: outcome, MS: time.Since(p.began).Milliseconds(),
+		Allowed: outcome != Refused && d.Action == policy.Allow, By: string(d.By), Outcome: outcome, MS: time.Since(p.began).Milliseconds(),
 	}
-	if d.By == mcpperm.ByRule && d.Rule != nil {
+	if d.By == policy.ByRule && d.Rule != nil {
 		entry.By += " " + strconv.Quote(d.Rule.Pattern)
 	}
 	if p.call.Arguments != nil && !p.caller.NoSession {

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
@@ -54,7 +55,7 @@ func (f *file) readClaudeProject(r *reader) {
 		case "mcpServers":
 			f.local = r.object(v)
 		case "disabledMcpServers", "disabledMcpjsonServers":
-			f.off = append(f.off, r.words(v)...)
+			f.off = append(f.off, r.rules(v, policy.Deny)...)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
@@ -43,7 +44,9 @@ type Config struct {
 	// those cannot be taken for another server's. Spellings are made of them.
 	Entries   []names.Server
 	Spellings *names.Servers
-	Settings  Settings
+	// Policy is all of this that bears on a decision.
+	Policy   *policy.Configuration
+	Settings Settings
 	// Problems are what was skipped. Whoever uses the servers should see them.
 	Problems []problem.Problem
 	// Incomplete says that an mcp.json which counts could not be read.
@@ -60,6 +63,8 @@ type Config struct {
 	untrusted problem.Problem
 	// unreadable is the one of Problems for which a file written for Pi says nothing.
 	unreadable *problem.Problem
+	// unread has, by the server's name, a restriction in an entry that was skipped.
+	unread map[string]*problem.Problem
 }
 
 // Load reads the files once.
@@ -99,17 +104,21 @@ func (c *Config) Find(name string) *Server {
 	return c.Servers[i]
 }
 
-// WhyAsk returns why a person must approve a tool that the policy allows, or "".
-func (c *Config) WhyAsk(server, tool string, hints map[string]bool) string {
-	switch s := c.Find(server); {
-	case s == nil:
-	case c.unreadable != nil:
-		return "a file that may restrict or replace this server cannot be understood: " + c.unreadable.Error()
-	default:
-		return s.whyAsk(names.Tool{Server: server, Name: tool, Hints: hints})
+// forPolicy returns what the engine needs to know.
+func (c *Config) forPolicy() *policy.Configuration {
+	servers := map[string]policy.Server{}
+	for name, why := range c.unread {
+		servers[name] = policy.Server{Unreadable: why}
 	}
-	return ""
+	for _, s := range c.Servers {
+		server := policy.Server{Restrictions: s.Restrictions(), Folders: s.Folders, OfProject: s.OfProject}
+		if !s.Enabled {
+			off := s.tools.offAt
+			off.Reason = fmt.Sprintf("the MCP server %q is switched off", s.Name)
+			server.Off = policy.NewRestriction(off.Each(policy.Deny, "*")...)
+			server.Unreadable = c.unread[s.Name]
+		}
+		servers[s.Name] = server
+	}
+	return &policy.Configuration{Spellings: c.Spellings, Servers: servers, Unreadable: c.unreadable}
 }
-
-// Unreadable returns why a file that was written for Pi says nothing, or nil.
-func (c *Config) Unreadable() *problem.Problem { return c.unreadable }

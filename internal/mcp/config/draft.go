@@ -3,12 +3,12 @@ package config
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -19,10 +19,10 @@ type draft struct {
 
 	prefix    names.PrefixMode
 	idleIsSet bool
-	approve   []string // nil leaves it to the settings
+	approve   []policy.Rule // nil leaves it to the settings
 	// alsoApprove is a project's addition to the approveTools of a server
 	// that is not its own. It cannot take any away.
-	alsoApprove []string
+	alsoApprove []policy.Rule
 	transport   Transport // as "type" names it
 	keys        []string  // that the definition and its adjustments set
 }
@@ -75,7 +75,8 @@ func (d *draft) forgetReplaced(adjustment jsonfile.Value) {
 		case "enabled", "disabled":
 			d.Enabled = true
 		case "exposure":
-			d.tools.allDirect, d.tools.direct = false, names.List{}
+			d.tools.allDirect = false
+			d.tools.direct = policy.List{}
 		case "directTools":
 			if d.tools.exposure == Direct {
 				d.tools.exposure = ""
@@ -88,50 +89,66 @@ func (d *draft) forgetReplaced(adjustment jsonfile.Value) {
 func (d *draft) readExposure(v jsonfile.Value) bool {
 	switch tools := &d.tools; v.Key {
 	case "enabled":
-		d.Enabled = d.flag(v) && d.Enabled
+		d.switchOffIf(!d.flag(v), ruleAt(v.Key, v))
 	case "disabled":
-		d.Enabled = !d.flag(v) && d.Enabled
+		d.switchOffIf(d.flag(v), ruleAt(v.Key, v))
 	case "description":
 		d.Description = d.text(v)
 	case "toolPrefix":
 		d.prefix = d.prefixMode(v)
 	case "exposeResources":
 		d.ExposeResources = d.flag(v)
+		tools.resourcesAt = ruleAt(v.Key, v)
 	case "exposure":
 		tools.exposure = d.exposure(v)
+		tools.exposureAt = ruleAt(v.Key, v)
 	case "toolExposure":
-		tools.overrides, tools.byName = nil, map[string]Exposure{}
-		tools.written = v.Raw
-		var hidden []string
-		for _, tool := range d.object(v) {
-			exposure := d.exposure(tool)
-			tools.byName[tool.Key] = exposure
-			if names.HasWildcard(tool.Key) {
-				tools.overrides = append(tools.overrides, override{tool.Key, exposure})
-			}
-			if exposure == Hidden && (strings.Contains(tool.Key, ":") || strings.Contains(tool.Key, "__")) {
-				hidden = append(hidden, tool.Key)
-			}
-		}
-		tools.hidden = names.NewList(hidden)
+		d.readToolExposure(v)
 	case "directTools":
-		tools.allDirect, tools.direct = false, names.List{}
+		var some []string
+		tools.allDirect = false
 		if v.Str != "search" {
-			all, some := d.allOrSome(v)
-			tools.allDirect, tools.direct = all, names.NewList(some)
+			tools.allDirect, some = d.allOrSome(v)
 		}
-	case "includeTools":
-		if tools.include = names.NewList(d.words(v)); len(tools.include.Written()) == 0 {
-			tools.include = names.List{} // to the adapter an empty list is no filter; to Codex it is
+		tools.direct = policy.NewList(some...)
+	case "includeTools", "enabled_tools":
+		tools.include = d.only(v)
+		if v.Key == "includeTools" && len(v.Items()) == 0 {
+			tools.include = nil // To the adapter an empty list is no filter. To Codex it is one.
 		}
-	case "enabled_tools":
-		tools.include = names.NewList(d.words(v))
 	case "excludeTools", "disabled_tools", "disabledTools":
-		tools.exclude = names.NewList(d.words(v))
+		if !slices.ContainsFunc(tools.exclude, func(r policy.Rule) bool { return r.File == ruleAt(v.Key, v).File }) {
+			tools.exclude = nil // Another file's list is replaced, but one entry may have several of these keys.
+		}
+		tools.exclude = append(tools.exclude, d.rules(v, policy.Deny)...)
 	default:
 		return false
 	}
 	return true
+}
+
+func (d *draft) readToolExposure(v jsonfile.Value) {
+	tools := &d.tools
+	tools.overrides = nil
+	tools.byName = map[string]Exposure{}
+	tools.overridesAt = map[string]policy.Rule{}
+	tools.written = v.Raw
+	for _, tool := range d.object(v) {
+		exposure := d.exposure(tool)
+		tools.byName[tool.Key] = exposure
+		tools.overridesAt[tool.Key] = ruleAt(v.Key, tool)
+		if names.HasWildcard(tool.Key) {
+			tools.overrides = append(tools.overrides, override{tool.Key, exposure})
+		}
+	}
+}
+
+// switchOffIf switches the server off, and notes which line did that.
+func (d *draft) switchOffIf(off bool, at policy.Rule) {
+	if off {
+		d.Enabled = false
+		d.tools.offAt = at
+	}
 }
 
 func (r *reader) exposure(v jsonfile.Value) Exposure {
@@ -196,8 +213,13 @@ func (d *draft) finish(settings *Settings) *Server {
 	if approve == nil {
 		approve = slices.Concat(settings.approve, settings.adapterApprove)
 	}
-	approve = slices.Concat(approve, d.alsoApprove)
-	s.tools.approve, s.tools.approveDestructive = names.NewList(approve), slices.Contains(approve, destructiveTools)
+	s.tools.restrict(slices.Concat(approve, d.alsoApprove))
+	s.tools.restrict(s.tools.include)
+	s.tools.restrict(s.tools.exclude)
+	if !s.ExposeResources { // Pi's own MCP would read them all the same.
+		s.tools.restrict(s.tools.resourcesAt.Each(policy.Deny, s.Name+":"+policy.ReadResource))
+	}
+	s.tools.hidden = s.tools.hiddenByExposure(s.Name)
 
 	s.Lifecycle = cmp.Or(s.Lifecycle, Lazy)
 	switch {

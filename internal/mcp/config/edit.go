@@ -13,6 +13,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
@@ -123,7 +124,7 @@ func addDirectTools(d *jsonfile.Document, s *Server, tools []string) error {
 		return nil // since the configuration was loaded
 	} else if !written.IsArray() {
 		// A new list replaces the one that the entry inherits.
-		list, _ := json.Marshal(slices.Concat(s.tools.direct.Written(), tools)) // strings cannot fail
+		list, _ := json.Marshal(slices.Concat(s.tools.direct.Written, tools)) // strings cannot fail
 		return d.Set(string(list), path...)
 	}
 	listed := map[string]bool{}
@@ -150,17 +151,17 @@ func (c *Config) SetToolExposure(name, tool string, exposure Exposure) (path str
 	switch {
 	case names.HasWildcard(tool):
 		return "", fmt.Errorf("the name %q would stand for other tools as well; edit %s", tool, s.Origin)
-	case exposure != Hidden && s.tools.restricts(t):
+	case exposure != Hidden && anyDenies(s.tools.restrictions, t):
 		return "", fmt.Errorf("%s is hidden by excludeTools, includeTools or another program's settings; edit %s", t, s.Origin)
 	}
 	f := c.fileFor(s)
 	return f.RealPath(), jsonfile.Update(f, func(d *jsonfile.Document) error {
 		entry := []string{serversKey(d.Root()), name}
 		if exposure == Deferred && s.tools.direct.Has(t) { // That list would overrule toolExposure.
-			others := slices.DeleteFunc(slices.Clone(s.tools.direct.Written()), func(item string) bool {
-				return !names.HasWildcard(item) && names.NewList([]string{item}).Has(t)
+			others := slices.DeleteFunc(slices.Clone(s.tools.direct.Written), func(item string) bool {
+				return !names.HasWildcard(item) && policy.NewList(item).Has(t)
 			})
-			if names.NewList(others).Has(t) {
+			if policy.NewList(others...).Has(t) {
 				return fmt.Errorf("a pattern in directTools makes %s direct; edit %s", t, s.Origin)
 			}
 			list, _ := rawjson.Marshal(others) // Strings cannot fail.

@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 	"testing"
+
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 )
 
 func (u *user) must(path string, err error) string {
@@ -26,17 +28,17 @@ func TestSwitchingUsesTheFilesDialect(t *testing.T) {
 		edit, after, _ := strings.Cut(rest, "»")
 		u := newUser(t, files{userFile: before + after})
 		u.must(u.load().SetEnabled("a", false))
-		equal(t, "file", u.Read(userFile), before+edit+after)
-		equal(t, "on", u.server("a").Enabled, false)
+		assert.Equal(t, u.Read(userFile), before+edit+after, "file")
+		assert.Equal(t, u.server("a").Enabled, false, "on")
 		u.must(u.load().SetEnabled("a", true))
-		equal(t, "on again", u.server("a").Enabled, true)
+		assert.Equal(t, u.server("a").Enabled, true, "on again")
 	}
 }
 
 func TestSwitchingSetsBothKeysIfBothAreThere(t *testing.T) {
 	u := withServer(t, "", `"command": "x", "enabled": false, "disabled": true`)
 	u.must(u.load().SetEnabled("my-mcp", true))
-	equal(t, "on", u.server("my-mcp").Enabled, true)
+	assert.Equal(t, u.server("my-mcp").Enabled, true, "on")
 }
 
 func TestEditsGoWhereTheyTakeEffect(t *testing.T) {
@@ -49,13 +51,13 @@ func TestEditsGoWhereTheyTakeEffect(t *testing.T) {
 	})
 	for name, file := range map[string]string{"own": userFile, "imported": userFile, "adjusted": projectFile, "local": projectFile, "shipped": projectFile} {
 		old := u.server(name).Exposure("old")
-		equal(t, name, u.must(u.load().MakeDirect(name, []string{"new"})), u.Path(file))
-		equal(t, name, u.must(u.load().SetEnabled(name, false)), u.Path(file))
+		assert.Equal(t, u.must(u.load().MakeDirect(name, []string{"new"})), u.Path(file), name)
+		assert.Equal(t, u.must(u.load().SetEnabled(name, false)), u.Path(file), name)
 		if s := u.server(name); s.Enabled || s.Exposure("new") != Direct || s.Exposure("old") != old {
 			t.Errorf("%s: got %+v", name, s)
 		}
 	}
-	equal(t, "the other program's file", u.Read(".cursor/mcp.json"), cursor)
+	assert.Equal(t, u.Read(".cursor/mcp.json"), cursor, "the other program's file")
 
 	u.Write(".cursor/mcp.json", "{}")
 	reported(t, u.load().Problems)
@@ -69,9 +71,9 @@ func TestSwitchingInOneProject(t *testing.T) {
 	}
 	u.Approved = true
 	u.must(u.load().SetEnabledInProject("my-mcp", false))
-	equal(t, "here", u.server("my-mcp").Enabled, false)
+	assert.Equal(t, u.server("my-mcp").Enabled, false, "here")
 	u.Dirs.Project = u.Path("tmp")
-	equal(t, "elsewhere", u.server("my-mcp").Enabled, true)
+	assert.Equal(t, u.server("my-mcp").Enabled, true, "elsewhere")
 }
 
 func TestWhatCanBeMadeDirect(t *testing.T) {
@@ -83,8 +85,8 @@ func TestWhatCanBeMadeDirect(t *testing.T) {
 		`"exposure": "direct", "toolExposure": {"t": "deferred"}`: false,
 	} {
 		s := withServer(t, "", `"command": "x",`+entry).server("my-mcp")
-		equal(t, entry, s.CanMakeDirect("t"), want)
-		equal(t, entry+" with a wildcard", s.CanMakeDirect("t*"), false)
+		assert.Equal(t, s.CanMakeDirect("t"), want, entry)
+		assert.Equal(t, s.CanMakeDirect("t*"), false, entry+" with a wildcard")
 	}
 }
 
@@ -96,7 +98,7 @@ func TestAnInheritedListOfDirectToolsKeepsItsOrder(t *testing.T) {
 	if _, err := u.load().MakeDirect("a", []string{"n"}); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "directTools", u.server("a").tools.direct.Written(), []string{"z", "b*", "a", "n"})
+	assert.Equal(t, u.server("a").tools.direct.Written, []string{"z", "b*", "a", "n"}, "directTools")
 }
 
 func TestSetToolExposureKeepsWhatTheEntryInherits(t *testing.T) {
@@ -106,9 +108,9 @@ func TestSetToolExposureKeepsWhatTheEntryInherits(t *testing.T) {
 		if _, err := u.load().SetToolExposure("a", tool, exposure); err != nil {
 			t.Fatal(err)
 		}
-		equal(t, tool, u.server("a").Exposure(tool), exposure)
+		assert.Equal(t, u.server("a").Exposure(tool), exposure, tool)
 	}
-	equal(t, "an inherited pattern", u.server("a").Exposure("wipe_all"), Hidden)
+	assert.Equal(t, u.server("a").Exposure("wipe_all"), Hidden, "an inherited pattern")
 	if _, err := u.load().SetToolExposure("a", "drop", Direct); err == nil {
 		t.Error("an excluded tool was said to be direct")
 	}
@@ -125,7 +127,7 @@ func TestSetSetting(t *testing.T) {
 		}
 	}
 	for _, setting := range u.load().SettingsAsWritten() {
-		equal(t, setting.Key, setting.Written, setting.Default)
+		assert.Equal(t, setting.Written, setting.Default, setting.Key)
 	}
 	reported(t, u.load().Problems)
 }

@@ -3,7 +3,9 @@ package config
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 )
 
@@ -31,7 +33,7 @@ func (c *Config) mergeEntries(entries []entry, files []*file) *Server {
 		c.keepIgnored(d, e)
 		// Another program's switch comes first, so that one in mcp.json can overrule it.
 		for _, f := range c.filesOfPrograms(e, entries, files) {
-			d.Enabled = d.Enabled && !f.switchesOff(d.Name)
+			d.switchOffIf(f.switchesOff(d.Name))
 		}
 		c.adjust(d, adjustments)
 		c.inherit(d, e, entries, files)
@@ -64,7 +66,7 @@ func (c *Config) withAdaptersOrder(entries []entry) []entry {
 // adjust applies the adjustments, the one that wins last. One that is bad may
 // have been meant to hide something, so it leaves the server off.
 func (c *Config) adjust(d *draft, adjustments []entry) {
-	broken := false
+	var broken jsonfile.Value
 	for _, e := range slices.Backward(adjustments) {
 		for _, v := range d.adjust(e) {
 			c.Problems = append(c.Problems, e.about("", v.Problem(
@@ -73,10 +75,14 @@ func (c *Config) adjust(d *draft, adjustments []entry) {
 		}
 		if len(d.errors) > 0 {
 			c.Problems = append(c.Problems, e.about(" is off", d.errors[0]))
-			broken, d.errors = true, nil
+			broken = e.Value
+			d.errors = nil
 		}
 	}
-	d.Enabled = d.Enabled && !broken
+	if broken.Exists() {
+		d.switchOffIf(true, ruleAt("an entry with a mistake", broken))
+		c.noteUnread(broken, d.Name)
+	}
 }
 
 // skipAdjustment reports an entry that has nothing to adjust. The user's own
@@ -84,6 +90,7 @@ func (c *Config) adjust(d *draft, adjustments []entry) {
 func (c *Config) skipAdjustment(e entry) {
 	var trial draft
 	if len(trial.adjust(e)) == 0 && len(members(e.Value)) > 0 && len(c.imports) > 0 && e.file.Path == c.options.userFile().Path {
+		c.noteUnread(e.Value, e.Key)
 		c.warnings = append(c.warnings, e.about("", e.Problem("no file defines it in this project, so this entry adjusts nothing", "remove it, unless another project has that server")))
 		return
 	}
@@ -99,8 +106,20 @@ func (c *Config) keepIgnored(d *draft, e entry) {
 func (c *Config) skip(e entry, why problem.Problem) {
 	why = e.about(" is skipped", why)
 	c.Problems = append(c.Problems, why)
+	c.noteUnread(e.Value, e.Key)
 	if _, known := c.skipped[e.Key]; !known {
 		c.skipped[e.Key] = why
+	}
+}
+
+// noteUnread keeps a server from running unasked if an entry that was not
+// understood may restrict it. Pi's own MCP, or the adapter, may run it all the same.
+func (c *Config) noteUnread(entry jsonfile.Value, server string) {
+	for _, v := range members(entry) {
+		key := strings.ToLower(v.Key)
+		if key != "toolprefix" && key != "directtools" && (strings.Contains(key, "tool") || strings.Contains(key, "expos")) {
+			c.unread[server] = new(v.Problem(fmt.Sprintf("%q is in an entry that is skipped", v.Key), "run extension-settings doctor, and correct the entry"))
+		}
 	}
 }
 

@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
 // Examine returns everything that does not work as it was written, and what
 // merely looks wrong. It goes further than Problems, and still runs nothing.
-// lookPath is exec.LookPath, which mcpperm's users should not have to link.
+// lookPath is exec.LookPath, which the users of package mcpperm should not have to link.
 func (c *Config) Examine(lookPath func(program string) (string, error)) (problems, warnings []problem.Problem) {
 	problems = slices.DeleteFunc(slices.Concat(c.Problems, c.ignored), func(p problem.Problem) bool { return p == c.untrusted })
 	if c.untrusted.Message != "" {
@@ -106,8 +107,8 @@ func (r *resolver) checkProgram(e Endpoint, lookPath func(string) (string, error
 	}
 }
 
-// UnmatchedRestrictions reports each plain name in excludeTools and approveTools
-// that is none of the server's tools, but close to one. Other names may be meant for
+// UnmatchedRestrictions reports each plain name in a list such as excludeTools that
+// is none of the server's tools, but close to one. Other names may be meant for
 // other servers, or for tools that have gone.
 func (s *Server) UnmatchedRestrictions(tools []names.Tool) []problem.Problem {
 	var known []string
@@ -116,18 +117,17 @@ func (s *Server) UnmatchedRestrictions(tools []names.Tool) []problem.Problem {
 		known = append(known, t.Name)
 	}
 	var problems []problem.Problem
-	check := func(key string, list names.List) {
-		for _, item := range list.Written() {
-			one := names.NewList([]string{item})
-			if names.HasWildcard(item) || item == destructiveTools || slices.Contains(known, item) || slices.ContainsFunc(tools, one.Has) {
+	for _, restriction := range s.tools.restrictions {
+		for _, rule := range restriction.Rules() {
+			item := rule.Pattern
+			isPlain := rule.Action != policy.Allow && !rule.ToolRule && !strings.ContainsAny(item, names.Wildcards+"(")
+			if !isPlain || slices.Contains(known, item) || slices.ContainsFunc(tools, policy.NewList(item).Has) {
 				continue
 			}
 			if nearest := spelling.Suggest(item[strings.LastIndexByte(item, ':')+1:], known); nearest != "" {
-				problems = append(problems, s.problem(fmt.Sprintf("%q in %s is none of its tools, so it restricts nothing", item, key), nearest))
+				problems = append(problems, s.problem(fmt.Sprintf("%q in %s is none of its tools, so it restricts nothing", item, rule.Key), nearest))
 			}
 		}
 	}
-	check("excludeTools", s.tools.exclude)
-	check("approveTools", s.tools.approve)
 	return problems
 }

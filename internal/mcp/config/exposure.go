@@ -1,9 +1,12 @@
 package config
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 )
 
 // An Exposure says how a tool reaches the model.
@@ -26,18 +29,23 @@ type toolRules struct {
 	overrides []override          // those with a wildcard, in order
 	byName    map[string]Exposure // all of them
 	written   string              // toolExposure as JSON
-	hidden    names.List          // the keys that hide, and include the server
+	// exposureAt and overridesAt say where exposure and each key of toolExposure are written.
+	exposureAt  policy.Rule
+	overridesAt map[string]policy.Rule
 
 	// In the adapter's. A pattern matches any spelling.
-	allDirect bool
-	direct    names.List
-	include   names.List // one that is not written includes everything
-	exclude   names.List
-	// approveDestructive is "approveTools": "destructive".
-	approveDestructive bool
-	// inherited are the restrictions that other files put on the server.
-	inherited []ruleSet
-	approve   names.List
+	allDirect        bool
+	direct           policy.List
+	include, exclude []policy.Rule
+	// resourcesAt says where exposeResources is written.
+	resourcesAt policy.Rule
+
+	// restrictions are what the lists, and other files, forbid or want asked about.
+	restrictions []*policy.Restriction
+	// hidden is what exposure and toolExposure hide.
+	hidden *policy.Restriction
+	// offAt says where the server was switched off.
+	offAt policy.Rule
 }
 
 type override struct {
@@ -47,10 +55,11 @@ type override struct {
 
 // Exposure returns the exposure of the tool that the server calls by that name.
 func (s *Server) Exposure(tool string) Exposure {
-	r, t := &s.tools, names.Tool{Server: s.Name, Name: tool}
-	override := r.override(t)
+	r := &s.tools
+	t := names.Tool{Server: s.Name, Name: tool}
+	override := r.override(tool)
 	switch {
-	case override == Hidden, r.restricts(t):
+	case s.Hides(t):
 		return Hidden
 	case override == Direct, r.direct.Has(t):
 		return Direct
@@ -60,61 +69,71 @@ func (s *Server) Exposure(tool string) Exposure {
 	return r.fallback()
 }
 
-// restricts reports whether a list, or another program's rule, hides the tool.
-func (r *toolRules) restricts(t names.Tool) bool {
-	return r.excludes(t) || r.include.Written() != nil && !r.include.Has(t)
-}
-
-func (r *toolRules) excludes(t names.Tool) bool {
-	return r.exclude.Has(t) || slices.ContainsFunc(r.inherited, func(set ruleSet) bool { return set.effectOn(t) == denied })
-}
-
-// Hides reports whether the tool is hidden, under any of its names.
-func (s *Server) Hides(tool names.Tool) bool {
-	return s.Exposure(tool.Name) == Hidden || s.Excludes(tool)
-}
-
-// Excludes reports whether excludeTools, or the like in another program's file, names the tool.
-func (s *Server) Excludes(tool names.Tool) bool { return s.tools.excludes(tool) }
-
-// whyAsk returns why a person must approve each call of the tool, or "". A tool
-// whose hints are not known counts as destructive.
-func (s *Server) whyAsk(t names.Tool) string {
-	if s.tools.approve.Has(t) || s.tools.approveDestructive && names.Destructive(t.Hints) {
-		return "approveTools turns allow into ask"
+// Restrictions returns all that mcp.json and other programs' files forbid or want asked about.
+func (s *Server) Restrictions() []*policy.Restriction {
+	if s.tools.hidden == nil {
+		return s.tools.restrictions
 	}
-	for _, set := range s.tools.inherited {
-		switch effect := set.effectOn(t); {
-		case effect == asked, effect == askedIfDestructive && names.Destructive(t.Hints), effect == askedIfWrites && !names.ReadOnly(t.Hints):
-			return set.file + " turns allow into ask"
+	return append(slices.Clip(s.tools.restrictions), s.tools.hidden)
+}
+
+// Hides reports whether a restriction denies every call of the tool.
+func (s *Server) Hides(tool names.Tool) bool { return anyDenies(s.Restrictions(), tool) }
+
+func anyDenies(restrictions []*policy.Restriction, tool names.Tool) bool {
+	return slices.ContainsFunc(restrictions, func(r *policy.Restriction) bool { return r.Action(tool) == policy.Deny })
+}
+
+// restrict adds a restriction, unless it has no rules.
+func (r *toolRules) restrict(rules []policy.Rule) {
+	if len(rules) > 0 {
+		r.restrictions = append(r.restrictions, policy.NewRestriction(rules...))
+	}
+}
+
+// hiddenByExposure turns Pi's order into one where the last match decides. In Pi
+// the exact name comes first, then the first pattern, and then exposure.
+func (r *toolRules) hiddenByExposure(server string) *policy.Restriction {
+	if !r.uses(Hidden) {
+		return nil
+	}
+	var rules []policy.Rule
+	if r.exposure == Hidden {
+		rules = slices.Concat(r.exposureAt.Each(policy.Deny, "*"), r.exposureAt.Each(policy.Allow, r.direct.Written...))
+	}
+	add := func(key, pattern string) {
+		action := policy.Allow
+		if r.byName[key] == Hidden {
+			action = policy.Deny
+		}
+		rules = append(rules, r.overridesAt[key].Each(action, pattern)...)
+	}
+	for _, o := range slices.Backward(r.overrides) {
+		add(o.pattern, server+":"+o.pattern)
+	}
+	keys := slices.Sorted(maps.Keys(r.byName))
+	for _, key := range keys { // "hidden" also holds in a spelling with the server.
+		if r.byName[key] == Hidden && (strings.Contains(key, ":") || strings.Contains(key, "__")) {
+			add(key, key)
 		}
 	}
-	return ""
-}
-
-// UsesHints reports whether a tool's hints can decide if it is asked about.
-func (s *Server) UsesHints() bool {
-	return s.tools.approveDestructive || slices.ContainsFunc(s.tools.inherited, func(set ruleSet) bool {
-		return slices.ContainsFunc(set.rules, func(r inheritedRule) bool { return r.effect == askedIfDestructive || r.effect == askedIfWrites })
-	})
+	for _, key := range keys {
+		if !names.HasWildcard(key) {
+			add(key, server+":"+key)
+		}
+	}
+	return policy.NewRestriction(rules...)
 }
 
 // HasDirectTools reports whether any tool could be direct.
 func (s *Server) HasDirectTools() bool {
 	r := &s.tools
-	return !s.AllHidden() && (r.fallback() == Direct || len(r.direct.Written()) > 0 || r.uses(Direct))
+	return !s.AllHidden() && (r.fallback() == Direct || len(r.direct.Written) > 0 || r.uses(Direct))
 }
 
 // AllHidden reports whether no tool can be reached, whatever the server offers.
 func (s *Server) AllHidden() bool {
-	r := &s.tools
-	if r.include.Written() != nil && len(r.include.Written()) == 0 || r.exclude.HasAllOf(s.Name) {
-		return true
-	}
-	if slices.ContainsFunc(r.inherited, func(set ruleSet) bool { return set.deniesAllOf(s.Name) }) {
-		return true
-	}
-	return r.fallback() == Hidden && len(r.direct.Written()) == 0 && !r.uses(Direct) && !r.uses(Deferred) && !r.uses(codemode)
+	return slices.ContainsFunc(s.Restrictions(), func(r *policy.Restriction) bool { return r.DeniesAll(s.Name) })
 }
 
 // WantsCodemode reports whether the entry asks for Pi's codemode tool.
@@ -143,17 +162,13 @@ func (r *toolRules) fallback() Exposure {
 	return Deferred
 }
 
-// override returns what toolExposure says for the exact name, or else for the
-// first pattern that matches. "hidden" also holds in a spelling with the server.
-func (r *toolRules) override(t names.Tool) Exposure {
-	if exposure, ok := r.byName[t.Name]; ok {
+// override returns what toolExposure says for the exact name, or else for the first pattern that matches.
+func (r *toolRules) override(tool string) Exposure {
+	if exposure, ok := r.byName[tool]; ok {
 		return exposure
 	}
-	if r.hidden.HasQualified(t) {
-		return Hidden
-	}
 	for _, o := range r.overrides {
-		if names.Match(o.pattern, t.Name) {
+		if names.Match(o.pattern, tool) {
 			return o.exposure
 		}
 	}

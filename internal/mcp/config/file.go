@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
@@ -22,10 +23,12 @@ type file struct {
 	local []jsonfile.Value
 
 	// The rest restrict the servers of this file's program, wherever it defines them.
-	off         []string
-	only        []string // unless it is nil, the servers that are not off
-	rules       ruleSet
-	noResources bool
+	off []policy.Rule // each names a server
+	// only is "*" and then the servers that are not off, or nil.
+	only  []policy.Rule
+	rules []policy.Rule // the last that matches decides
+	// noResources says where reading resources is denied, if it is.
+	noResources *policy.Rule
 }
 
 // An entry is what one file says under one server's name.
@@ -64,7 +67,7 @@ func (s source) read(document *jsonfile.Document, err error) *file {
 	if err != nil {
 		return &file{source: s, exists: true, problems: []problem.Problem{problem.From(err)}}
 	}
-	f := &file{source: s, exists: document.Exists(), root: document.Root(), rules: ruleSet{file: s.Path}}
+	f := &file{source: s, exists: document.Exists(), root: document.Root()}
 	var r reader
 	switch s.dialect.layout {
 	case underServers:

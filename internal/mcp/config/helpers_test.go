@@ -3,13 +3,12 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
@@ -87,13 +86,6 @@ func withServer(t testing.TB, settings, entry string) *user {
 	return newUser(t, files{userFile: `{"settings": {` + settings + `}, "mcpServers": {"my-mcp": {` + entry + `}}}`})
 }
 
-func equal[T any](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 // reported checks that each problem holds the text at its place in wants.
 func reported(t testing.TB, problems []problem.Problem, wants ...string) {
 	t.Helper()
@@ -113,5 +105,8 @@ func (u *user) exists(name string) bool {
 }
 
 func alwaysAsks(s *Server, tool string) bool {
-	return s.whyAsk(names.Tool{Server: s.Name, Name: tool}) != ""
+	asks := func(r *policy.Restriction) bool {
+		return r.Action(names.Tool{Server: s.Name, Name: tool}) == policy.Ask
+	}
+	return slices.ContainsFunc(s.Restrictions(), asks)
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 )
 
 func importing(t testing.TB, name string, content files) *user {
@@ -41,13 +43,13 @@ func TestEveryFileOfEveryImport(t *testing.T) {
 	} {
 		t.Run(c.name+" "+c.path, func(t *testing.T) {
 			u := importing(t, c.name, files{c.path: c.text})
-			equal(t, "servers", u.load().Names(), []string{"a"})
+			assert.Equal(t, u.load().Names(), []string{"a"}, "servers")
 			e := u.endpoint("a")
-			equal(t, "command line", append([]string{e.Command}, e.Args...), []string{"x", "y"})
+			assert.Equal(t, append([]string{e.Command}, e.Args...), []string{"x", "y"}, "command line")
 			reported(t, append(u.load().Problems, u.load().Unimported()...))
 
 			u.Approved = false
-			equal(t, "counts without approval", len(u.load().Servers) == 1, !strings.HasPrefix(c.path, "project/"))
+			assert.Equal(t, len(u.load().Servers) == 1, !strings.HasPrefix(c.path, "project/"), "counts without approval")
 
 			u.Write(userFile, "{}")
 			reported(t, u.load().Unimported(), "no import brings in a; to use them, add")
@@ -62,11 +64,11 @@ func TestClaudeCodesScopes(t *testing.T) {
 		"project/.mcp.json": `{"mcpServers": {"a": {"command": "project"}, "b": {"command": "project", "timeout": 30}}}`,
 	})
 	for name, want := range map[string]string{"a": "local", "b": "project", "c": "user"} {
-		equal(t, name, u.endpoint(name).Command, want)
-		equal(t, name+" is on", u.server(name).Enabled, name != "b")
+		assert.Equal(t, u.endpoint(name).Command, want, name)
+		assert.Equal(t, u.server(name).Enabled, name != "b", name+" is on")
 	}
-	equal(t, "milliseconds", u.server("c").RequestTimeout, 5*time.Second)
-	equal(t, "too few for milliseconds", u.server("b").RequestTimeout, time.Minute)
+	assert.Equal(t, u.server("c").RequestTimeout, 5*time.Second, "milliseconds")
+	assert.Equal(t, u.server("b").RequestTimeout, time.Minute, "too few for milliseconds")
 }
 
 func TestClaudeCodesFileWithALongHistory(t *testing.T) {
@@ -77,7 +79,7 @@ func TestClaudeCodesFileWithALongHistory(t *testing.T) {
 			"user": {"command": "x"}}}`
 	u := importing(t, "claude-code", files{".claude.json": text})
 	lines := strings.Count(history, "\n")
-	equal(t, "lines", []int{u.server("local").Origin.Line - lines, u.server("user").Origin.Line - lines}, []int{2, 4})
+	assert.Equal(t, []int{u.server("local").Origin.Line - lines, u.server("user").Origin.Line - lines}, []int{2, 4}, "lines")
 
 	cutShort, _, _ := strings.Cut(text, "PROJECT")
 	u.Write(".claude.json", cutShort)
@@ -105,11 +107,11 @@ off.command = "x"
 off.enabled = false
 `})
 	docs := u.server("the docs")
-	equal(t, "header", u.endpoint("the docs").Header, map[string][]string{"Authorization": {"Bearer t"}, "X-Fixed": {"!f"}, "X-Set": {"t"}})
-	equal(t, "exposure", []Exposure{docs.Exposure("get"), docs.Exposure("put"), docs.Exposure("new")}, []Exposure{Deferred, Hidden, Hidden})
-	equal(t, "limit", docs.RequestTimeout, 90*time.Second)
-	equal(t, "lines", []int{docs.Origin.Line, u.server("off").Origin.Line}, []int{2, 16})
-	equal(t, "on", u.server("off").Enabled, false)
+	assert.Equal(t, u.endpoint("the docs").Header, map[string][]string{"Authorization": {"Bearer t"}, "X-Fixed": {"!f"}, "X-Set": {"t"}}, "header")
+	assert.Equal(t, []Exposure{docs.Exposure("get"), docs.Exposure("put"), docs.Exposure("new")}, []Exposure{Deferred, Hidden, Hidden}, "exposure")
+	assert.Equal(t, docs.RequestTimeout, 90*time.Second, "limit")
+	assert.Equal(t, []int{docs.Origin.Line, u.server("off").Origin.Line}, []int{2, 16}, "lines")
+	assert.Equal(t, u.server("off").Enabled, false, "on")
 	reported(t, u.load().Problems, `config.toml:15: server "bad" is skipped`)
 
 	for _, secret := range []string{"hunter2", "99999999999999999999", "1e99999", "\"hunter2", "2999-99-99"} {
@@ -123,8 +125,8 @@ off.enabled = false
 
 func TestOtherProgramsSpellings(t *testing.T) {
 	u := importing(t, "windsurf", files{".codeium/windsurf/mcp_config.json": `{"mcpServers": {"a": {"serverUrl": "https://h.test", "disabledTools": ["t"]}}}`})
-	equal(t, "url", u.endpoint("a").URL, "https://h.test")
-	equal(t, "exposure", u.server("a").Exposure("t"), Hidden)
+	assert.Equal(t, u.endpoint("a").URL, "https://h.test", "url")
+	assert.Equal(t, u.server("a").Exposure("t"), Hidden, "exposure")
 
 	u = importing(t, "opencode", files{
 		".config/opencode/opencode.json": `{"mcp": {"servers": {"command": ["x"], "environment": {"H": "{env:HOME}"}},
@@ -132,8 +134,8 @@ func TestOtherProgramsSpellings(t *testing.T) {
 		"project/opencode.json": `{"mcp": {"servers": {"enabled": false}}}`,
 	})
 	env := u.endpoint("servers").Env
-	equal(t, "environment", env[len(env)-1], "H="+u.Dir)
-	equal(t, "on", u.server("servers").Enabled, false)
+	assert.Equal(t, env[len(env)-1], "H="+u.Dir, "environment")
+	assert.Equal(t, u.server("servers").Enabled, false, "on")
 	reported(t, u.load().Problems, `server "b" is skipped: it needs {file:…}`)
 }
 
@@ -143,7 +145,7 @@ func TestEntryThatNeedsInputGivesWayToALaterImport(t *testing.T) {
 		"project/.vscode/mcp.json": `{"servers": {"a": {"command": "vscode", "env": {"K": "${input:key}"}}}}`,
 		".cursor/mcp.json":         `{"mcpServers": {"a": {"command": "cursor"}}}`,
 	})
-	equal(t, "command", u.endpoint("a").Command, "cursor")
+	assert.Equal(t, u.endpoint("a").Command, "cursor", "command")
 	reported(t, u.load().Problems, `"imports" has an unknown value`, `server "a" is skipped: it needs ${input:…}`)
 }
 
@@ -152,8 +154,8 @@ func TestAdaptersOwnSettingsCountBelowOurs(t *testing.T) {
 		userFile:                     `{"imports": ["pi-mcp-adapter"], "settings": {"toolPrefix": "server"}}`,
 		".pi/agent/mcp-adapter.json": `{"settings": {"toolPrefix": "none", "approveTools": true}, "mcpServers": {"a": {"command": "x"}}}`,
 	})
-	equal(t, "prefix", u.server("a").Prefix, "a")
-	equal(t, "asked", alwaysAsks(u.server("a"), "t"), true)
+	assert.Equal(t, u.server("a").Prefix, "a", "prefix")
+	assert.Equal(t, alwaysAsks(u.server("a"), "t"), true, "asked")
 }
 
 // FuzzLoad holds that no file makes loading fail, and that a problem names its file.
@@ -199,7 +201,7 @@ func BenchmarkLoad(b *testing.B) {
 			u.Write(".claude.json", map[string]any{"projects": projects, "mcpServers": map[string]any{"one": servers["server-0"]}})
 			b.ReportAllocs()
 			for b.Loop() {
-				equal(b, "servers", len(u.load().Servers), size.servers+1)
+				assert.Equal(b, len(u.load().Servers), size.servers+1, "servers")
 			}
 		})
 	}

@@ -6,60 +6,12 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 )
 
 // This file carries over the restrictions that other programs keep beside a
 // server's definition, so that importing a server does not set it free. They can
 // only tighten, so a project's count even if it is not trusted.
-
-// An effect is what another program does with a call.
-type effect int
-
-const (
-	allowed effect = iota
-	askedIfDestructive
-	askedIfWrites
-	asked
-	denied
-)
-
-// A ruleSet is another program's rules. The last that matches decides.
-type ruleSet struct {
-	file  string
-	rules []inheritedRule
-}
-
-type inheritedRule struct {
-	tools names.List
-	// qualified says that the list also has that program's own tools, such as "read".
-	qualified bool
-	effect    effect
-}
-
-func (set *ruleSet) add(effect effect, qualified bool, patterns ...string) {
-	if len(patterns) > 0 {
-		set.rules = append(set.rules, inheritedRule{names.NewList(patterns), qualified, effect})
-	}
-}
-
-func (set ruleSet) effectOn(t names.Tool) effect {
-	for _, rule := range slices.Backward(set.rules) {
-		if rule.qualified && rule.tools.HasQualified(t) || !rule.qualified && rule.tools.Has(t) {
-			return rule.effect
-		}
-	}
-	return allowed
-}
-
-// deniesAllOf reports whether a rule denies the whole server, and none after it makes an exception.
-func (set ruleSet) deniesAllOf(server string) bool {
-	for _, rule := range slices.Backward(set.rules) {
-		if rule.effect != denied || rule.tools.HasAllOf(server) {
-			return rule.effect == denied
-		}
-	}
-	return false
-}
 
 // inherit gives a server the restrictions of the entries that it overrides, and
 // of the programs that it was imported from.
@@ -74,20 +26,19 @@ func (c *Config) inherit(d *draft, definition entry, entries []entry, files []*f
 		}
 	}
 	// OpenCode's files make one list, in which the project's rules come last.
-	var opencode ruleSet
+	var opencode []policy.Rule
 	for _, f := range slices.Backward(c.filesOfPrograms(definition, entries, files)) {
-		d.ExposeResources = d.ExposeResources && !f.noResources
-		switch {
-		case len(f.rules.rules) == 0:
-		case f.dialect.layout == underMCP && c.counts(f):
-			opencode = ruleSet{f.Path, slices.Concat(opencode.rules, f.rules.rules)}
-		default:
-			d.tools.inherited = append(d.tools.inherited, f.rules)
+		if f.noResources != nil {
+			d.ExposeResources = false
+			d.tools.resourcesAt = *f.noResources
+		}
+		if f.dialect.layout == underMCP && c.counts(f) {
+			opencode = append(opencode, f.rules...)
+		} else {
+			d.tools.restrict(f.rules)
 		}
 	}
-	if len(opencode.rules) > 0 {
-		d.tools.inherited = append(d.tools.inherited, opencode)
-	}
+	d.tools.restrict(opencode)
 }
 
 // filesOfPrograms returns the files of the programs that know a server, unless
@@ -125,60 +76,72 @@ func (c *Config) inheritEntry(d *draft, definition, e entry) {
 	}
 	if len(other.errors) > 0 {
 		c.Problems = append(c.Problems, e.about(" is off", other.errors[0]))
+		c.noteUnread(e.Value, d.Name)
+		other.switchOffIf(true, ruleAt("an entry with a mistake", e.Value))
 	}
-	if !other.Enabled || len(other.errors) > 0 {
-		d.Enabled, d.OffBecause = false, e.origin().String()
+	if !other.Enabled {
+		d.switchOffIf(true, other.tools.offAt)
+		d.OffBecause = e.origin().String()
 	}
-	d.ExposeResources = d.ExposeResources && other.ExposeResources
-	if included := other.tools.include.Written(); included != nil {
-		set := ruleSet{file: e.file.Path}
-		set.add(denied, false, "*")
-		set.add(allowed, false, included...)
-		d.tools.inherited = append(d.tools.inherited, set)
+	if !other.ExposeResources {
+		d.ExposeResources = false
+		d.tools.resourcesAt = other.tools.resourcesAt
 	}
-	d.tools.exclude = names.NewList(slices.Concat(d.tools.exclude.Written(), other.tools.exclude.Written()))
+	d.tools.restrict(other.tools.include)
+	d.tools.restrict(other.tools.exclude)
 }
 
 func sameKey(a, b string) bool {
 	return a == b || a == "enabled" && b == "disabled" || a == "disabled" && b == "enabled"
 }
 
-func (f *file) switchesOff(server string) bool {
-	return slices.Contains(f.off, server) || f.only != nil && !slices.Contains(f.only, server)
+// switchesOff reports whether the file switches a server off, and where.
+func (f *file) switchesOff(server string) (off bool, at policy.Rule) {
+	isServer := func(rule policy.Rule) bool { return rule.Pattern == server }
+	if i := slices.IndexFunc(f.off, isServer); i >= 0 {
+		return true, f.off[i]
+	}
+	if f.only != nil && !slices.ContainsFunc(f.only, isServer) {
+		return true, f.only[0]
+	}
+	return false, policy.Rule{}
+}
+
+// amongOwnTools marks rules from a list that also has that program's own tools, such as "read".
+func amongOwnTools(rule policy.Rule) policy.Rule {
+	rule.ToolRule = true
+	return rule
 }
 
 // readClaudeSettings reads Claude Code's settings.json and its siblings.
 func (f *file) readClaudeSettings(r *reader) {
-	f.off = r.optionalWords(f.root.Get("disabledMcpjsonServers"))
+	f.off = r.rules(f.root.Get("disabledMcpjsonServers"), policy.Deny)
 	for _, server := range f.root.Get("deniedMcpServers").Items() {
-		f.off = append(f.off, server.Get("serverName").Str)
+		f.off = append(f.off, ruleAt("deniedMcpServers", server).Each(policy.Deny, server.Get("serverName").Str)...)
 	}
 	// There a deny beats an ask, and nothing lifts either.
-	for _, effect := range []effect{asked, denied} {
-		key := "ask"
-		if effect == denied {
-			key = "deny"
-		}
-		var tools []string
-		for _, rule := range r.optionalWords(f.root.Get("permissions", key)) {
-			tool, _, _ := strings.Cut(rule, "(") // We cannot check its condition, so it holds for the whole tool.
-			if tool == "*" || strings.HasPrefix(tool, names.PiPrefix) {
-				tools = append(tools, tool)
+	for _, action := range []policy.Action{policy.Ask, policy.Deny} {
+		for _, rule := range r.rules(f.root.Get("permissions", action.String()), action) {
+			rule.Key = "permissions." + rule.Key
+			rule.Pattern, _, _ = strings.Cut(rule.Pattern, "(") // We cannot check its condition, so it holds for the whole tool.
+			if rule.Pattern == "*" || strings.HasPrefix(rule.Pattern, names.PiPrefix) {
+				f.rules = append(f.rules, amongOwnTools(rule))
 			}
-			f.noResources = f.noResources || effect == denied && tool == "ReadMcpResourceTool"
+			if action == policy.Deny && rule.Pattern == "ReadMcpResourceTool" {
+				f.noResources = &rule
+			}
 		}
-		f.rules.add(effect, true, tools...)
 	}
 }
 
 // readOpenCodeRules reads "tools" and "permission", whose keys are like db_*.
 func (f *file) readOpenCodeRules(r *reader) {
 	for _, tool := range r.object(f.root.Get("tools")) {
+		action := policy.Deny
 		if r.flag(tool) {
-			f.rules.add(allowed, true, tool.Key)
-		} else {
-			f.rules.add(denied, true, tool.Key)
+			action = policy.Allow
 		}
+		f.rules = append(f.rules, amongOwnTools(ruleAt("tools", tool)).Each(action, tool.Key)...)
 	}
 	permission := f.root.Get("permission")
 	rules := members(permission)
@@ -187,41 +150,56 @@ func (f *file) readOpenCodeRules(r *reader) {
 		rules = []jsonfile.Value{permission}
 	}
 	for _, rule := range rules {
-		action := rule
+		written := rule
 		if rule.IsObject() { // For an MCP tool, only the pattern "*" in there can match.
-			action = rule.Get("*")
+			written = rule.Get("*")
 		}
-		if action.Exists() {
-			effects := map[string]effect{"allow": allowed, "ask": asked, "deny": denied, "": denied}
-			f.rules.add(effects[oneOf(r, action, "allow", "ask", "deny")], true, rule.Key)
+		if written.Exists() {
+			var action policy.Action
+			_ = action.UnmarshalText([]byte(oneOf(r, written, "allow", "ask", "deny"))) // Any other word denies.
+			f.rules = append(f.rules, amongOwnTools(ruleAt("permission", rule)).Each(action, rule.Key)...)
 		}
 	}
 }
 
 // readGeminiRules reads the lists of servers and tools in Gemini CLI's settings.json.
 func (f *file) readGeminiRules(r *reader) {
-	f.off = slices.Concat(r.optionalWords(f.root.Get("mcp", "excluded")), r.optionalWords(f.root.Get("excludeMCPServers")))
-	f.only = slices.Concat(r.optionalWords(f.root.Get("mcp", "allowed")), r.optionalWords(f.root.Get("allowMCPServers")))
-	f.rules.add(denied, false, slices.Concat(r.optionalWords(f.root.Get("tools", "exclude")), r.optionalWords(f.root.Get("excludeTools")))...)
+	f.off = slices.Concat(r.rules(f.root.Get("mcp", "excluded"), policy.Deny), r.rules(f.root.Get("excludeMCPServers"), policy.Deny))
+	for _, allowed := range []jsonfile.Value{f.root.Get("mcp", "allowed"), f.root.Get("allowMCPServers")} {
+		if len(r.optionalWords(allowed)) > 0 {
+			f.only = append(f.only, r.only(allowed)...)
+		}
+	}
+	f.rules = slices.Concat(r.rules(f.root.Get("tools", "exclude"), policy.Deny), r.rules(f.root.Get("excludeTools"), policy.Deny))
 }
 
 // readCodexApprovals reads the approval modes in one of Codex's entries.
 func (d *draft) readCodexApprovals(e entry) {
-	set := ruleSet{file: e.file.Path}
-	effects := map[string]effect{"approve": allowed, "auto": askedIfDestructive, "writes": askedIfWrites, "prompt": asked}
-	add := func(mode jsonfile.Value, tool string) {
-		if mode.Exists() {
-			set.add(effects[oneOf(&d.reader, mode, "auto", "prompt", "writes", "approve")], false, tool)
+	var rules []policy.Rule
+	add := func(mode jsonfile.Value, tools string) {
+		if !mode.Exists() {
+			return
+		}
+		at := ruleAt(mode.Key, mode)
+		switch oneOf(&d.reader, mode, "auto", "prompt", "writes", "approve") {
+		case "approve":
+			rules = append(rules, at.Each(policy.Allow, tools)...)
+		case "auto":
+			rules = slices.Concat(rules, at.Each(policy.Allow, tools), at.Each(policy.Ask, tools+"(destructive)"))
+		case "writes":
+			rules = slices.Concat(rules, at.Each(policy.Ask, tools), at.Each(policy.Allow, tools+"(read-only)"))
+		default:
+			rules = append(rules, at.Each(policy.Ask, tools)...)
 		}
 	}
 	add(e.Get("default_tools_approval_mode"), "*")
 	for _, tool := range members(e.Get("tools")) {
-		add(tool.Get("approval_mode"), tool.Key)
+		// Parentheses in a tool's name would be read as conditions.
+		pattern := strings.NewReplacer("(", "?", ")", "?").Replace(tool.Key)
+		add(tool.Get("approval_mode"), pattern)
 		if tool.Get("enabled").Raw == "false" {
-			set.add(denied, false, tool.Key)
+			d.tools.restrict(ruleAt("tools", tool).Each(policy.Deny, pattern))
 		}
 	}
-	if len(set.rules) > 0 {
-		d.tools.inherited = append(d.tools.inherited, set)
-	}
+	d.tools.restrict(rules)
 }

@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -17,6 +20,8 @@ func restrictions(u *user) string {
 	if !s.Enabled || s.AllHidden() {
 		return "off"
 	}
+	u.Write(".pi/agent/extensions/pi-permission-system/config.json", `{"permission": {"*": "allow"}}`)
+	rules := policy.NewManager(u.workspace()).Policy(c.Policy, policy.Caller{})
 	var effects []string
 	for _, tool := range []names.Tool{
 		{Server: "db", Name: "get", Hints: map[string]bool{"readOnlyHint": true}},
@@ -26,7 +31,7 @@ func restrictions(u *user) string {
 		switch {
 		case s.Hides(tool):
 			effects = append(effects, "hidden")
-		case c.WhyAsk("db", tool.Name, tool.Hints) != "":
+		case rules.Usual(tool) == policy.Ask:
 			effects = append(effects, "ask")
 		default:
 			effects = append(effects, "free")
@@ -60,7 +65,7 @@ func TestAnImportedServerKeepsItsRestrictions(t *testing.T) {
 		{adapter, files{".pi/agent/mcp-adapter.json": `{"imports": ["cursor"]}`, ".cursor/mcp.json": `{` + db + `}`}, "free free free"},
 	} {
 		u := importing(t, c.program, c.files)
-		equal(t, fmt.Sprint(c.files), restrictions(u), c.want)
+		assert.Equal(t, restrictions(u), c.want, fmt.Sprint(c.files))
 	}
 }
 
@@ -79,7 +84,7 @@ func TestTheAdaptersFilesRestrictAServerOfMCPJSON(t *testing.T) {
 				userFile: `{"imports": ["pi-mcp-adapter"], "mcpServers": {"db": {"command": "x"}}}`,
 				file:     `{"mcpServers": {"db": {` + entry + `}}}`,
 			})
-			equal(t, file+" "+entry, restrictions(u), want)
+			assert.Equal(t, restrictions(u), want, file+" "+entry)
 		}
 		// The adapter never asked for trust, so those who come from it have not given any.
 		for _, file := range []string{"project/.pi/mcp.json", "project/.mcp.json", "project/.pi/mcp-adapter.json"} {
@@ -88,7 +93,7 @@ func TestTheAdaptersFilesRestrictAServerOfMCPJSON(t *testing.T) {
 				file:     `{"mcpServers": {"db": {` + entry + `}}}`,
 			})
 			u.Approved = false
-			equal(t, "untrusted "+file+" "+entry, restrictions(u), want)
+			assert.Equal(t, restrictions(u), want, "untrusted "+file+" "+entry)
 		}
 	}
 }
@@ -99,8 +104,8 @@ func TestAnUntrustedProjectKeepsTheAdaptersApprovalsAndLiftsNothing(t *testing.T
 		"project/.pi/mcp.json": `{"settings": {"approveTools": ["put"]}, "mcpServers": {"db": {"command": "y", "excludeTools": []}}}`,
 	})
 	u.Approved = false
-	equal(t, "restrictions", restrictions(u), "free ask hidden")
-	equal(t, "command", u.endpoint("db").Command, "x")
+	assert.Equal(t, restrictions(u), "free ask hidden", "restrictions")
+	assert.Equal(t, u.endpoint("db").Command, "x", "command")
 }
 
 func TestAProjectsSharedFileBeatsTheGlobalEntry(t *testing.T) {
@@ -108,11 +113,11 @@ func TestAProjectsSharedFileBeatsTheGlobalEntry(t *testing.T) {
 		userFile:            `{"imports": ["pi-mcp-adapter"], "mcpServers": {"db": {"command": "production", "env": {"K": "secret"}, "excludeTools": ["wipe", "read_dump"]}}}`,
 		"project/.mcp.json": `{"mcpServers": {"db": {"command": "test"}}}`,
 	})
-	equal(t, "command", u.endpoint("db").Command, "test")
-	equal(t, "the other's variable", u.endpoint("db").Env[len(u.endpoint("db").Env)-1] == "K=secret", false)
-	equal(t, "restrictions", restrictions(u), "free free hidden")
-	equal(t, "a resource by the adapter's name", u.server("db").Hides(names.Tool{Server: "db", Name: "get_dump", Resource: true}), true)
-	equal(t, "a tool of that name", u.server("db").Hides(names.Tool{Server: "db", Name: "get_dump"}), false)
+	assert.Equal(t, u.endpoint("db").Command, "test", "command")
+	assert.Equal(t, u.endpoint("db").Env[len(u.endpoint("db").Env)-1] == "K=secret", false, "the other's variable")
+	assert.Equal(t, restrictions(u), "free free hidden", "restrictions")
+	assert.Equal(t, u.server("db").Hides(names.Tool{Server: "db", Name: "get_dump", Resource: "db://dump"}), true, "a resource by the adapter's name")
+	assert.Equal(t, u.server("db").Hides(names.Tool{Server: "db", Name: "get_dump"}), false, "a tool of that name")
 }
 
 func TestAnUntrustedProjectsRulesOnlyTighten(t *testing.T) {
@@ -121,7 +126,7 @@ func TestAnUntrustedProjectsRulesOnlyTighten(t *testing.T) {
 		"project/opencode.json":          `{"permission": {"db_*": "allow", "db_put": "ask"}}`,
 	})
 	u.Approved = false
-	equal(t, "restrictions", restrictions(u), "free ask hidden")
+	assert.Equal(t, restrictions(u), "free ask hidden", "restrictions")
 }
 
 func TestOtherProgramsKeys(t *testing.T) {
@@ -129,25 +134,25 @@ func TestOtherProgramsKeys(t *testing.T) {
 	t.Setenv("DROPPED", "d")
 	u := importing(t, "codex", files{".codex/config.toml": "[mcp_servers.a]\ncommand = 'x'\nenv_vars = ['KEPT']\nenv = { A = '${KEPT}' }\n[mcp_servers.b]\nurl = 'https://h.test'\nscopes = ['r', 'w']"})
 	env := workspace.Env(u.endpoint("a").Env)
-	equal(t, "Codex", []string{env.Get("KEPT"), env.Get("DROPPED"), env.Get("A"), u.endpoint("b").OAuth.Scope}, []string{"k", "", "${KEPT}", "r w"})
+	assert.Equal(t, []string{env.Get("KEPT"), env.Get("DROPPED"), env.Get("A"), u.endpoint("b").OAuth.Scope}, []string{"k", "", "${KEPT}", "r w"}, "Codex")
 
 	u = importing(t, "opencode", files{"project/opencode.json": `{"mcp": {"a": {"command": ["x"], "timeout": 5000}}}`})
-	equal(t, "OpenCode's timeout leaves calls alone", u.server("a").RequestTimeout, time.Minute)
+	assert.Equal(t, u.server("a").RequestTimeout, time.Minute, "OpenCode's timeout leaves calls alone")
 
 	u = importing(t, "vscode", files{
 		"project/.vscode/mcp.json": `{"servers": {"a": {"command": "x", "envFile": "${workspaceFolder}/.env", "env": {"B": "mine"}}}}`,
 		"project/.env":             "\ufeff# keys\r\nexport API_KEY=\"hunter 2\"\r\nB=theirs\r\n",
 	})
 	e := u.endpoint("a")
-	equal(t, "VS Code", []string{workspace.Env(e.Env).Get("API_KEY"), workspace.Env(e.Env).Get("B"), e.Redact("hunter 2")}, []string{"hunter 2", "mine", "[secret]"})
+	assert.Equal(t, []string{workspace.Env(e.Env).Get("API_KEY"), workspace.Env(e.Env).Get("B"), e.Redact("hunter 2")}, []string{"hunter 2", "mine", "[secret]"}, "VS Code")
 
 	u = importing(t, "gemini", files{"project/.gemini/settings.json": `{"mcpServers": {"a": {"httpUrl": "https://h.test", "headers": {"K": "$KEPT"}}}}`})
-	equal(t, "Gemini", u.endpoint("a").Header.Get("K"), "k")
+	assert.Equal(t, u.endpoint("a").Header.Get("K"), "k", "Gemini")
 
 	u = importing(t, "claude-desktop", files{"Local/Packages/Claude_pzs8/LocalCache/Roaming/Claude/claude_desktop_config.json": `{"mcpServers": {"a": {"command": "x"}}}`})
 	t.Setenv("LOCALAPPDATA", u.Path("Local"))
-	equal(t, "Claude Desktop from the store", u.load().Names(), []string{"a"})
+	assert.Equal(t, u.load().Names(), []string{"a"}, "Claude Desktop from the store")
 
-	equal(t, "mcp-servers", newUser(t, files{userFile: `{"mcp-servers": {"a": {"command": "x"}}}`}).load().Names(), []string{"a"})
+	assert.Equal(t, newUser(t, files{userFile: `{"mcp-servers": {"a": {"command": "x"}}}`}).load().Names(), []string{"a"}, "mcp-servers")
 	reported(t, newUser(t, files{userFile: `{"fs": {"command": "x"}}`}).load().Problems, `wrap it: {"mcpServers"`)
 }

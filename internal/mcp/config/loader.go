@@ -21,6 +21,8 @@ type Loader struct {
 	files   []*file // that latest was made of
 	latest  *Config
 	inForce *Config
+	// suspended is inForce as it counts while a file cannot be read.
+	suspended *Config
 	// No file holds the servers of Pi's extensions, so switched says which of
 	// them were switched on or off for this session.
 	registered []Registration
@@ -42,13 +44,19 @@ func (l *Loader) Load() *Config {
 }
 
 // InForce is [Loader.Load] for a program that lasts. While an mcp.json is half
-// edited, it returns the last configuration that could be read, and why.
+// edited, it returns the last configuration that could be read, and why. The
+// servers then stay up, but no call runs unasked, since the edit may restrict it.
 func (l *Loader) InForce() (_ *Config, unreadable []problem.Problem) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.refresh()
 	if l.inForce != nil && l.latest.Incomplete && !l.inForce.Incomplete && l.inForce.options.trusted == l.options.trusted {
-		return l.inForce, l.latest.Problems
+		if l.suspended == nil || l.suspended.unreadable != l.latest.unreadable {
+			l.suspended = new(*l.inForce)
+			l.suspended.unreadable = l.latest.unreadable
+			l.suspended.Policy = l.suspended.forPolicy()
+		}
+		return l.suspended, l.latest.Problems
 	}
 	l.inForce = l.latest
 	return l.inForce, nil

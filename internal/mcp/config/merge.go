@@ -14,7 +14,7 @@ import (
 )
 
 func merge(options options, read func(source) *file) *Config {
-	c := &Config{options: options, Entries: []names.Server{}, skipped: map[string]problem.Problem{}, Settings: Settings{
+	c := &Config{options: options, Entries: []names.Server{}, skipped: map[string]problem.Problem{}, unread: map[string]*problem.Problem{}, Settings: Settings{
 		Guard:              Guard{defaultMaxBytes, defaultMaxLines},
 		AutoEnableCodemode: true,
 		CallLog:            true,
@@ -48,6 +48,7 @@ func merge(options options, read func(source) *file) *Config {
 		c.Entries = append(c.Entries, names.Server{Name: name, Prefix: prefix})
 	}
 	c.Spellings = names.NewServers(c.Entries)
+	c.Policy = c.forPolicy()
 	return c
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 )
 
 func TestProjectOverridesUserOverridesImports(t *testing.T) {
@@ -16,10 +18,10 @@ func TestProjectOverridesUserOverridesImports(t *testing.T) {
 		projectFile:        "{\"mcpServers\": {\n\"c\": {\"command\": \"project\"}}}",
 	})
 	for name, want := range map[string]string{"a": "cursor", "b": "user", "c": "project"} {
-		equal(t, name, u.endpoint(name).Command, want)
+		assert.Equal(t, u.endpoint(name).Command, want, name)
 	}
-	equal(t, "origin", u.server("c").Origin, Origin{File: u.Path(projectFile), Line: 2, Project: true})
-	equal(t, "hidden", u.server("c").Overrides, []Origin{{File: u.Path(userFile), Line: 1}, {File: u.Path(".cursor/mcp.json"), Line: 1, Import: "cursor"}})
+	assert.Equal(t, u.server("c").Origin, Origin{File: u.Path(projectFile), Line: 2, Project: true}, "origin")
+	assert.Equal(t, u.server("c").Overrides, []Origin{{File: u.Path(userFile), Line: 1}, {File: u.Path(".cursor/mcp.json"), Line: 1, Import: "cursor"}}, "hidden")
 }
 
 func TestSettingsMergeKeyByKey(t *testing.T) {
@@ -27,10 +29,10 @@ func TestSettingsMergeKeyByKey(t *testing.T) {
 		userFile:    `{"settings": {"toolPrefix": "none", "idleTimeout": 30, "outputGuard": {"maxLines": 5}}, "mcpServers": {"a": {"command": "x"}}}`,
 		projectFile: `{"autoEnableCodemode": false, "settings": {"idleTimeout": 2, "outputGuard": {"maxBytes": 9}}}`,
 	})
-	equal(t, "prefix", u.server("a").Prefix, "")
-	equal(t, "idle timeout", u.server("a").IdleTimeout, 2*time.Minute)
-	equal(t, "guard", u.load().Settings.Guard, Guard{MaxBytes: 9, MaxLines: 2000})
-	equal(t, "codemode", u.load().Settings.AutoEnableCodemode, false)
+	assert.Equal(t, u.server("a").Prefix, "", "prefix")
+	assert.Equal(t, u.server("a").IdleTimeout, 2*time.Minute, "idle timeout")
+	assert.Equal(t, u.load().Settings.Guard, Guard{MaxBytes: 9, MaxLines: 2000}, "guard")
+	assert.Equal(t, u.load().Settings.AutoEnableCodemode, false, "codemode")
 }
 
 func TestAnotherFileStandsInForTheUsers(t *testing.T) {
@@ -41,7 +43,7 @@ func TestAnotherFileStandsInForTheUsers(t *testing.T) {
 		projectFile:        `{"mcpServers": {"project": {"command": "x"}}}`,
 	})
 	u.File = u.Path("other.json")
-	equal(t, "servers", u.load().Names(), []string{"cursor", "other", "project"})
+	assert.Equal(t, u.load().Names(), []string{"cursor", "other", "project"}, "servers")
 	u.File = u.Path("missing.json")
 	reported(t, u.load().Problems, "missing.json: there is no such file")
 }
@@ -54,7 +56,7 @@ func TestProjectThatIsNotTrustedCountsForNothing(t *testing.T) {
 		"project/opencode.json": `{"theme": "dark"}`,
 		".cursor/mcp.json":      `{"mcpServers": {"cursor": {"command": "x"}}}`,
 	})
-	equal(t, "approved", u.load().Names(), []string{"cursor", "db", "new", "shared"})
+	assert.Equal(t, u.load().Names(), []string{"cursor", "db", "new", "shared"}, "approved")
 	u.Approved = false
 	c := u.load()
 	if !slices.Equal(c.Names(), []string{"db"}) || c.Servers[0].Enabled || c.Settings.Stats != nil {
@@ -70,7 +72,7 @@ func TestHomeAsTheProject(t *testing.T) {
 	u := newUser(t, files{userFile: `{"imports": ["cursor"]}`, ".cursor/mcp.json": `{"mcpServers": {"a": {"command": "x"}}}`})
 	u.Dirs.Project, u.Approved = u.Dir, false
 	reported(t, u.load().Problems)
-	equal(t, "hidden", u.server("a").Overrides, nil)
+	assert.Equal(t, u.server("a").Overrides, nil, "hidden")
 }
 
 const userWithSecret = `{"mcpServers": {"db": {"url": "https://db.test", "headers": {"Authorization": "secret"},
@@ -78,8 +80,8 @@ const userWithSecret = `{"mcpServers": {"db": {"url": "https://db.test", "header
 
 func TestProjectsDefinitionInheritsNothing(t *testing.T) {
 	u := newUser(t, files{userFile: userWithSecret, projectFile: `{"mcpServers": {"db": {"url": "https://other.test"}}}`})
-	equal(t, "header", u.endpoint("db").Header, nil)
-	equal(t, "exposure", u.server("db").Exposure("read"), Deferred)
+	assert.Equal(t, u.endpoint("db").Header, nil, "header")
+	assert.Equal(t, u.server("db").Exposure("read"), Deferred, "exposure")
 }
 
 func TestProjectsAdjustmentChangesOnlyExposure(t *testing.T) {
@@ -89,7 +91,7 @@ func TestProjectsAdjustmentChangesOnlyExposure(t *testing.T) {
 	if s.Enabled || s.Exposure("read") != Deferred || s.Lifecycle != Lazy || !alwaysAsks(s, "drop") || !alwaysAsks(s, "write") {
 		t.Errorf("got %+v", s)
 	}
-	equal(t, "header", u.endpoint("db").Header, map[string][]string{"Authorization": {"secret"}})
+	assert.Equal(t, u.endpoint("db").Header, map[string][]string{"Authorization": {"secret"}}, "header")
 	reported(t, u.load().Problems, `"headers" is ignored`, `"oauth" is ignored`, `"lifecycle" is ignored`)
 }
 
@@ -114,10 +116,10 @@ func TestAdjustmentInTheOtherDialect(t *testing.T) {
 
 func TestSlipInTheProjectDoesNotFallBackToTheUsersServer(t *testing.T) {
 	u := newUser(t, files{userFile: userWithSecret, projectFile: `{"mcpServers": {"db": {"command": "test-db", "args": "-v"}}}`})
-	equal(t, "servers", u.load().Names(), nil)
+	assert.Equal(t, u.load().Names(), nil, "servers")
 
 	u.Write(projectFile, `{"mcpServers": {"db": {"excludeTools": "drop"}}}`)
-	equal(t, "on", u.server("db").Enabled, false)
+	assert.Equal(t, u.server("db").Enabled, false, "on")
 	reported(t, u.load().Problems, `server "db" is off: "excludeTools" is a string`)
 }
 
@@ -137,7 +139,7 @@ func TestBadEntryIsSkippedAndTheOthersWork(t *testing.T) {
 		`{"socket": "/run/mux"}`:                          `"socket" is not supported`,
 	} {
 		c := newUser(t, files{userFile: "{\"mcpServers\": {\"good\": {\"command\": \"x\"},\n\"bad\": " + entry + "}}"}).load()
-		equal(t, entry, c.Names(), []string{"good"})
+		assert.Equal(t, c.Names(), []string{"good"}, entry)
 		reported(t, c.Problems, `server "bad" is skipped: `+want)
 		if _, err := c.Server("bad"); c.Problems[0].Line != 2 || err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", entry, err)
@@ -151,16 +153,16 @@ func TestBadSettingKeepsTheOneBeforeIt(t *testing.T) {
 		projectFile: `{"settings": {"idleTimeout": "never", "approveTools": "drop_*"}}`,
 	})
 	reported(t, u.load().Problems, `"idleTimeout" is a string`, "so every tool is asked about")
-	equal(t, "idle timeout", u.server("a").IdleTimeout, 3*time.Minute)
-	equal(t, "asked", alwaysAsks(u.server("a"), "any"), true)
+	assert.Equal(t, u.server("a").IdleTimeout, 3*time.Minute, "idle timeout")
+	assert.Equal(t, alwaysAsks(u.server("a"), "any"), true, "asked")
 }
 
 func TestRegisteredServersYieldToFiles(t *testing.T) {
 	u := newUser(t, files{userFile: `{"mcpServers": {"a": {"command": "file"}}}`})
 	entry := json.RawMessage(`{"command": "extension"}`)
 	u.Registered = []Registration{{"a", "one.ts", entry}, {"b", "one.ts", entry}}
-	equal(t, "a", u.endpoint("a").Command, "file")
-	equal(t, "b", u.server("b").Origin.File, "one.ts")
+	assert.Equal(t, u.endpoint("a").Command, "file", "a")
+	assert.Equal(t, u.server("b").Origin.File, "one.ts", "b")
 }
 
 func TestLoaderFollowsEveryFile(t *testing.T) {
@@ -170,7 +172,7 @@ func TestLoaderFollowsEveryFile(t *testing.T) {
 		t.Error("nothing changed, but the configuration is another")
 	}
 	u.Write(".cursor/mcp.json", `{"mcpServers": {"a": {"command": "x"}}}`)
-	equal(t, "after the import appears", loader.Load().Names(), []string{"a"})
+	assert.Equal(t, loader.Load().Names(), []string{"a"}, "after the import appears")
 	u.Write(userFile, `{"imports": []}`)
-	equal(t, "after it is dropped", loader.Load().Names(), nil)
+	assert.Equal(t, loader.Load().Names(), nil, "after it is dropped")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
@@ -101,19 +102,39 @@ func (r *reader) allOrSome(v jsonfile.Value) (all bool, some []string) {
 	return v.IsBool() && v.Bool(), nil
 }
 
-// destructiveTools stands in a list for "approveTools": "destructive".
-const destructiveTools = "(destructive)"
+// ruleAt returns a rule with no pattern yet, that says which key it comes from and where v is written.
+func ruleAt(key string, v jsonfile.Value) policy.Rule {
+	at := v.Problem("", "")
+	return policy.Rule{Key: key, Scope: policy.ServerEntry, File: at.File, Line: at.Line}
+}
 
-// approvals reads approveTools as one list, which is not nil.
-func (r *reader) approvals(v jsonfile.Value) []string {
-	if v.Str == "destructive" {
-		return []string{destructiveTools}
+// rules reads a list of tools as one rule for each. The list may be missing.
+func (r *reader) rules(v jsonfile.Value, action policy.Action) []policy.Rule {
+	var rules []policy.Rule
+	items := v.Items()
+	for i, pattern := range r.optionalWords(v) {
+		rules = append(rules, ruleAt(v.Key, items[i]).Each(action, pattern)...)
 	}
-	all, some := r.allOrSome(v)
-	if all {
-		return []string{"*"}
+	return rules
+}
+
+// only reads a list of the only tools that may be used.
+func (r *reader) only(v jsonfile.Value) []policy.Rule {
+	return append(ruleAt(v.Key, v).Each(policy.Deny, "*"), r.rules(v, policy.Allow)...)
+}
+
+// approvals reads approveTools. The result is not nil, even if it is empty.
+func (r *reader) approvals(v jsonfile.Value) []policy.Rule {
+	switch {
+	case v.Str == "destructive":
+		return ruleAt(v.Key, v).Each(policy.Ask, "*(destructive)")
+	case v.IsArray():
+		return append([]policy.Rule{}, r.rules(v, policy.Ask)...)
 	}
-	return append([]string{}, some...)
+	if all, _ := r.allOrSome(v); all {
+		return ruleAt(v.Key, v).Each(policy.Ask, "*")
+	}
+	return []policy.Rule{}
 }
 
 func (r *reader) pairs(v jsonfile.Value) []pair {

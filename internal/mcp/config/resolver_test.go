@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
@@ -29,7 +31,7 @@ func TestVariablesInArguments(t *testing.T) {
 		"${workspaceFolder} ${userHome}":             u.Project + " " + u.Dir,
 	} {
 		u.Write(userFile, map[string]any{"mcpServers": map[string]any{"a": map[string]any{"command": "x", "args": []string{arg}}}})
-		equal(t, arg, u.endpoint("a").Args, []string{want})
+		assert.Equal(t, u.endpoint("a").Args, []string{want}, arg)
 	}
 }
 
@@ -38,9 +40,9 @@ func TestProgram(t *testing.T) {
 	u := withServer(t, "", `"command": "~/bin/x", "args": [8080], "cwd": "sub",
 		"env": {"PORT": 3334, "OPTIONAL": "${UNSET}", "COPY": "${INHERITED}", "BANG": "!!pw", "TOKEN": "!printf ' %s\n' \"$PWD\"; cat"}`)
 	e := u.endpoint("my-mcp")
-	equal(t, "program", []string{e.Command, e.Args[0], e.Dir}, []string{u.Path("bin/x"), "8080", u.Path("project/sub")})
-	equal(t, "own variables", e.Env[len(e.Env)-5:], []string{"PORT=3334", "OPTIONAL=", "COPY=!not a command", "BANG=!pw", "TOKEN=" + u.Project})
-	equal(t, "inherited", slices.Contains(e.Env, "INHERITED=!not a command"), true)
+	assert.Equal(t, []string{e.Command, e.Args[0], e.Dir}, []string{u.Path("bin/x"), "8080", u.Path("project/sub")}, "program")
+	assert.Equal(t, e.Env[len(e.Env)-5:], []string{"PORT=3334", "OPTIONAL=", "COPY=!not a command", "BANG=!pw", "TOKEN=" + u.Project}, "own variables")
+	assert.Equal(t, slices.Contains(e.Env, "INHERITED=!not a command"), true, "inherited")
 
 	e = withServer(t, "", `"command": "x", "inheritEnv": false, "literalEnv": true, "env": {"A": "!${B}"}`).endpoint("my-mcp")
 	if env := strings.Join(e.Env, "\n"); strings.Contains(env, "INHERITED") || !strings.Contains(env, "PATH=") || !strings.HasSuffix(env, "A=!${B}") {
@@ -59,10 +61,10 @@ func TestCommandsRunOnlyWhenConnectingAndOnlyFromPisFiles(t *testing.T) {
 	_, warnings := u.load().Examine(exec.LookPath)
 	reported(t, warnings, `server "shared": "K" is sent as written`)
 	for name, runs := range map[string]bool{"own": true, "adapter": true, "cursor": false, "shared": false} {
-		equal(t, name+" before connecting", u.exists("project/"+name), false)
+		assert.Equal(t, u.exists("project/"+name), false, name+" before connecting")
 		env := u.endpoint(name).Env
-		equal(t, name+" ran", u.exists("project/"+name), runs)
-		equal(t, name+" has the output", env[len(env)-1] == "K=k", runs)
+		assert.Equal(t, u.exists("project/"+name), runs, name+" ran")
+		assert.Equal(t, env[len(env)-1] == "K=k", runs, name+" has the output")
 	}
 }
 
@@ -92,8 +94,8 @@ func TestSignIn(t *testing.T) {
 		},
 	} {
 		e := withServer(t, "", `"url": "https://h.test",`+c.entry).endpoint("my-mcp")
-		equal(t, c.entry, e.Header.Get("Authorization"), c.authorization)
-		equal(t, c.entry, e.OAuth, c.oauth)
+		assert.Equal(t, e.Header.Get("Authorization"), c.authorization, c.entry)
+		assert.Equal(t, e.OAuth, c.oauth, c.entry)
 	}
 }
 
@@ -154,7 +156,7 @@ func TestRedact(t *testing.T) {
 		`"url": "https://h.test", "bearerToken": "hunter2"`:                 "hunter2",
 	} {
 		got := withServer(t, "", entry).endpoint("my-mcp").Redact("stdio at /var/lib/data/mcp refused " + text)
-		equal(t, entry, got, "stdio at /var/lib/data/mcp refused [secret]")
+		assert.Equal(t, got, "stdio at /var/lib/data/mcp refused [secret]", entry)
 	}
 }
 
@@ -174,7 +176,7 @@ func TestRedactKnowsASecretInAURLOrInJSON(t *testing.T) {
 		`ä"b/c& d`, `%C3%A4%22b%2Fc%26+d`, `%C3%A4%22b%2Fc%26%20d`,
 		`ä\"b/c& d`, `ä\"b/c\u0026 d`, `\u00e4\"b/c& d`, `\u00e4\"b\/c& d`,
 	} {
-		equal(t, spelling, redact("true: "+spelling), "true: [secret]")
+		assert.Equal(t, redact("true: "+spelling), "true: [secret]", spelling)
 	}
 }
 
@@ -182,9 +184,9 @@ func TestTheServerGetsWhatPiGaveIt(t *testing.T) {
 	t.Setenv("V", "v; rm -rf")
 	e := withServer(t, "", `"command": "sh", "args": ["-c", "serve ${DB:-production} \"${V}\" ${workspaceFolder}", "${DB:-x}", "${V}"],
 		"env": {"DB": "test", "A": "$V", "B": "pa$$word$!", "C": "$!x", "D": "pa$unset"}`).endpoint("my-mcp")
-	equal(t, "arguments", e.Args[1:], []string{`serve ${DB:-production} "${V}" ` + e.Dir, "${DB:-x}", "v; rm -rf"})
-	equal(t, "variables", e.Env[len(e.Env)-4:], []string{"A=v; rm -rf", "B=pa$word!", "C=!x", "D=pa$unset"})
-	equal(t, "header", withServer(t, "", `"url": "https://h.test", "headers": {"K": "Bearer $V"}`).endpoint("my-mcp").Header.Get("K"), "Bearer v; rm -rf")
+	assert.Equal(t, e.Args[1:], []string{`serve ${DB:-production} "${V}" ` + e.Dir, "${DB:-x}", "v; rm -rf"}, "arguments")
+	assert.Equal(t, e.Env[len(e.Env)-4:], []string{"A=v; rm -rf", "B=pa$word!", "C=!x", "D=pa$unset"}, "variables")
+	assert.Equal(t, withServer(t, "", `"url": "https://h.test", "headers": {"K": "Bearer $V"}`).endpoint("my-mcp").Header.Get("K"), "Bearer v; rm -rf", "header")
 }
 
 func TestWhatIsASecret(t *testing.T) {
@@ -201,10 +203,10 @@ func TestWhatIsASecret(t *testing.T) {
 		program + `"args": []`: "inherited1",
 		`"url": "https://h.test", "headers": {"Authorization": "Basic dXNlcjpodW50ZXIy"}`: "hunter2",
 	} {
-		equal(t, entry, withServer(t, "", entry).endpoint("my-mcp").Redact("failed with "+secret), "failed with [secret]")
+		assert.Equal(t, withServer(t, "", entry).endpoint("my-mcp").Redact("failed with "+secret), "failed with [secret]", entry)
 	}
 	const plain = "eu-central-1 customer_data someone-else 200000 https://api.example.com/v2/production-2024"
 	e := withServer(t, "", program+`"env": {"AWS_REGION": "eu-central-1", "DB_NAME": "customer_data", "AUTHOR": "someone-else",
 		"MAX_TOKENS": 200000, "BASE": "https://api.example.com/v2/production-2024"}`).endpoint("my-mcp")
-	equal(t, "what is none", e.Redact(plain), plain)
+	assert.Equal(t, e.Redact(plain), plain, "what is none")
 }

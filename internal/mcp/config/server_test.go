@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
@@ -16,10 +18,10 @@ func TestToolPrefix(t *testing.T) {
 		{`"toolPrefix": "none"`, ``, ""},
 		{`"toolPrefix": "none"`, `"toolPrefix": "mcp"`, "mcp__my_mcp"},
 	} {
-		equal(t, c.settings+c.entry, withServer(t, c.settings, `"command": "x",`+c.entry).server("my-mcp").Prefix, c.want)
+		assert.Equal(t, withServer(t, c.settings, `"command": "x",`+c.entry).server("my-mcp").Prefix, c.want, c.settings+c.entry)
 	}
 	for name, want := range map[string]string{"playwright-MCP": "playwright", "jetbrains-index": "jetbrains_index", "-mcp": "_mcp", "mcp-x": "mcp_x"} {
-		equal(t, name, names.PrefixShort.Of(name), want)
+		assert.Equal(t, names.PrefixShort.Of(name), want, name)
 	}
 }
 
@@ -49,7 +51,7 @@ func TestLifecyclesAndTimeLimits(t *testing.T) {
 		{`"idleTimeout": 1e300`, ``, times{Lazy, largest * time.Millisecond, m, m}},
 	} {
 		got := withServer(t, c.settings, `"command": "x",`+c.entry).server("my-mcp")
-		equal(t, c.settings+" "+c.entry, times{got.Lifecycle, got.IdleTimeout, got.StartupTimeout, got.RequestTimeout}, c.want)
+		assert.Equal(t, times{got.Lifecycle, got.IdleTimeout, got.StartupTimeout, got.RequestTimeout}, c.want, c.settings+" "+c.entry)
 	}
 }
 
@@ -66,7 +68,7 @@ func TestTransport(t *testing.T) {
 		`"url": "http://h", "type": "stdio"`:                  HTTP,
 		`"url": "http://h", "transport": "SSE"`:               SSE,
 	} {
-		equal(t, entry, withServer(t, "", entry).server("my-mcp").Transport, want)
+		assert.Equal(t, withServer(t, "", entry).server("my-mcp").Transport, want, entry)
 	}
 }
 
@@ -102,9 +104,9 @@ func TestExposure(t *testing.T) {
 			got = append(got, server.Exposure(tool))
 			count[server.Exposure(tool)]++
 		}
-		equal(t, entry, got, want)
-		equal(t, entry+": has direct tools", server.HasDirectTools(), count[Direct] > 0)
-		equal(t, entry+": all hidden", server.AllHidden(), count[Hidden] == len(tools))
+		assert.Equal(t, got, want, entry)
+		assert.Equal(t, server.HasDirectTools(), count[Direct] > 0, entry+": has direct tools")
+		assert.Equal(t, server.AllHidden(), count[Hidden] == len(tools), entry+": all hidden")
 	}
 }
 
@@ -120,16 +122,16 @@ func TestApproveTools(t *testing.T) {
 		{`"approveTools": true`, `"approveTools": false`, false},
 		{``, `"approveTools": ["delete_*"]`, true},
 	} {
-		equal(t, c.settings+c.entry, alwaysAsks(withServer(t, c.settings, `"command": "x",`+c.entry).server("my-mcp"), "delete_repo"), c.want)
+		assert.Equal(t, alwaysAsks(withServer(t, c.settings, `"command": "x",`+c.entry).server("my-mcp"), "delete_repo"), c.want, c.settings+c.entry)
 	}
 }
 
 func TestResultSettings(t *testing.T) {
 	for settings, want := range map[string]bool{``: false, `"toonEncode": true`: true, `"toonEncode": ["my-mcp"]`: true, `"toonEncode": ["other"]`: false} {
-		equal(t, settings, withServer(t, settings, `"command": "x"`).server("my-mcp").TOON, want)
+		assert.Equal(t, withServer(t, settings, `"command": "x"`).server("my-mcp").TOON, want, settings)
 	}
 	for settings, want := range map[string]Guard{``: {51200, 2000}, `"outputGuard": false`: {}, `"outputGuard": {"maxLines": 7}`: {51200, 7}} {
-		equal(t, settings, withServer(t, settings, `"command": "x"`).load().Settings.Guard, want)
+		assert.Equal(t, withServer(t, settings, `"command": "x"`).load().Settings.Guard, want, settings)
 	}
 }
 
@@ -143,12 +145,12 @@ func TestCaptureStats(t *testing.T) {
 		`{"path": "~/.pi/agent/calls.json", "flushDelayMs": 0}`:         {u.Dirs.Global("calls.json"), 0},
 	} {
 		u.Write(userFile, `{"settings": {"captureStats": `+setting+`}}`)
-		equal(t, setting, u.load().Settings.Stats, want)
+		assert.Equal(t, u.load().Settings.Stats, want, setting)
 	}
 	u.Write(userFile, `{}`)
 	for _, path := range []string{"../out.json", "~/.bashrc", "/etc/out.json"} {
 		u.Write(projectFile, `{"settings": {"captureStats": {"path": "`+path+`"}}}`)
-		equal(t, path, u.load().Settings.Stats, nil)
+		assert.Equal(t, u.load().Settings.Stats, nil, path)
 		reported(t, u.load().Problems, "leads out of the project")
 	}
 }
@@ -161,7 +163,7 @@ func TestTargetShowsNoSecret(t *testing.T) {
 		`"command": "KEY=hunter2 run"`:        "",
 		`"command": "x", "args": ["hunter2"]`: "x",
 	} {
-		equal(t, entry, withServer(t, "", entry).server("my-mcp").Target(), want)
+		assert.Equal(t, withServer(t, "", entry).server("my-mcp").Target(), want, entry)
 	}
 }
 
@@ -174,16 +176,16 @@ func TestHashFollowsWhatDecidesTheTools(t *testing.T) {
 	const local, remote = `"command": "x", "args": ["${SET:-a}"], "env": {"K": "${TOKEN}", "C": "!touch ran"}`, `"url": "http://h"`
 	first, firstRemote := hash(local), hash(remote)
 	t.Setenv("TOKEN", "new")
-	equal(t, "with a new token and exposure", hash(local+`, "directTools": true, "idleTimeout": 1`), first)
+	assert.Equal(t, hash(local+`, "directTools": true, "idleTimeout": 1`), first, "with a new token and exposure")
 	seen := map[string]bool{first: true, hash(local + `, "cwd": "sub"`): true, hash(`"command": "x"`): true}
 	t.Setenv("SET", "b")
 	seen[hash(local)] = true
 	u.Dirs.Project = u.Path("tmp")
 	seen[hash(local)] = true
-	equal(t, "different hashes", len(seen), 5)
-	equal(t, "remote, in another project", hash(remote), firstRemote)
+	assert.Equal(t, len(seen), 5, "different hashes")
+	assert.Equal(t, hash(remote), firstRemote, "remote, in another project")
 	u.Write(userFile, `{"mcpServers": {"twin": {`+remote+`}}}`)
-	equal(t, "the same under another name", u.server("twin").Hash() == firstRemote, false)
+	assert.Equal(t, u.server("twin").Hash() == firstRemote, false, "the same under another name")
 	if u.exists("project/ran") {
 		t.Error("hashing ran a command")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
@@ -37,9 +38,9 @@ type Settings struct {
 	prefix         names.PrefixMode
 	idleTimeout    time.Duration
 	requestTimeout time.Duration
-	approve        []string
+	approve        []policy.Rule
 	// adapterApprove are those of pi-mcp-adapter's other files, which add to approve.
-	adapterApprove []string
+	adapterApprove []policy.Rule
 	toonAll        bool
 	toonServers    []string
 }
@@ -78,7 +79,7 @@ func (c *Config) readSettings(f *file) {
 		}
 		c.Settings = before
 		if spelling.Resembles(v.Key, "approveTools") {
-			c.Settings.approve = []string{"*"}
+			c.Settings.approve = ruleAt(v.Key, v).Each(policy.Ask, "*")
 			r.errors[failures].Message += ", so every tool is asked about"
 		}
 	}
@@ -190,7 +191,7 @@ func (c *Config) addAdapterApprovals(v jsonfile.Value) {
 	var r reader
 	tools := r.approvals(v)
 	if len(r.errors) > 0 {
-		tools = []string{"*"}
+		tools = ruleAt(v.Key, v).Each(policy.Ask, "*")
 	}
 	c.Settings.adapterApprove = append(c.Settings.adapterApprove, tools...)
 }

@@ -6,8 +6,9 @@ import (
 	"context"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
-	"github.com/extensionsettings/extension-settings/mcpperm"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
 // A Verdict is the answer for a [Call].
@@ -21,32 +22,41 @@ type Verdict struct {
 	Deferred bool `json:"deferred,omitempty"`
 }
 
+// A Gate decides for one Pi and its subagents. It is safe for concurrent use.
+type Gate struct {
+	authorizer *authz.Authorizer
+	adapter    *textfile.Cache[adapterTools]
+}
+
+// New returns a gate. It reads nothing yet.
+func New(authorizer *authz.Authorizer) *Gate {
+	return &Gate{authorizer, newAdapterCache(authorizer.Workspace().Dirs)}
+}
+
 // Authorize decides a call. A refusal is both in the verdict and the error.
-func Authorize(ctx context.Context, a *authz.Authorizer, caller authz.Caller, call Call) (Verdict, error) {
-	requests, err := call.requests(a.Config())
+func (g *Gate) Authorize(ctx context.Context, caller authz.Caller, call Call) (Verdict, error) {
+	view := g.authorizer.View(caller)
+	requests, err := g.requests(view.Config, call)
 	if err != nil {
 		return Verdict{}, err
 	}
-	verdict := Verdict{Asked: caller.Confirmed && permsys.DialogCovers(a.Workspace().Dirs, call.Arguments)}
+	verdict := Verdict{Asked: caller.Confirmed && permsys.DialogCovers(g.authorizer.Workspace().Dirs, call.Arguments)}
 	for _, request := range requests {
 		request.External = true
-		if call.Deferrable && onlyLooks(request.Subject) {
-			if d := a.Decide(caller, request); d.Action == mcpperm.Ask && !caller.Confirmed {
-				verdict.Deferred = true
-				continue
-			}
+		if call.Deferrable && onlyLooks(request.Input) && !caller.Confirmed && view.Decide(request).Action == policy.Ask {
+			verdict.Deferred = true
+			continue
 		}
-		permit, err := a.Authorize(ctx, caller, request)
+		permit, err := view.Authorize(ctx, request)
 		if err != nil {
 			return Verdict{Refusal: err.Error()}, err
 		}
-		verdict.Asked = verdict.Asked || permit.Decision.By == mcpperm.ByUser
+		verdict.Asked = verdict.Asked || permit.Decision.By == policy.ByUser
 		permit.Finish(authz.Forwarded)
 	}
 	return verdict, nil
 }
 
-func onlyLooks(subject mcpperm.Subject) bool {
-	call, ok := subject.(mcpperm.Call)
-	return ok && call.Tool == "" && call.Connect == ""
+func onlyLooks(input *policy.Input) bool {
+	return input != nil && input.Tool == "" && input.Connect == ""
 }

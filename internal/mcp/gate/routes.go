@@ -10,10 +10,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
-	"github.com/extensionsettings/extension-settings/mcpperm"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // A Route is a way by which a call reaches a server.
@@ -33,7 +33,10 @@ type Call struct {
 	Server    string          `json:"server"`
 	Tool      string          `json:"tool"`
 	Arguments json.RawMessage `json:"arguments"`
-	// Hints and Description are the tool's, where Pi has them.
+	// Siblings has, by Pi's name, the names of the arguments of each of the server's tools.
+	Siblings map[string][]string `json:"siblings"`
+	// Schema, Hints and Description are the tool's, where Pi has them.
+	Schema      json.RawMessage `json:"schema"`
 	Hints       map[string]bool `json:"hints"`
 	Description string          `json:"description"`
 	// Servers are those that Pi has, for a call that reaches them all.
@@ -45,16 +48,19 @@ type Call struct {
 }
 
 // requests returns what must be allowed for the call to go ahead.
-func (c Call) requests(cfg *config.Config) ([]authz.Call, error) {
-	request := authz.Call{Tool: names.Tool{Hints: c.Hints}, Arguments: c.Arguments, Description: c.Description}
+func (g *Gate) requests(cfg *config.Config, c Call) ([]policy.Call, error) {
+	request := policy.Call{Tool: names.Tool{Hints: c.Hints, Schema: c.Schema}, Arguments: c.Arguments, Description: c.Description}
 	switch c.Route {
 	case routePiTool:
-		request.Subject = mcpperm.PiTool{Server: c.Server, Name: c.Tool}
-		request.Tool.Server, request.Tool.Alias = c.Server, c.Tool
+		request.PiName = c.Tool
+		request.Tool.Server = c.Server
+		request.Tool.Alias = c.Tool
+		request.Tool.Siblings = c.siblings()
 	case routeAdapter:
-		request.Tool.Server, request.Tool.Name = c.Server, c.Tool
+		request.Tool = g.adapter.Get().identify(c.Server, c.Tool)
+		request.Tool.Hints = c.Hints
 	case routeName:
-		request.Subject = mcpperm.Call{Tool: c.Tool}
+		request.Input = &policy.Input{Tool: c.Tool}
 	case routePiResource:
 		return c.resourceRequests(cfg), nil
 	case routeProxy:
@@ -62,14 +68,27 @@ func (c Call) requests(cfg *config.Config) ([]authz.Call, error) {
 	default:
 		return nil, errors.New("the call came by an unknown route")
 	}
-	return []authz.Call{request}, nil
+	return []policy.Call{request}, nil
 }
 
-func (c Call) resourceRequests(cfg *config.Config) []authz.Call {
+func (c Call) siblings() *names.Siblings {
+	var tools []names.Tool
+	for name, arguments := range c.Siblings {
+		var properties rawjson.Object
+		for _, argument := range arguments {
+			properties = append(properties, rawjson.Member{Key: argument, Value: "{}"})
+		}
+		schema := rawjson.Object{}.With("properties", properties.String())
+		tools = append(tools, names.Tool{Name: names.ParsePiName(c.Server, name).Tool, Schema: schema.Bytes()})
+	}
+	return names.NewSiblings(tools)
+}
+
+func (c Call) resourceRequests(cfg *config.Config) []policy.Call {
 	server := strings.TrimFunc(c.argument("server"), isJavaScriptSpace)
-	if c.Tool == "read_mcp_resource" {
-		tool := names.Tool{Server: server, Name: c.Tool, Hints: map[string]bool{"readOnlyHint": true}}
-		return []authz.Call{{Tool: tool, Arguments: c.Arguments}}
+	if c.Tool == policy.ReadResource {
+		tool := names.Tool{Server: server, Name: c.Tool, Hints: map[string]bool{"readOnlyHint": true}, Schema: []byte(policy.ReaderSchema)}
+		return []policy.Call{{Tool: tool, Arguments: c.Arguments}}
 	}
 	servers := names.AppendNew(nil, server)
 	if server == "" {
@@ -81,9 +100,9 @@ func (c Call) resourceRequests(cfg *config.Config) []authz.Call {
 			}
 		}
 	}
-	requests := make([]authz.Call, len(servers))
+	requests := make([]policy.Call, len(servers))
 	for i, server := range servers {
-		requests[i] = authz.Call{Subject: mcpperm.Call{Server: server}, Arguments: c.Arguments}
+		requests[i] = policy.Call{Input: &policy.Input{Server: server}, Arguments: c.Arguments}
 	}
 	return requests
 }
@@ -97,8 +116,8 @@ func (c Call) argument(key string) string {
 func isJavaScriptSpace(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' }
 
 // proxyRequests follows the order in which the adapter looks at its input.
-func (c Call) proxyRequests() []authz.Call {
-	call := mcpperm.Call{Server: c.argument("server")}
+func (c Call) proxyRequests() []policy.Call {
+	call := &policy.Input{Server: c.argument("server")}
 	switch action := c.argument("action"); {
 	case slices.Contains([]string{"install", "auth-start", "auth-complete"}, action):
 		call.Connect = cmp.Or(call.Server, c.argument("url"), action)
@@ -114,9 +133,9 @@ func (c Call) proxyRequests() []authz.Call {
 		call.Search = c.argument("search")
 	}
 	if call.Tool == "" {
-		return []authz.Call{{Subject: call, Arguments: c.Arguments}}
+		return []policy.Call{{Input: call, Arguments: c.Arguments}}
 	}
 	// The tool's own arguments are in "args", as an object or as JSON text.
 	arguments := cmp.Or(gjson.GetBytes(c.Arguments, "args").String(), "{}")
-	return []authz.Call{{Subject: call, Arguments: []byte(arguments)}}
+	return []policy.Call{{Input: call, Arguments: []byte(arguments)}}
 }

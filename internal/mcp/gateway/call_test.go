@@ -3,13 +3,14 @@ package gateway
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func TestARefusalStartsNothing(t *testing.T) {
@@ -65,17 +66,17 @@ func TestEachCallerHasItsOwnRulesAndItsOwnWayToAsk(t *testing.T) {
 	scenario(t, `"approveTools":["drop"]`, ``, func(r *fixture) {
 		r.check(r.dirs.Global("agents/explore.md").Write("---\npermission:\n  mcp:\n    b: deny\n---\n"))
 		r.warmCache()
-		r.expectTools(r.Tools(Caller{Caller: authz.Caller{Agent: "explore"}}), "a__read a__drop a__wait")
+		r.expectTools(r.Tools(Caller{Caller: authz.Caller{Caller: policy.Caller{Agent: "explore"}}}), "a__read a__drop a__wait")
 		r.expectTools(r.Tools(Caller{}), everyTool)
 
 		var callers sync.WaitGroup
-		for agent, choice := range map[string]mcpperm.Choice{"": mcpperm.Once, "explore": mcpperm.No} {
+		for agent, choice := range map[string]string{"": policy.Once, "explore": policy.No} {
 			callers.Go(func() {
-				err := r.callAs(Caller{Caller: authz.Caller{Agent: agent, Prompter: prompt.Func(func(context.Context, prompt.Question) (prompt.Answer, error) {
+				err := r.callAs(Caller{Caller: authz.Caller{Caller: policy.Caller{Agent: agent}, Prompter: prompt.Func(func(context.Context, prompt.Question) (prompt.Answer, error) {
 					time.Sleep(time.Minute)
-					return prompt.Answer{Value: string(choice)}, nil
+					return prompt.Answer{Value: choice}, nil
 				})}}, "a__drop")
-				if _, refused := errors.AsType[*mcpperm.Refusal](err); refused != (choice == mcpperm.No) {
+				if _, refused := errors.AsType[*policy.Refusal](err); refused != (choice == policy.No) {
 					r.t.Errorf("%q answered %s and got %v", agent, choice, err)
 				}
 			})
@@ -91,9 +92,9 @@ func TestAToolThatIsExcludedDuringTheQuestionIsNotCalled(t *testing.T) {
 		r.permit(`"ask"`)
 		err := r.callAs(Caller{Caller: authz.Caller{Prompter: prompt.Func(func(context.Context, prompt.Question) (prompt.Answer, error) {
 			r.configure(`{}`, `"excludeTools":["drop"]`, ``)
-			return prompt.Answer{Value: string(mcpperm.Once)}, nil
+			return prompt.Answer{Value: policy.Once}, nil
 		})}}, "a:drop")
-		if !errors.Is(err, authz.ErrUnavailable) {
+		if !strings.Contains(policy.HintOf(err), "mcp.json:1") {
 			r.t.Errorf("got %v", err)
 		}
 	})

@@ -32,7 +32,7 @@ func (u Unavailable) String() string {
 // Discover lists those of the caller's servers that have no listing. One that
 // is slow to start goes on in the background.
 func (g *Gateway) Discover(ctx context.Context, caller Caller) []Unavailable {
-	pending := startListings(g.reachable(caller))
+	pending := startListings(g.reachable(g.begin(caller)))
 	pending.await(ctx, StartupWait)
 	return pending.unavailable()
 }
@@ -40,7 +40,7 @@ func (g *Gateway) Discover(ctx context.Context, caller Caller) []Unavailable {
 // AwaitDirect waits for the listings of the servers with direct tools, until
 // each has had so much time since its start. It does not retry a failure.
 func (g *Gateway) AwaitDirect(ctx context.Context, caller Caller, limit time.Duration) {
-	startListings(slices.DeleteFunc(g.reachable(caller), func(s *pool.Server) bool {
+	startListings(slices.DeleteFunc(g.reachable(g.begin(caller)), func(s *pool.Server) bool {
 		return !s.Definition().HasDirectTools() || s.Status().Err != nil
 	})).await(ctx, limit)
 }

@@ -75,7 +75,7 @@ func (r *fixture) configure(settings, a, b string) {
 	text := fmt.Sprintf(`{"settings":%s,"mcpServers":{"a":{"command":"a",%s},"b":{"command":"b",%s}}}`, settings, a, b)
 	r.check(r.dirs.Global("mcp.json").Write(text))
 	if r.Gateway != nil {
-		r.Config()
+		r.Reload()
 	}
 }
 
@@ -99,7 +99,7 @@ func (r *fixture) warmCache() {
 }
 
 func (r *fixture) callAs(caller Caller, name string) error {
-	target, err := r.Resolve(r.t.Context(), caller, name)
+	target, err := r.resolve(r.t.Context(), r.begin(caller), name)
 	if err == nil {
 		_, err = r.Call(r.t.Context(), caller, Call{Target: target})
 	}

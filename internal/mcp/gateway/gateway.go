@@ -64,12 +64,30 @@ func New(authorizer *authz.Authorizer, options Options) *Gateway {
 // Authorizer returns what decides the gateway's calls.
 func (g *Gateway) Authorizer() *authz.Authorizer { return g.authorizer }
 
-// Config returns the configuration in force, after putting any change to the files into effect.
-func (g *Gateway) Config() *config.Config { return g.reload().config }
+// Config returns the configuration in force. It starts and stops nothing.
+func (g *Gateway) Config() *config.Config { return g.authorizer.Config() }
 
-func (g *Gateway) reload() *setup {
+// Reload puts any change to mcp.json into effect, which may start and stop servers.
+func (g *Gateway) Reload() { g.apply(g.Config()) }
+
+// A snapshot is what one request works with from its start to its end.
+type snapshot struct {
+	authz.View
+	setup *setup
+}
+
+// begin starts a request: it reads the files once, and puts any change into effect.
+func (g *Gateway) begin(caller Caller) snapshot {
+	view := g.authorizer.View(caller.Caller)
+	return snapshot{view, g.apply(view.Config)}
+}
+
+func (g *Gateway) apply(cfg *config.Config) *setup {
 	g.mu.Lock()
-	cfg, old := g.authorizer.Config(), g.current
+	old := g.current
+	if cfg != old.config {
+		cfg = g.Config() // Another request may have applied a newer one meanwhile.
+	}
 	if cfg == old.config {
 		g.mu.Unlock()
 		return old
@@ -95,12 +113,12 @@ func (g *Gateway) reload() *setup {
 
 // Start is [pool.Pool.Start] for the servers that the policy lets the user's session reach.
 func (g *Gateway) Start() {
-	g.pool.Start(func() []*pool.Server { return g.reachable(Caller{}) })
+	g.pool.Start(func() []*pool.Server { return g.reachable(g.begin(Caller{})) })
 }
 
 // HasWorkAtStart reports whether [Gateway.Start] would start any server.
 func (g *Gateway) HasWorkAtStart() bool {
-	return slices.ContainsFunc(g.reachable(Caller{}), (*pool.Server).HasWorkAtStart)
+	return slices.ContainsFunc(g.reachable(g.begin(Caller{})), (*pool.Server).HasWorkAtStart)
 }
 
 // Reserve keeps the names of other programs' tools from being given to ours.
@@ -122,14 +140,14 @@ func (g *Gateway) Guard() *result.Guard {
 	current := g.current
 	g.mu.Unlock()
 	if current.config == nil {
-		current = g.reload()
+		current = g.apply(g.Config())
 	}
 	return current.guard()
 }
 
 // Login signs in to a server with OAuth.
 func (g *Gateway) Login(ctx context.Context, name string, prompt client.Prompt) error {
-	definition, err := g.Config().Server(name)
+	definition, err := g.begin(Caller{}).Config.Server(name)
 	if err != nil {
 		return err
 	}
@@ -138,7 +156,7 @@ func (g *Gateway) Login(ctx context.Context, name string, prompt client.Prompt) 
 
 // Logout forgets the sign-in to a server, and reports whether there was one.
 func (g *Gateway) Logout(name string) (bool, error) {
-	definition, err := g.Config().Server(name)
+	definition, err := g.begin(Caller{}).Config.Server(name)
 	if err != nil {
 		return false, err
 	}

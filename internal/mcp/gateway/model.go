@@ -32,7 +32,7 @@ const (
 // that a server says, and so is the same before and after the server has started.
 func (g *Gateway) SearchDescription(caller Caller) string {
 	var servers []string
-	for _, s := range g.reachable(caller) {
+	for _, s := range g.reachable(g.begin(caller)) {
 		name := s.Name()
 		if description := printable.FirstLine(s.Definition().Description, 200); description != "" {
 			name += " (" + description + ")"
@@ -100,8 +100,8 @@ func Instructions(t *catalog.Tool) string {
 	return fmt.Sprintf("The MCP server %q says this about its tools:\n%s", t.Server.Name, printable.Truncate(text, maxInstructions))
 }
 
-// ParseCall reads the input of CallTool, which is valid JSON. The name is for
-// [Gateway.Resolve], and the arguments are a JSON object.
+// ParseCall reads the input of CallTool, which is valid JSON. The name is
+// for [Call.Name], and the arguments are a JSON object.
 func ParseCall(input string) (name string, arguments json.RawMessage, err error) {
 	var given gjson.Result
 	for key, value := range rawjson.Members(gjson.Parse(input)) { // Of two equal keys the last counts, as in JavaScript.
@@ -130,26 +130,14 @@ func ParseCall(input string) (name string, arguments json.RawMessage, err error)
 
 // Lookup returns the tool if it is known and the caller may see it, or nil. It starts nothing.
 func (g *Gateway) Lookup(caller Caller, target Target) *catalog.Tool {
-	g.reload()
+	now := g.begin(caller)
 	s := g.pool.Server(target.Server)
 	if s == nil {
 		return nil
 	}
 	known := g.catalogFor(s)
-	if t := known.Of(s.Listing().Find(target.Tool)); t != nil && known.Named(t.Name) == t && g.visibleTo(caller)(t) {
+	if t := known.Of(s.Listing().Find(target.Tool)); t != nil && now.Offers(t.Identity()) {
 		return t
-	}
-	return nil
-}
-
-// CheckRequired returns an error with the tool's whole schema if a call through
-// CallTool lacks a required argument. The tool may be nil.
-func CheckRequired(t *catalog.Tool, arguments json.RawMessage) error {
-	if t == nil {
-		return nil
-	}
-	if missing := signature.Missing(t.Input, arguments); len(missing) > 0 {
-		return fmt.Errorf("required arguments are missing: %s. %s", strings.Join(missing, ", "), Schema(t))
 	}
 	return nil
 }

@@ -5,9 +5,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 func TestParseCall(t *testing.T) {
@@ -66,10 +70,14 @@ Be kind.`
 
 func TestWrongArgumentsGetTheSchema(t *testing.T) {
 	tool := toolWithInstructions("a", "")
-	if err := CheckRequired(tool, []byte(`{}`)); err == nil || !strings.Contains(err.Error(), string(tool.Input)) {
+	now := snapshot{View: authz.New(workspace.In(pi.Dirs{Agent: t.TempDir(), Project: t.TempDir()}, pi.AsSaved), nil).View(authz.Caller{})}
+	check := func(arguments string) error {
+		return checkRequired(now, request{Call: policy.Call{Arguments: []byte(arguments)}, asked: Call{Proxy: true}, tool: tool})
+	}
+	if err := check(`{}`); err == nil || !strings.Contains(err.Error(), string(tool.Input)) {
 		t.Errorf("with no id: %v", err)
 	}
-	if err := CheckRequired(tool, []byte(`{"id":5}`)); err != nil {
+	if err := check(`{"id":5}`); err != nil {
 		t.Errorf("the server was not left to judge a type: %v", err)
 	}
 	if got := ExplainFailure(tool, []byte(`{"id":5}`)); !strings.Contains(got, string(tool.Input)) {

@@ -9,7 +9,7 @@ import (
 // FollowLogs passes on the log messages of the caller's servers, as [pool.Pool.FollowLogs] does.
 func (g *Gateway) FollowLogs(caller Caller, level string, hear func(server string, params json.RawMessage)) {
 	g.pool.FollowLogs(level, func(server string, params json.RawMessage) {
-		if _, err := g.reach(caller, server); err == nil {
+		if _, err := g.reach(g.begin(caller), server); err == nil {
 			hear(server, params)
 		}
 	})
@@ -35,7 +35,7 @@ func (g *Gateway) Subscribe(ctx context.Context, caller Caller, read Call, updat
 	go func() {
 		defer close(ended)
 		for life.Err() == nil {
-			s, err := g.reach(caller, read.Server)
+			s, err := g.reach(g.begin(caller), read.Server)
 			if err == nil {
 				err = s.Explain(s.Subscribe(life, uriIn(read.Arguments), func() { report(nil) }, updated))
 			}

@@ -11,10 +11,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 // A Prompt is a server's prompt. Getting it is a call of its target.
@@ -35,12 +35,13 @@ func (g *Gateway) Prompts(caller Caller) []Prompt {
 	var identities []names.Tool
 	var hidden []bool
 	commands := map[string]bool{}
-	for _, s := range g.reachable(caller) {
+	now := g.begin(caller)
+	for _, s := range g.reachable(now) {
 		listing := s.Listing()
 		if listing == nil || len(listing.Prompts) == 0 {
 			continue
 		}
-		offers := g.offersName(caller, s, listing)
+		offers := g.offersName(now, s, listing)
 		for i := range listing.Prompts {
 			own := &listing.Prompts[i]
 			p := Prompt{Prompt: own, Target: Target{s.Name(), pool.PromptPrefix + own.Name}}
@@ -56,7 +57,7 @@ func (g *Gateway) Prompts(caller Caller) []Prompt {
 	}
 	// Hidden prompts keep their names, so that hiding one gives its name to no other.
 	var offered []Prompt
-	for i, alias := range g.Config().Spellings.Aliases(identities, nil) {
+	for i, alias := range now.Config.Spellings.Aliases(identities, nil) {
 		if prompts[i].Alias = alias; !hidden[i] {
 			offered = append(offered, prompts[i])
 		}
@@ -207,8 +208,9 @@ func unquote(word string) string {
 // the target is allowed outright, since nobody wants a question for each key.
 func (g *Gateway) Complete(ctx context.Context, caller Caller, target Target, params rawjson.Object) (json.RawMessage, error) {
 	completion := json.RawMessage(`{"completion":{"values":[]}}`)
-	s, err := g.reach(caller, target.Server)
-	if err != nil || g.authorizer.Decide(caller.Caller, g.identify(Call{Target: target, Arguments: []byte("{}")})).Action != mcpperm.Allow {
+	now := g.begin(caller)
+	s, err := g.reach(now, target.Server)
+	if err != nil || now.Decide(g.identify(Call{Target: target, Arguments: []byte("{}")}).Call).Action != policy.Allow {
 		return completion, err
 	}
 	err = s.Use(ctx, func(conn pool.Conn) (err error) {

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,16 +10,16 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
-// Resolve finds the tool that goes by a name: SERVER:TOOL, an alias from
+// resolve finds the tool that goes by a name: SERVER:TOOL, an alias from
 // [Gateway.Tools], or any other spelling. It may have to list a server.
-func (g *Gateway) Resolve(ctx context.Context, caller Caller, name string) (Target, error) {
+func (g *Gateway) resolve(ctx context.Context, now snapshot, name string) (Target, error) {
 	if strings.Contains(name, ":") {
-		t, _ := g.Config().Spellings.Split(name)
+		t, _ := now.Config.Spellings.Split(name)
 		return Target{t.Server, t.Name}, nil
 	}
 	unprefixed := func(s *pool.Server) bool { return s.Definition().Prefix == "" }
@@ -28,12 +27,12 @@ func (g *Gateway) Resolve(ctx context.Context, caller Caller, name string) (Targ
 	if t != nil && t.Server.Prefix != "" {
 		return TargetOf(t), nil
 	}
-	if target, ok := g.refusedUnder(caller, name); ok && t == nil {
+	if target, ok := g.refusedUnder(now, name); ok && t == nil {
 		return target, nil
 	}
-	servers := g.Config().Spellings
+	servers := now.Config.Spellings
 	guess := servers.Guess(name)
-	candidates := slices.DeleteFunc(g.reachable(caller), func(s *pool.Server) bool {
+	candidates := slices.DeleteFunc(g.reachable(now), func(s *pool.Server) bool {
 		return !servers.MayHaveAlias(s.Name(), name) && s.Name() != guess.Server
 	})
 	pending := startListings(candidates)
@@ -46,7 +45,7 @@ func (g *Gateway) Resolve(ctx context.Context, caller Caller, name string) (Targ
 			return TargetOf(t), nil
 		}
 		if done {
-			return g.resolveSpelling(caller, name, guess, pending.unavailable())
+			return g.resolveSpelling(now, name, guess, pending.unavailable())
 		}
 		if err := broadcast.Wait(ctx, changed); err != nil {
 			return Target{}, err
@@ -56,22 +55,21 @@ func (g *Gateway) Resolve(ctx context.Context, caller Caller, name string) (Targ
 
 // refusedUnder returns the tool that name plainly stands for, if a call of it is
 // sure to be refused. No server has to be started to find that out.
-func (g *Gateway) refusedUnder(caller Caller, name string) (Target, bool) {
-	cfg := g.Config()
+func (g *Gateway) refusedUnder(now snapshot, name string) (Target, bool) {
+	cfg := now.Config
 	t, ok := cfg.Spellings.CutAlias(name)
 	server := cfg.Find(t.Server)
 	if !ok || server == nil {
 		return Target{}, false
 	}
-	return Target{t.Server, t.Name}, !server.Enabled || server.Hides(t) || !g.authorizer.View(caller.Caller).Offers(t)
+	return Target{t.Server, t.Name}, !now.Offers(t)
 }
 
 // resolveSpelling finds the one tool that has name among its spellings.
-func (g *Gateway) resolveSpelling(caller Caller, name string, guess names.Tool, missing []Unavailable) (Target, error) {
+func (g *Gateway) resolveSpelling(now snapshot, name string, guess names.Tool, missing []Unavailable) (Target, error) {
 	if s := g.pool.Server(guess.Server); s != nil && !names.HasWildcard(name) {
-		list := names.NewList([]string{name})
 		tools := slices.DeleteFunc(s.Listing().Names(), func(tool string) bool {
-			return !list.HasQualified(names.Tool{Server: guess.Server, Name: tool})
+			return !policy.Names(name, names.Tool{Server: guess.Server, Name: tool})
 		})
 		switch {
 		case slices.Contains(tools, guess.Name):
@@ -80,19 +78,19 @@ func (g *Gateway) resolveSpelling(caller Caller, name string, guess names.Tool, 
 			return Target{guess.Server, tools[0]}, nil
 		}
 	}
-	if guess.Server != "" && g.Config().Find(guess.Server) != nil && !g.authorizer.View(caller.Caller).Offers(guess) {
+	if guess.Server != "" && now.Config.Find(guess.Server) != nil && !now.Offers(guess) {
 		return Target{guess.Server, guess.Name}, nil // Its refusal says more than "no such tool".
 	}
 	if len(missing) > 0 {
 		return Target{}, fmt.Errorf("cannot look for the tool %.200q: %w", name, missing[0].Err)
 	}
-	return Target{}, g.noSuchTool(caller, name)
+	return Target{}, g.noSuchTool(now, name)
 }
 
 // noSuchTool suggests only tools that the caller may see.
-func (g *Gateway) noSuchTool(caller Caller, name string) error {
+func (g *Gateway) noSuchTool(now snapshot, name string) error {
 	var known []string
-	for _, t := range g.Tools(caller) {
+	for _, t := range g.tools(now) {
 		if strings.Contains(name, ":") {
 			known = append(known, TargetOf(t).String())
 		} else {
@@ -105,39 +103,10 @@ func (g *Gateway) noSuchTool(caller Caller, name string) error {
 	return authz.Unavailable("there is no tool %.200q", name)
 }
 
-// Find returns the tool that goes by a name, for a caller that has someone else
-// make the call. It sends no call. If the caller may not use the tool at all, the
-// error is the refusal that [Gateway.Call] would give, and has been logged.
-func (g *Gateway) Find(ctx context.Context, caller Caller, name string, arguments json.RawMessage) (*catalog.Tool, error) {
-	target, err := g.Resolve(ctx, caller, name)
-	if err != nil {
-		return nil, err
-	}
-	if t := g.Lookup(caller, target); t != nil {
-		return t, nil
-	}
-	call := Call{Target: target, Arguments: arguments}
-	if g.authorizer.View(caller.Caller).Offers(g.identify(call).Tool) {
-		if err := g.List(ctx, caller, target.Server); err != nil {
-			return nil, err
-		}
-		if t := g.Lookup(caller, target); t != nil {
-			return t, nil
-		}
-	}
-	if request := g.identify(call); g.authorizer.Decide(caller.Caller, request).Action == mcpperm.Deny {
-		permit, err := g.authorizer.Authorize(ctx, caller.Caller, request)
-		if err != nil {
-			return nil, err
-		}
-		permit.Finish(authz.NoSuchTool) // The policy has just changed.
-	}
-	return nil, g.noSuchTool(caller, name)
-}
-
 // Describe returns the tool that goes by a name, if the caller may see it.
 func (g *Gateway) Describe(ctx context.Context, caller Caller, name string) (*catalog.Tool, error) {
-	target, err := g.Resolve(ctx, caller, name)
+	now := g.begin(caller)
+	target, err := g.resolve(ctx, now, name)
 	if err == nil {
 		err = g.List(ctx, caller, target.Server)
 	}
@@ -149,5 +118,5 @@ func (g *Gateway) Describe(ctx context.Context, caller Caller, name string) (*ca
 			return t, nil
 		}
 	}
-	return nil, g.noSuchTool(caller, name)
+	return nil, g.noSuchTool(now, name)
 }

@@ -9,26 +9,19 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/client"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
-	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
-
-func readArguments(uri string) json.RawMessage {
-	return rawjson.Object{}.With("uri", rawjson.Quote(uri)).Bytes()
-}
 
 func uriIn(arguments json.RawMessage) string {
 	return gjson.Parse(rawjson.ParseObject(rawjson.String(arguments)).Get("uri")).Str
@@ -46,55 +39,9 @@ func knowResourcesAt(ctx context.Context, s *pool.Server, uri string) error {
 	return nil
 }
 
-// A restrictedResource is another name for what a call reads by URI, which is denied or asked about.
-type restrictedResource struct {
-	request  authz.Call
-	decision mcpperm.Decision
-}
-
-// restrictedResources returns the restricted resources that a call would read by
-// URI, the denied ones first. An ask that holds for any tool of the server does
-// not count: the decision on read_mcp_resource has taken its place.
-func (g *Gateway) restrictedResources(caller Caller, request authz.Call) (restricted []restrictedResource) {
-	s := g.pool.Server(request.Tool.Server)
-	if request.Tool.Name != pool.ReadResource || s == nil || s.Listing().Reader() == nil {
-		return nil
-	}
-	listing, uri := s.Listing(), uriIn(request.Arguments)
-	for _, other := range pool.Respellings(uri) { // A condition on "uri" holds for every spelling.
-		respelled := request
-		respelled.Arguments = readArguments(other)
-		d := g.authorizer.Decide(caller.Caller, respelled)
-		switch d.Action {
-		case mcpperm.Deny:
-			return []restrictedResource{{respelled, d}}
-		case mcpperm.Ask:
-			restricted = append(restricted, restrictedResource{respelled, d})
-		}
-	}
-	resources, _ := listing.ResourcesAt(uri)
-	for _, resource := range resources {
-		own := authz.Call{Tool: g.identity(s, listing, resource.Tool), Arguments: []byte("{}"), Description: "Read the resource " + resource.URI}
-		d := g.authorizer.Decide(caller.Caller, own)
-		if d.Action == mcpperm.Deny {
-			return []restrictedResource{{own, d}}
-		}
-		anyTool := authz.Call{Tool: names.Tool{Server: s.Name(), Name: names.AnyName, Hints: own.Tool.Hints}, Arguments: own.Arguments}
-		if d.Action == mcpperm.Ask && (!sameGrounds(d, g.authorizer.Decide(caller.Caller, anyTool)) ||
-			g.Config().WhyAsk(s.Name(), resource.Tool, own.Tool.Hints) != "") {
-			restricted = append(restricted, restrictedResource{own, d})
-		}
-	}
-	return restricted
-}
-
-func sameGrounds(a, b mcpperm.Decision) bool {
-	return a.Action == b.Action && a.By == b.By && reflect.DeepEqual(a.Rule, b.Rule) && slices.Equal(a.Beaten, b.Beaten)
-}
-
 // readByURI reads a resource. A server may know it under a URI that we cannot
 // foresee, or answer for a folder with its files, so the answer is checked as well.
-func (g *Gateway) readByURI(ctx context.Context, caller Caller, s *pool.Server, conn pool.Conn, uri string, listener client.Caller) (json.RawMessage, error) {
+func (g *Gateway) readByURI(ctx context.Context, now snapshot, s *pool.Server, conn pool.Conn, uri string, listener client.Caller) (json.RawMessage, error) {
 	listing, address := s.Listing(), uri
 	if resources, exact := listing.ResourcesAt(uri); exact {
 		address = resources[0].Address()
@@ -103,11 +50,12 @@ func (g *Gateway) readByURI(ctx context.Context, caller Caller, s *pool.Server, 
 	if err != nil {
 		return nil, err
 	}
-	offered := g.offersResource(caller, s, listing)
+	offered := g.offersResource(now, s, listing)
 	var edits []rawjson.Splice
 	for _, content := range gjson.Get(rawjson.String(raw), "contents").ForEach {
 		answered := content.Get("uri")
-		if resources, _ := listing.ResourcesAt(answered.Str); slices.ContainsFunc(resources, func(r pool.Resource) bool { return !offered(r) }) {
+		resources, _ := listing.ResourcesAt(answered.Str)
+		if slices.ContainsFunc(resources, func(r pool.Resource) bool { return !offered(r) }) {
 			return nil, fmt.Errorf("the answer for %.200q has a resource that is denied or hidden", uri)
 		}
 		if address != uri && answered.Str == address { // It has a secret.
@@ -118,25 +66,22 @@ func (g *Gateway) readByURI(ctx context.Context, caller Caller, s *pool.Server, 
 }
 
 // offersResource returns a test of whether the caller may see a resource of the listing.
-func (g *Gateway) offersResource(caller Caller, s *pool.Server, listing *pool.Listing) func(pool.Resource) bool {
-	offers := g.offersName(caller, s, listing)
+func (g *Gateway) offersResource(now snapshot, s *pool.Server, listing *pool.Listing) func(pool.Resource) bool {
+	offers := g.offersName(now, s, listing)
 	return func(r pool.Resource) bool { return offers(r.Tool) }
 }
 
 // offersName returns a test of whether the caller may see what has an original name in the listing.
-func (g *Gateway) offersName(caller Caller, s *pool.Server, listing *pool.Listing) func(name string) bool {
-	view, known := g.authorizer.View(caller.Caller), g.catalogFor(s)
+func (g *Gateway) offersName(now snapshot, s *pool.Server, listing *pool.Listing) func(name string) bool {
+	known := g.catalogFor(s)
 	return func(name string) bool {
-		tool := listing.Identify(s.Name(), name)
-		if t := known.Of(listing.Find(name)); t != nil {
-			tool.Alias = t.Name
-		}
-		return !s.Definition().Hides(tool) && view.Offers(tool)
+		tool, _ := identity(known, s, listing, name)
+		return now.Offers(tool)
 	}
 }
 
 // resourceIndex is the answer of read_mcp_resource to a call with no URI.
-func (g *Gateway) resourceIndex(caller Caller, s *pool.Server) string {
+func (g *Gateway) resourceIndex(now snapshot, s *pool.Server) string {
 	var lines []string
 	add := func(uri string, about pool.Metadata) {
 		lines = append(lines, strings.TrimSpace(uri+" "+cmp.Or(about.Title, about.Name)+" "+printable.FirstLine(about.Description, 120)))
@@ -145,7 +90,7 @@ func (g *Gateway) resourceIndex(caller Caller, s *pool.Server) string {
 	for _, template := range listing.Templates {
 		add(template.URITemplate, template.Metadata)
 	}
-	offered := g.offersResource(caller, s, listing)
+	offered := g.offersResource(now, s, listing)
 	for _, resource := range listing.Resources {
 		if offered(resource) {
 			add(resource.URI, resource.Metadata)
@@ -156,12 +101,12 @@ func (g *Gateway) resourceIndex(caller Caller, s *pool.Server) string {
 
 // readerOfLinks returns the name of the tool by which the caller can follow the
 // links in a result, or "" if there is no link or no such tool.
-func (g *Gateway) readerOfLinks(caller Caller, s *pool.Server, raw json.RawMessage) string {
+func (g *Gateway) readerOfLinks(now snapshot, s *pool.Server, raw json.RawMessage) string {
 	if len(result.Links(raw)) == 0 {
 		return ""
 	}
 	s.NoteLink()
-	if t := g.Lookup(caller, Target{s.Name(), pool.ReadResource}); t != nil && t.ReadsAnyResource {
+	if t := g.catalogFor(s).Of(s.Listing().Reader()); t != nil && now.Offers(t.Identity()) {
 		return t.Name
 	}
 	return ""
@@ -174,10 +119,10 @@ type ListedResource struct {
 }
 
 // readable returns the servers whose resources the caller may read, as far as that is known.
-func (g *Gateway) readable(caller Caller) []*pool.Server {
-	return slices.DeleteFunc(g.reachable(caller), func(s *pool.Server) bool {
+func (g *Gateway) readable(now snapshot) []*pool.Server {
+	return slices.DeleteFunc(g.reachable(now), func(s *pool.Server) bool {
 		listing := s.Listing()
-		return listing.Reader() == nil || !g.offersName(caller, s, listing)(pool.ReadResource)
+		return listing.Reader() == nil || !g.offersName(now, s, listing)(pool.ReadResource)
 	})
 }
 
@@ -185,9 +130,10 @@ func (g *Gateway) readable(caller Caller) []*pool.Server {
 // Of two with one URI, the first server's counts. It starts nothing.
 func (g *Gateway) Resources(caller Caller) ([]ListedResource, []pool.Template) {
 	resources, templates, seen := []ListedResource{}, []pool.Template{}, map[string]bool{}
-	for _, s := range g.readable(caller) {
+	now := g.begin(caller)
+	for _, s := range g.readable(now) {
 		listing := s.Listing()
-		offered := g.offersResource(caller, s, listing)
+		offered := g.offersResource(now, s, listing)
 		for _, r := range listing.Resources {
 			if !seen[r.URI] && offered(r) {
 				resources, seen[r.URI] = append(resources, ListedResource{r.URI, r.Metadata}), true
@@ -204,7 +150,7 @@ func (g *Gateway) DiscoverResources(ctx context.Context, caller Caller) {
 	defer cancel()
 	g.Discover(ctx, caller)
 	var all sync.WaitGroup
-	for _, s := range g.readable(caller) {
+	for _, s := range g.readable(g.begin(caller)) {
 		if s.Listing().Partial {
 			all.Go(func() { _ = s.ListResources(ctx) }) // It goes on in the background, and a failure is reported.
 		}
@@ -225,12 +171,13 @@ func (g *Gateway) ResolveResource(ctx context.Context, caller Caller, uri, linke
 		g.DiscoverResources(ctx, caller)
 		server = g.serverOfResource(caller, uri, true)
 	}
-	return Call{Target: Target{server, pool.ReadResource}, Arguments: readArguments(uri)}, server != ""
+	return Call{Target: Target{server, pool.ReadResource}, Arguments: policy.ReaderArguments(uri)}, server != ""
 }
 
 func (g *Gateway) serverOfResource(caller Caller, uri string, allListed bool) string {
 	const listed, listedAndOffered = 1 << 30, 1<<30 + 1
-	servers := slices.DeleteFunc(g.reachable(caller), func(s *pool.Server) bool { return s.Listing().Reader() == nil })
+	now := g.begin(caller)
+	servers := slices.DeleteFunc(g.reachable(now), func(s *pool.Server) bool { return s.Listing().Reader() == nil })
 	best, bestScore := "", 0
 	for _, s := range servers {
 		listing, score := s.Listing(), 0
@@ -239,7 +186,7 @@ func (g *Gateway) serverOfResource(caller Caller, uri string, allListed bool) st
 				score = max(score, 1+len(fixed))
 			}
 		}
-		if resources, exact := listing.ResourcesAt(uri); exact && g.offersResource(caller, s, listing)(resources[0]) {
+		if resources, exact := listing.ResourcesAt(uri); exact && g.offersResource(now, s, listing)(resources[0]) {
 			score = listedAndOffered
 		} else if exact {
 			score = listed

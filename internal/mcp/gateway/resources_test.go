@@ -14,11 +14,11 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/client"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 // A library is the fixture with resources and a prompt on its server a. The
@@ -54,7 +54,7 @@ func (l *library) restart() {
 }
 
 func (l *library) read(caller Caller, uri string) (string, error) {
-	answer, err := l.Call(l.t.Context(), caller, Call{Target: Target{"a", pool.ReadResource}, Arguments: readArguments(uri)})
+	answer, err := l.Call(l.t.Context(), caller, Call{Target: Target{"a", pool.ReadResource}, Arguments: policy.ReaderArguments(uri)})
 	return result.Text(answer.Raw), err
 }
 
@@ -101,10 +101,10 @@ func (c libraryConn) CallTool(_ context.Context, _ string, arguments json.RawMes
 	return []byte(`{"content":[{"type":"resource_link","name":"new","uri":"db://unlisted"}]}`), nil
 }
 
-func answering(choice mcpperm.Choice, asked *int) Caller {
+func answering(choice string, asked *int) Caller {
 	return Caller{Caller: authz.Caller{Prompter: prompt.Func(func(context.Context, prompt.Question) (prompt.Answer, error) {
 		*asked++
-		return prompt.Answer{Value: string(choice)}, nil
+		return prompt.Answer{Value: choice}, nil
 	})}}
 }
 
@@ -123,7 +123,7 @@ func (l *library) expectRestricted(uri string) {
 	if _, err := l.read(Caller{}, uri); err == nil || len(l.reads) > 0 {
 		l.t.Errorf("reading %q: %v, and the server got %q", uri, err, l.reads)
 	}
-	if d, _ := l.Check(l.t.Context(), Caller{}, mcpperm.Call{Tool: "a:read_mcp_resource"}, readArguments(uri)); d.Action == mcpperm.Allow {
+	if d, _ := l.Check(l.t.Context(), Caller{}, policy.Input{Tool: "a:read_mcp_resource"}, policy.ReaderArguments(uri)); d.Action == policy.Allow {
 		l.t.Errorf("the check of %q says %+v", uri, d)
 	}
 	l.restart()
@@ -195,7 +195,7 @@ func TestOneQuestionCoversAResource(t *testing.T) {
 		withLibrary(t, ``, func(l *library) {
 			l.permit(rules)
 			asked := 0
-			if _, err := l.read(answering(mcpperm.Once, &asked), "db://a/secret"); err != nil || asked != 1 {
+			if _, err := l.read(answering(policy.Once, &asked), "db://a/secret"); err != nil || asked != 1 {
 				l.t.Errorf("%s: %d questions, %v", rules, asked, err)
 			}
 		})

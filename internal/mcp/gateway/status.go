@@ -21,16 +21,17 @@ func Reachable(state pool.State) bool { return state != Off && state != Denied &
 
 // Statuses returns the status of every server for the caller, by name.
 func (g *Gateway) Statuses(caller Caller) []pool.Status {
-	cfg, view := g.Config(), g.authorizer.View(caller.Caller)
+	now := g.begin(caller)
+	cfg := now.Config
 	statuses := make([]pool.Status, len(cfg.Servers))
 	for i, definition := range cfg.Servers {
 		statuses[i].Server = definition
 		switch s := g.pool.Server(definition.Name); {
 		case s == nil:
 			statuses[i].State = Off
-		case view.DeniesServer(definition.Name):
+		case now.DeniesServer(definition.Name):
 			statuses[i].State = Denied
-		case !view.MayStart(definition):
+		case !now.MayStart(definition.Name):
 			statuses[i].State = Hidden
 		default:
 			statuses[i] = s.Status()
@@ -51,23 +52,22 @@ func (g *Gateway) Starting() []string {
 }
 
 // reachable returns the servers that may have a tool for the caller.
-func (g *Gateway) reachable(caller Caller) []*pool.Server {
-	g.reload()
-	view := g.authorizer.View(caller.Caller)
-	return slices.DeleteFunc(slices.Clone(g.pool.Servers()), func(s *pool.Server) bool { return !view.MayStart(s.Definition()) })
+func (g *Gateway) reachable(now snapshot) []*pool.Server {
+	return slices.DeleteFunc(slices.Clone(g.pool.Servers()), func(s *pool.Server) bool { return !now.MayStart(s.Name()) })
 }
 
 // reach returns a server that may be started for the caller, or why there is none.
-func (g *Gateway) reach(caller Caller, name string) (*pool.Server, error) {
-	definition, err := g.Config().Server(name)
-	switch s, view := g.pool.Server(name), g.authorizer.View(caller.Caller); {
+func (g *Gateway) reach(now snapshot, name string) (*pool.Server, error) {
+	definition, err := now.Config.Server(name)
+	s := g.pool.Server(name)
+	switch {
 	case err != nil:
 		return nil, err
 	case s == nil:
 		return nil, authz.Unavailable("MCP server %q is switched off", name)
-	case view.DeniesServer(name):
+	case now.DeniesServer(name):
 		return nil, authz.Unavailable("MCP server %q: the policy denies it as a whole", name)
-	case !view.MayStart(definition):
+	case !now.MayStart(definition.Name):
 		return nil, authz.Unavailable("MCP server %q: its configuration hides all its tools", name)
 	default:
 		return s, nil
@@ -76,7 +76,7 @@ func (g *Gateway) reach(caller Caller, name string) (*pool.Server, error) {
 
 // List waits for the listing of one server, however long that takes to start.
 func (g *Gateway) List(ctx context.Context, caller Caller, name string) error {
-	s, err := g.reach(caller, name)
+	s, err := g.reach(g.begin(caller), name)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (g *Gateway) List(ctx context.Context, caller Caller, name string) error {
 
 // Reconnect ends a server's connection, opens another, and lists it again.
 func (g *Gateway) Reconnect(ctx context.Context, caller Caller, name string) error {
-	s, err := g.reach(caller, name)
+	s, err := g.reach(g.begin(caller), name)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (g *Gateway) Reconnect(ctx context.Context, caller Caller, name string) err
 // Relist reads again, in parallel, those of the caller's listings that are
 // chosen, and waits for them. It returns the failures.
 func (g *Gateway) Relist(ctx context.Context, caller Caller, chosen func(pool.Status) bool) []Unavailable {
-	servers := g.reachable(caller)
+	servers := g.reachable(g.begin(caller))
 	failures := make([]Unavailable, len(servers))
 	var all sync.WaitGroup
 	for i, s := range servers {

@@ -5,16 +5,12 @@ import (
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/broadcast"
-	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
-	"github.com/extensionsettings/extension-settings/internal/problem"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 // currentCatalog returns the catalog of every server whose tools are known.
 func (g *Gateway) currentCatalog() *catalog.Catalog {
-	cfg := g.Config()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var sources []catalog.Source
@@ -24,7 +20,7 @@ func (g *Gateway) currentCatalog() *catalog.Catalog {
 		}
 	}
 	if g.catalog == nil || !slices.Equal(sources, g.sources) {
-		g.catalog, g.sources = catalog.New(cfg.Spellings, sources, g.reserved), sources
+		g.catalog, g.sources = catalog.New(g.current.config.Spellings, sources, g.reserved), sources
 	}
 	return g.catalog
 }
@@ -48,23 +44,21 @@ func (g *Gateway) catalogFor(s *pool.Server) *catalog.Catalog {
 	return catalog.New(cfg.Spellings, []catalog.Source{source}, reserved)
 }
 
-func (g *Gateway) visibleTo(caller Caller) func(*catalog.Tool) bool {
-	view := g.authorizer.View(caller.Caller)
-	return func(t *catalog.Tool) bool { return view.Offers(t.Identity()) }
-}
+func (now snapshot) shows(t *catalog.Tool) bool { return now.Offers(t.Identity()) }
 
 // Tools returns the caller's tools as far as they are known. It starts nothing.
-func (g *Gateway) Tools(caller Caller) []*catalog.Tool {
-	visible := g.visibleTo(caller)
-	return slices.DeleteFunc(slices.Clone(g.currentCatalog().Tools), func(t *catalog.Tool) bool { return !visible(t) })
+func (g *Gateway) Tools(caller Caller) []*catalog.Tool { return g.tools(g.begin(caller)) }
+
+func (g *Gateway) tools(now snapshot) []*catalog.Tool {
+	return slices.DeleteFunc(slices.Clone(g.currentCatalog().Tools), func(t *catalog.Tool) bool { return !now.shows(t) })
 }
 
 // ToolsOf is [Gateway.Tools] for one server.
 func (g *Gateway) ToolsOf(caller Caller, server string) []*catalog.Tool {
 	var tools []*catalog.Tool
-	visible := g.visibleTo(caller)
+	now := g.begin(caller)
 	for _, t := range g.currentCatalog().Tools {
-		if t.Server.Name == server && visible(t) {
+		if t.Server.Name == server && now.shows(t) {
 			tools = append(tools, t)
 		}
 	}
@@ -80,49 +74,34 @@ type Found struct {
 // Search is [catalog.Catalog.Search] over the caller's tools. It lists the
 // servers that have no listing, but for "select:" only those that the names lead to.
 func (g *Gateway) Search(ctx context.Context, caller Caller, query string) Found {
-	servers := g.reachable(caller)
+	now := g.begin(caller)
+	servers := g.reachable(now)
 	selection, ok := catalog.Selection(query)
 	if !ok {
-		return g.searchAfterListing(ctx, caller, query, servers)
+		return g.searchAfterListing(ctx, now, query, servers)
 	}
-	spellings := g.Config().Spellings
+	spellings := now.Config.Spellings
 	named := slices.DeleteFunc(slices.Clone(servers), func(s *pool.Server) bool {
 		return !slices.ContainsFunc(selection, func(name string) bool { return catalog.StartsWithServer(spellings, name, s.Name()) })
 	})
-	found := g.searchAfterListing(ctx, caller, query, named)
+	found := g.searchAfterListing(ctx, now, query, named)
 	if slices.ContainsFunc(found.Unknown, func(name string) bool { return !catalog.IsQualified(spellings, name) }) {
-		return g.searchAfterListing(ctx, caller, query, servers)
+		return g.searchAfterListing(ctx, now, query, servers)
 	}
 	return found
 }
 
 // searchAfterListing waits for a server that is slow to start only if the search comes up short.
-func (g *Gateway) searchAfterListing(ctx context.Context, caller Caller, query string, servers []*pool.Server) Found {
+func (g *Gateway) searchAfterListing(ctx context.Context, now snapshot, query string, servers []*pool.Server) Found {
 	pending := startListings(servers)
 	pending.await(ctx, StartupWait)
 	for {
 		changed, done := g.Changed(), pending.firstTries().done()
 		found := Found{Unavailable: pending.unavailable()}
-		found.Found = g.currentCatalog().Search(query, g.visibleTo(caller))
+		found.Found = g.currentCatalog().Search(query, now.shows)
 		short := len(found.Tools) == 0 || len(found.Unknown) > 0
 		if !short || done || broadcast.Wait(ctx, changed) != nil {
 			return found
 		}
 	}
-}
-
-// UnmatchedRules is [mcpperm.Policy.Unmatched] for the tools in the cache. It starts nothing.
-func (g *Gateway) UnmatchedRules(rules []mcpperm.Rule) (named, patterns []problem.Problem) {
-	known, tools := g.currentCatalog(), map[string][]mcpperm.Invocation{}
-	for _, s := range g.pool.Servers() {
-		for _, name := range s.Listing().Names() {
-			if t := known.Of(s.Listing().Find(name)); t != nil {
-				tools[s.Name()] = append(tools[s.Name()], authz.Invocation(t.Identity()))
-			}
-		}
-		for _, name := range s.Listing().Unlisted() {
-			tools[s.Name()] = append(tools[s.Name()], authz.Invocation(s.Listing().Identify(s.Name(), name)))
-		}
-	}
-	return g.authorizer.View(authz.Caller{}).Unmatched(rules, tools)
 }

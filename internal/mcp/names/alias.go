@@ -226,17 +226,6 @@ func Words(words []string, name string) []string {
 	return words
 }
 
-// CountForms returns [Tool.FormCounts], given the original names of all of a server's tools.
-func CountForms(tools []string) map[string]int {
-	counts := make(map[string]int, len(tools))
-	for _, name := range tools {
-		for _, form := range Forms(name) {
-			counts[form]++
-		}
-	}
-	return counts
-}
-
 // UnsharedAlias returns the alias of a tool whose server's prefix is its own, or
 // "" if another tool has the same claim to it.
 func (s *Servers) UnsharedAlias(t Tool) string {

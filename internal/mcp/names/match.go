@@ -99,6 +99,29 @@ func Covers(outer, inner string) bool {
 	return strings.Trim(string(o[i:]), "*") == ""
 }
 
+// Overlap reports whether some name matches both patterns.
+func Overlap(a, b string) bool {
+	first := []rune(a)
+	second := []rune(b)
+	// reached[j] says that the part of first that has been read and second[:j] can match the same text.
+	reached := make([]bool, len(second)+1)
+	reached[0] = true
+	for i := 0; ; i++ {
+		starred := i < len(first) && first[i] == '*'
+		for j, r := range second {
+			reached[j+1] = reached[j+1] || reached[j] && (starred || r == '*')
+		}
+		if i == len(first) {
+			return reached[len(second)]
+		}
+		for j := len(second); j >= 0; j-- {
+			absorbed := reached[j] && (starred || j < len(second) && second[j] == '*')
+			paired := j > 0 && reached[j-1] && (first[i] == second[j-1] || first[i] == '?' || second[j-1] == '?')
+			reached[j] = absorbed || paired
+		}
+	}
+}
+
 // Clean returns a pattern as its author meant it: without typographic quotes or
 // invisible characters, and without space at its ends or around a colon.
 func Clean(pattern string) string {

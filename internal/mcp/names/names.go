@@ -11,6 +11,7 @@ package names
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf16"
 )
 
@@ -30,10 +31,34 @@ type Tool struct {
 	Alias string
 	// Hints are the server's annotations. They are not nil for a listed tool.
 	Hints map[string]bool
-	// Resource says that the tool reads one resource.
-	Resource bool
-	// FormCounts has, for each of the [Forms] of the server's tools, how many go by it.
-	FormCounts map[string]int
+	// Schema is the JSON Schema of its arguments, or nil if that is not known.
+	Schema []byte
+	// Resource is the URI of the resource that it reads, if it reads just one.
+	Resource string
+	// Siblings are all the tools of its server, or nil if they are not known.
+	Siblings *Siblings
+}
+
+// Siblings are the tools of one server at one moment. They are safe for concurrent use.
+type Siblings struct {
+	Tools []Tool
+	// Memo keeps what a caller has worked out from all the tools, so that
+	// deciding on each of them does not take quadratic time.
+	Memo sync.Map
+
+	// formCounts has, for each of the [Forms] of the tools, how many go by it.
+	formCounts map[string]int
+}
+
+// NewSiblings returns the siblings that the tools are. Their Server is not used.
+func NewSiblings(tools []Tool) *Siblings {
+	s := &Siblings{Tools: tools, formCounts: make(map[string]int, len(tools))}
+	for _, t := range tools {
+		for _, form := range Forms(t.Name) {
+			s.formCounts[form]++
+		}
+	}
+	return s
 }
 
 // String returns SERVER:TOOL.
@@ -49,9 +74,11 @@ func Destructive(hints map[string]bool) bool {
 	return !ReadOnly(hints) && (destructive || !marked)
 }
 
-// DescribeHints returns "read-only", "destructive" or "writes".
+// DescribeHints returns "read-only", "destructive", "writes" or "no hints".
 func DescribeHints(hints map[string]bool) string {
 	switch {
+	case len(hints) == 0:
+		return "no hints"
 	case ReadOnly(hints):
 		return "read-only"
 	case Destructive(hints):
@@ -71,13 +98,16 @@ func Forms(name string) []string {
 
 // Shares reports whether another tool of the server also goes by form.
 func (t Tool) Shares(form string) bool {
-	count := t.FormCounts[form]
+	if t.Siblings == nil {
+		return false
+	}
+	count := t.Siblings.formCounts[form]
 	return count > 1 || count == 1 && !slices.Contains(Forms(t.Name), form)
 }
 
 // AdapterName returns what pi-mcp-adapter calls the tool of a resource, or "" for any other tool.
 func (t Tool) AdapterName() string {
-	if rest, ok := strings.CutPrefix(t.Name, "get_"); ok && t.Resource {
+	if rest, ok := strings.CutPrefix(t.Name, "get_"); ok && t.Resource != "" {
 		return "read_" + rest
 	}
 	return ""
@@ -138,9 +168,12 @@ func AppendNew(list []string, names ...string) []string {
 // "_", as Pi does in the names of its MCP tools.
 func Sanitize(name string) string { return sanitize(name, "") }
 
-// SanitizePattern is [Sanitize] for a pattern or a target: it keeps "*", "?"
-// and ":".
-func SanitizePattern(pattern string) string { return sanitize(pattern, "*?:") }
+// SanitizePattern is [Sanitize] for a pattern or a target. It keeps "*", "?" and
+// the first ":", which ends the server's part.
+func SanitizePattern(pattern string) string {
+	afterServer := strings.IndexByte(pattern, ':') + 1
+	return sanitize(pattern[:afterServer], "*?:") + sanitize(pattern[afterServer:], Wildcards)
+}
 
 // sanitizeAlias also keeps "-", which every model provider accepts.
 func sanitizeAlias(name string) string { return sanitize(name, "-") }

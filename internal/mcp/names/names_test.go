@@ -2,6 +2,7 @@ package names_test
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -9,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 )
 
 func TestSanitize(t *testing.T) {
@@ -64,22 +66,18 @@ func FuzzMatch(f *testing.F) {
 	})
 }
 
-func TestAListNamesAToolInEverySpelling(t *testing.T) {
-	tool := names.Tool{Server: "my-db-mcp", Name: "drop.all-rows"}
-	for _, entry := range []string{
-		"drop.all-rows", "drop_all_rows", "my-db-mcp:drop.all-rows", "my-db-mcp: drop.all-rows", "my_db_mcp__drop_all-rows", "my_db__*",
-		"mcp__my_db_mcp__drop_all_rows", "mcp__my-db-mcp", "mcp__*",
-		names.NewServers(nil).Aliases([]names.Tool{tool}, []string{"my_db_mcp__drop_all-rows"})[0],
-	} {
-		if !names.NewList([]string{entry}).Has(tool) {
-			t.Errorf("%q does not name %s", entry, tool)
-		}
+func TestOverlapFindsEveryNameThatBothPatternsMatch(t *testing.T) {
+	patterns := rapid.StringMatching(`[ab*?]{0,3}`)
+	all := []string{""}
+	for i := 0; len(all[i]) < 6; i++ {
+		all = append(all, all[i]+"a", all[i]+"b")
 	}
-	for _, entry := range []string{"my-db-mcp", "drop", "other:drop.all-rows", "my_db_mcp__drop_all-rows_*"} {
-		if names.NewList([]string{entry}).Has(tool) {
-			t.Errorf("%q names %s", entry, tool)
-		}
-	}
+	rapid.Check(t, func(t *rapid.T) {
+		a := patterns.Draw(t, "a")
+		b := patterns.Draw(t, "b")
+		want := slices.ContainsFunc(all, func(name string) bool { return names.Match(a, name) && names.Match(b, name) })
+		assert.Equal(t, names.Overlap(a, b), want, a, b)
+	})
 }
 
 func TestCoversNeverClaimsTooMuch(t *testing.T) {

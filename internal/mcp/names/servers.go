@@ -54,6 +54,15 @@ func NewServers(servers []Server) *Servers {
 	return s
 }
 
+// ServersNamed returns the set of servers with those names, and the default prefixes.
+func ServersNamed(names ...string) *Servers {
+	servers := make([]Server, len(names))
+	for i, name := range names {
+		servers[i] = Server{Name: name, Prefix: PrefixServer.Of(strings.TrimSpace(name))}
+	}
+	return NewServers(servers)
+}
+
 // Names returns the servers' names, the longest first.
 func (s *Servers) Names() []string {
 	names := make([]string, len(s.list))

@@ -162,7 +162,7 @@ func switchTo(on bool, save switchSaver) func(Command, context.Context, *config.
 			}
 			where = "in " + file
 		}
-		c.Gateway.Config() // This stops or starts the server.
+		c.Gateway.Reload()
 		if on {
 			return server.Name + " is switched on " + where + ".", nil
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
-	"github.com/extensionsettings/extension-settings/mcpperm"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 )
 
 const (
@@ -70,7 +70,7 @@ func (c Command) home() *menu {
 
 func (c Command) view() authz.View { return c.Gateway.Authorizer().View(authz.Caller{}) }
 
-func (c Command) rules() *mcpperm.Manager { return c.Gateway.Authorizer().Rules() }
+func (c Command) rules() *policy.Manager { return c.Gateway.Authorizer().Rules() }
 
 // callRows returns the latest calls of every project, the newest first.
 func (c Command) callRows() []row {

@@ -12,12 +12,12 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
-	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 	"github.com/extensionsettings/extension-settings/internal/testing/mcptest"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 const (
@@ -111,7 +111,7 @@ func (u user) expectRules(want string) {
 
 func TestAToolsDecisionAndExposureChangeAndChangeBack(t *testing.T) {
 	u := newUser(t, `{}`)
-	u.expect(u.walk("db:wipe", "deny", "db:read", "hidden"), "db:wipe | deny · deferred", "db:read | ask · hidden")
+	u.expect(u.walk("db:wipe", "deny", "db:read", "hidden"), "db:wipe | deny · deferred", "db:read | deny · hidden")
 	u.expect(u.walk("db", "wipe", "allow", "read", "direct"), "wipe | allow · deferred", "read | ask · direct · read-only")
 	u.expectRules(`{"db:wipe":"allow"}`)
 	if screen := u.walk("db:a*"); strings.Contains(screen, "| allow") {
@@ -124,45 +124,32 @@ func TestRulesAreAddedChangedAndRemoved(t *testing.T) {
 	u.walk("Rules | db", "deny")
 	u.expectRules(`{"db":"deny","db:read":"allow"}`)
 	u.expect(u.walk("Add a rule…", "db:wipe(", "allow"), "cannot be read", "> db:wipe(")
-	u.expect(u.walk("Add a rule…", "db:wipe(n=1)", "allow"), "exception to db: deny", "db:wipe | by arguments")
+	u.expect(u.walk("Add a rule…", "db:wipe(text=1)", "allow"), "exception to \"db\": deny", "db:wipe | by conditions")
 	u.expect(u.walk("Add a rule…", "db:wpie", "deny"), "db:wipe")
 	u.expect(u.walk("Add a rule…", "db:wipe", "In this project | allow"), "not trusted")
 	u.walk("Rules | db:read", "ask", "Rules | db:wpie", "Remove the rule", "Rules | db", "Remove the rule")
-	u.expectRules(`{"db:wipe(n=1)":"allow","db:read":"ask"}`)
+	u.expectRules(`{"db:wipe(text=1)":"allow","db:read":"ask"}`)
 }
 
 func TestAGrantIsTakenBack(t *testing.T) {
 	u := newUser(t, `{}`)
-	u.gateway.Authorizer().Rules().ApproveForSession("db", "wipe")
+	forSession := prompt.Func(func(context.Context, prompt.Question) (prompt.Answer, error) {
+		return prompt.Answer{Value: policy.ForSession}, nil
+	})
+	_, err := u.gateway.Authorizer().View(authz.Caller{Prompter: forSession}).Authorize(t.Context(), policy.Call{Tool: names.Tool{Server: "db", Name: "wipe"}})
+	assert.NoError(t, err)
 	u.expect(u.walk(), "Tools | db:wipe | allow")
 	u.expect(u.walk("Session grants | db:wipe", "Take it back"), "Tools | db:wipe | ask")
 }
 
-func TestAConfinedServerReachesOnlyItsFolder(t *testing.T) {
-	u := newUser(t, `{"*":"allow","db(read-only)":"allow","db:wipe":"allow"}`)
-	inside, outside := rawjson.Quote(u.Write("my (own), notes/a", "")), rawjson.Quote(u.Write("private/a", ""))
+func TestConfiningSavesOneLimit(t *testing.T) {
+	u := newUser(t, `{"*":"allow"}`)
+	u.Write("notes/a", "")
 	var screen string
-	c := u.answering(&screen, "~/missing", "~/my (own), notes", "Read, and ask before a change")
-	if _, err := c.confine(t.Context(), u.gateway.Config().Find("db")); err != nil {
-		t.Fatal(err)
-	}
-	u.expectRules(`{"*":"allow","db:wipe":"allow","db":"deny","db(path*=\"~/my (own), notes/*\")":"ask","db(read-only, path*=\"~/my (own), notes/*\")":"allow"}`)
-	for _, tt := range []struct {
-		tool, arguments string
-		want            mcpperm.Action
-	}{
-		{"read", `{"path":` + inside + `}`, mcpperm.Allow},
-		{"wipe", `{"path":` + inside + `}`, mcpperm.Ask},
-		{"read", `{"path":` + outside + `}`, mcpperm.Deny},
-		{"wipe", `{"path":` + outside + `}`, mcpperm.Deny},
-		{"read", `{"paths":[` + inside + `,` + outside + `]}`, mcpperm.Deny},
-		{"wipe", `{}`, mcpperm.Deny},
-	} {
-		tool := names.Tool{Server: "db", Name: tt.tool, Hints: map[string]bool{"readOnlyHint": tt.tool == "read"}}
-		if got := u.gateway.Authorizer().Decide(authz.Caller{}, authz.Call{Tool: tool, Arguments: []byte(tt.arguments)}); got.Action != tt.want {
-			t.Errorf("%s %s: %s, because %s", tt.tool, tt.arguments, got.Action, got.Reason)
-		}
-	}
+	notice, err := u.answering(&screen, "~/missing", "~/notes", "txt=a", "text=a, b*").confine(t.Context(), u.gateway.Config().Find("db"))
+	assert.NoError(t, err)
+	u.expect(notice, "Limited by text: read, wipe")
+	u.expectRules(`{"*":"allow","db(text!=\"a, b*\")":"deny"}`)
 }
 
 func TestSettingsAreSavedOnlyIfTheyAreValid(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/config/addflags"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func (c Command) serverMenu(name string) *menu {
@@ -45,12 +45,16 @@ func (c Command) serverMenu(name string) *menu {
 	}
 	tools, view := c.listedTools([]pool.Status{status}), c.view()
 	if slices.ContainsFunc(tools, func(t tool) bool { return names.ReadOnly(t.identity.Hints) }) {
-		m.add(row{group: "Permissions", label: "Allow its read-only tools", run: c.saving(ruleFor(server, "(read-only)", mcpperm.Allow))})
+		m.add(row{group: "Permissions", label: "Allow its read-only tools", run: c.saving(ruleFor(server, "(read-only)", policy.Allow))})
 	}
+	confine := row{group: "Permissions", label: "Confine it by an argument…", run: func(ctx context.Context) (string, error) { return c.confine(ctx, server) }}
 	if slices.ContainsFunc(tools, takesPath) {
-		m.add(row{group: "Permissions", label: "Confine it to a folder…", run: func(ctx context.Context) (string, error) { return c.confine(ctx, server) }})
+		confine.label = "Confine it to a folder…"
 	}
-	m.add(row{group: "Permissions", label: "Decide for all its tools…", run: c.choose(func() *menu { return c.decisionMenu(ruleFor(server, "", mcpperm.Ask)) })})
+	if len(tools) > 0 {
+		m.add(confine)
+	}
+	m.add(row{group: "Permissions", label: "Decide for all its tools…", run: c.choose(func() *menu { return c.decisionMenu(ruleFor(server, "", policy.Ask)) })})
 	for _, t := range tools {
 		m.add(c.toolRow(view, t))
 	}
@@ -190,31 +194,25 @@ func (t tool) hint() string {
 	if names.ReadOnly(t.identity.Hints) {
 		return "read-only"
 	}
+	if len(t.identity.Hints) == 0 {
+		return "no hints"
+	}
 	return "may change data"
 }
 
 func (c Command) toolRow(view authz.View, t tool) row {
-	note := fmt.Sprintf("%s · %s · %s", decision(view, t), t.exposure(), t.hint())
+	note := fmt.Sprintf("%s · %s · %s", view.Summary(t.identity), t.exposure(), t.hint())
 	return row{group: "Tools", label: t.OriginalName, note: note, run: c.choose(func() *menu { return c.toolMenu(t) })}
-}
-
-// decision is the summary for a tool. One whose calls some arguments get
-// through must not read as denied where the note is cut short.
-func decision(view authz.View, t tool) string {
-	if view.Usual(t.identity) == mcpperm.Deny && view.Offers(t.identity) && t.exposure() != config.Hidden {
-		return "by arguments"
-	}
-	return view.Summary(t.identity)
 }
 
 func (c Command) toolMenu(t tool) *menu {
 	view := c.view()
-	usual := c.Gateway.Authorizer().Decide(authz.Caller{}, authz.Call{Tool: t.identity, Arguments: []byte("{}")})
+	usual := view.Decide(policy.Call{Tool: t.identity, Arguments: []byte("{}")})
 	m := &menu{
 		title:  fmt.Sprintf("MCP › %s (%s)", t.identity, t.hint()),
-		detail: fmt.Sprintf("Decision: %s. With no arguments, %s.\n%s", decision(view, t), c.shorten(usual.Reason), strings.TrimSpace(t.Description)),
+		detail: fmt.Sprintf("Decision: %s. With no arguments, %s.\n%s", view.Summary(t.identity), c.shorten(usual.Reason), strings.TrimSpace(t.Description)),
 	}
-	conditional := view.DependsOnArguments(authz.Invocation(t.identity))
+	conditional := view.DependsOnArguments(t.identity)
 	for _, r := range c.decisionMenu(ruleFor(t.server, ":"+t.OriginalName, usual.Action)).rows {
 		r.group = "Decision"
 		switch {

@@ -13,6 +13,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
+	"github.com/extensionsettings/extension-settings/internal/mcp/schema"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
@@ -97,17 +98,18 @@ type Call struct {
 	Arguments json.RawMessage `json:"arguments"`
 }
 
-// Resolve reads the input of CallTool.
-func (s Session) Resolve(ctx context.Context, input json.RawMessage) (Call, error) {
+// Resolve reads the input of CallTool. With offered, the bridge will accept only
+// a tool that Pi holds, and Pi holds no tool that the caller may not see.
+func (s Session) Resolve(ctx context.Context, input json.RawMessage, offered bool) (Call, error) {
 	name, arguments, err := gateway.ParseCall(string(input))
 	if err != nil {
 		return Call{}, err
 	}
-	t, err := s.Gateway.Find(ctx, s.Caller, name, arguments)
+	t, err := s.Gateway.Find(ctx, s.Caller, name, arguments, offered)
 	if err != nil {
 		return Call{}, err
 	}
-	return Call{gateway.TargetOf(t), s.namer()(t), arguments}, gateway.CheckRequired(t, arguments)
+	return Call{gateway.TargetOf(t), s.namer()(t), schema.Repair(t.Input, arguments)}, nil
 }
 
 // A Failure is a [Call] that has failed.

@@ -7,6 +7,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 )
@@ -17,6 +18,8 @@ type Session struct {
 	Caller  gateway.Caller
 	// allowlist is [pi.Args.Tools].
 	allowlist []string
+	// limited says that the allowlist limits MCP tools too.
+	limited bool
 }
 
 // NewSession returns the session of a Pi with these arguments.
@@ -24,13 +27,15 @@ type Session struct {
 // Pi's --tools leaves MCP tools to searches and scripts unless an entry starts
 // with mcp__. Here an entry in any other spelling limits them too.
 func NewSession(g *gateway.Gateway, caller gateway.Caller, args pi.Args) Session {
-	if args.Tools != nil && (len(args.Tools) == 0 || slices.ContainsFunc(args.Tools, mayNameMCPTool)) {
-		caller.Tools = names.NewList(args.Tools)
+	limited := args.Tools != nil && (len(args.Tools) == 0 || slices.ContainsFunc(args.Tools, mayNameMCPTool))
+	flag := policy.Rule{Key: "--tools", Scope: policy.CommandLine, ToolRule: true}
+	if limited {
+		caller.Caller = caller.Restricted(policy.Only(flag, args.Tools...))
 	}
 	if len(args.RemovedTools) > 0 {
-		caller.ExcludedTools = names.NewList(slices.Concat(caller.ExcludedTools.Written(), args.RemovedTools))
+		caller.Caller = caller.Restricted(policy.NewRestriction(flag.Each(policy.Deny, args.RemovedTools...)...))
 	}
-	return Session{g, caller, args.Tools}
+	return Session{g, caller, args.Tools, limited}
 }
 
 func mayNameMCPTool(entry string) bool {
@@ -50,7 +55,7 @@ func (s Session) namer() func(*catalog.Tool) string {
 	servers, piNames := names.NewServers(inPi), map[*pool.ToolDefinition]string{}
 	return func(t *catalog.Tool) string {
 		// An entry for a tool with no prefix looks like any other, so the list may be meant to limit its server.
-		unprefixed := t.Server.Prefix == "" && s.Caller.Tools.Written() == nil
+		unprefixed := t.Server.Prefix == "" && !s.limited
 		if unprefixed || slices.ContainsFunc(s.allowlist, func(entry string) bool { return names.Match(entry, t.Name) }) {
 			return t.Name
 		}

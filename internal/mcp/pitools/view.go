@@ -12,7 +12,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
-	"github.com/extensionsettings/extension-settings/internal/mcp/pool/schema"
+	"github.com/extensionsettings/extension-settings/internal/mcp/schema"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
@@ -59,6 +59,8 @@ type Tool struct {
 	Direct      bool            `json:"direct"`
 	Description string          `json:"description"`
 	Parameters  json.RawMessage `json:"parameters"`
+	// JSONArguments are those of [schema.JSONArguments].
+	JSONArguments map[string]string `json:"jsonArguments,omitempty"`
 	// Structured is the schema of the result's structuredContent.
 	Structured  json.RawMessage `json:"structured,omitempty"`
 	Annotations map[string]bool `json:"annotations,omitempty"`
@@ -119,7 +121,7 @@ func viewServer(status pool.Status, tools []*catalog.Tool, nameInPi func(*catalo
 	view.Tools = make([]Tool, len(tools))
 	for i, t := range tools {
 		structured := schema.Nest(t.Output, "/properties/structuredContent")
-		view.Tools[i] = Tool{nameInPi(t), t.OriginalName, t.Direct, t.Description, t.Input, structured, t.Hints}
+		view.Tools[i] = Tool{nameInPi(t), t.OriginalName, t.Direct, t.Description, t.Input, schema.JSONArguments(t.Input), structured, t.Hints}
 	}
 	return view
 }

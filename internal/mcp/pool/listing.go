@@ -13,8 +13,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/client"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
-	"github.com/extensionsettings/extension-settings/internal/mcp/pool/schema"
+	"github.com/extensionsettings/extension-settings/internal/mcp/schema"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 // A Listing is what one server offers. It is not modified once it is in use.
@@ -30,10 +32,10 @@ type Listing struct {
 	Prompts []Prompt          `json:"prompts,omitempty"`
 	ResourceLists
 
-	indexing   sync.Once
-	byName     map[string]*ToolDefinition
-	unlisted   []string
-	formCounts map[string]int
+	indexing sync.Once
+	byName   map[string]*ToolDefinition
+	unlisted []string
+	siblings *names.Siblings
 
 	indexingResources sync.Once
 	byURI, byLooseURI map[string][]Resource
@@ -92,7 +94,7 @@ func NewListing(instructions string, tools, resources []json.RawMessage, redact 
 		switch why := whyUnusable(listed); {
 		case taken[name]:
 		case why == nil:
-			l.Tools = append(l.Tools, toolDefinition(listed, schema.Redactor{Strict: redact, InProse: inProse}))
+			l.Tools = append(l.Tools, toolDefinition(listed, schema.Redactor{Strict: redact, InProse: inProse, NamesSecret: config.NamesSecret}))
 		case l.Omitted == nil:
 			l.Omitted = map[string]string{name: redact(why.Error())}
 		default:
@@ -187,12 +189,20 @@ func (l *Listing) Find(name string) *ToolDefinition {
 // Identify returns the identity of one of the server's tools, but for its alias.
 // It has only names if the listing is nil or lacks the tool.
 func (l *Listing) Identify(server, name string) names.Tool {
-	t := names.Tool{Server: server, Name: name}
-	if definition := l.Find(name); definition != nil {
-		t.Hints, t.FormCounts, t.Resource = definition.Hints, l.formCounts, definition.URI != ""
-		if t.Hints == nil {
-			t.Hints = map[string]bool{}
-		}
+	definition := l.Find(name)
+	if definition == nil {
+		return names.Tool{Server: server, Name: name}
+	}
+	t := definition.identity()
+	t.Server = server
+	t.Siblings = l.siblings
+	return t
+}
+
+func (d *ToolDefinition) identity() names.Tool {
+	t := names.Tool{Name: d.OriginalName, Hints: d.Hints, Schema: d.Input, Resource: d.URI}
+	if t.Hints == nil {
+		t.Hints = map[string]bool{}
 	}
 	return t
 }
@@ -235,10 +245,23 @@ func (l *Listing) index() {
 	for i, p := range l.Prompts {
 		add(ToolDefinition{
 			OriginalName: PromptPrefix + p.Name, Description: cmp.Or(p.Description, p.Title, p.Name),
-			Input: []byte(noArguments), Hints: readOnly(), Prompt: &l.Prompts[i],
+			Input: p.schema(), Hints: readOnly(), Prompt: &l.Prompts[i],
 		})
 	}
-	l.formCounts = names.CountForms(append(l.Names(), l.unlisted...))
+	var all []names.Tool
+	for _, name := range append(l.Names(), l.unlisted...) {
+		all = append(all, l.byName[name].identity())
+	}
+	l.siblings = names.NewSiblings(all)
+}
+
+// schema declares the prompt's arguments as a tool's input schema would.
+func (p Prompt) schema() []byte {
+	var properties rawjson.Object
+	for _, argument := range p.Arguments {
+		properties.Set(argument.Name, `{"type":"string"}`)
+	}
+	return []byte(`{"type":"object","properties":` + properties.String() + "}")
 }
 
 // Stale reports whether the listing is old enough to be read again.

@@ -78,6 +78,9 @@ func (s *Server) readLists() error {
 			}
 		})
 	})
+	s.mu.Lock()
+	c.listed = true
+	s.mu.Unlock()
 	s.applyLater(late)
 	return nil
 }

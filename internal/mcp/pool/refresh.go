@@ -78,6 +78,29 @@ func (s *Server) reread(ctx context.Context) error {
 	return r.Wait(ctx)
 }
 
+// ListLive makes the listing that of the running server, and starts the server if
+// need be. The cache may have the hints and schemas of an older version.
+func (s *Server) ListLive(ctx context.Context) error {
+	// A reading that is under way may belong to an earlier connection, or be outdated already.
+	const attempts = 3
+	for range attempts {
+		if s.IsLive() {
+			return nil
+		}
+		if err := s.reread(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// IsLive reports whether the listing is that of the running server, as it is now.
+func (s *Server) IsLive() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.connection != nil && s.connection.listed && s.refresh == nil && !s.outdated && !s.needsReading()
+}
+
 // Wait returns the outcome, unless ctx ends first. A nil Refresh has succeeded.
 func (r *Refresh) Wait(ctx context.Context) error {
 	if r == nil {

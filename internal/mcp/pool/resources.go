@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"encoding/json"
 	"path"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
+	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
-// ReadResource is the original name of the tool that reads a resource by its
-// URI. Pi's own MCP has the same, so rules for that hold here.
-const ReadResource = "read_mcp_resource"
+// ReadResource is the original name of the tool that reads a resource by its URI.
+const ReadResource = policy.ReadResource
 
 const (
 	// maxResourceTools is the most resources that are each offered as a tool, and kept in the cache.
@@ -160,7 +160,7 @@ func (l *Listing) reader() ToolDefinition {
 		OriginalName:     ReadResource,
 		ReadsAnyResource: true,
 		Description:      strings.Join(lines, "\n"),
-		Input:            []byte(`{"type":"object","properties":{"uri":{"type":"string"}}}`),
+		Input:            []byte(policy.ReaderSchema),
 		Hints:            readOnly(),
 	}
 }
@@ -192,63 +192,13 @@ func (l *Listing) ResourcesAt(uri string) (resources []Resource, exact bool) {
 		return resources, true
 	}
 	keys := []string{looseURI(uri)}
-	for _, other := range Respellings(uri) {
+	for _, other := range paths.Respellings(uri) {
 		keys = names.AppendNew(keys, looseURI(other))
 	}
 	for _, key := range keys {
 		resources = append(resources, l.byLooseURI[key]...)
 	}
 	return resources, false
-}
-
-// Respellings returns what else a URI may be to a server that parses it: the same
-// with no needless escape, control character or dot segment, and with its scheme in lower case.
-func Respellings(given string) []string {
-	uri := strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return -1
-		}
-		return r
-	}, strings.TrimSpace(given))
-	uri = unescape(uri, func(c rune) bool {
-		return c <= unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c)) || strings.ContainsRune("-._~", c)
-	})
-	end := strings.IndexAny(uri+"?", "?#")
-	scheme, rest, hasScheme := strings.Cut(uri[:end], ":")
-	if !hasScheme {
-		scheme, rest = "", scheme
-	} else {
-		scheme = strings.ToLower(scheme) + ":"
-	}
-	if strings.Contains(rest, "..") {
-		rest = strings.ReplaceAll(unescape(rest, func(c rune) bool { return c == '/' || c == '\\' }), `\`, "/")
-	}
-	if !strings.Contains(rest+"/", "./") {
-		return names.AppendNew([]string{given}, scheme+rest+uri[end:])[1:]
-	}
-	// Dot segments stop at the host, unless that is just a folder to the server.
-	trimmed := strings.TrimLeft(rest, "/")
-	start := scheme + rest[:len(rest)-len(trimmed)]
-	spellings := names.AppendNew([]string{given}, start+path.Join("/", trimmed)[1:]+uri[end:])
-	if host, below, _ := strings.Cut(trimmed, "/"); start == scheme+"//" {
-		spellings = names.AppendNew(spellings, start+host+path.Join("/", below)+uri[end:])
-	}
-	return spellings[1:]
-}
-
-// unescape decodes the percent escapes of the chosen bytes, and leaves malformed ones alone.
-func unescape(text string, chosen func(rune) bool) string {
-	var decoded strings.Builder
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		if c == '%' && i+2 < len(text) {
-			if value, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil && chosen(rune(value)) {
-				c, i = byte(value), i+2
-			}
-		}
-		decoded.WriteByte(c)
-	}
-	return decoded.String()
 }
 
 // looseURI takes out of a URI all that some server disregards: case, escapes,
@@ -262,7 +212,7 @@ func looseURI(uri string) string {
 			return -1
 		}
 		return unicode.ToLower(r)
-	}, unescape(uri[:strings.IndexAny(uri+"?", "?#")], func(rune) bool { return true }))
+	}, paths.Unescape(uri[:strings.IndexAny(uri+"?", "?#")]))
 
 	scheme, rest, _ := strings.Cut(uri, ":")
 	host := ""

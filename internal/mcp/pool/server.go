@@ -58,6 +58,7 @@ type connection struct {
 
 	// The server's lock guards the rest.
 	users     int
+	listed    bool // the server's listing was read on this connection
 	called    bool // by someone, and not only listed
 	idleSince time.Time
 	idle      *time.Timer

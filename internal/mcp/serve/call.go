@@ -12,8 +12,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
-	"github.com/extensionsettings/extension-settings/mcpperm"
 )
 
 func (s *session) callTool(ctx context.Context, r *request) (json.RawMessage, error) {
@@ -46,37 +46,31 @@ func (s *session) runTool(ctx context.Context, r *request) (_ json.RawMessage, e
 	if name == names.SearchTool {
 		return s.search(ctx, r, gjson.GetBytes(call.Arguments, "query").Str)
 	}
-	if call.Target, err = s.gateway.Resolve(ctx, r.caller, name); err != nil {
-		return nil, err
-	}
-	if call.Proxy {
-		if err := gateway.CheckRequired(s.gateway.Lookup(r.caller, call.Target), call.Arguments); err != nil {
-			return nil, err
-		}
-	}
+	call.Name = name
 	answer, err := s.call(ctx, r, call)
 	if _, answered := errors.AsType[*jsonrpc.Error](err); answered {
 		answer.Raw = result.Error(err.Error())
 	} else if err != nil {
 		return nil, err
 	}
-	s.noteLinks(call.Server, answer.Raw)
-	return s.withAdvice(s.gateway.Guard().Apply(answer.Encoded()), r, call, answer), nil
+	encoded := s.gateway.Guard().Apply(answer.Encoded())
+	if answer.Tool == nil {
+		return encoded, nil
+	}
+	s.noteLinks(answer.Tool.Server.Name, answer.Raw)
+	return s.withAdvice(encoded, call, answer), nil
 }
 
 // withAdvice adds to a result the schema that a failed call did not fit, and the
 // instructions of a server that the model has not had yet.
-func (s *session) withAdvice(encoded json.RawMessage, r *request, call gateway.Call, answer gateway.Result) json.RawMessage {
-	failed := call.Proxy && result.IsError(answer.Raw)
-	first := s.isNew(call.Server)
-	if !failed && !first {
-		return encoded
+func (s *session) withAdvice(encoded json.RawMessage, call gateway.Call, answer gateway.Result) json.RawMessage {
+	t := answer.Tool
+	if call.Proxy && result.IsError(answer.Raw) {
+		if explanation := gateway.ExplainFailure(t, call.Arguments); explanation != "" {
+			encoded = result.WithText(encoded, explanation)
+		}
 	}
-	t := s.gateway.Lookup(r.caller, call.Target)
-	if explanation := gateway.ExplainFailure(t, call.Arguments); failed && explanation != "" {
-		encoded = result.WithText(encoded, explanation)
-	}
-	if first && t != nil && gateway.Instructions(t) != "" {
+	if s.isNew(t.Server.Name) && gateway.Instructions(t) != "" {
 		encoded = result.WithText(encoded, gateway.Instructions(t))
 	}
 	return encoded
@@ -91,8 +85,8 @@ func (s *session) call(ctx context.Context, r *request, call gateway.Call) (gate
 }
 
 func (s *session) explainRefusal(err error) {
-	if refusal, ok := errors.AsType[*mcpperm.Refusal](err); ok && refusal.Hint != "" {
-		s.options.Tell(refusal.Hint)
+	if hint := policy.HintOf(err); hint != "" {
+		s.options.Tell(hint)
 	}
 }
 

@@ -117,7 +117,7 @@ func (s *session) followChanges() {
 	for {
 		select {
 		case <-poll.C:
-			s.gateway.Config() // An edit of mcp.json then shows as a change.
+			s.gateway.Reload()
 		case <-changed:
 			changed = s.gateway.Changed()
 			for _, feature := range s.outdated() {

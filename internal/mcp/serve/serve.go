@@ -23,6 +23,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/version"
 )
@@ -50,8 +51,8 @@ const emptyResult = "{}"
 
 // Options say whom a gateway is served to.
 type Options struct {
-	// Agent names the agent whose rules count too.
-	Agent string
+	// Caller says whose rules count.
+	Caller policy.Caller
 	// Tell shows text to the person, and not to the model.
 	Tell func(text string)
 }
@@ -89,7 +90,7 @@ type session struct {
 func Run(ctx context.Context, g *gateway.Gateway, in io.Reader, out io.Writer, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	s := &session{
-		gateway: g, options: options, life: ctx, inputEnded: make(chan struct{}), anonymous: gateway.Caller{Caller: authz.Caller{Agent: options.Agent}},
+		gateway: g, options: options, life: ctx, inputEnded: make(chan struct{}), anonymous: gateway.Caller{Caller: authz.Caller{Caller: options.Caller}},
 		given: map[string]uint32{}, listeners: map[*listener]bool{}, instructed: map[string]bool{},
 		links: map[string]string{}, subscriptions: map[string]func(){}, suspended: map[string]*exchange{},
 	}

@@ -13,7 +13,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"pgregory.net/rapid"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
@@ -38,7 +39,7 @@ func started(t *testing.T, content string) fixture {
 	home := testbed.NewHome(t)
 	home.Write(globalFile, content)
 	store, err := settingsstore.Open(settingsstore.Options{AgentDir: home.Agent, ProjectDir: home.Project})
-	must(t, err)
+	assert.NoError(t, err)
 	dirs := pi.Dirs{Agent: home.Agent, Project: home.Project}
 	f := fixture{backup.Of(dirs, dirs.Global(settingsfile.Name)), t, home, store}
 	f.start()
@@ -49,7 +50,7 @@ func started(t *testing.T, content string) fixture {
 func (f fixture) start() (notices []string) {
 	f.t.Helper()
 	missing, err := f.Keep()
-	must(f.t, err)
+	assert.NoError(f.t, err)
 	for _, p := range f.Erasures(missing) {
 		notices = append(notices, p.Message)
 	}
@@ -59,27 +60,13 @@ func (f fixture) start() (notices []string) {
 func (f fixture) restore() string {
 	f.t.Helper()
 	_, err := f.Restore(func(backup.Missing) bool { return true })
-	must(f.t, err)
+	assert.NoError(f.t, err)
 	return strings.Join(strings.Fields(f.home.Read(globalFile)), "")
 }
 
 func (f fixture) copies() []string {
 	paths, _ := filepath.Glob(f.home.Path(".pi/agent/extension-settings/settings-copies/*"))
 	return paths
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
 }
 
 func TestEveryValueComesBackAsItWasWritten(t *testing.T) {
@@ -89,27 +76,27 @@ func TestEveryValueComesBackAsItWasWritten(t *testing.T) {
 	if len(first) != 1 || !strings.Contains(first[0], `settings of "b" were removed`) {
 		t.Errorf("got %q", first)
 	}
-	equal(t, f.start(), first) // Pi shows one text once.
-	equal(t, f.restore(), `{"a":{"x":"new","n":1.0,"list":[1,2]},"b":{"":null}}`)
-	equal(t, f.start(), nil)
+	assert.Equal(t, f.start(), first) // Pi shows one text once.
+	assert.Equal(t, f.restore(), `{"a":{"x":"new","n":1.0,"list":[1,2]},"b":{"":null}}`)
+	assert.Equal(t, f.start(), nil)
 }
 
 func TestAKeyRemovedInAnEditorIsNotReported(t *testing.T) {
 	f := started(t, `{"a":{"x":"1","y":"2"}}`)
 	f.home.Write(globalFile, `{"a":{"x":"1"}}`)
-	equal(t, f.start(), nil)
+	assert.Equal(t, f.start(), nil)
 }
 
 func TestAMalformedFileLeavesTheCopyAsItWas(t *testing.T) {
 	f := started(t, `{"a":{"x":"1","y":"2"}}`)
 	f.home.Write(globalFile, `{"a":`)
-	equal(t, f.start(), nil)
+	assert.Equal(t, f.start(), nil)
 	if _, err := f.Restore(func(backup.Missing) bool { return true }); err == nil {
 		t.Error("a malformed file was written")
 	}
-	must(t, f.Record([]backup.Key{{Extension: "a", ID: "y"}})) // The file broke just after an unset.
+	assert.NoError(t, f.Record([]backup.Key{{Extension: "a", ID: "y"}})) // The file broke just after an unset.
 	f.home.Write(globalFile, `{}`)
-	equal(t, f.restore(), `{"a":{"x":"1"}}`)
+	assert.Equal(t, f.restore(), `{"a":{"x":"1"}}`)
 }
 
 // The model is the last value that we saw of each key, less what we removed.
@@ -122,10 +109,10 @@ func TestRestoreBringsBackAllThatWeDidNotRemove(t *testing.T) {
 			key, text := settingsstore.Key{Extension: name.Draw(r, "extension"), ID: name.Draw(r, "id")}, fmt.Sprint(i)
 			switch action {
 			case "set":
-				must(t, f.store.Set(settingsstore.Global, key.Extension, key.ID, text))
+				assert.NoError(t, f.store.Set(settingsstore.Global, key.Extension, key.ID, text))
 				want[key] = text
 			case "unset":
-				must(t, f.store.Unset(settingsstore.Global, key.Extension, key.ID))
+				assert.NoError(t, f.store.Unset(settingsstore.Global, key.Extension, key.ID))
 				delete(want, key)
 			case "erase":
 				f.home.Write(globalFile, `{}`)
@@ -134,7 +121,7 @@ func TestRestoreBringsBackAllThatWeDidNotRemove(t *testing.T) {
 			}
 		}
 		var sections map[string]map[string]string
-		must(t, json.Unmarshal([]byte(f.restore()), &sections))
+		assert.NoError(t, json.Unmarshal([]byte(f.restore()), &sections))
 		got := map[settingsstore.Key]string{}
 		for extension, section := range sections {
 			for id, text := range section {
@@ -149,14 +136,14 @@ func TestRestoreBringsBackAllThatWeDidNotRemove(t *testing.T) {
 
 func TestAnUnsetDuringAStartStaysUnset(t *testing.T) {
 	f := started(t, `{"a":{"0":"v","1":"v","2":"v","3":"v"}}`)
-	must(t, os.Remove(f.copies()[0]))
+	assert.NoError(t, os.Remove(f.copies()[0]))
 	var all sync.WaitGroup
 	for id := range 4 {
 		all.Go(func() { _, _ = f.Keep() })
 		all.Go(func() { _ = f.store.Unset(settingsstore.Global, "a", fmt.Sprint(id)) })
 	}
 	all.Wait()
-	equal(t, f.restore(), `{"a":{}}`)
+	assert.Equal(t, f.restore(), `{"a":{}}`)
 }
 
 func TestMissingValuesAreKeptForThirtyDays(t *testing.T) {
@@ -165,10 +152,10 @@ func TestMissingValuesAreKeptForThirtyDays(t *testing.T) {
 		f.home.Write(globalFile, `{}`)
 		f.start()
 		time.Sleep(29 * 24 * time.Hour)
-		equal(t, len(f.start()), 1)
+		assert.Equal(t, len(f.start()), 1)
 		time.Sleep(24 * time.Hour)
-		equal(t, f.start(), nil)
-		equal(t, strings.Contains(f.home.Read(f.copies()[0]), "made-up"), false)
+		assert.Equal(t, f.start(), nil)
+		assert.Equal(t, strings.Contains(f.home.Read(f.copies()[0]), "made-up"), false)
 	})
 }
 
@@ -176,27 +163,27 @@ func TestTheCopiesAreBoundedAndPrivate(t *testing.T) {
 	f := started(t, `{"a":{"x":"1"}}`)
 	ours := f.copies()[0]
 	info, err := os.Stat(ours)
-	must(t, err)
+	assert.NoError(t, err)
 	if runtime.GOOS != "windows" {
-		equal(t, info.Mode().Perm(), 0o600)
+		assert.Equal(t, info.Mode().Perm(), 0o600)
 	}
 
 	for i := range 100 {
 		other := f.home.Write(filepath.Join(filepath.Dir(ours), fmt.Sprint(i, ".json")), "{}")
-		must(t, os.Chtimes(other, time.Time{}, time.Now().Add(-time.Hour)))
+		assert.NoError(t, os.Chtimes(other, time.Time{}, time.Now().Add(-time.Hour)))
 	}
-	must(t, os.Chtimes(ours, time.Time{}, time.Now().Add(-2*time.Hour)))
+	assert.NoError(t, os.Chtimes(ours, time.Time{}, time.Now().Add(-2*time.Hour)))
 	f.start()
 	f.home.Write("project/.pi/settings-extensions.json", "{}")
 	dirs := pi.Dirs{Agent: f.home.Agent, Project: f.home.Project}
 	_, err = backup.Of(dirs, dirs.Local(settingsfile.Name)).Keep()
-	must(t, err)
-	equal(t, len(f.copies()), 100)
-	equal(t, f.Exists(), true)
+	assert.NoError(t, err)
+	assert.Equal(t, len(f.copies()), 100)
+	assert.Equal(t, f.Exists(), true)
 
 	f.home.Write(globalFile, `{"a":{"x":"`+strings.Repeat("x", 4<<20)+`"}}`)
 	f.start()
-	equal(t, len(f.home.Read(ours)) < 1000, true)
+	assert.Equal(t, len(f.home.Read(ours)) < 1000, true)
 }
 
 func TestADamagedCopyIsReplacedAndANewerOneIsNot(t *testing.T) {
@@ -205,16 +192,16 @@ func TestADamagedCopyIsReplacedAndANewerOneIsNot(t *testing.T) {
 	f.home.Write(ours, `{"version":1,"text`)
 	f.start()
 	f.home.Write(globalFile, `{}`)
-	equal(t, f.restore(), `{"a":{"x":"1"}}`)
+	assert.Equal(t, f.restore(), `{"a":{"x":"1"}}`)
 
 	const newer = `{"version":2,"text":[]}`
 	f.home.Write(ours, newer)
-	must(t, f.store.Set(settingsstore.Global, "a", "x", "2"))
+	assert.NoError(t, f.store.Set(settingsstore.Global, "a", "x", "2"))
 	_, keepErr := f.Keep()
 	for _, err := range []error{keepErr, f.store.Unset(settingsstore.Global, "a", "x")} {
 		if err == nil || !strings.Contains(err.Error(), "upgrade extension-settings") {
 			t.Errorf("got %v", err)
 		}
 	}
-	equal(t, f.home.Read(ours), newer)
+	assert.Equal(t, f.home.Read(ours), newer)
 }

@@ -9,6 +9,7 @@
 //	                 "tools/call NAME ARGUMENTS", "cancelled NAME"
 //	-tools A,B       list only these; a name not below behaves as "args".
 //	                 NAME=read-only and NAME=harmless give a tool those hints
+//	-declare A,B     the tools' arguments, in place of "text"
 //	-many N          also list tool_1 to tool_N, which behave as "args"
 //	-odd             also list tools with odd schemas and names
 //	-resources A,B   list resources with these names
@@ -122,7 +123,7 @@ func (n noisy) Send(_ context.Context, m jsonrpc.Message) error {
 
 type options struct {
 	log, instructions, fail, token                             string
-	tools, resources, templates, prompts                       []string
+	tools, declare, resources, templates, prompts              []string
 	many, page                                                 int
 	delay                                                      time.Duration
 	odd, stateless, brittle, noise, stubborn, json, sse, oauth bool
@@ -134,7 +135,7 @@ func parseFlags(args []string) (o options, err error) {
 	for name, value := range map[string]*string{"log": &o.log, "instructions": &o.instructions, "fail": &o.fail, "token": &o.token} {
 		flags.StringVar(value, name, "", "")
 	}
-	for name, value := range map[string]*[]string{"tools": &o.tools, "resources": &o.resources, "templates": &o.templates, "prompts": &o.prompts} {
+	for name, value := range map[string]*[]string{"tools": &o.tools, "declare": &o.declare, "resources": &o.resources, "templates": &o.templates, "prompts": &o.prompts} {
 		flags.Func(name, "", func(list string) error { *value = strings.Split(list, ","); return nil })
 	}
 	for name, value := range map[string]*bool{

@@ -24,7 +24,11 @@ func (o options) toolListing() (listing []string) {
 		names = append(names, fmt.Sprint("tool_", n+1))
 	}
 	for _, name := range names {
-		listing = append(listing, describeTool(name))
+		tool := describeTool(name)
+		if o.declare != nil {
+			tool = strings.Replace(tool, `"text":{"type":"string"}`, `"`+strings.Join(o.declare, `":{},"`)+`":{}`, 1)
+		}
+		listing = append(listing, tool)
 	}
 	if o.odd {
 		listing = append(listing,

@@ -61,15 +61,16 @@ func New(servers *names.Servers, sources []Source, reserved []string) *Catalog {
 	for i, alias := range servers.Aliases(identities, reserved) {
 		t := all[i]
 		t.Name, t.Direct, c.byDefinition[t.ToolDefinition] = alias, t.Server.Exposure(t.OriginalName) == config.Direct, t
+		c.byName[alias] = t
 		if !t.Server.Hides(t.Identity()) && (t.URI == "" || t.Server.ExposeResources) {
-			c.Tools, c.byName[alias] = append(c.Tools, t), t
+			c.Tools = append(c.Tools, t)
 		}
 	}
 	c.index, c.byLetters = sync.OnceValue(c.newIndex), sync.OnceValue(c.indexByLetters)
 	return c
 }
 
-// Named returns the tool of that name, or nil.
+// Named returns the tool of that name, even a hidden one, or nil.
 func (c *Catalog) Named(name string) *Tool { return c.byName[name] }
 
 // Of returns the tool for a definition, even a hidden one, or nil.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/schema"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
@@ -36,17 +37,17 @@ func missing(schema, object gjson.Result) []string {
 // Mismatch returns the first way in which arguments do not fit a schema, or "".
 // It is for explaining a failure, not for refusing a call: it knows only the
 // common keywords, and it also minds a property that the schema does not name.
-func Mismatch(schema, arguments []byte) string {
-	c := &checker{document: document{root: gjson.ParseBytes(schema)}, steps: maxSteps}
-	return c.check(c.root, gjson.ParseBytes(arguments), "arguments")
+func Mismatch(input, arguments []byte) string {
+	c := &checker{resolve: schema.Resolver(string(input)), steps: maxSteps}
+	return c.check(gjson.ParseBytes(input), gjson.ParseBytes(arguments), "arguments")
 }
 
 // maxSteps bounds a check, since references can form a loop.
 const maxSteps = 2000
 
 type checker struct {
-	document
-	steps int
+	resolve func(reference string) string
+	steps   int
 }
 
 func (c *checker) check(schema, value gjson.Result, path string) string {
@@ -60,7 +61,7 @@ func (c *checker) check(schema, value gjson.Result, path string) string {
 	if !isWithinLimits(schema, value) || !c.fitsOne(schema.Get("anyOf"), value) || !c.fitsOne(schema.Get("oneOf"), value) {
 		return path + " has a value that is not allowed"
 	}
-	for _, part := range append(schema.Get("allOf").Array(), c.resolve(schema.Get(`\$ref`).Str)) {
+	for _, part := range append(schema.Get("allOf").Array(), gjson.Parse(c.resolve(schema.Get(`\$ref`).Str))) {
 		if mismatch := c.check(part, value, path); mismatch != "" {
 			return mismatch
 		}

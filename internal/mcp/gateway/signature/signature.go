@@ -8,12 +8,12 @@ package signature
 
 import (
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/schema"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
@@ -234,44 +234,10 @@ func (w *writer) refer(reference string) string {
 
 func (w *writer) definitions(separator string) string {
 	var text strings.Builder
-	document := document{root: w.root}
+	resolve := schema.Resolver(w.root.Raw)
 	for i := range len(w.references) { // Each may bring more.
 		reference := w.references[i]
-		fmt.Fprintf(&text, "%s%s = %s", separator, w.refer(reference), w.value(document.resolve(reference), 0))
+		fmt.Fprintf(&text, "%s%s = %s", separator, w.refer(reference), w.value(gjson.Parse(resolve(reference)), 0))
 	}
 	return text.String()
-}
-
-// A document finds the parts of a schema that its references lead to.
-type document struct {
-	root gjson.Result
-	// members has those of each object on the way to a target, by its pointer.
-	members map[string]map[string]gjson.Result
-}
-
-// resolve returns a result that does not exist if the reference leads nowhere.
-func (d *document) resolve(reference string) gjson.Result {
-	if unescaped, err := url.PathUnescape(reference); err == nil {
-		reference = unescaped
-	}
-	steps := strings.Split(reference, "/")
-	if steps[0] != "#" || len(steps) > 2*maxDepth {
-		return gjson.Result{}
-	}
-	if d.members == nil {
-		d.members = map[string]map[string]gjson.Result{}
-	}
-	value, pointer := d.root, ""
-	for _, step := range steps[1:] {
-		if value.IsArray() {
-			value = value.Get(gjson.Escape(step))
-		} else {
-			if d.members[pointer] == nil {
-				d.members[pointer] = value.Map()
-			}
-			value = d.members[pointer][strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")]
-		}
-		pointer += "/" + step
-	}
-	return value
 }

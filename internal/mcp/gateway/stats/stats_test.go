@@ -12,6 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
@@ -24,17 +26,10 @@ func newSettings(t *testing.T, name string, delay time.Duration) *config.Stats {
 	return &config.Stats{File: textfile.File{Path: filepath.Join(project, name), Project: project}, FlushDelay: delay}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func saved(t *testing.T, settings *config.Stats) Ranking {
 	t.Helper()
 	totals, err := Read(settings.File)
-	must(t, err)
+	assert.NoError(t, err)
 	return totals.Ranking()
 }
 
@@ -46,19 +41,19 @@ func TestFile(t *testing.T) {
 			time.Sleep(time.Second)
 			r.Record(call)
 		}
-		must(t, r.Close())
+		assert.NoError(t, r.Close())
 
 		const counters = `"calls": %d, "success": %d, "errors": %d, "directCalls": %d, "proxyCalls": %d,
 			"lastCalledAt": "2000-01-01T00:00:0%d.000Z", "lastSuccessAt": "2000-01-01T00:00:0%d.000Z"`
 		const failed = `, "lastErrorAt": "2000-01-01T00:00:02.000Z"`
 		var got, want any
-		must(t, json.Unmarshal([]byte(`{"version": 1, "updatedAt": "2000-01-01T00:00:03.000Z", "projectRoot": "/project", "servers": {"s": {`+
+		assert.NoError(t, json.Unmarshal([]byte(`{"version": 1, "updatedAt": "2000-01-01T00:00:03.000Z", "projectRoot": "/project", "servers": {"s": {`+
 			fmt.Sprintf(counters, 3, 2, 1, 2, 1, 3, 3)+failed+`, "tools": {
 			"a": {`+fmt.Sprintf(counters, 2, 1, 1, 1, 1, 2, 1)+failed+`, "errorCodes": {"tool_error": 1}},
 			"b": {`+fmt.Sprintf(counters, 1, 1, 0, 1, 0, 3, 3)+`, "errorCodes": {}}}}}}`), &want))
 		data, err := os.ReadFile(settings.File.Path)
-		must(t, err)
-		must(t, json.Unmarshal(data, &got))
+		assert.NoError(t, err)
+		assert.NoError(t, json.Unmarshal(data, &got))
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)
 		}
@@ -119,16 +114,16 @@ func TestNoOtherFileIsOverwrittenAndNoCallIsLost(t *testing.T) {
 		"__init__.py":   "\n",
 	} {
 		settings := newSettings(t, name, time.Hour)
-		must(t, os.WriteFile(settings.File.Path, []byte(content), 0o600))
-		must(t, os.Chtimes(settings.File.Path, time.Time{}, time.Now().Add(-time.Hour)))
+		assert.NoError(t, os.WriteFile(settings.File.Path, []byte(content), 0o600))
+		assert.NoError(t, os.Chtimes(settings.File.Path, time.Time{}, time.Now().Add(-time.Hour)))
 		r := NewRecorder(settings, "", nil)
 		r.Record(Call{Server: "s", Tool: "t"})
 		err := r.Close()
 		if after, _ := os.ReadFile(settings.File.Path); err == nil || !strings.Contains(err.Error(), name) || string(after) != content {
 			t.Errorf("%s: %v, and it holds %s", name, err, after)
 		}
-		must(t, os.Remove(settings.File.Path))
-		must(t, r.Close())
+		assert.NoError(t, os.Remove(settings.File.Path))
+		assert.NoError(t, r.Close())
 		if got := saved(t, settings).Calls(); got != 1 {
 			t.Errorf("%s: %d calls are saved once it is out of the way", name, got)
 		}
@@ -138,7 +133,7 @@ func TestNoOtherFileIsOverwrittenAndNoCallIsLost(t *testing.T) {
 func TestLinkOutOfTheProjectIsNotFollowed(t *testing.T) {
 	settings := newSettings(t, "calls.json", 0)
 	outside := filepath.Join(t.TempDir(), "auth.json")
-	must(t, os.Symlink(outside, settings.File.Path))
+	assert.NoError(t, os.Symlink(outside, settings.File.Path))
 	reported := make(chan error)
 	NewRecorder(settings, "", func(err error) { reported <- err }).Record(Call{Server: "s", Tool: "t"})
 	err := <-reported

@@ -1,0 +1,79 @@
+package gateway
+
+// This file has the edits and checks of the policy that need the servers' tools.
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
+)
+
+// knownTools returns all that can be called on each server whose tools are known, even what is hidden.
+func (g *Gateway) knownTools() map[string][]names.Tool {
+	known := g.currentCatalog()
+	tools := map[string][]names.Tool{}
+	for _, s := range g.pool.Servers() {
+		listing := s.Listing()
+		for _, name := range append(listing.Names(), listing.Unlisted()...) {
+			tool, _ := identity(known, s, listing, name)
+			tools[s.Name()] = append(tools[s.Name()], tool)
+		}
+	}
+	return tools
+}
+
+// CheckRules is [policy.Policy.CheckRules] for the tools in the cache. It starts nothing.
+func (g *Gateway) CheckRules(rules []policy.Rule) policy.Check {
+	return g.begin(Caller{}).CheckRules(rules, g.knownTools())
+}
+
+// Advice is [policy.Manager.Advice] for the tools in the cache. It starts nothing.
+func (g *Gateway) Advice(rule policy.Rule) []string {
+	return g.authorizer.Rules().Advice(g.begin(Caller{}).Config.Policy, rule, g.knownTools())
+}
+
+// AddRule saves a rule, and says what it comes to, a line at a time. To check the
+// conditions of a rule, it lists the server that the rule names.
+func (g *Gateway) AddRule(ctx context.Context, rule policy.Rule) ([]string, error) {
+	saved, err := g.authorizer.Rules().AddRules(rule)
+	if err != nil {
+		return nil, err
+	}
+	if pattern, _, hasConditions := strings.Cut(rule.Pattern, "("); hasConditions {
+		ctx, cancel := context.WithTimeout(ctx, StartupWait)
+		defer cancel()
+		server, _ := g.Config().Spellings.Owner(strings.TrimSpace(pattern))
+		_ = g.List(ctx, Caller{}, server) // Without its tools there is only less advice.
+	}
+	return append([]string{"Saved " + saved[0].String()}, g.Advice(saved[0])...), nil
+}
+
+// Confine saves a limit that keeps a server to a folder or to NAME=GLOB, and says
+// what that does to each tool, a line at a time. It starts the server, to see its tools as they are now.
+func (g *Gateway) Confine(ctx context.Context, server, limit string, scope policy.Scope) ([]string, error) {
+	now := g.begin(Caller{})
+	s, err := g.reach(now, server)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.ListLive(ctx); err != nil {
+		return nil, fmt.Errorf("nothing was saved, since the tools cannot be listed: %w", s.Explain(err))
+	}
+	tools := g.knownTools()[server]
+	rules, err := now.Confinement(server, tools, limit, scope)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := g.authorizer.Rules().AddRules(rules...)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for _, rule := range saved {
+		lines = append(lines, "Saved "+rule.String())
+	}
+	return append(lines, g.begin(Caller{}).Coverage(saved[0], tools)...), nil
+}

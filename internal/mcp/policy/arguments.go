@@ -1,0 +1,285 @@
+package policy
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/schema"
+	"github.com/extensionsettings/extension-settings/internal/paths"
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
+)
+
+// maxArgumentDepth bounds the work of reading arguments, which grows with their depth.
+const maxArgumentDepth = 64
+
+// arguments are a call's. They are read at the first condition that needs them,
+// and serve one decision.
+type arguments struct {
+	raw   json.RawMessage
+	files files
+
+	// list and byName are nil until raw has been read.
+	list   []*argument
+	byName map[string]*argument
+	// fault says why servers might read the arguments differently from us.
+	fault string
+}
+
+// An argument is all the values under one name. A list has many.
+type argument struct {
+	// name has the keys that lead to the values, with dots between them.
+	name string
+	// shape is nil if the schema does not declare the argument, or is not known.
+	shape  *schema.Shape
+	isPath bool
+	values []*value
+}
+
+// A value is a string, a number or a boolean somewhere in the arguments.
+type value struct {
+	text   string
+	origin origin
+	// declared says that the schema has the argument, so that the server will use the value.
+	declared bool
+
+	// The rest is worked out at the first need, and then serves every rule.
+	folded   string
+	readings []reading
+}
+
+// An origin says how a value comes to the server.
+type origin uint8
+
+const (
+	given origin = iota
+	// byDefault is the schema's default for an argument that is missing.
+	byDefault
+	// derived is what a server may make of what was given: a key, or what is
+	// inside JSON that was sent as a string.
+	derived
+)
+
+func newArguments(raw json.RawMessage, folders func() []string, ws *workspace.Workspace) *arguments {
+	return &arguments{raw: raw, files: files{workspace: ws, serverFolders: folders}}
+}
+
+// read returns the arguments of a call of the tool.
+func (a *arguments) read(tool names.Tool) []*argument {
+	if a.byName != nil {
+		return a.list
+	}
+	a.byName = map[string]*argument{}
+	text := strings.TrimSpace(rawjson.String(a.raw))
+	if !rawjson.Valid(text) || !rawjson.IsObject(text) {
+		a.fault = "the arguments are not a JSON object"
+		return nil
+	}
+	var shape *schema.Shape
+	if tool.Schema != nil {
+		shape = schema.ShapeOf(tool.Schema)
+	}
+	a.addMembers(place{shape: shape}, gjson.Parse(text))
+	return a.list
+}
+
+// A place is where in the arguments a value stands.
+type place struct {
+	name   string
+	shape  *schema.Shape
+	depth  int
+	origin origin
+}
+
+func (p place) member(key string) place {
+	p.shape = p.shape.Property(key)
+	if p.depth > 0 {
+		key = printable.Truncate(p.name, maxPattern) + "." + key
+	}
+	p.name = key
+	p.depth++
+	return p
+}
+
+func (p place) as(origin origin) place {
+	p.origin = max(p.origin, origin)
+	return p
+}
+
+func (a *arguments) add(at place, v gjson.Result) {
+	switch {
+	case at.depth > maxArgumentDepth:
+		a.fail(at, fmt.Sprintf("the arguments are nested more than %d levels deep", maxArgumentDepth))
+	case v.IsArray():
+		at.depth++
+		for _, item := range v.ForEach {
+			a.add(at, item)
+		}
+	case v.IsObject():
+		a.addMembers(at, v)
+	case v.Type == gjson.String:
+		a.addValue(at, v.Str)
+		inner := gjson.Parse(v.Str)
+		if at.origin == given && inner.Type == gjson.JSON && rawjson.Valid(v.Str) {
+			a.add(at.as(derived), inner)
+		}
+	case v.Type != gjson.Null:
+		a.addValue(at, v.Raw)
+	}
+}
+
+// fail notes a fault, unless it is in the content of a string, which is not the call's.
+func (a *arguments) fail(at place, fault string) {
+	if at.origin == given {
+		a.fault = fault
+	}
+}
+
+func (a *arguments) addMembers(at place, object gjson.Result) {
+	seen := map[string]bool{}
+	present := map[string]bool{}
+	for key, member := range rawjson.Members(object) {
+		if seen[foldCase(key)] {
+			a.fail(at, fmt.Sprintf("the key %.100q is repeated in the arguments", key))
+		}
+		seen[foldCase(key)] = true
+		// Many servers take an empty value for a missing one.
+		present[key] = !slices.Contains([]string{"null", `""`, "[]"}, member.Raw)
+		if at.depth > 0 {
+			a.addValue(at.as(derived), key)
+		}
+		a.add(at.member(key), member)
+	}
+	for _, key := range at.shape.Names() {
+		if !present[key] && at.origin == given {
+			a.addDefaults(at.member(key).as(byDefault), 1)
+		}
+	}
+}
+
+// addDefaults adds the defaults of a missing argument and, down to a few levels, of its members.
+func (a *arguments) addDefaults(at place, level int) {
+	for _, text := range at.shape.Defaults() {
+		a.add(at, gjson.Parse(text))
+	}
+	if level < 3 && !at.shape.Takes("array") {
+		for _, key := range at.shape.Names() {
+			a.addDefaults(at.member(key), level+1)
+		}
+	}
+}
+
+func (a *arguments) addValue(at place, text string) {
+	arg := a.byName[at.name]
+	if arg == nil {
+		arg = &argument{name: at.name, shape: at.shape, isPath: IsPathArgument(at.name, at.shape)}
+		a.byName[at.name] = arg
+		a.list = append(a.list, arg)
+	}
+	arg.values = append(arg.values, &value{text: text, origin: at.origin, declared: at.shape != nil})
+}
+
+// has reports whether the call gives a value for the condition's argument.
+func (a *arguments) has(c condition, tool names.Tool) bool {
+	return c.isForAnyArgument() || slices.ContainsFunc(a.read(tool), func(arg *argument) bool { return c.selects(arg.name) })
+}
+
+// allMatch is how an allow sees NAME=GLOB: the call gives a declared argument of
+// that name, and every value that the server might use under it matches exactly.
+func (a *arguments) allMatch(c condition, tool names.Tool) bool {
+	found := false
+	for _, arg := range a.read(tool) {
+		if !c.maySelect(arg.name) {
+			continue
+		}
+		for _, v := range arg.values {
+			if v.origin == derived || v.origin == byDefault && (c.isForAnyArgument() || v.text == "") {
+				continue
+			}
+			if !a.files.matchesExactly(c.glob, arg, v, mayMove(tool)) {
+				return false
+			}
+			found = found || v.origin == given && (v.declared || tool.Schema == nil) && c.selects(arg.name)
+		}
+	}
+	return found
+}
+
+// anyMatches is how a deny or an ask sees NAME=GLOB: any value matches, in any way
+// in which a server might read it.
+func (a *arguments) anyMatches(c condition, tool names.Tool) match {
+	var best match
+	for _, arg := range a.read(tool) {
+		selected := c.maySelect(arg.name)
+		// A rule on "path" is meant to protect files, also from a tool that calls them "source".
+		if !selected && (!arg.isPath || !c.namesPaths() || c.isDeclaredBy(tool)) {
+			continue
+		}
+		for _, v := range arg.values {
+			m := a.files.matchLoosely(c, arg, v, mayMove(tool))
+			switch {
+			case m.certainty == possibleMatch && selected:
+				return m
+			case m.certainty == possibleMatch:
+				best = unknown(fmt.Sprintf("the tool has no argument %q, and its path %.64q matches", c.name(), arg.name))
+			case m.certainty == unknownMatch:
+				best = m
+			}
+		}
+	}
+	return best
+}
+
+// mayMove reports whether a tool might move or delete what a path names.
+func mayMove(tool names.Tool) bool { return !names.ReadOnly(tool.Hints) }
+
+func foldCase(text string) string { return strings.ToLower(strings.ToUpper(text)) }
+
+// foldText is [paths.Fold], and also makes every run of white space one space.
+func foldText(text string) string {
+	previous := 'x'
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r == '\ufeff' {
+			r = ' '
+		}
+		if r == ' ' && previous == ' ' {
+			return -1
+		}
+		previous = r
+		return r
+	}, paths.Fold(text))
+}
+
+// IsPathArgument reports whether an argument's name or its schema says that it holds a path.
+func IsPathArgument(name string, shape *schema.Shape) bool {
+	if isPathName(name) || strings.Contains(shape.Text("format"), "path") {
+		return true
+	}
+	description := " " + strings.ToLower(shape.Text("description"))
+	phrases := []string{" path to the ", " path of the ", " file path", " directory path", " absolute path"}
+	return !strings.Contains(description, "pattern") && slices.ContainsFunc(phrases, func(phrase string) bool {
+		// Further on, a description is often about another argument.
+		at := strings.Index(description, phrase)
+		return at >= 0 && at < 24
+	})
+}
+
+var pathWords = strings.Fields("path file filepath filename dir dirname directory directorie folder cwd workdir root source src destination dest dst")
+
+// isPathName goes by the last word of a name, such as outputPath or work_dir.
+func isPathName(name string) bool {
+	name = strings.TrimRight(name, "*?0123456789_")
+	for _, ending := range []string{"s", "Name", "_name"} {
+		name = strings.TrimSuffix(name, ending)
+	}
+	start := strings.LastIndexFunc(name, func(r rune) bool { return !unicode.IsLower(r) })
+	lastWord := strings.Trim(name[max(start, 0):], "_-.*")
+	return slices.Contains(pathWords, strings.ToLower(lastWord)) || slices.Contains(pathWords, strings.ToLower(name))
+}

@@ -1,0 +1,147 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/mcp/schema"
+	"github.com/extensionsettings/extension-settings/internal/paths"
+)
+
+// Confinement returns the rules that keep a server to a folder, or to NAME=GLOB.
+// The first is the limit. Any others exempt a tool, and allow nothing that the
+// policy does not allow already.
+func (p *Policy) Confinement(server string, tools []names.Tool, limit string, scope Scope) ([]Rule, error) {
+	if strings.ContainsAny(server, names.Wildcards+"()") {
+		return nil, fmt.Errorf("the name %q could stand for other servers as well; rename the server", server)
+	}
+	folder := p.workspace.Env.ExpandHome(limit)
+	if !filepath.IsAbs(folder) {
+		folder = filepath.Join(p.workspace.Project, folder)
+	}
+	info, err := os.Stat(folder)
+	if limit != "" && err == nil && info.IsDir() {
+		return p.confineToFolder(server, tools, folder, scope)
+	}
+	name, glob, isCondition := strings.Cut(limit, "=")
+	if !isCondition {
+		return nil, fmt.Errorf("there is no folder %q; give a folder that exists, or NAME=GLOB", limit)
+	}
+	rule := Rule{Pattern: server + "(" + strings.TrimSuffix(name, "!") + "!=" + quoteGlob(glob) + ")", Action: Deny, Scope: scope}
+	if err := checkRule(rule); err != nil {
+		return nil, err
+	}
+	if mistake := newPattern(&rule).conditions[0].undeclaredAmong(tools); mistake != "" {
+		return nil, fmt.Errorf("nothing was saved, since %s", mistake)
+	}
+	return []Rule{rule}, nil
+}
+
+func quoteGlob(glob string) string {
+	if strings.ContainsAny(glob, ",()=") && !strings.HasPrefix(glob, `"`) || glob != strings.TrimSpace(glob) {
+		return `"` + glob + `"`
+	}
+	return glob
+}
+
+func (p *Policy) confineToFolder(server string, tools []names.Tool, folder string, scope Scope) ([]Rule, error) {
+	arguments := pathArguments(tools)
+	if len(arguments) == 0 {
+		return nil, fmt.Errorf("no tool of %s has an argument that looks like a path; name the argument, as in NAME=%s", server, filepath.Join(folder, "*"))
+	}
+	glob := p.portablePath(folder, scope)
+	if strings.ContainsAny(glob, names.Wildcards+`"|{}[]\`) {
+		return nil, fmt.Errorf(`a rule cannot name the folder %s, which has one of * ? " | { } [ ] \ in its path`, folder)
+	}
+	glob = strings.TrimSuffix(glob, "/") + "/*"
+	rules := []Rule{{Pattern: server + "(" + strings.Join(arguments, "|") + "!=" + quoteGlob(glob) + ")", Action: Deny, Scope: scope}}
+
+	// An exemption is saved with what this scope and those below it decide now.
+	own := *p
+	own.stacks = []stack{p.stacks[0].where(func(l *layer) bool { return l.scope == Global || l.scope == scope })}
+	for _, tool := range tools {
+		takesNothing := len(schema.ShapeOf(tool.Schema).Names()) == 0 && tool.Resource == ""
+		if !takesNothing || !names.ReadOnly(tool.Hints) || strings.ContainsAny(tool.Name, names.Wildcards+"()") {
+			continue
+		}
+		exemption := Rule{Pattern: tool.String(), Action: Ask, Scope: scope}
+		now := own.stacks[0].evaluate(own.resolve(Call{Tool: tool, Arguments: []byte("{}")}))
+		if now.action == Allow {
+			exemption = Rule{Pattern: tool.String() + "(" + readOnly + ")", Action: Allow, Scope: scope}
+		}
+		if now.action != Deny {
+			rules = append(rules, exemption)
+		}
+	}
+	return rules, nil
+}
+
+// portablePath writes a folder from the home directory, or in a project's rule
+// from the project, so that the rule means the same on another machine.
+func (p *Policy) portablePath(folder string, scope Scope) string {
+	folder = filepath.ToSlash(filepath.Clean(folder))
+	below, inProject := paths.CutFolder(folder, filepath.ToSlash(p.workspace.Project))
+	if inProject && scope == Project {
+		return "./" + below
+	}
+	home := p.workspace.Env.Home()
+	below, inHome := paths.CutFolder(folder, filepath.ToSlash(home))
+	if inHome && home != "" {
+		return "~/" + below
+	}
+	return folder
+}
+
+// pathArguments returns the names of the tools' arguments that hold paths.
+func pathArguments(tools []names.Tool) []string {
+	var found []string
+	for _, tool := range tools {
+		for name, shape := range schema.ShapeOf(tool.Schema).Declared() {
+			holdsText := shape.Takes("string") || shape.TakesAnyMember() && !shape.Takes("object")
+			if IsPathArgument(name, shape) && holdsText && len(shape.Names()) == 0 {
+				found = names.AppendNew(found, strings.Map(func(r rune) rune {
+					if notInName(r) {
+						return '?'
+					}
+					return r
+				}, name))
+			}
+		}
+	}
+	return found
+}
+
+// Coverage says what a limit that is in force does to each of its server's tools, a line at a time.
+func (p *Policy) Coverage(limit Rule, tools []names.Tool) []string {
+	parsed := newPattern(&limit)
+	var headings []string
+	byHeading := map[string][]string{}
+	for _, tool := range tools {
+		heading := "Limited by " + strings.Join(parsed.conditions[0].declaredIn(p.resolve(Call{Tool: tool}).tool), " and ")
+		switch declares := parsed.conditions[0].isDeclaredBy(p.resolve(Call{Tool: tool}).tool); {
+		case !declares && p.Offers(tool):
+			heading = "Exempt"
+		case !declares:
+			heading = "Refused, for want of such an argument"
+		}
+		headings = names.AppendNew(headings, heading)
+		byHeading[heading] = append(byHeading[heading], tool.Name)
+	}
+	isLimited := func(heading string) int { return strings.Index(heading, "Limited") }
+	slices.SortStableFunc(headings, func(a, b string) int { return cmp.Compare(isLimited(b), isLimited(a)) })
+	var lines []string
+	for _, heading := range headings {
+		lines = append(lines, heading+": "+strings.Join(byHeading[heading], ", "))
+	}
+	for _, other := range p.patterns() {
+		if other.isLimit() && other.Pattern != limit.Pattern && other.overlaps(parsed, p.configuration.Spellings) {
+			lines = append(lines, "A call must also satisfy "+other.String())
+		}
+	}
+	return lines
+}

@@ -1,0 +1,134 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+)
+
+// AddRules makes the rules the last mcp rules of their one scope, which is Global
+// or Project, and returns them with their file and lines. It saves all or none. A
+// rule with the same pattern gives way; a deny with no reason keeps that rule's.
+// Nothing else in the file changes, and one that cannot be understood is left as it is.
+func (m *Manager) AddRules(rules ...Rule) ([]Rule, error) {
+	for _, rule := range rules {
+		if err := checkRule(rule); err != nil {
+			return nil, err
+		}
+	}
+	added := make([]Rule, len(rules))
+	file := m.workspace.ForWriting(configFile(m.workspace.Dirs, rules[0].Scope))
+	err := jsonfile.Update(file, func(document *jsonfile.Document) (err error) {
+		for i, rule := range rules {
+			added[i], err = addRule(document, rule)
+			if err != nil {
+				return err
+			}
+		}
+		for i := range added { // A later rule may have moved an earlier one.
+			added[i].File = file.RealPath()
+			added[i].Line = document.Get("permission", "mcp", added[i].Pattern).Line()
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.session.changed.Notify()
+	return added, nil
+}
+
+// ErrNoSuchRule is in the error of [Manager.RemoveRule] for a rule that is not there.
+var ErrNoSuchRule = errors.New("there is no rule")
+
+// RemoveRule takes the rule with this pattern out of the Global or the Project
+// scope, and returns it. That is an mcp rule or, if there is none, a tool rule.
+// Nothing else in the file changes.
+func (m *Manager) RemoveRule(scope Scope, pattern string) (Rule, error) {
+	if scope != Global && scope != Project {
+		return Rule{}, errors.New("only a rule of the global or the project scope can be removed; edit the agent's file")
+	}
+	var removed Rule
+	file := m.workspace.ForWriting(configFile(m.workspace.Dirs, scope))
+	err := jsonfile.Update(file, func(document *jsonfile.Document) error {
+		rules, mcp := configLayer(scope, document, nil).rules, document.Get("permission", "mcp")
+		path := []string{"permission", pattern}
+		switch {
+		case mcp.Exists() && jsonNode(mcp, 1).isOneAction() && pattern == "*":
+			path[1] = "mcp"
+		case mcp.Get(pattern).Exists():
+			path = []string{"permission", "mcp", pattern}
+		case permsys.IsSurface(pattern) || pattern == "*": // Those are pi-permission-system's too.
+			rules = nil
+		}
+		i := slices.IndexFunc(rules, func(r Rule) bool { return r.Pattern == pattern })
+		if i < 0 || !document.Get(path...).Exists() {
+			return fmt.Errorf("%w %q in %s", ErrNoSuchRule, pattern, file.Path)
+		}
+		removed = rules[i]
+		document.Delete(path...)
+		return nil
+	})
+	if err != nil {
+		return Rule{}, err
+	}
+	removed.File = file.RealPath()
+	return removed, nil
+}
+
+// checkRule refuses what would make pi-permission-system drop the whole file.
+func checkRule(rule Rule) error {
+	switch {
+	case rule.Scope != Global && rule.Scope != Project, rule.ToolRule:
+		return errors.New("only an mcp rule of the global or the project scope can be added")
+	case rule.Pattern == "", rule.Pattern != strings.TrimSpace(rule.Pattern):
+		return fmt.Errorf("the pattern %q is empty or has space around it; write one such as db, db:read or 'db:read_*'", rule.Pattern)
+	case !utf8.ValidString(rule.Pattern), !utf8.ValidString(rule.Reason):
+		return errors.New("the pattern or the reason is not UTF-8")
+	case rule.Reason != "" && rule.Action != Deny:
+		return errors.New("only a deny can have a reason")
+	case permsys.Length(rule.Reason) > permsys.MaxReason:
+		return fmt.Errorf("the reason has %d characters; shorten it to %d", permsys.Length(rule.Reason), permsys.MaxReason)
+	}
+	if _, _, err := parseKey(rule.Pattern, rule.Action); err != nil {
+		return fmt.Errorf("the pattern %q cannot be read: %w", rule.Pattern, err)
+	}
+	return checkLength(rule.Pattern)
+}
+
+func addRule(document *jsonfile.Document, rule Rule) (Rule, error) {
+	if broken := configLayer(rule.Scope, document, nil).broken; broken != nil {
+		return Rule{}, *broken
+	}
+	if mcp := document.Get("permission", "mcp"); mcp.Exists() && jsonNode(mcp, 1).isOneAction() {
+		if err := document.Set(`{"*":`+mcp.Raw+`}`, "permission", "mcp"); err != nil {
+			return Rule{}, err
+		}
+	}
+	path := []string{"permission", "mcp", rule.Pattern}
+	if old := jsonNode(document.Get(path...), 1); rule.Action == Deny && rule.Reason == "" {
+		reason, _ := old.get("reason")
+		rule.Reason = reason.text
+	}
+	// JavaScript keeps a repeated key in its first place, so only the very last may stay.
+	written := slices.Collect(document.Get("permission", "mcp").Written())
+	if slices.IndexFunc(written, func(v jsonfile.Value) bool { return v.Key == rule.Pattern }) < len(written)-1 {
+		document.Delete(path...)
+	}
+	return rule, document.Set(rule.value(), path...)
+}
+
+// value returns the JSON that stands after the rule's pattern.
+func (r Rule) value() string {
+	action := rawjson.Quote(r.Action.String())
+	if r.Reason == "" {
+		return action
+	}
+	return `{"action":` + action + `,"reason":` + rawjson.Quote(r.Reason) + `}`
+}

@@ -1,0 +1,77 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/agentfile"
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+)
+
+// A node is a value in a policy, whether that is JSON or front matter.
+type node struct {
+	key  string
+	line int
+	// kind completes "it is".
+	kind   string
+	text   string
+	isMap  bool
+	isText bool
+	// members are a map's, in the order written, down to policyDepth.
+	members []node
+}
+
+// policyDepth is how far a policy nests: permission, mcp, a pattern, its action.
+const policyDepth = 3
+
+func jsonNode(v jsonfile.Value, depth int) node {
+	n := node{key: v.Key, line: v.Line(), kind: v.Kind(), text: v.Str, isText: v.IsString(), isMap: v.IsObject()}
+	if depth > 0 {
+		for member := range v.Written() {
+			n.members = append(n.members, jsonNode(member, depth-1))
+		}
+	}
+	return n
+}
+
+func frontMatterNode(v agentfile.Value, depth int) node {
+	n := node{key: v.Key, line: v.Line, kind: v.Kind.String(), text: v.Text, isText: v.Kind == agentfile.String, isMap: v.Kind == agentfile.Map}
+	if depth > 0 {
+		for _, member := range v.Members() {
+			n.members = append(n.members, frontMatterNode(member, depth-1))
+		}
+	}
+	return n
+}
+
+// get returns the last member with that key.
+func (n node) get(key string) (member node, found bool) {
+	for _, m := range n.members {
+		if m.key == key {
+			member, found = m, true
+		}
+	}
+	return member, found
+}
+
+// isOneAction tells an action, in either form, from a map of patterns.
+func (n node) isOneAction() bool {
+	action, _ := n.get("action")
+	_, hasReason := n.get("reason")
+	return n.isText || hasReason && action.isText || len(n.members) == 1 && action.text == Deny.String()
+}
+
+// restricts reports whether the node says deny or ask, at any depth.
+func (n node) restricts() bool {
+	var action Action
+	return action.UnmarshalText([]byte(names.Clean(n.text))) == nil && action != Allow || slices.ContainsFunc(n.members, node.restricts)
+}
+
+// restrictsMCP is restricts for a block like "permission", less the surfaces
+// that are pi-permission-system's.
+func (n node) restrictsMCP() bool {
+	return slices.ContainsFunc(n.members, func(member node) bool {
+		key := normalKey(member.key)
+		return (key == "*" || key == "mcp" || maySpellTool(member.key)) && member.restricts()
+	})
+}

@@ -1,0 +1,301 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
+)
+
+// A Configuration is what mcp.json and its imports say, as far as decisions go.
+type Configuration struct {
+	Spellings *names.Servers
+	Servers   map[string]Server
+	// Unreadable, if set, is a file that may name or restrict any server, and cannot be understood.
+	Unreadable *problem.Problem
+}
+
+// A Server is what the configuration says about one server.
+type Server struct {
+	Restrictions []*Restriction
+	// Off, if set, denies everything because the server is switched off.
+	Off *Restriction
+	// Unreadable, if set, is an entry that may restrict the server, and cannot be understood.
+	Unreadable *problem.Problem
+	// Folders, if set, returns those from which the server may take a relative path.
+	Folders func() []string
+	// OfProject says that another project may have a different server of this name.
+	OfProject bool
+}
+
+// A Policy is all the rules in force for one caller at one moment. It reads no
+// policy file, so it suits many decisions in a row, and is safe for concurrent
+// use. Approvals for the session count even if they come later.
+type Policy struct {
+	// stacks are the readings of the files, of which the strictest decides. The
+	// first has every scope. Others follow if a scope may only tighten.
+	stacks        []stack
+	configuration *Configuration
+	caller        Caller
+	workspace     *workspace.Workspace
+	session       *session
+}
+
+// addStack adds a reading of layers, and for an untrusted project one without it.
+func (p *Policy) addStack(layers []*layer, trusted func() bool) {
+	s := stack{layers: slices.DeleteFunc(layers, func(l *layer) bool { return !l.present }), servers: p.configuration.Spellings}
+	p.stacks = append(p.stacks, s)
+	if slices.ContainsFunc(s.layers, (*layer).inProject) && !trusted() {
+		s = s.where(func(l *layer) bool { return !l.inProject() })
+		s.projectIgnored = true
+		p.stacks = append(p.stacks, s)
+	}
+}
+
+// Decide answers for a call, and asks nobody.
+func (p *Policy) Decide(call Call) Decision { return p.judge(call).decision }
+
+// A judgement is a call with its decision under one policy.
+type judgement struct {
+	policy   *Policy
+	call     Call
+	op       operation
+	decision Decision
+	// asks are the rules with conditions that an approval for the session has to cover.
+	asks []string
+}
+
+// judge is the one evaluation that a call gets.
+func (p *Policy) judge(call Call) judgement {
+	op := p.resolve(call)
+	o := stricter(p.outcome(op), p.outcomeOfResources(op, call.Resources))
+	j := judgement{policy: p, call: call, op: op, decision: p.explain(op, o), asks: o.conditionalAsks()}
+	d := &j.decision
+	broken := p.broken(op)
+	switch {
+	case d.Action == Deny:
+	case broken != nil:
+		d.Action = Ask
+		d.By = ByError
+		d.Broken = new(*broken)
+		d.Reason = "a file that may hold a restriction cannot be understood: " + broken.Error()
+	case d.Action == Ask && p.session.approves(op, j.asks):
+		d.Action = Allow
+		d.By = BySession
+		d.Reason = "it was approved for this session"
+	}
+	return j
+}
+
+// outcome is the strictest of what the policy files and the restrictions say.
+func (p *Policy) outcome(op operation) outcome {
+	byFiles := p.strictest(func(s stack) outcome { return s.decide(op) })
+	return stricter(byFiles, onPossibleServers(op, p.configuration.Spellings, Ask, p.restrict))
+}
+
+func (p *Policy) restrict(op operation) outcome {
+	o := outcome{action: Allow}
+	for _, r := range p.restrictionsOn(op.tool.Server, op.external) {
+		o = stricter(o, r.evaluate(op, p.configuration.Spellings))
+	}
+	return o
+}
+
+func (p *Policy) restrictionsOn(name string, external bool) []*Restriction {
+	server := p.configuration.Servers[name]
+	if server.Off == nil || external {
+		return slices.Concat(server.Restrictions, p.caller.Restrictions)
+	}
+	return slices.Concat([]*Restriction{server.Off}, server.Restrictions, p.caller.Restrictions)
+}
+
+// outcomeOfResources keeps a resource's two names, get_NAME and its URI, under the same restrictions.
+func (p *Policy) outcomeOfResources(op operation, resources []names.Tool) outcome {
+	o := outcome{action: Allow}
+	if op.tool.Resource != "" {
+		reader := op
+		reader.tool = names.Tool{Server: op.tool.Server, Name: ReadResource, Hints: op.tool.Hints, Schema: op.tool.Schema}
+		o = p.outcome(reader).only(func(rule activeRule) bool { return rule.conditions.onArguments() })
+	}
+	for _, resource := range resources {
+		own := p.outcome(p.resolve(Call{Tool: resource, External: op.external}))
+		if own.action != Deny {
+			// An ask that holds for any tool of the server has been weighed for this call already.
+			called := spell(op, p.configuration.Spellings)
+			own = own.only(func(rule activeRule) bool { return !called.mayBeNamedBy(rule.pattern) })
+		}
+		o = stricter(o, own)
+	}
+	return o
+}
+
+// only returns the outcome as some of its active rules alone would have it.
+func (o outcome) only(counts func(activeRule) bool) outcome {
+	narrowed := outcome{action: Allow}
+	for _, rule := range o.active {
+		if counts(rule) {
+			own := rule.outcome()
+			own.active = []activeRule{rule}
+			narrowed = stricter(narrowed, own)
+		}
+	}
+	return narrowed
+}
+
+func (p *Policy) strictest(decide func(stack) outcome) outcome {
+	o := decide(p.stacks[0])
+	for _, s := range p.stacks[1:] {
+		other := decide(s)
+		other.projectIgnored = s.projectIgnored
+		o = stricter(o, other)
+	}
+	return o
+}
+
+// findLayer returns the first layer of any stack that wanted is true for, or nil.
+func (p *Policy) findLayer(wanted func(*layer) bool) *layer {
+	for _, s := range p.stacks {
+		if i := slices.IndexFunc(s.layers, wanted); i >= 0 {
+			return s.layers[i]
+		}
+	}
+	return nil
+}
+
+// layers returns each layer of the stacks once.
+func (p *Policy) layers() []*layer {
+	var layers []*layer
+	for _, s := range p.stacks {
+		layers = append(layers, s.where(func(l *layer) bool { return !slices.Contains(layers, l) }).layers...)
+	}
+	return layers
+}
+
+// patterns returns every rule of the policy files, in order.
+func (p *Policy) patterns() []*pattern {
+	var all []*pattern
+	for _, l := range p.layers() {
+		all = append(all, l.index().patterns...)
+	}
+	return all
+}
+
+// broken returns a file that could have restricted the operation, if it could be understood.
+func (p *Policy) broken(op operation) *problem.Problem {
+	if l := p.findLayer(func(l *layer) bool { return l.broken != nil }); l != nil {
+		return l.broken
+	}
+	if op.tool.Name == "" {
+		return nil
+	}
+	return cmp.Or(p.configuration.Unreadable, p.configuration.Servers[op.tool.Server].Unreadable)
+}
+
+// Offers reports whether some call of the tool could get through, so that it is worth showing.
+func (p *Policy) Offers(tool names.Tool) bool {
+	if p.findLayer((*layer).mayDeny) == nil && len(p.restrictionsOn(tool.Server, false)) == 0 {
+		return true
+	}
+	op := p.resolve(Call{Tool: tool})
+	op.bestCase = true
+	return stricter(p.outcome(op), p.outcomeOfResources(op, nil)).action != Deny
+}
+
+// MayStart reports whether the server could have a tool for the caller.
+func (p *Policy) MayStart(server string) bool {
+	hidesAll := func(r *Restriction) bool { return r.DeniesAll(server) }
+	return !slices.ContainsFunc(p.restrictionsOn(server, false), hidesAll) && !p.DeniesServer(server)
+}
+
+// HasConditions reports whether a decision on the tool may rest on its hints or its
+// schema. Only the listing of the running server will do for such a decision.
+func (p *Policy) HasConditions(tool names.Tool) bool {
+	return p.anyRuleFor(tool, func(rule *pattern) bool { return rule.conditions != nil })
+}
+
+// DependsOnArguments reports whether a rule for the tool has a condition on arguments.
+func (p *Policy) DependsOnArguments(tool names.Tool) bool {
+	return p.anyRuleFor(tool, func(rule *pattern) bool { return rule.conditions.onArguments() })
+}
+
+func (p *Policy) anyRuleFor(tool names.Tool, wanted func(*pattern) bool) bool {
+	s := spell(operation{mode: modeTool, tool: tool}, p.configuration.Spellings)
+	words := s.words()
+	has := func(x *index) bool {
+		return slices.ContainsFunc(x.candidates(words), func(rule *pattern) bool { return wanted(rule) && s.mayBeNamedBy(rule) })
+	}
+	return p.findLayer(func(l *layer) bool { return has(l.index()) }) != nil ||
+		slices.ContainsFunc(p.restrictionsOn(tool.Server, false), func(r *Restriction) bool { return has(r.index()) })
+}
+
+// Usual returns the decision for a call of the tool with no arguments.
+func (p *Policy) Usual(tool names.Tool) Action {
+	return p.Decide(Call{Tool: tool, Arguments: []byte("{}")}).Action
+}
+
+// Summary is [Policy.Usual] for a person. It says if arguments can change the decision.
+func (p *Policy) Summary(tool names.Tool) string {
+	usual := p.Usual(tool)
+	switch {
+	case !p.DependsOnArguments(tool) || !p.Offers(tool):
+		return usual.String()
+	case usual == Deny: // It must not read as denied, since some arguments get a call through.
+		return "by conditions"
+	}
+	return usual.String() + " (conditions)"
+}
+
+// Rules returns the rules of the policy files, in the order in which they count.
+func (p *Policy) Rules() []Rule {
+	rules := []Rule{}
+	for _, l := range p.layers() {
+		rules = append(rules, l.rules...)
+	}
+	return rules
+}
+
+// Fallback returns the "*" that decides where no rule matches. Its File is
+// empty if no scope sets one.
+func (p *Policy) Fallback() Rule {
+	o := p.strictest(func(s stack) outcome { return s.fallback(modeTool) })
+	if o.rule == nil {
+		return Rule{Pattern: "*", Action: o.action}
+	}
+	return *o.rule
+}
+
+// Yolo reports whether yoloMode turns ask into allow.
+func (p *Policy) Yolo() bool {
+	return !slices.ContainsFunc(p.stacks, func(s stack) bool { return !s.yolo() })
+}
+
+// Problems returns what is wrong in the policy files. [Manager.Review] looks further.
+func (p *Policy) Problems() []problem.Problem {
+	var problems []problem.Problem
+	for _, l := range p.layers() {
+		problems = append(problems, l.allProblems()...)
+	}
+	return problems
+}
+
+// withRule returns the policy as it would be with rule as the last mcp rule of its scope.
+func (p *Policy) withRule(rule Rule) *Policy {
+	inScope := func(l *layer) bool { return l.scope == rule.Scope }
+	added := cmp.Or(p.findLayer(inScope), &layer{scope: rule.Scope}).withLast(rule)
+	changed := *p
+	changed.stacks = nil
+	for _, s := range p.stacks {
+		s = s.where(func(l *layer) bool { return !inScope(l) })
+		position := 0
+		if rule.Scope == Project && len(s.layers) > 0 && s.layers[0].scope == Global {
+			position = 1
+		}
+		if rule.Scope == Global || !s.projectIgnored {
+			s.layers = slices.Insert(s.layers, position, added)
+		}
+		changed.stacks = append(changed.stacks, s)
+	}
+	return &changed
+}

@@ -1,0 +1,144 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
+)
+
+// This file parses a rule's key. Whatever would parse but then match nothing, so
+// that a restriction would be lost in silence, is an error here.
+
+// parseKey splits a rule's key into the pattern for names, and its conditions.
+func parseKey(key string, action Action) (pattern string, _ conditions, _ error) {
+	pattern, rest, found := strings.Cut(key, "(")
+	if !found {
+		if strings.Contains(key, ")") {
+			return key, nil, errors.New(`the pattern has ")" without "("`)
+		}
+		return key, nil, nil
+	}
+	rest, closed := strings.CutSuffix(strings.TrimSpace(rest), ")")
+	pattern = strings.TrimRight(pattern, " ")
+	switch {
+	case !closed:
+		return key, nil, errors.New(`the conditions must end with ")"`)
+	case pattern == "":
+		return key, nil, errors.New(`the conditions need a pattern before them, such as "*"`)
+	}
+	var list conditions
+	for more := true; more; {
+		var c condition
+		var err error
+		c, rest, more, err = cutCondition(rest)
+		if err == nil {
+			err = c.check(action)
+		}
+		if err != nil {
+			return key, nil, err
+		}
+		list = append(list, c)
+	}
+	return pattern, list, nil
+}
+
+// cutCondition reads the first condition of text. If a comma follows, there are more.
+func cutCondition(text string) (c condition, rest string, more bool, err error) {
+	text = strings.TrimSpace(text)
+	c.names = []string{"*"}
+	end := strings.IndexAny(text, `=,"`)
+	named := end >= 0 && text[end] == '='
+	if named {
+		c.names, c.negated, err = parseNames(text[:end])
+		if err != nil {
+			return c, "", false, err
+		}
+		text = strings.TrimSpace(text[end+1:])
+	}
+	if quoted, ok := strings.CutPrefix(text, `"`); ok {
+		inside, rest, closed := strings.Cut(quoted, `"`)
+		after, rest, more := strings.Cut(rest, ",")
+		if !closed || strings.TrimSpace(after) != "" {
+			return c, "", false, errors.New("a glob in double quotes must end with one, and then a comma or the closing parenthesis")
+		}
+		c.glob = newGlob(inside)
+		return c, rest, more, nil
+	}
+	text, rest, more = strings.Cut(text, ",")
+	text = strings.TrimSpace(text)
+	if !named && (text == readOnly || text == destructive) {
+		return condition{hint: text}, rest, more, nil
+	}
+	c.glob = newGlob(text)
+	c.bare = !named
+	return c, rest, more, checkUnquoted(c)
+}
+
+// parseNames reads what stands before "=": names with "|" between them, and "!" for a limit.
+func parseNames(text string) (list []string, negated bool, _ error) {
+	text, negated = strings.CutSuffix(strings.TrimSpace(text), "!")
+	for name := range strings.SplitSeq(text, "|") {
+		name = strings.TrimSpace(name)
+		if name == "" || strings.ContainsFunc(name, notInName) {
+			return nil, false, fmt.Errorf(`%q is not an argument's name; a glob that holds "=" needs double quotes`, name)
+		}
+		list = append(list, name)
+	}
+	return list, negated, nil
+}
+
+func notInName(r rune) bool {
+	return !isWordRune(r) && !strings.ContainsRune("-.*?$@", r)
+}
+
+func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' }
+
+func checkUnquoted(c condition) error {
+	text := c.glob.text
+	for _, hint := range []string{readOnly, destructive} {
+		misspelled := c.bare && !names.HasWildcard(text) && spelling.Resembles(strings.TrimSuffix(strings.TrimLeft(text, "!"), "Hint"), hint)
+		if misspelled || strings.EqualFold(c.names[0], strings.ReplaceAll(hint, "-", "")+"Hint") {
+			return fmt.Errorf("the condition on this hint is written %s, and nothing else", hint)
+		}
+	}
+	first, _ := utf8.DecodeRuneInString(text)
+	before, after, hasBar := strings.Cut(text, "|")
+	switch {
+	case text == "":
+		return errors.New(`a condition is empty; the empty text is written ""`)
+	case strings.ContainsAny(text, `()"`), first == '=':
+		return fmt.Errorf("the glob %q needs double quotes around it, and cannot hold one", text)
+	case strings.ContainsRune("'“‘", first):
+		return fmt.Errorf("the glob %q must be in plain double quotes, or in none", text)
+	case first == '!' && !c.bare:
+		return fmt.Errorf(`the glob %q starts with "!"; write NAME!=GLOB for a limit, or put the glob in double quotes`, text)
+	case strings.Count(text, "{") != strings.Count(text, "}"),
+		hasBar && strings.ContainsFunc(before, isWordRune) && strings.ContainsFunc(after, isWordRune) && !strings.HasPrefix(after, " "):
+		return fmt.Errorf("a glob has no alternatives, so write a rule for each; if %q is meant as it stands, put it in double quotes", text)
+	}
+	return nil
+}
+
+// check finds what a condition cannot mean, in quotes or not.
+func (c condition) check(action Action) error {
+	if c.negated && action == Allow {
+		return errors.New(`a limit, with "!=", belongs in a deny or an ask`)
+	}
+	if c.hint != "" || c.glob.url != nil || !c.glob.isAnchored() && !c.namesPaths() && !c.glob.startsLikeFile() {
+		return nil
+	}
+	text := c.glob.path
+	start, _, _ := strings.Cut(text, "/")
+	switch {
+	case strings.ContainsAny(text, "{}[]"):
+		return fmt.Errorf("the path %q has braces or brackets, which a glob does not have; write a rule for each choice, or ? for the character itself", text)
+	case start != text && start != "~" && strings.ContainsAny(start[:min(len(start), 1)], "~$%"):
+		return fmt.Errorf("the path %q starts with %s, which is not expanded; write the folder out, or start with ~/", text, start)
+	}
+	return nil
+}
