@@ -128,7 +128,7 @@ func TestArgumentsThatAreCutShortAreRefused(t *testing.T) {
 	const whole = `{"a": "b\n", "c": ["d", {"e": 1}]}`
 	for end := range len(whole) {
 		request := mcpperm.Request{Subject: read, Arguments: []byte(whole[:end]), Ask: saying(mcpperm.No).ask}
-		refusalOf(t, manager.Authorize(t.Context(), request))
+		assert.Equal(t, refusalOf(t, manager.Authorize(t.Context(), request)).Decision.By, "user")
 		request.Subject = mcpperm.Tool{Server: "docs", Name: "get"}
 		expect(t, refusalOf(t, manager.Authorize(t.Context(), request)).Decision, mcpperm.Deny, "not a JSON object")
 	}

@@ -55,7 +55,9 @@ func (s *spelled) findNames() {
 	if s.allTargets != nil {
 		return
 	}
-	s.allTargets = append(s.targets().targets, everyCall)
+	targets := s.targets()
+	targets.Add(everyCall)
+	s.allTargets = targets.targets
 	t := s.tool
 	if t.Server == "" {
 		s.bareNames = []string{t.Name}

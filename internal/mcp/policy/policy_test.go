@@ -19,12 +19,12 @@ import (
 
 func callOf(server, tool string) Call { return Call{Tool: names.Tool{Server: server, Name: tool}} }
 
-func inPi(server, name string) Call { return Call{Tool: names.Tool{Server: server}, PiName: name} }
+func inPi(name string) Call { return Call{Tool: names.Tool{Server: "db"}, PiName: name} }
 
 // hashed returns a tool of db as Pi names it when the plain name is too long or taken.
 func hashed(tool string) Call {
 	sum := sha256.Sum256([]byte("db\x00" + tool))
-	return inPi("db", fmt.Sprintf("%.55s_%x", names.Sanitize("mcp__db__"+tool), sum[:4]))
+	return inPi(fmt.Sprintf("%.55s_%x", names.Sanitize("mcp__db__"+tool), sum[:4]))
 }
 
 var twoServers = &Configuration{Spellings: names.ServersNamed("db", "docs")}
@@ -45,7 +45,7 @@ func TestPisOwnNames(t *testing.T) {
 		call       Call
 		want       Action
 	}{
-		"Pi's tool on its true server":     {`{"*":"allow","mcp":{"db":"deny"}}`, inPi("db", "mcp__db__x__y"), Deny},
+		"Pi's tool on its true server":     {`{"*":"allow","mcp":{"db":"deny"}}`, inPi("mcp__db__x__y"), Deny},
 		"a hash gives the true name":       {`{"*":"allow","mcp":{"db:a-b":"deny"}}`, hashed("a-b"), Deny},
 		"and spares the look-alike":        {`{"*":"allow","mcp":{"db:a-b":"deny"}}`, hashed("a_b"), Allow},
 		"an allow spares it too":           {`{"mcp":{"db:a-*":"allow"}}`, hashed("a.b"), Ask},
@@ -56,7 +56,7 @@ func TestPisOwnNames(t *testing.T) {
 		"a cut name that may be denied":    {`{"*":"allow","mcp":{"*:*_delete":"deny"}}`, hashed(long), Ask},
 		"a cut name that cannot be":        {`{"*":"allow","mcp":{"db:drop_*":"deny","docs:*x":"deny"}}`, hashed(long), Allow},
 		"a cut name that is let out":       {`{"mcp":{"db":"deny","db:` + long + `":"allow"}}`, hashed(long), Allow},
-		"a name that only looks hashed":    {`{"mcp":{"db":"deny","db:get_deadbeef":"allow"}}`, inPi("db", "mcp__db__get_deadbeef"), Allow},
+		"a name that only looks hashed":    {`{"mcp":{"db":"deny","db:get_deadbeef":"allow"}}`, inPi("mcp__db__get_deadbeef"), Allow},
 	} {
 		d := managerOf(t, tt.permission, "", "").Policy(twoServers, Caller{}).Decide(tt.call)
 		assert.Equal(t, d.Action, tt.want, name, d.Reason)
@@ -70,7 +70,7 @@ func TestARestrictionHoldsUnderPisNameWhateverWasSanitized(t *testing.T) {
 		action := rapid.SampledFrom([]Action{Deny, Ask}).Draw(t, "action")
 		written := rapid.SampledFrom([]string{tool, "db:" + tool}).Draw(t, "written")
 		caller := Caller{Restrictions: []*Restriction{NewRestriction(Rule{Key: "list"}.Each(action, written)...)}}
-		for _, call := range []Call{callOf("db", tool), inPi("db", names.Sanitize("mcp__db__"+tool)), hashed(tool)} {
+		for _, call := range []Call{callOf("db", tool), inPi(names.Sanitize("mcp__db__"+tool)), hashed(tool)} {
 			assert.Equal(t, manager.Policy(twoServers, caller).Decide(call).Action, action, call)
 		}
 	})

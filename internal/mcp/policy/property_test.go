@@ -34,7 +34,7 @@ var (
 			{Input: &Input{Search: tool}},
 			{Input: &Input{Server: server}},
 			{Input: &Input{}},
-			inPi("db", "mcp__db__read_0123abcd"),
+			inPi("mcp__db__read_0123abcd"),
 		}).Draw(t, "subject")
 	})
 )
@@ -128,7 +128,7 @@ func FuzzDecide(f *testing.F) {
 		l := &layer{scope: Global, rules: []Rule{{Pattern: pattern, Action: Allow}, {Pattern: "*", Action: Deny}}}
 		p := policyOf(true, l.finish())
 		for _, subject := range []Call{
-			{Tool: callOf("db", "x").Tool, Arguments: []byte(name)}, {Input: &Input{Tool: name}}, {Input: &Input{Search: name}}, callOf(name, name), inPi("db", name),
+			{Tool: callOf("db", "x").Tool, Arguments: []byte(name)}, {Input: &Input{Tool: name}}, {Input: &Input{Search: name}}, callOf(name, name), inPi(name),
 		} {
 			if d := p.Decide(subject); d.Action != Deny {
 				t.Errorf("%+v escapes a last catch-all deny: %s", subject, d.Reason)

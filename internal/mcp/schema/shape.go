@@ -161,8 +161,9 @@ func (s *Shape) Declared() iter.Seq2[string, *Shape] {
 	}
 	return func(yield func(string, *Shape) bool) {
 		queue := []argument{{"", s}}
-		for i := 0; i < min(len(queue), mostNested); i++ {
-			outer := queue[i]
+		for visited := 0; len(queue) > 0 && visited < mostNested; visited++ {
+			outer := queue[0]
+			queue = queue[1:]
 			for _, name := range outer.shape.Names() {
 				inner := outer.shape.Property(name)
 				if !yield(outer.prefix+name, inner) {

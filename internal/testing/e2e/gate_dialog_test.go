@@ -45,7 +45,7 @@ func TestAdapterAsksNoSecondTime(t *testing.T) {
 		testbed.Call("mcp", object{"tool": "db_args"}),
 		testbed.Call("mcp", object{"tool": "db_echo", "args": object{"text": "x"}}),
 	}, "Allow once", "Deny")
-	expectEach(t, h.dialogs, "Allow the call to db:args?", "approveTools turns allow into ask")
+	expectEach(t, h.dialogs, "Allow the call to db:args?", "says to ask")
 	expectEach(t, []string{h.reached()}, "tools/call args")
 }
 

@@ -103,7 +103,7 @@ func TestPanelFromAnEmptyHome(t *testing.T) {
 			p.see("Why not?")
 			p.Type("not today", testbed.Enter)
 			p.Await("Third done")
-			expectEach(t, model.Last().Texts("tool")[1:], "buy milk", "key.txt", "buy milk", "denies it", "the user said no (not today)")
+			expectEach(t, model.Last().Texts("tool")[1:], "buy milk", "key.txt", "buy milk", "is limited to absolute paths", "the user said no (not today)")
 		})
 	}
 }
