@@ -74,7 +74,7 @@ func (g *urlGlob) matches(text string) bool {
 		if !names.Match(g.scheme, u.scheme) || !names.Match(g.user, u.user) || !names.Match(g.host, u.host) || !names.Match(g.port, u.port) {
 			return false
 		}
-		if !names.Match(g.rest, u.rest) && !names.Match(g.rest, cmp.Or(u.rest, "/")) {
+		if !names.Match(g.rest, u.rest) {
 			return false
 		}
 	}
