@@ -82,12 +82,14 @@ type Choice string
 
 // The choices. Any that was not offered counts as No.
 const (
-	Once           Choice = "once"
-	ForSession     Choice = "session"
-	Always         Choice = "always"    // for this tool
-	AlwaysReadOnly Choice = "read-only" // for the server's read-only tools
-	AlwaysServer   Choice = "server"
-	No             Choice = "no"
+	Once             Choice = "once"
+	ForSession       Choice = "session"        // for this tool
+	ServerForSession Choice = "server-session" // for all the server's tools
+	Always           Choice = "always"         // for this tool
+	AlwaysInProject  Choice = "project"        // for this tool, in this project
+	AlwaysReadOnly   Choice = "read-only"      // for the server's read-only tools
+	AlwaysServer     Choice = "server"
+	No               Choice = "no"
 )
 
 // An Answer is a person's reply to a question.

@@ -68,17 +68,31 @@ func TestHowLongAnAnswerLasts(t *testing.T) {
 	}
 }
 
+func TestAServerIsAllowedForTheSessionExceptWhereARuleSinglesOutACall(t *testing.T) {
+	h := newHome(t).write(globalFile, `{"permission":{"mcp":{"db:run(sql=*drop*)":"ask","db:wipe":"deny","db:send":"ask"}}}`)
+	session := h.manager()
+	assert.NoError(t, saying(mcpperm.ServerForSession).authorize(session, read))
+	run := func(sql string) mcpperm.Subject {
+		return mcpperm.Invocation{Subject: mcpperm.Tool{Server: "db", Name: "run"}, Arguments: []byte(`{"sql":"` + sql + `"}`)}
+	}
+	expect(t, session.Decide(run("select")), mcpperm.Allow, "")
+	assert.Equal(t, session.Decide(run("drop")).Action, mcpperm.Ask)
+	assert.Equal(t, session.Decide(mcpperm.Tool{Server: "db", Name: "send"}).Action, mcpperm.Ask)
+	assert.Equal(t, session.Decide(wipe).Action, mcpperm.Deny)
+	assert.Equal(t, h.manager().Decide(read).Action, mcpperm.Ask)
+}
+
 func TestAlwaysIsOfferedOnlyWhereItWouldHold(t *testing.T) {
 	for name, tt := range map[string]struct {
 		file, content string
 		subject       mcpperm.Subject
 		want          string
 	}{
-		"after a broad ask":    {globalFile, `{"permission":{"mcp":"ask"}}`, read, "once session always server no"},
-		"for another mode":     {globalFile, `{}`, mcpperm.Call{Connect: "db"}, "once session always no"},
-		"under a tool rule":    {globalFile, `{"permission":{"db_read":"ask"}}`, read, "once session no"},
-		"under a project":      {projectFile, `{"permission":{"mcp":{"db":"ask"}}}`, read, "once session no"},
-		"a name with a star":   {globalFile, `{}`, mcpperm.Tool{Server: "db", Name: "*"}, "once session server no"},
+		"after a broad ask":    {globalFile, `{"permission":{"mcp":"ask"}}`, read, "once session always project server-session server no"},
+		"for another mode":     {globalFile, `{}`, mcpperm.Call{Connect: "db"}, "once session always project no"},
+		"under a tool rule":    {globalFile, `{"permission":{"db_read":"ask"}}`, read, "once session project no"},
+		"under a project":      {projectFile, `{"permission":{"mcp":{"db":"ask"}}}`, read, "once session server-session no"},
+		"a name with a star":   {globalFile, `{}`, mcpperm.Tool{Server: "db", Name: "*"}, "once session server-session server no"},
 		"an unknown server":    {globalFile, `{}`, mcpperm.Call{Tool: "read"}, "once session no"},
 		"with a broken policy": {projectFile, `{`, read, "once no"},
 	} {
@@ -100,7 +114,7 @@ func TestQuestionShowsEveryArgumentAsText(t *testing.T) {
 	if want := `Allow the call to db:run\nOK for the agent scout?`; question.Title != want {
 		t.Errorf("the title is %q, want %q", question.Title, want)
 	}
-	for _, want := range []string{strings.Repeat("x", 5000), "sql:\n    │ a\n    │   b: 1\n", `a\x1b[2J: {"drop":true}`, "Asked because no rule matches"} {
+	for _, want := range []string{strings.Repeat("x", 5000), "sql:\n    │ a\n    │   b: 1\n", `a\x1b[2J: {"drop":true}`, "No rule allows this call."} {
 		if !strings.Contains(question.Detail, want) {
 			t.Errorf("%q lacks %q", question.Detail, want)
 		}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/term"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/printable"
@@ -60,9 +59,7 @@ func (b *busyLine) draw() {
 	}
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	line := fmt.Sprintf("%c %.0fs %s", spinner[b.frames%len(spinner)], time.Since(b.began).Seconds(), printable.Line(text))
-	if width, _, err := term.GetSize(int(b.screen.Fd())); err == nil && width > 1 {
-		line = ansi.Truncate(line, width-1, "…")
-	}
+	line = ansi.Truncate(line, terminalWidth(b.screen)-1, "…")
 	fmt.Fprint(b.screen, "\r"+line+ansi.EraseLineRight)
 	b.drawn = true
 	b.frames++

@@ -23,7 +23,10 @@ import (
 )
 
 func (a *app) gatewayCommands() []*cobra.Command {
-	return []*cobra.Command{a.toolsCommand(), a.searchCommand(), a.describeCommand(), a.callCommand(), a.serveCommand()}
+	return []*cobra.Command{
+		a.statusCommand(), a.toolsCommand(), a.promptsCommand(), a.resourcesCommand(),
+		a.searchCommand(), a.describeCommand(), a.callCommand(), a.serveCommand(),
+	}
 }
 
 // withGateway runs use on the gateway that the flags select, and then stops its servers.

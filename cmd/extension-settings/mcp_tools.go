@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
+	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
@@ -156,13 +157,13 @@ func (a *app) printTools(g *gateway.Gateway, caller gateway.Caller, tools []*cat
 		a.note("no tools")
 		return nil
 	}
-	rows := [][]string{{"NAME", "SERVER", "OFFERED", "DECISION", "HINT", "DESCRIPTION"}}
+	rows := [][]string{{"NAME", "SERVER", "EXPOSURE", "DECISION", "HINT", "DESCRIPTION"}}
 	for _, t := range tools {
-		offered := "by search"
+		exposure := config.Deferred
 		if t.Direct {
-			offered = "direct"
+			exposure = config.Direct
 		}
-		rows = append(rows, []string{t.Name, t.Server.Name, offered, view.Summary(t.Identity()), names.DescribeHints(t.Hints), printable.FirstLine(t.Description, 60)})
+		rows = append(rows, []string{t.Name, t.Server.Name, string(exposure), view.Summary(t.Identity()), names.DescribeHints(t.Hints), printable.FirstLine(t.Description, 60)})
 	}
 	return a.printTable(rows)
 }

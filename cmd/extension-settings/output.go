@@ -3,11 +3,9 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"github.com/extensionsettings/extension-settings/internal/printable"
@@ -63,33 +61,6 @@ func (a *app) printJSON(value any) error {
 // characters are escaped for a pipe too, which often ends on a terminal.
 func (a *app) printRawJSON(text string) error {
 	_, err := fmt.Fprintln(a.stdout, printable.JSON(text))
-	return err
-}
-
-// widestColumn keeps one long cell from padding every other row.
-const widestColumn = 48
-
-// printTable prints rows in columns that line up, wide characters included.
-func (a *app) printTable(rows [][]string) error {
-	var widths []int
-	for _, row := range rows {
-		widths = append(widths, make([]int, max(0, len(row)-len(widths)))...)
-		for i, cell := range row {
-			if width := ansi.StringWidth(printable.Line(cell)); width <= widestColumn {
-				widths[i] = max(widths[i], width)
-			}
-		}
-	}
-	var table strings.Builder
-	for _, row := range rows {
-		var line strings.Builder
-		for i, cell := range row {
-			cell = printable.Line(cell)
-			line.WriteString(cell + strings.Repeat(" ", 2+max(0, widths[i]-ansi.StringWidth(cell))))
-		}
-		table.WriteString(strings.TrimRight(line.String(), " ") + "\n")
-	}
-	_, err := io.WriteString(a.stdout, table.String())
 	return err
 }
 

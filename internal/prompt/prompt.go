@@ -58,10 +58,12 @@ type Option struct {
 	FollowUp string `json:"followUp,omitempty"`
 
 	// In a menu, Group is the heading above the option, and Note stands beside
-	// it. One that is Unlisted shows only when a search finds it.
-	Group    string `json:"group,omitempty"`
-	Note     string `json:"note,omitempty"`
-	Unlisted bool   `json:"unlisted,omitempty"`
+	// it.
+	Group string `json:"group,omitempty"`
+	Note  string `json:"note,omitempty"`
+	// Unlisted keeps the option out of sight in Pi's terminal, until a menu's
+	// search finds it or the person asks for more answers.
+	Unlisted bool `json:"unlisted,omitempty"`
 }
 
 // An Answer has the value of the chosen option, or the text that was typed, or both.

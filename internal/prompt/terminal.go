@@ -17,6 +17,9 @@ import (
 // readingTime is how long the keyboard must rest before a question takes an answer.
 const readingTime = 600 * time.Millisecond
 
+// bell draws attention to a question that nobody expects, in a window that may not be in front.
+const bell = "\a"
+
 // backWord is the line that goes back to the previous question.
 const backWord = "<"
 
@@ -59,6 +62,7 @@ func (t *Terminal) Ask(ctx context.Context, question Question) (Answer, error) {
 		fmt.Fprintf(t.screen, "  (%s goes back)\n", backWord)
 	}
 	if !question.Expected {
+		fmt.Fprint(t.screen, bell)
 		if err := t.skipTypedAhead(ctx); err != nil {
 			return Answer{}, err
 		}
@@ -87,7 +91,14 @@ func (t *Terminal) Ask(ctx context.Context, question Question) (Answer, error) {
 
 // permissionHints name the answers to a permission question. Each has its key in brackets.
 var permissionHints = map[string]string{
-	"once": "[y]es", "session": "[s]ession", "always": "[a]lways", "read-only": "[r]ead-only", "server": "[e]very tool", "no": "[N]o",
+	"once":           "[y]es",
+	"session":        "[s]ession",
+	"always":         "[a]lways",
+	"read-only":      "[r]ead-only",
+	"project":        "[p]roject",
+	"server-session": "[t]his server",
+	"server":         "[e]very tool",
+	"no":             "[N]o",
 }
 
 var longAnswers = map[string]string{"yes": "y", "session": "s", "always": "a", "read-only": "r", "no": "n"}
@@ -100,8 +111,12 @@ func keysFor(question Question) (keys []string, prompt string) {
 		if option.FollowUp != "" {
 			hint = "[w]hy not"
 		}
-		if question.Permission && hint != "" {
-			keys, hints = append(keys, strings.ToLower(hint[1:2])), append(hints, hint)
+		if !question.Permission || hint == "" {
+			break
+		}
+		keys = append(keys, strings.ToLower(hint[1:2]))
+		if !option.Unlisted { // The prompt must fit on a line.
+			hints = append(hints, hint)
 		}
 	}
 	if len(keys) == len(question.Options) {

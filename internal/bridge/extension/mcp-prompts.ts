@@ -1,6 +1,11 @@
 // The MCP servers' prompts, as slash commands. The host reads the arguments and decides.
 
-import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type {
+	ExtensionAPI,
+	ExtensionCommandContext,
+	InputEvent,
+	InputEventResult,
+} from "@earendil-works/pi-coding-agent";
 import type { Host } from "./host.ts";
 import { describe } from "./rpc.ts";
 
@@ -10,7 +15,7 @@ export interface PromptView {
 }
 
 type Request = <Result>(method: string, params: object) => Promise<Result>;
-type Content = Parameters<ExtensionAPI["sendUserMessage"]>[0];
+type Content = Exclude<Parameters<ExtensionAPI["sendUserMessage"]>[0], string>;
 
 const runStartTimeoutMs = 30_000;
 
@@ -19,6 +24,26 @@ export function attachPrompts(pi: ExtensionAPI, host: Host, request: Request): (
 	const summaries = new Map<string, string>();
 	let onRunStart = () => {};
 	pi.on("agent_start", () => onRunStart());
+
+	pi.on("input", (event) => runUnlisted(event));
+
+	/** A server that has not run in this folder has no commands yet, so Pi would send its prompt's command as text. */
+	async function runUnlisted({ text, source }: InputEvent): Promise<InputEventResult | undefined> {
+		const [, command, line] = /^\/(mcp__\S+)(.*)$/s.exec(text) ?? [];
+		if (!command || source === "extension") return undefined;
+		if (pi.getCommands().some(({ name }) => name === command) && !summaries.has(command)) return undefined;
+		try {
+			const content = await request<Content>("prompts/get", { command, line });
+			const texts = content.flatMap((part) => (part.type === "text" ? [part.text] : []));
+			const images = content.filter((part) => part.type === "image");
+			// Pi would expand a server's text that starts with a slash, as a skill or a template.
+			if (content.length > 0) return { action: "transform", text: texts.join("\n").replace(/^\//, " /"), images };
+			host.tell(`The prompt of /${command} is empty.`, "warning");
+		} catch (error) {
+			if (host.context) host.tell(describe(error), "error");
+		}
+		return { action: "handled" };
+	}
 
 	async function run(command: string, line: string, ctx: ExtensionCommandContext): Promise<void> {
 		try {

@@ -8,6 +8,7 @@
 import type { ExtensionUIContext, KeybindingsManager, Theme } from "@earendil-works/pi-coding-agent";
 import { decodePrintableKey, Input, matchesKey, truncateToWidth, visibleWidth } from "@earendil-works/pi-tui";
 import type { Answer, Option, Question } from "./prompt.ts";
+import { wrap } from "./prompt-wrap.ts";
 
 export interface Surroundings {
 	ui: ExtensionUIContext;
@@ -18,6 +19,12 @@ export interface Surroundings {
 
 /** How long the keyboard must rest before it counts. That is longer than a held key takes to repeat. */
 const readingMs = 800;
+
+/** Presses of an arrow key that are this far apart are a person's, and not those of a held key. */
+const deliberateMs = 300;
+
+/** Stands for the unlisted options of a question, until it is chosen. */
+const moreAnswers: Option = { value: "", label: "More answers…" };
 
 /** A longer title goes on in the text that scrolls. */
 const titleLines = 2;
@@ -47,6 +54,11 @@ export class Dialog {
 	/** Whether the person has been using the editor, so that only an arrow key selects. */
 	private writing: boolean;
 	private enterIgnored = false;
+	/** When the previous key came, if it was an arrow. */
+	private arrowAt: number | undefined;
+	private showsUnlisted = false;
+	/** The option that Down selects while none is selected. */
+	private firstChoice = 0;
 
 	private wrapped = { width: 0, title: [] as string[], text: [] as string[] };
 	/** What was last drawn: the first line of text, how many fitted, and the same for the options. */
@@ -85,6 +97,11 @@ export class Dialog {
 	handleInput(key: string): void {
 		const { back, menu, options } = this.question;
 		const step = this.is(key, "up") ? -1 : this.is(key, "down") ? 1 : 0;
+		const now = performance.now();
+		const triesToChoose = step !== 0 && this.arrowAt !== undefined && now - this.arrowAt >= deliberateMs;
+		this.arrowAt = step === 0 ? undefined : now;
+		// Someone who keeps trying the arrows has seen the dialog, so the reading time does not start again.
+		if (triesToChoose && !this.rested) return;
 		if (back && matchesKey(key, menu ? "escape" : "shift+tab") && this.rested) this.finish({ back: true });
 		else if (this.is(key, "cancel")) this.finish(null);
 		else if (this.is(key, "confirm")) this.confirm();
@@ -114,6 +131,13 @@ export class Dialog {
 		if (!this.selected) {
 			this.enterIgnored = true;
 			if (!this.rested) this.waitForRest();
+		} else if (option === moreAnswers) {
+			const { cursor } = this;
+			this.showsUnlisted = true;
+			this.search();
+			// A second Enter must not give the broad answer that takes this row.
+			this.selected = false;
+			this.firstChoice = cursor;
 		} else if (option) {
 			this.finish({ value: option.value, followUp: option.followUp, text: this.field.getValue() });
 		} else if (!this.question.options) {
@@ -124,7 +148,7 @@ export class Dialog {
 	private move(step: number): void {
 		const count = Math.max(1, this.options.length);
 		if (this.selected) this.cursor = (this.cursor + step + count) % count;
-		else this.cursor = step > 0 ? 0 : count - 1;
+		else this.cursor = step > 0 ? this.firstChoice : count - 1;
 		this.selected = true;
 	}
 
@@ -155,8 +179,12 @@ export class Dialog {
 		this.cursor = this.listTop = 0;
 		this.options = (this.question.options ?? []).filter(({ group = "", label, note = "", unlisted }) => {
 			const text = `${group} ${label} ${note}`.toLowerCase();
-			return words.length > 0 ? words.every((word) => text.includes(word)) : !unlisted;
+			return words.length > 0 ? words.every((word) => text.includes(word)) : !unlisted || this.showsUnlisted;
 		});
+		const firstUnlisted = this.question.options?.findIndex(({ unlisted }) => unlisted) ?? -1;
+		if (firstUnlisted >= 0 && !this.question.menu && !this.showsUnlisted) {
+			this.options.splice(firstUnlisted, 0, moreAnswers);
+		}
 	}
 
 	private passToEditor(key: string): void {
@@ -228,7 +256,8 @@ export class Dialog {
 		if (!this.overflows) return "";
 		const below = lines - this.top - this.textHeight;
 		const counts = [this.top > 0 && `↑ ${this.top}`, below > 0 && `↓ ${below}`].filter(Boolean).join(" ");
-		return `${counts} more lines · ${this.question.options ? "←→" : "PgUp PgDn"} scroll`;
+		const noun = this.top + below === 1 ? "line" : "lines";
+		return `${counts} more ${noun} · ${this.question.options ? "←→" : "PgUp PgDn"} scroll`;
 	}
 
 	private drawDraft(width: number): string[] {
@@ -241,7 +270,8 @@ export class Dialog {
 	private hint(width: number): string {
 		const { back, menu, options, permission } = this.question;
 		const leave = permission ? "esc stop" : !menu ? "esc cancel" : back ? "esc back" : "esc close";
-		if (!this.selected) return this.rested ? `${options ? "↑↓ to choose" : "↓ to answer"} · ${leave}` : leave;
+		if (!this.rested) return this.writing ? `pause, then use ↑↓ · ${leave}` : leave;
+		if (!this.selected) return `${options ? "↑↓ to choose" : "↓ to answer"} · ${leave}`;
 		const count = this.options.length > this.listHeight || menu ? `${this.cursor + 1}/${this.options.length}` : "";
 		const hints = [menu && options ? "enter select" : "enter confirm", back && !menu && "shift+tab back", leave];
 		const hint = [this.options.length > 0 && (count || "↑↓"), ...hints].filter(Boolean).join(" · ");
@@ -306,35 +336,4 @@ function textOf(key: string): string {
 	const pasted = key.startsWith("\x1b[200~") ? key.slice(6).replace("\x1b[201~", "") : undefined;
 	const text = pasted?.replace(/\r\n?/g, "\n") ?? decodePrintableKey(key) ?? (/^\p{Cc}/u.test(key) ? "" : key);
 	return text.replace(/[^\P{Cc}\n\t]/gu, "");
-}
-
-/**
- * Breaks text into lines, at spaces where it can. An indented line is a value that
- * is being approved: it loses no space, and a mark keeps its rest from posing as a line of its own.
- */
-function wrap(text: string | undefined, width: number): string[] {
-	const lines: string[] = [];
-	for (const line of text ? text.replaceAll("\t", "  ").split("\n") : []) {
-		const mark = line.startsWith("  ") && width > 8 ? "    ↪" : "";
-		let [start, space, used, usedAtSpace, prefix] = [0, 0, 0, 0, ""];
-		let offset = 0;
-		for (const character of line) {
-			// A mark has no width alone, but can widen what it joins. Counting too much loses nothing.
-			const columns = character <= "~" ? 1 : Math.max(1, visibleWidth(character));
-			// A break that leaves most of a line empty would cost more than a broken word.
-			if (character === " " && used > width / 2) [space, usedAtSpace] = [offset, used];
-			if (used + columns > width && offset > start) {
-				const atSpace = space > start && mark.length + used - usedAtSpace + columns <= width;
-				const dropped = atSpace && !mark ? 1 : 0;
-				lines.push(prefix + line.slice(start, atSpace ? space : offset));
-				start = atSpace ? space + dropped : offset;
-				used = mark.length + (atSpace ? used - usedAtSpace - dropped : 0);
-				prefix = mark;
-			}
-			used += columns;
-			offset += character.length;
-		}
-		lines.push(prefix + line.slice(start));
-	}
-	return lines;
 }

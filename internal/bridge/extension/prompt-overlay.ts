@@ -9,6 +9,9 @@ import { Dialog, type Surroundings } from "./prompt-dialog.ts";
 /** How long after an answer the person is still waiting for the next question. */
 const followingMs = 2000;
 
+/** Terminals and tmux turn the bell into a mark on a window that is not in front. */
+const bell = "\x07";
+
 let open: Overlay | undefined;
 let answeredAt = Number.NEGATIVE_INFINITY;
 
@@ -16,7 +19,8 @@ export function askOnTerminal(ui: ExtensionUIContext, question: Question, signal
 	return new Promise((resolve, reject) => {
 		if (signal.aborted) return resolve(null);
 		// After a long wait, they may have gone back to writing.
-		const expected = question.expected && (performance.now() - answeredAt < followingMs || ui.getEditorText() === "");
+		const justAnswered = performance.now() - answeredAt < followingMs;
+		const expected = question.expected && (justAnswered || ui.getEditorText() === "");
 		const show = (overlay: Overlay) => overlay.show({ ...question, expected }, signal, resolve);
 		if (open && question.menu) return show(open);
 		open?.close();
@@ -25,6 +29,7 @@ export function askOnTerminal(ui: ExtensionUIContext, question: Question, signal
 			(tui, theme, keys, done) => {
 				open = new Overlay(tui, { ui, theme, keys, redraw: () => tui.requestRender() }, done);
 				show(open);
+				if (!question.expected && !justAnswered) tui.terminal.write(bell);
 				return open;
 			},
 			{

@@ -163,7 +163,7 @@ func (d *draft) readBehaviour(v jsonfile.Value, from dialect) bool {
 	case "approveTools":
 		d.approve = d.approvals(v)
 	case "lifecycle":
-		d.Lifecycle = oneOf(&d.reader, v, Lazy, Eager, KeepAlive, lazyKeepAlive)
+		d.Lifecycle = oneOf(&d.reader, v, Lazy, Eager, KeepAlive, LazyKeepAlive)
 	case "idleTimeout":
 		d.IdleTimeout, d.idleIsSet = d.duration(v, time.Minute), true
 	case "startupTimeoutMs", "startup_timeout_ms":
@@ -223,7 +223,7 @@ func (d *draft) finish(settings *Settings) *Server {
 
 	s.Lifecycle = cmp.Or(s.Lifecycle, Lazy)
 	switch {
-	case s.Lifecycle == lazyKeepAlive:
+	case s.Lifecycle == LazyKeepAlive:
 		s.Lifecycle, s.IdleTimeout = Lazy, 0
 	case s.Lifecycle == KeepAlive:
 		s.IdleTimeout = 0

@@ -30,8 +30,8 @@ const (
 	KeepAlive Lifecycle = "keep-alive" // at the start, and whenever it drops
 )
 
-// lazyKeepAlive is pi-mcp-adapter's word for a lazy server that never idles.
-const lazyKeepAlive Lifecycle = "lazy-keep-alive"
+// LazyKeepAlive is pi-mcp-adapter's word for a lazy server that never idles.
+const LazyKeepAlive Lifecycle = "lazy-keep-alive"
 
 // An Origin is the place of an entry.
 type Origin struct {

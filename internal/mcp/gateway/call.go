@@ -66,7 +66,11 @@ type Result struct {
 	toon bool
 	// reader names the tool that can follow the result's links, if it has any.
 	reader string
+	// restarted says that the server was stopped for being idle, since the call before.
+	restarted bool
 }
+
+const restartNote = "Note: this server was stopped while idle and has started again, so what it held in memory, such as an open page, is gone."
 
 // Encoded is the result as a model should get it: see [result.ForModel], and toonEncode.
 func (r Result) Encoded() json.RawMessage {
@@ -76,6 +80,9 @@ func (r Result) Encoded() json.RawMessage {
 	}
 	if r.reader != "" {
 		encoded = result.WithText(encoded, "To read a linked resource, call "+r.reader+` with its "uri".`)
+	}
+	if r.restarted {
+		encoded = result.WithText(encoded, restartNote)
 	}
 	return encoded
 }
@@ -131,6 +138,7 @@ func (g *Gateway) Call(ctx context.Context, caller Caller, call Call) (Result, e
 		return Result{}, err
 	}
 	answer.Tool = r.tool
+	answer.restarted = err == nil && r.server.TakeIdleStop()
 	answer.toon = r.server.Definition().TOON
 	answer.reader = g.readerOfLinks(now, r.server, answer.Raw)
 	return answer, r.server.Explain(err)

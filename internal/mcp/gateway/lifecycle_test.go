@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"sync"
@@ -29,6 +30,32 @@ func TestLazyServerIdlesAfterTenMinutesAndComesBack(t *testing.T) {
 		r.expect("idle 1, idle 0")
 		r.mustCall("a:read")
 		r.expect("connected 2, idle 0")
+	})
+}
+
+func TestTheFirstResultAfterAnIdleStopSaysThatStateIsGone(t *testing.T) {
+	scenario(t, ``, ``, func(r *fixture) {
+		for _, step := range []struct {
+			pause time.Duration
+			noted bool
+		}{{0, false}, {time.Minute, false}, {time.Hour, true}, {0, false}} {
+			time.Sleep(step.pause)
+			answer, err := r.Call(r.t.Context(), Caller{}, Call{Name: "a:read"})
+			r.check(err)
+			if noted := bytes.Contains(answer.Encoded(), []byte(restartNote)); noted != step.noted {
+				r.t.Errorf("after %v the result is %s", step.pause, answer.Encoded())
+			}
+		}
+	})
+}
+
+func TestALongerLifetimeCountsForARunningServer(t *testing.T) {
+	scenario(t, ``, ``, func(r *fixture) {
+		r.mustCall("a:read")
+		r.configure(`{}`, `"lifecycle":"lazy-keep-alive"`, ``)
+		r.Reload()
+		time.Sleep(time.Hour)
+		r.expect("connected 1, idle 0")
 	})
 }
 

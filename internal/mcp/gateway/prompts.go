@@ -99,19 +99,19 @@ func (p Prompt) parameters() string {
 
 // ParseArguments reads what was typed after the prompt's command: NAME=VALUE for
 // any argument, and values for the others in their order. Quotes keep words
-// together, and the last argument takes all the words that are left.
+// together. The last argument takes all the words that are left, as they were typed.
 func (p Prompt) ParseArguments(line string) (json.RawMessage, error) {
 	given, values, open := p.sortWords(splitWords(line))
 	usage := strings.TrimSpace("usage: /" + p.Command + " " + p.parameters())
 	if len(open) == 0 && len(values) > 0 {
-		return nil, fmt.Errorf("the prompt has no argument for %.80q; %s", values[0], usage)
+		return nil, fmt.Errorf("the prompt has no argument for %.80q; %s", values[0].value(), usage)
 	}
 	for i, argument := range open {
 		switch {
-		case i < len(values) && i == len(open)-1:
-			given.Set(argument.Name, rawjson.Quote(strings.Join(values[i:], " ")))
+		case i < len(values)-1 && i == len(open)-1:
+			given.Set(argument.Name, rawjson.Quote(asTyped(values[i:])))
 		case i < len(values):
-			given.Set(argument.Name, rawjson.Quote(values[i]))
+			given.Set(argument.Name, rawjson.Quote(values[i].value()))
 		case argument.Required:
 			return nil, fmt.Errorf("the argument %q is missing; %s", argument.Name, usage)
 		}
@@ -119,16 +119,18 @@ func (p Prompt) ParseArguments(line string) (json.RawMessage, error) {
 	return given.Bytes(), nil
 }
 
-// sortWords returns the arguments that words name, the other words, and the arguments that those are for.
-func (p Prompt) sortWords(words []string) (given rawjson.Object, values []string, open []pool.PromptArgument) {
-	for _, word := range words {
-		if name, value, named := p.cutName(word); named {
+// sortWords returns the arguments given as NAME=VALUE, the remaining words, and the arguments still without a value.
+func (p Prompt) sortWords(words []word) (given rawjson.Object, values []word, open []pool.PromptArgument) {
+	for _, w := range words {
+		name, value, named := p.cutName(w.text)
+		if named {
 			given.Set(name, rawjson.Quote(unquote(value)))
 		} else {
-			values = append(values, unquote(word))
+			values = append(values, w)
 		}
 	}
-	return given, values, slices.DeleteFunc(slices.Clone(p.Arguments), func(a pool.PromptArgument) bool { return given.Get(a.Name) != "" })
+	isGiven := func(argument pool.PromptArgument) bool { return given.Get(argument.Name) != "" }
+	return given, values, slices.DeleteFunc(slices.Clone(p.Arguments), isGiven)
 }
 
 func (p Prompt) cutName(word string) (name, value string, named bool) {
@@ -144,13 +146,15 @@ type Completion struct {
 
 // CompleteLine is [Gateway.Complete] for the last word of what is typed after a prompt's command.
 func (g *Gateway) CompleteLine(ctx context.Context, caller Caller, p Prompt, line string) ([]Completion, error) {
-	words, typed := splitWords(line), ""
-	if last := len(words) - 1; last >= 0 && strings.HasSuffix(line, words[last]) {
-		words, typed = words[:last], words[last]
+	words := splitWords(line)
+	typed := ""
+	if last := len(words) - 1; last >= 0 && strings.HasSuffix(line, words[last].text) {
+		typed = words[last].text
+		words = words[:last]
 	}
 	given, values, open := p.sortWords(words)
 	for i := range min(len(values), len(open)) {
-		given.Set(open[i].Name, rawjson.Quote(values[i]))
+		given.Set(open[i].Name, rawjson.Quote(values[i].value()))
 	}
 	name, value, named := p.cutName(typed)
 	if !named && len(values) >= len(open) {
@@ -180,20 +184,42 @@ func (p Prompt) Reference() string {
 	return `{"type":"ref/prompt","name":` + rawjson.Quote(p.Name) + `}`
 }
 
+// A word is a piece of a command's line, and the white space before it.
+type word struct{ space, text string }
+
+func (w word) value() string { return unquote(w.text) }
+
+// asTyped joins words with their own line breaks, indentation and quotes.
+func asTyped(words []word) string {
+	var text strings.Builder
+	for _, w := range words {
+		text.WriteString(w.space + w.text)
+	}
+	return strings.TrimPrefix(text.String(), words[0].space)
+}
+
 // splitWords splits at white space outside quotes. A quote opens only at the
 // start of a word or a value, so that an apostrophe needs no escape.
-func splitWords(line string) (words []string) {
-	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
-		end := strings.IndexFunc(line+" ", unicode.IsSpace)
-		if at := strings.IndexAny(line[:end], `"'`); at == 0 || at > 0 && line[at-1] == '=' {
-			if length := strings.IndexByte(line[at+1:], line[at]); length >= 0 {
-				closed := at + length + len(`""`)
-				end = closed + strings.IndexFunc(line[closed:]+" ", unicode.IsSpace)
+func splitWords(line string) []word {
+	var words []word
+	line += " " // Every word now ends at a space.
+	for {
+		rest := strings.TrimLeftFunc(line, unicode.IsSpace)
+		if rest == "" {
+			return words
+		}
+		end := strings.IndexFunc(rest, unicode.IsSpace)
+		quote := strings.IndexAny(rest[:end], `"'`)
+		opens := quote == 0 || quote > 0 && rest[quote-1] == '='
+		if opens {
+			if length := strings.IndexByte(rest[quote+1:], rest[quote]); length >= 0 {
+				closed := quote + length + len(`""`)
+				end = closed + strings.IndexFunc(rest[closed:], unicode.IsSpace)
 			}
 		}
-		words, line = append(words, line[:end]), line[end:]
+		words = append(words, word{space: line[:len(line)-len(rest)], text: rest[:end]})
+		line = rest[end:]
 	}
-	return words
 }
 
 func unquote(word string) string {

@@ -126,22 +126,49 @@ func (g *Gateway) readable(now snapshot) []*pool.Server {
 	})
 }
 
-// Resources returns the caller's resources and templates as far as they are known.
-// Of two with one URI, the first server's counts. It starts nothing.
+// Resources is [Gateway.ResourcesByServer] as one server would list them. Of two
+// resources with one URI, the first server's counts.
 func (g *Gateway) Resources(caller Caller) ([]ListedResource, []pool.Template) {
-	resources, templates, seen := []ListedResource{}, []pool.Template{}, map[string]bool{}
+	resources := []ListedResource{}
+	templates := []pool.Template{}
+	seen := map[string]bool{}
+	for _, r := range g.ResourcesByServer(caller) {
+		switch {
+		case r.URI == "":
+			templates = append(templates, pool.Template{URITemplate: r.URITemplate, Metadata: r.Metadata})
+		case !seen[r.URI]:
+			seen[r.URI] = true
+			resources = append(resources, ListedResource{r.URI, r.Metadata})
+		}
+	}
+	return resources, templates
+}
+
+// A ServerResource is a resource or a template, with its server.
+type ServerResource struct {
+	Server      string `json:"server"`
+	URI         string `json:"uri,omitempty"`
+	URITemplate string `json:"uriTemplate,omitempty"`
+	pool.Metadata
+}
+
+// ResourcesByServer returns the caller's resources and templates as far as they are known. It starts nothing.
+func (g *Gateway) ResourcesByServer(caller Caller) []ServerResource {
+	var all []ServerResource
 	now := g.begin(caller)
 	for _, s := range g.readable(now) {
 		listing := s.Listing()
 		offered := g.offersResource(now, s, listing)
 		for _, r := range listing.Resources {
-			if !seen[r.URI] && offered(r) {
-				resources, seen[r.URI] = append(resources, ListedResource{r.URI, r.Metadata}), true
+			if offered(r) {
+				all = append(all, ServerResource{Server: s.Name(), URI: r.URI, Metadata: r.Metadata})
 			}
 		}
-		templates = append(templates, listing.Templates...)
+		for _, t := range listing.Templates {
+			all = append(all, ServerResource{Server: s.Name(), URITemplate: t.URITemplate, Metadata: t.Metadata})
+		}
 	}
-	return resources, templates
+	return all
 }
 
 // DiscoverResources is [Gateway.Discover], and also reads the lists of resources that the cache lacks.

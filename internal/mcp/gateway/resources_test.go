@@ -339,6 +339,7 @@ func TestTheArgumentsOfAPromptsCommand(t *testing.T) {
 		`Rome`:                          `{"city":"Rome"}`,
 		` "New York"  let's see a=b `:   `{"city":"New York","plan":"let's see a=b"}`,
 		`plan='eat "well"' San José`:    `{"plan":"eat \"well\"","city":"San José"}`,
+		"Rome say \"hi\"\n\tand 'go'":   `{"city":"Rome","plan":"say \"hi\"\n\tand 'go'"}`,
 		`plan=rest`:                     `the argument "city" is missing; usage: /mcp__a__trip <city> [plan]`,
 		`city="" plan=C:\dir "unclosed`: `the prompt has no argument for "\"unclosed"; usage: /mcp__a__trip <city> [plan]`,
 	} {

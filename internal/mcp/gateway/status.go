@@ -83,6 +83,15 @@ func (g *Gateway) List(ctx context.Context, caller Caller, name string) error {
 	return s.Explain(s.Refresh().Wait(ctx))
 }
 
+// ListAll reads a server's tools, prompts and resources afresh, however long that takes.
+func (g *Gateway) ListAll(ctx context.Context, caller Caller, name string) error {
+	s, err := g.reach(g.begin(caller), name)
+	if err != nil {
+		return err
+	}
+	return s.Explain(s.ListAll(ctx))
+}
+
 // Reconnect ends a server's connection, opens another, and lists it again.
 func (g *Gateway) Reconnect(ctx context.Context, caller Caller, name string) error {
 	s, err := g.reach(g.begin(caller), name)

@@ -13,6 +13,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 )
 
@@ -104,7 +105,41 @@ func (c Command) callMenu(tool string, e authz.Entry) *menu {
 	} else if arguments.Type != gjson.Null {
 		lines = append(lines, "  "+arguments.Raw)
 	}
-	return &menu{title: "MCP › Call of " + tool, detail: strings.Join(lines, "\n"), rows: []row{{label: "Back", run: back}}}
+	m := &menu{title: "MCP › Call of " + tool, detail: strings.Join(lines, "\n")}
+	m.add(row{label: "Back", run: back})
+	if e.Outcome == authz.Refused {
+		m.add(c.waysToAllow(e)...)
+	}
+	return m
+}
+
+// waysToAllow returns the row that saves an allow for a refused call's tool. Where
+// that would not help, it returns the row of the rule that stands in the way.
+func (c Command) waysToAllow(e authz.Entry) []row {
+	status := c.statusOf(e.Server)
+	inThisProject := e.Project == c.Gateway.Authorizer().Workspace().Project
+	if status.Server == nil || e.Tool == "" || status.Server.OfProject && !inThisProject {
+		return nil
+	}
+	call := policy.Call{Tool: status.Listing.Identify(e.Server, e.Tool)}
+	if gjson.ParseBytes(e.Arguments).IsObject() {
+		call.Arguments = e.Arguments
+	}
+	view := c.view()
+	decision := view.Decide(call)
+	rule := ruleFor(status.Server, ":"+e.Tool, policy.Allow)
+	namesOneTool := !strings.ContainsAny(e.Tool, names.Wildcards+"()")
+	switch {
+	case decision.Action == policy.Allow:
+		return nil
+	case namesOneTool && view.WouldAllow(rule, call):
+		return []row{{label: "Allow calls like this", note: rule.Pattern + ", with any arguments", run: c.saving(rule)}}
+	case decision.Rule != nil && decision.Rule.Key == "":
+		r := c.ruleRow(*decision.Rule)
+		r.group = "The rule that refuses it"
+		return []row{r}
+	}
+	return nil
 }
 
 func (c Command) settingMenu(setting config.Setting) *menu {

@@ -142,6 +142,28 @@ func TestAGrantIsTakenBack(t *testing.T) {
 	u.expect(u.walk("Session grants | db:wipe", "Take it back"), "Tools | db:wipe | ask")
 }
 
+func TestARefusedCallCanBeAllowedUnlessALimitRefusesIt(t *testing.T) {
+	u := newUser(t, `{"db:read(text!=a)":"deny"}`)
+	for _, tool := range []string{"db:wipe", "db:read"} {
+		_, err := u.gateway.Call(t.Context(), gateway.Caller{}, gateway.Call{Name: tool, Arguments: []byte(`{"text":"b"}`)})
+		u.expect(err.Error(), "refused")
+	}
+	u.walk("Recent calls | db:wipe", "Allow calls like this")
+	u.expectRules(`{"db:read(text!=a)":"deny","db:wipe":"allow"}`)
+	screen := u.walk("Recent calls | db:read")
+	u.expect(screen, "The rule that refuses it | db:read(text!=a)")
+	if strings.Contains(screen, "Allow calls") {
+		t.Errorf("an allow would not lift the limit:\n%s", screen)
+	}
+}
+
+func TestALifetimeIsSaved(t *testing.T) {
+	u := newUser(t, `{}`)
+	u.expect(u.walk("db", "Lifetime…", "lazy-keep-alive"), "Lifetime… | lazy-keep-alive")
+	assert.Equal(t, u.gateway.Config().Find("db").IdleTimeout, 0)
+	u.expect(u.walk("db", "Lifetime…", "lazy", "Lifetime…"), "lazy | now")
+}
+
 func TestConfiningSavesOneLimit(t *testing.T) {
 	u := newUser(t, `{"*":"allow"}`)
 	u.Write("notes/a", "")

@@ -31,6 +31,9 @@ func (c Command) serverMenu(name string) *menu {
 	if status.Err != nil {
 		m.detail += "\n" + status.Err.Error()
 	}
+	if status.StoppedIdle {
+		m.detail += "\nIt was stopped while idle, and starts afresh at the next call. Lifetime changes that."
+	}
 	for _, a := range serverActions() {
 		run := func(ctx context.Context) (string, error) {
 			notice, err := a.run(c, ctx, server)
@@ -40,6 +43,7 @@ func (c Command) serverMenu(name string) *menu {
 			m.add(row{group: "Server", label: a.label, run: run})
 		}
 	}
+	m.add(row{group: "Server", label: "Lifetime…", note: string(server.Lifetime()), run: c.choose(func() *menu { return c.lifetimeMenu(server) })})
 	if server.Origin.Import == "" {
 		m.add(row{group: "Server", label: "Remove…", run: c.choose(func() *menu { return c.removalMenu(server) })})
 	}
@@ -57,6 +61,30 @@ func (c Command) serverMenu(name string) *menu {
 	m.add(row{group: "Permissions", label: "Decide for all its tools…", run: c.choose(func() *menu { return c.decisionMenu(ruleFor(server, "", policy.Ask)) })})
 	for _, t := range tools {
 		m.add(c.toolRow(view, t))
+	}
+	return m
+}
+
+func (c Command) lifetimeMenu(server *config.Server) *menu {
+	m := &menu{title: "MCP › Lifetime of " + server.Name, detail: "A server that stops loses what it holds in memory, such as an open page."}
+	for _, choice := range []struct {
+		lifecycle config.Lifecycle
+		meaning   string
+	}{
+		{config.Lazy, "starts when used, stops when idle"},
+		{config.LazyKeepAlive, "starts when used, keeps running"},
+		{config.Eager, "starts with Pi, keeps running"},
+		{config.KeepAlive, "starts with Pi, and again if it ends"},
+	} {
+		save := func(context.Context) (string, error) {
+			file, err := c.Gateway.Config().SetLifetime(server.Name, choice.lifecycle)
+			return fmt.Sprintf("Saved %s as %s in %s.", server.Name, choice.lifecycle, c.shorten(file)), err
+		}
+		r := row{label: string(choice.lifecycle), note: choice.meaning, run: save}
+		if choice.lifecycle == server.Lifetime() {
+			r = row{label: r.label, note: "now · " + r.note, current: true, run: back}
+		}
+		m.add(r)
 	}
 	return m
 }

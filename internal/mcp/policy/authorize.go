@@ -88,6 +88,9 @@ func (m *Manager) ask(ctx context.Context, person prompt.Prompter, j judgement, 
 	case answer.Value == ForSession:
 		m.session.grant(j.op.grant(), j.asks...)
 		return nil
+	case answer.Value == ServerForSession:
+		m.session.grant(Grant{Server: j.op.tool.Server})
+		return nil
 	case answer.Value == Once:
 		return nil
 	}

@@ -145,7 +145,9 @@ func (o outcome) cause() string {
 	case o.rule.Key != "":
 		return o.rule.String() + " hides the tool"
 	case o.rule.Reason != "":
-		return "the rule " + o.rule.String() + " decides: " + o.rule.Reason
+		return o.rule.verdict() + ": " + o.rule.Reason
 	}
-	return "the rule " + o.rule.String() + " decides"
+	return o.rule.verdict()
 }
+
+func (r Rule) verdict() string { return "the rule " + r.String() + " decides" }

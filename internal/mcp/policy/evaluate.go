@@ -261,3 +261,11 @@ func (o outcome) conditionalAsks() []string {
 	}
 	return keys
 }
+
+// singlesOut reports whether a rule that wants the call asked about leaves other calls to the server alone.
+func (o outcome) singlesOut(server string, servers *names.Servers) bool {
+	wholeServer := area{mode: modeTool, server: server, tool: "*"}
+	return slices.ContainsFunc(o.active, func(rule activeRule) bool {
+		return rule.outcome().action == Ask && (rule.conditions != nil || !rule.coversArea(wholeServer, servers))
+	})
+}

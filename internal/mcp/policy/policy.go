@@ -65,6 +65,8 @@ type judgement struct {
 	decision Decision
 	// asks are the rules with conditions that an approval for the session has to cover.
 	asks []string
+	// singledOut says that a rule asks about this tool or these arguments, and not about the whole server.
+	singledOut bool
 }
 
 // judge is the one evaluation that a call gets.
@@ -72,6 +74,7 @@ func (p *Policy) judge(call Call) judgement {
 	op := p.resolve(call)
 	o := stricter(p.outcome(op), p.outcomeOfResources(op, call.Resources))
 	j := judgement{policy: p, call: call, op: op, decision: p.explain(op, o), asks: o.conditionalAsks()}
+	j.singledOut = o.action == Ask && o.singlesOut(op.tool.Server, p.configuration.Spellings)
 	d := &j.decision
 	broken := p.broken(op)
 	switch {
@@ -81,7 +84,7 @@ func (p *Policy) judge(call Call) judgement {
 		d.By = ByError
 		d.Broken = new(*broken)
 		d.Reason = "a file that may hold a restriction cannot be understood: " + broken.Error()
-	case d.Action == Ask && p.session.approves(op, j.asks):
+	case d.Action == Ask && p.session.approves(j):
 		d.Action = Allow
 		d.By = BySession
 		d.Reason = "it was approved for this session"
@@ -278,6 +281,11 @@ func (p *Policy) Problems() []problem.Problem {
 		problems = append(problems, l.allProblems()...)
 	}
 	return problems
+}
+
+// WouldAllow reports whether the call would be allowed once the rule is saved.
+func (p *Policy) WouldAllow(rule Rule, call Call) bool {
+	return checkRule(rule) == nil && p.withRule(rule).Decide(call).Action == Allow
 }
 
 // withRule returns the policy as it would be with rule as the last mcp rule of its scope.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,56 +17,98 @@ import (
 
 // The values of the options of a permission question. Any that was not offered counts as No.
 const (
-	Once           = "once"
-	ForSession     = "session"
-	Always         = "always"    // for this tool
-	AlwaysReadOnly = "read-only" // for the server's read-only tools
-	AlwaysServer   = "server"
-	No             = "no"
+	Once             = "once"
+	ForSession       = "session"        // for this tool
+	ServerForSession = "server-session" // for all the server's tools
+	Always           = "always"         // for this tool
+	AlwaysInProject  = "project"        // for this tool, in this project
+	AlwaysReadOnly   = "read-only"      // for the server's read-only tools
+	AlwaysServer     = "server"
+	No               = "no"
 )
 
 // question returns what to ask the person. Its text is safe for a terminal.
 func (j judgement) question() prompt.Question {
-	who := ""
+	title := "Allow " + j.op.String()
 	if j.policy.caller.Agent != "" {
-		who = " for the agent " + j.policy.caller.Agent
+		title += " for the agent " + j.policy.caller.Agent
 	}
+	options := j.options()
 	ws := j.policy.workspace
-	q := prompt.Question{
-		Title:      printable.Line("Allow " + j.op.String() + who + "?"),
-		Detail:     showArguments(j.call.Arguments) + showHints(j.op.tool.Hints) + printable.Line("Asked because "+ws.Env.ShortenHome(j.decision.Reason)),
-		Permission: true,
-	}
-	offer := func(value, label string) {
-		q.Options = append(q.Options, prompt.Option{Value: value, Label: printable.Line(label)})
-	}
-	offer(Once, "Allow once")
-	if j.decision.Broken == nil {
-		offer(ForSession, "Allow for this session")
-	}
-	labels := map[string]string{
-		Always:         "Always allow " + j.op.narrowestPattern(),
-		AlwaysReadOnly: "Always allow the read-only tools of " + j.op.tool.Server,
-		AlwaysServer:   "Always allow all tools of " + j.op.tool.Server,
-	}
-	saves := false
-	for _, choice := range []string{Always, AlwaysReadOnly, AlwaysServer} {
-		if _, ok := j.ruleFor(choice); ok {
-			offer(choice, labels[choice])
-			saves = true
-		}
-	}
-	if saves {
-		q.Detail += printable.Block("\n\"Always\" saves a rule in " + ws.Env.ShortenHome(configFile(ws.Dirs, j.scope()).RealPath()))
+
+	detail := showArguments(j.call.Arguments) + showHints(j.op.tool.Hints)
+	detail += printable.Line(ws.Env.ShortenHome(j.whyAsked()))
+	if slices.ContainsFunc(options, func(option prompt.Option) bool { return option.Value == Always }) {
+		file := configFile(ws.Dirs, j.scope()).RealPath()
+		detail += "\n" + printable.Line(`"Always" saves a rule in `+ws.Env.ShortenHome(file))
 	}
 	// The description comes last, so that a server cannot push anything out of sight with it.
 	const longestDescription = 1000
-	if description := strings.Join(strings.Fields(j.call.Description), " "); description != "" {
-		q.Detail += "\n" + printable.Line("The server describes it: "+printable.Truncate(description, longestDescription))
+	description := strings.Join(strings.Fields(j.call.Description), " ")
+	if description != "" {
+		detail += "\n" + printable.Line("The server describes it: "+printable.Truncate(description, longestDescription))
 	}
-	offer(No, "No")
-	q.Options = append(q.Options, prompt.Option{Value: No, Label: "No, and tell the model why", FollowUp: "Why not? The model is told."})
-	return q
+	return prompt.Question{Title: printable.Line(title + "?"), Detail: detail, Options: options, Permission: true}
+}
+
+// options returns the answers that would take effect. The less common ones are
+// unlisted, to keep the dialog short.
+func (j judgement) options() []prompt.Option {
+	tool := j.op.narrowestPattern()
+	server := j.op.tool.Server
+	all := []prompt.Option{
+		{Value: Once, Label: "Allow once"},
+		{Value: ForSession, Label: "Allow for this session"},
+		{Value: Always, Label: "Always allow " + tool},
+		{Value: AlwaysReadOnly, Label: "Always allow the read-only tools of " + server},
+		{Value: AlwaysInProject, Label: "Always allow " + tool + " in this project", Unlisted: true},
+		{Value: ServerForSession, Label: "Allow all tools of " + server + " for this session", Unlisted: true},
+		{Value: AlwaysServer, Label: "Always allow all tools of " + server, Unlisted: true},
+		{Value: No, Label: "No"},
+		{Value: No, Label: "No, and tell the model why", FollowUp: "Why not? The model is told."},
+	}
+	var offered []prompt.Option
+	for _, option := range all {
+		if j.offers(option.Value) {
+			option.Label = printable.Line(option.Label)
+			offered = append(offered, option)
+		}
+	}
+	return offered
+}
+
+func (j judgement) offers(choice string) bool {
+	switch choice {
+	case Once, No:
+		return true
+	case ForSession:
+		return j.decision.Broken == nil
+	case ServerForSession:
+		return j.decision.Broken == nil && j.serverIsKnown() && !j.singledOut
+	case AlwaysInProject:
+		if j.scope() == Project { // "Always" is in this project already.
+			return false
+		}
+	}
+	_, ok := j.ruleFor(choice)
+	return ok
+}
+
+// whyAsked is one sentence. It leaves out the rule's place where that is the user's own policy.
+func (j judgement) whyAsked() string {
+	d := j.decision
+	switch {
+	case d.By == ByDefault && d.Rule == nil:
+		return "No rule allows this call."
+	case d.By == ByRule && d.Rule != nil && d.Rule.Scope == Global && d.Reason == d.Rule.verdict():
+		return "Your rule " + strconv.Quote(d.Rule.Pattern) + " says to ask."
+	}
+	return "Asked because " + d.Reason
+}
+
+func (j judgement) serverIsKnown() bool {
+	configured := slices.Contains(j.policy.configuration.Spellings.Names(), j.op.tool.Server)
+	return j.op.mode == modeTool && !j.op.guessed && configured
 }
 
 // scope is where an answer of "always" is saved. For a server that other
@@ -83,22 +126,26 @@ func (j judgement) scope() Scope {
 func (j judgement) ruleFor(choice string) (Rule, bool) {
 	server := j.op.tool.Server
 	name := server
-	if choice == Always {
+	forOneTool := choice == Always || choice == AlwaysInProject
+	if forOneTool {
 		name = j.op.narrowestPattern()
 	}
 	rule := Rule{Pattern: name, Action: Allow, Scope: j.scope()}
-	if choice == AlwaysReadOnly {
+	switch choice {
+	case AlwaysReadOnly:
 		rule.Pattern += "(" + readOnly + ")"
+	case AlwaysInProject:
+		rule.Scope = Project
 	}
 	if strings.ContainsAny(name, names.Wildcards+"()") || checkRule(rule) != nil || j.op.mode == modeTool && server == "" {
 		return Rule{}, false
 	}
 	parsed := newPattern(&rule)
-	serverIsKnown := j.op.mode == modeTool && !j.op.guessed && slices.Contains(j.policy.configuration.Spellings.Names(), server)
-	if choice != Always && (!serverIsKnown || parsed.catchAll) || j.policy.wouldLiftDeny(parsed) {
+	reachesOtherServers := !forOneTool && (!j.serverIsKnown() || parsed.catchAll)
+	if reachesOtherServers || j.policy.wouldLiftDeny(parsed) {
 		return Rule{}, false
 	}
-	return rule, j.policy.withRule(rule).Decide(j.call).Action == Allow
+	return rule, j.policy.WouldAllow(rule, j.call)
 }
 
 // showArguments returns each argument whole. A text has its real line breaks,

@@ -60,13 +60,17 @@ func (s *session) grant(grant Grant, asks ...string) {
 	s.changed.Notify()
 }
 
-// approves reports whether a grant covers the operation and each of its asks with
-// conditions. Approving a SELECT does not answer a rule that asks about DROP.
-func (s *session) approves(op operation, asks []string) bool {
+// approves reports whether a grant covers the call. A grant for a tool must also cover each
+// ask with conditions, since approving a SELECT does not answer a rule that asks about DROP.
+// A grant for a server covers no call that a rule singles out.
+func (s *session) approves(j judgement) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	givenFor, forTool := s.granted[op.grant()]
-	_, forServer := s.granted[Grant{Server: op.tool.Server}]
-	uncovered := slices.ContainsFunc(asks, func(ask string) bool { return !slices.Contains(givenFor, ask) })
-	return (forTool || forServer && op.tool.Server != "") && !uncovered
+	_, forServer := s.granted[Grant{Server: j.op.tool.Server}]
+	if forServer && !j.singledOut {
+		return true
+	}
+	givenFor, forTool := s.granted[j.op.grant()]
+	uncovered := slices.ContainsFunc(j.asks, func(ask string) bool { return !slices.Contains(givenFor, ask) })
+	return forTool && !uncovered
 }

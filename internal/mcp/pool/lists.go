@@ -6,6 +6,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -239,6 +240,14 @@ func (s *Server) ListResources(ctx context.Context) error {
 		}
 	}
 	return s.awaitList(ctx, client.Resources)
+}
+
+// ListAll reads every list again, and waits for the slow ones too.
+func (s *Server) ListAll(ctx context.Context) error {
+	if err := s.reread(ctx); err != nil {
+		return err
+	}
+	return errors.Join(s.awaitList(ctx, client.Resources), s.awaitList(ctx, client.Templates), s.awaitList(ctx, client.Prompts))
 }
 
 // NoteLink has the tool that reads any resource offered, since a result has linked to one.

@@ -41,6 +41,7 @@ type Server struct {
 	inherited   bool                      // the listing is the predecessor's
 	reads       map[client.Kind]*listRead // the latest of each
 	subscribers map[*subscriber]bool
+	stoppedIdle bool     // and no caller has been told yet
 	outdated    bool     // the listing is to be read again
 	refresh     *Refresh // nil unless the listing is being read
 }
@@ -145,12 +146,35 @@ func (s *Server) release(c *connection) {
 	}
 	c.idleSince = time.Now()
 	if c.idle == nil {
-		c.idle = time.AfterFunc(timeout, func() {
-			s.disconnectIf(func(open *connection) bool { return open == c && c.users == 0 && time.Since(c.idleSince) >= timeout })
-		})
+		c.idle = time.AfterFunc(timeout, func() { s.stopIfIdle(c) })
 	} else {
 		c.idle.Reset(timeout)
 	}
+}
+
+// stopIfIdle ends a connection that nobody has used for the timeout now in force.
+func (s *Server) stopIfIdle(c *connection) {
+	s.disconnectIf(func(open *connection) bool {
+		timeout := s.Definition().IdleTimeout
+		if open != c || c.users > 0 || timeout == 0 {
+			return false
+		}
+		if left := timeout - time.Since(c.idleSince); left > 0 {
+			c.idle.Reset(left)
+			return false
+		}
+		s.stoppedIdle = s.stoppedIdle || c.called
+		return true
+	})
+}
+
+// TakeIdleStop reports, once, that the server was stopped for being idle after it had been called.
+func (s *Server) TakeIdleStop() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stopped := s.stoppedIdle
+	s.stoppedIdle = false
+	return stopped
 }
 
 // disconnectIf ends the connection, if there is one and it meets the condition.
@@ -214,6 +238,8 @@ type Status struct {
 	Listing *Listing // nil if none is known
 	State   State
 	Err     error // for Failed and NeedsSignIn
+	// StoppedIdle says that an Idle server was in use, and has lost whatever it held.
+	StoppedIdle bool
 }
 
 // Status returns where the server stands.
@@ -230,6 +256,8 @@ func (s *Server) Status() Status {
 		status.State = Starting
 	case s.failure != nil:
 		status.State, status.Err = Failed, s.failure
+	default:
+		status.StoppedIdle = s.stoppedIdle
 	}
 	return status
 }

@@ -38,7 +38,7 @@ func TestEverythingFromTheShell(t *testing.T) {
 		{"get-resource-links", `{"count":2}`, 0, "call every__read_mcp_resource"},
 		{"read_mcp_resource", `{"uri":"` + dynamicText + `"}`, 0, "Resource 2"},
 		{"read_mcp_resource", `{}`, 0, "demo://resource/dynamic/blob/{resourceId}"},
-		{"read_mcp_resource", `{"uri":"DEMO://resource/static/x/../document/startup.md"}`, 1, "get_startup_md was refused"},
+		{"read_mcp_resource", `{"uri":"DEMO://resource/static/x/../document/startup.md"}`, 1, `"every:get_startup_md" denies it`},
 		{"prompt/args-prompt", `{"city":"Oslo"}`, 0, "weather in Oslo"},
 		{"prompt/simple-prompt", `{}`, 1, "was refused"},
 		{"simulate-research-query", `{"topic":"x"}`, 1, "only as a task"},
@@ -137,7 +137,7 @@ func TestEverythingInPi(t *testing.T) {
 
 	pi.Prompt("use the tools")
 	results := toolResults(model)
-	u.expect(results, "call every__read_mcp_resource", "Resource 2: This is", "get_startup_md was refused")
+	u.expect(results, "call every__read_mcp_resource", "Resource 2: This is", `"every:get_startup_md" denies it`)
 	if strings.Count(results, "humidity") != 1 {
 		t.Errorf("the structured data is not there once:\n%s", results)
 	}
@@ -148,10 +148,13 @@ func TestEverythingInPi(t *testing.T) {
 func TestAPromptRunsToItsEndInPrintMode(t *testing.T) {
 	u := newGatewayUser(t)
 	u.serve(object{"fake": fake(object{}, "-prompts", "review")})
-	u.Run("mcp", "tools", "--refresh")
-	model := u.Model(testbed.Script(testbed.Say("looks good")))
-	u.expect(u.Must(u.Pi("-p", "/mcp__fake__review the parser")), "looks good")
-	u.expect(strings.Join(model.Last().Texts("user"), "\n"), `review {"topic":"the parser"}`)
+	model := u.Model(func(testbed.Request) testbed.Reply { return testbed.Say("looks good") })
+	// At first the server has not run in this folder, so Pi does not know the command.
+	for range 2 {
+		u.expect(u.Must(u.Pi("-p", "/mcp__fake__review the \"new\"\nparser")), "looks good")
+		u.expect(strings.Join(model.Last().Texts("user"), "\n"), `review {"topic":"the \"new\"\nparser"}`)
+		u.Run("mcp", "tools", "--refresh")
+	}
 }
 
 func TestAPromptThatIsListedLateIsCompletedOnTheTerminal(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -171,6 +172,39 @@ func (h *gatedHome) expectCalls(want int) {
 	if got := h.reached(); strings.Count(got, "tools/call") != want {
 		h.t.Errorf("the server got %q, want %d calls", got, want)
 	}
+}
+
+func TestADialogRingsAndHasMoreAnswers(t *testing.T) {
+	t.Parallel()
+	h := newGatedHome(t, object{"db": fake(object{"exposure": "direct"})}, `{"mcp":{"*":"ask"}}`)
+	h.Model(testbed.Script(testbed.Call("mcp__db__args", nil), testbed.Say("All finished")))
+	p := sitDown(t, h.Pi("--approve", "go"), 40, 24)
+	p.see("db:args?", `Your rule "*" says to ask.`, "pi-permission-system/", "More answers", "enter confirm")
+	// A bell also ends many escape sequences.
+	if !strings.Contains(regexp.MustCompile("\x1b[]_][^\a\x1b]*\a").ReplaceAllString(p.Output(), ""), "\a") {
+		t.Error("the bell did not ring")
+	}
+
+	// Someone who has typed a letter, and keeps trying an arrow, gets to choose.
+	p.Type("y")
+	p.see("pause, then")
+	for presses := 0; !strings.Contains(p.Screen(), "→ Allow once"); presses++ {
+		if presses == 20 {
+			t.Fatalf("nothing is selected:\n%s", p.Screen())
+		}
+		p.Type(testbed.Down)
+		time.Sleep(500 * time.Millisecond) // The pace of the keys is what is tested.
+	}
+	p.Type(testbed.Up, testbed.Up, testbed.Up)
+	p.see("→ More answers")
+	p.Type(testbed.Enter, testbed.Enter)
+	p.see("Allow all tools of db for this", "to choose")
+	h.expectCalls(0)
+	p.Type(testbed.Down)
+	p.see("→ Always allow db:args in this")
+	p.Type(testbed.Enter)
+	p.see("All finished")
+	expectEach(t, []string{h.Read("project/.pi/extensions/pi-permission-system/config.json")}, `"db:args": "allow"`)
 }
 
 func TestTypingNeverAnswersADialog(t *testing.T) {

@@ -77,7 +77,7 @@ func TestPanelFromAnEmptyHome(t *testing.T) {
 			p.Type("~/note", testbed.Enter)
 			p.see("there is no folder")
 			p.Type("s", testbed.Enter)
-			p.see("Saved", "~/notes/*")
+			p.see("Saved", "notes/*")
 			p.pick("read_text")
 			p.see("Decision: by conditions", "Exposure")
 			p.closePanel()
