@@ -81,6 +81,8 @@ func TestARestrictionThatAsksYieldsOnlyToAPerson(t *testing.T) {
 	caller := Caller{Agent: "scout", Restrictions: []*Restriction{NewRestriction(Rule{Key: "approveTools"}.Each(Ask, "read")...)}}
 	assert.Equal(t, manager.Policy(twoServers, caller).Decide(callOf("db", "read")).Reason, `"read" in approveTools says to ask`)
 	manager.session.grant(Grant{Server: "db"})
+	assert.Equal(t, manager.Policy(twoServers, caller).Decide(callOf("db", "read")).Action, Ask)
+	manager.session.grant(Grant{Server: "db", Tool: "read", Mode: string(modeTool)})
 	assert.Equal(t, manager.Policy(twoServers, caller).Decide(callOf("db", "read")).By, BySession)
 }
 
