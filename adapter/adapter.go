@@ -16,7 +16,9 @@ import (
 	"sync/atomic"
 
 	"github.com/extensionsettings/extension-settings/settingsstore"
+	"github.com/extensionsettings/extension-settings/settingsstore/problem"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+	"github.com/extensionsettings/extension-settings/settingsstore/trust"
 )
 
 // The types of the packages beneath, so that a caller needs only this one.
@@ -25,8 +27,6 @@ type (
 	Options = settingsstore.Options
 	// A Scope is a place that a value can come from.
 	Scope = settingsstore.Scope
-	// A Problem says where something is wrong, why, and what to do about it.
-	Problem = settingsstore.Problem
 	// An Extension is a name and the definitions that the menu shows.
 	Extension = registry.Extension
 	// An Option is one item that a [Selection] offers.
@@ -38,6 +38,20 @@ const (
 	Project = settingsstore.Project
 	Global  = settingsstore.Global
 	Default = settingsstore.Default
+)
+
+// A Problem is an error that says where a file is wrong, why, and what to do
+// about it. See [problem.Problem] for its fields.
+type Problem = problem.Problem
+
+// An Approval says how to tell whether the project is trusted. See [trust.Approval].
+type Approval = trust.Approval
+
+// The ways to tell whether the project is trusted.
+const (
+	AsSaved     = trust.AsSaved // by Pi's trust.json
+	Approved    = trust.Approved
+	NotApproved = trust.NotApproved
 )
 
 // An Adapter loads and saves one extension's settings, which are the fields of

@@ -4,18 +4,18 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
-	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
+	"github.com/extensionsettings/extension-settings/settingsstore/trust"
 )
 
-// An Approval says how to tell whether the project is trusted.
-type Approval = pi.Approval
+// An Approval says how to tell whether the project is trusted. See [trust.Approval].
+type Approval = trust.Approval
 
 // The ways to tell whether the project is trusted.
 const (
-	AsSaved     = pi.AsSaved // by Pi's trust.json
-	Approved    = pi.Approved
-	NotApproved = pi.NotApproved
+	AsSaved     = trust.AsSaved // by Pi's trust.json
+	Approved    = trust.Approved
+	NotApproved = trust.NotApproved
 )
 
 // Options say where a [Manager] finds its files. The zero value finds them as Pi does.

@@ -15,9 +15,10 @@ package settingsstore
 import (
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
-	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/settingsfile"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
+	"github.com/extensionsettings/extension-settings/settingsstore/problem"
+	"github.com/extensionsettings/extension-settings/settingsstore/trust"
 )
 
 // A Scope is a place that a value can come from.
@@ -47,15 +48,8 @@ type Value struct {
 	Origin Scope  `json:"origin"`
 }
 
-// A Problem says where a file is wrong, why, and what to do about it. It is an
-// error, and [errors.Is] reaches its cause. Its fields are:
-//
-//	File    string // may be empty
-//	Line    int    // from 1; 0 means the whole file
-//	Column  int    // in characters, from 1; 0 means the whole line
-//	Message string
-//	Next    string // the next step
-//	Err     error  // the cause, if there is one
+// A Problem is an error that says where a file is wrong, why, and what to do
+// about it. See [problem.Problem] for its fields.
 type Problem = problem.Problem
 
 // Options say where the files are. The zero value means Pi's own places.
@@ -67,14 +61,14 @@ type Options struct {
 	Approval Approval
 }
 
-// An Approval says how to tell whether the project is trusted.
-type Approval = pi.Approval
+// An Approval says how to tell whether the project is trusted. See [trust.Approval].
+type Approval = trust.Approval
 
 // The ways to tell whether the project is trusted.
 const (
-	AsSaved     = pi.AsSaved // by Pi's trust.json
-	Approved    = pi.Approved
-	NotApproved = pi.NotApproved
+	AsSaved     = trust.AsSaved // by Pi's trust.json
+	Approved    = trust.Approved
+	NotApproved = trust.NotApproved
 )
 
 // A Store reads and writes both scopes. It is safe for concurrent use, holds

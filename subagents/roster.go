@@ -8,19 +8,12 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
-	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
+	"github.com/extensionsettings/extension-settings/settingsstore/problem"
 )
 
-// A Problem says where a file is wrong, why, and what to do about it. It is an
-// error, and [errors.Is] reaches its cause. Its fields are:
-//
-//	File    string // may be empty
-//	Line    int    // from 1; 0 means the whole file
-//	Column  int    // in characters, from 1; 0 means the whole line
-//	Message string
-//	Next    string // the next step
-//	Err     error  // the cause, if there is one
+// A Problem is an error that says where a file is wrong, why, and what to do
+// about it. See [problem.Problem] for its fields.
 type Problem = problem.Problem
 
 // RosterOptions say where definitions come from. The zero value means Pi's

@@ -15,6 +15,7 @@ var leaves = []string{
 	"internal/mcp/schema", "internal/paths", "internal/pi",
 	"internal/printable", "internal/problem", "internal/proc", "internal/prompt", "internal/rawjson", "internal/textfile",
 	"internal/settingsfile", "internal/spelling", "internal/version", "internal/workspace",
+	"settingsstore/problem", "settingsstore/trust",
 }
 
 // mayImport says what else each package, with those below it, may import.

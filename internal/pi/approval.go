@@ -1,15 +1,15 @@
 package pi
 
-// An Approval says how to tell whether the project is trusted.
-type Approval int
+import "github.com/extensionsettings/extension-settings/settingsstore/trust"
 
+// An Approval says how to tell whether the project is trusted. See [trust.Approval].
+type Approval = trust.Approval
+
+// The ways to tell whether the project is trusted.
 const (
-	// AsSaved follows the decision that Pi saved in trust.json.
-	AsSaved Approval = iota
-	// Approved is --approve, or Pi's word that its user trusts the project.
-	Approved
-	// NotApproved is --no-approve, or Pi's word that its user does not.
-	NotApproved
+	AsSaved     = trust.AsSaved // by Pi's trust.json
+	Approved    = trust.Approved
+	NotApproved = trust.NotApproved
 )
 
 // FlagApproval returns what --approve and --no-approve ask for.

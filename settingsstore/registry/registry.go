@@ -20,16 +20,9 @@ import (
 
 const fileVersion = 1
 
-// A Problem says where a file is wrong, why, and what to do about it. It is an
-// error, and [errors.Is] reaches its cause. Its fields are:
-//
-//	File    string // may be empty
-//	Line    int    // from 1; 0 means the whole file
-//	Column  int    // in characters, from 1; 0 means the whole line
-//	Message string
-//	Next    string // the next step
-//	Err     error  // the cause, if there is one
-type Problem = problem.Problem
+// A Problem is an error that says where a file is wrong, why, and what to do
+// about it.
+type Problem = settingsstore.Problem
 
 // A Registry joins a store with the definitions of its settings. It is safe
 // for concurrent use.
