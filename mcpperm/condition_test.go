@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 
 	"github.com/extensionsettings/extension-settings/mcpperm"
 )
@@ -168,7 +169,7 @@ func TestDoubtAboutArgumentsFallsOnTheSafeSide(t *testing.T) {
 
 func TestPathsAreComparedAfterLinks(t *testing.T) {
 	h := newHome(t).write("project/notes/deep/a.md", "").write("keys/inner/id", "")
-	t.Setenv("HOME", h.dir)
+	testbed.SetHome(t, h.dir)
 	assert.NoError(t, os.Symlink(h.path("keys/inner"), h.path("project/notes/out")))
 	assert.NoError(t, os.Symlink(h.path("keys/new"), h.path("project/notes/dangling")))
 	assert.NoError(t, os.Symlink(h.path("project/notes/deep"), h.path("project/in")))

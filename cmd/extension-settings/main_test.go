@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 var update = flag.Bool("update", false, "rewrite expected output and generated pages")
@@ -34,7 +36,7 @@ func TestSessions(t *testing.T) {
 		RequireExplicitExec: true,
 		UpdateScripts:       *update,
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+			env.Vars = append(env.Vars, testbed.HomeEnv(filepath.Join(env.WorkDir, "home"))...)
 			env.Setenv("PI_CODING_AGENT_DIR", filepath.Join(env.WorkDir, "agent"))
 			return nil
 		},

@@ -23,7 +23,7 @@ type permissionCase struct {
 
 func (c permissionCase) home(t *testing.T) *testbed.Home {
 	h := testbed.NewHome(t)
-	t.Setenv("HOME", h.Dir)
+	testbed.SetHome(t, h.Dir)
 	servers := map[string]any{}
 	for _, name := range c.Servers {
 		servers[name] = map[string]string{"command": "unused"}

@@ -55,10 +55,7 @@ func TestListReadsRealFiles(t *testing.T) {
 
 func listIn(t *testing.T, home *testbed.Home) (listed, skipped []string) {
 	t.Helper()
-	t.Setenv("HOME", home.Dir)
-	for _, name := range []string{"PI_CODING_AGENT_DIR", "XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"} {
-		t.Setenv(name, "")
-	}
+	testbed.SetHome(t, home.Dir)
 	var stdout, stderr bytes.Buffer
 	a := &app{stdin: os.Stdin, stdout: &stdout, stderr: &stderr}
 	if status := a.run([]string{"mcp", "list", "--json", "--approve", "-C", home.Project}); status != statusDone {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
@@ -33,7 +34,7 @@ func (files tree) workspace(t *testing.T) *workspace.Workspace {
 	t.Helper()
 	home := t.TempDir()
 	ws := workspace.In(pi.Dirs{Agent: filepath.Join(home, "agent"), Project: home}, pi.AsSaved)
-	ws.Env = workspace.Env{"HOME=" + home}
+	ws.Env = testbed.HomeEnv(home)
 	for name, text := range files {
 		assert.NoError(t, os.MkdirAll(filepath.Dir(ws.Global(name).Path), 0o700))
 		assert.NoError(t, os.WriteFile(ws.Global(name).Path, []byte(text), 0o600))
@@ -94,7 +95,7 @@ func killPoints(t *testing.T, ws *workspace.Workspace, states *[]tree) func(stri
 }
 
 func TestAnInstallKilledAtAnyWriteIsFinishedOrUndone(t *testing.T) {
-	t.Setenv("HOME", t.TempDir())
+	testbed.SetHome(t, t.TempDir())
 	ws, options := switcher.workspace(t), replaceAll
 	var states []tree
 	options.trace = killPoints(t, ws, &states)

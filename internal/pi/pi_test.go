@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
 )
@@ -22,7 +23,7 @@ func newDirs(t *testing.T) pi.Dirs {
 
 func TestTheAgentDirectoryIsFoundAsPiFindsIt(t *testing.T) {
 	home := t.TempDir()
-	t.Setenv("HOME", home)
+	testbed.SetHome(t, home)
 	for _, c := range []struct{ flag, variable, want string }{
 		{"", "", ".pi/agent"},
 		{"", "~/moved", "moved"},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
 )
@@ -29,8 +30,7 @@ func (w *world) sh(folder, script string) string {
 // inRepository gives test a project in the folder "app" of a repository with work of every kind in it.
 func inRepository(t *testing.T, test func(t *testing.T, w *world, root string)) {
 	t.Helper()
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	testbed.SetHome(t, t.TempDir())
 	synctest.Test(t, func(t *testing.T) {
 		root := filepath.Join(t.TempDir(), "it's here")
 		setup := &world{t: t}

@@ -255,7 +255,7 @@ func TestWhichOfPisSignInsLast(t *testing.T) {
 		"mcp__expiring|https://b.test/mcp": {"serverUrl":"https://b.test/mcp","tokens":{"access_token":"t"},"tokensExpireAt":1},
 		"https://c.test/mcp": {"serverUrl":"https://c.test/mcp","tokens":{"access_token":"t"}},
 		"mcp__unfinished|https://d.test/mcp": {"serverUrl":"https://d.test/mcp","codeVerifier":"v"}}`)
-	t.Setenv("HOME", home.Dir)
+	testbed.SetHome(t, home.Dir)
 	dirs := pi.Dirs{Agent: home.Agent, Project: home.Project}
 	lasting, expiring := PiSignIns(dirs, config.Load(workspace.In(dirs, pi.FlagApproval(false, true))).Servers)
 	if got := fmt.Sprint(lasting, expiring); got != "[lasting older] [expiring]" {

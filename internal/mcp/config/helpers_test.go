@@ -36,10 +36,7 @@ type user struct {
 func newUser(t testing.TB, content files) *user {
 	t.Helper()
 	home := testbed.NewHome(t)
-	t.Setenv("HOME", home.Dir)
-	for _, name := range []string{"XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"} {
-		t.Setenv(name, "")
-	}
+	testbed.SetHome(t, home.Dir)
 	apps, _ := os.UserConfigDir()
 	for name, text := range content {
 		home.Write(strings.Replace(name, "APPS", apps, 1), strings.ReplaceAll(text, "PROJECT", filepath.ToSlash(home.Project)))

@@ -35,7 +35,7 @@ type user struct {
 
 func newUser(t *testing.T, rules string) user {
 	h := testbed.NewHome(t)
-	t.Setenv("HOME", h.Dir)
+	testbed.SetHome(t, h.Dir)
 	command, args := mcptest.Command("-tools", "read=read-only,wipe,a*")
 	h.Write(configFile, map[string]any{"mcpServers": map[string]any{"db": map[string]any{"command": command, "args": args}}})
 	h.Write(policyFile, `{"permission":{"mcp":`+rules+`}}`)

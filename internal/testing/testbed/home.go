@@ -40,10 +40,11 @@ func NewHome(t testing.TB) *Home {
 	for _, folder := range []string{h.Agent, h.Project, h.Path("tmp")} {
 		check(t, os.MkdirAll(folder, 0o700))
 	}
-	h.Env = []string{
-		"HOME=" + dir, "PI_CODING_AGENT_DIR=" + h.Agent, "TMPDIR=" + h.Path("tmp"), "PATH=" + os.Getenv("PATH"),
+	h.Env = append(HomeEnv(dir),
+		"PI_CODING_AGENT_DIR="+h.Agent, "PATH="+os.Getenv("PATH"),
+		"TMPDIR="+h.Path("tmp"), "TMP="+h.Path("tmp"), "TEMP="+h.Path("tmp"),
 		"PI_OFFLINE=1", "TERM=xterm-256color", "LANG=C.UTF-8",
-	}
+	)
 	return h
 }
 
