@@ -16,10 +16,10 @@ const whitespace = " \t\r\n"
 // nobody edits. An edit invalidates the values taken from it before.
 type Document struct {
 	text textfile.Text
-	// strict is the text with comments and trailing commas blanked. An offset
-	// in one holds in the other.
+	// strict is the text with comments and trailing commas replaced by spaces. Both texts
+	// have the same length, so an offset in one is valid in the other.
 	strict string
-	// relaxed says that the two may differ.
+	// relaxed says that the text is not strict JSON.
 	relaxed bool
 }
 
@@ -41,8 +41,8 @@ func (d *Document) Root() Value {
 // Get is short for Root().Get.
 func (d *Document) Get(path ...string) Value { return d.Root().Get(path...) }
 
-// CheckVersion is for files of our own. It fails if the document's "version"
-// is above newest, since only the release that wrote it can keep it whole.
+// CheckVersion fails if the document's "version" is above newest. It is for files of our
+// own: an older release would drop what a newer release has added.
 func (d *Document) CheckVersion(newest int64) error {
 	if version := d.Get("version"); version.Int() > newest {
 		return version.Problem(fmt.Sprintf("the file has version %s, and this release knows %d", version.Raw, newest),
@@ -51,8 +51,8 @@ func (d *Document) CheckVersion(newest int64) error {
 	return nil
 }
 
-// Encode replaces the whole text with value as indented JSON. It is for files
-// of our own, whose layout is nobody's work.
+// Encode replaces the whole text with value as indented JSON. It is for files of our
+// own, which have no layout or comments to keep.
 func (d *Document) Encode(value any) error {
 	var content strings.Builder
 	encoder := json.NewEncoder(&content)
@@ -69,6 +69,6 @@ func (d *Document) setContent(content string) {
 	d.text = textfile.NewText(d.text.Path, content)
 	d.strict = content
 	if d.relaxed {
-		d.strict = blankRelaxations(content)
+		d.strict = blankCommentsAndCommas(content)
 	}
 }

@@ -15,7 +15,8 @@ type layout struct {
 	unit  string // one level of indentation
 }
 
-// layoutOf follows the container's child, or the document where it has none.
+// layoutOf returns the layout for a new child of the container. It copies the spacing of
+// an existing child, or of the document if child does not exist.
 func (d *Document) layoutOf(container, child Value) layout {
 	style := layout{colon: ": "}
 	if !child.Exists() {
@@ -27,17 +28,20 @@ func (d *Document) layoutOf(container, child Value) layout {
 		return style
 	}
 	if key := d.strict[child.start:child.Index]; key != "" {
-		if colon := key[strings.LastIndexByte(key, '"')+1:]; len(colon) <= len(" : ") && !strings.ContainsAny(colon, "\r\n") {
+		colon := key[strings.LastIndexByte(key, '"')+1:]
+		// Wider spacing aligns one value, or hides a comment, and is not a style to copy.
+		if len(colon) <= len(" : ") && !strings.ContainsAny(colon, "\r\n") {
 			style.colon = colon
 		}
 	}
 	before := d.strict[:child.start]
 	gap := before[len(strings.TrimRight(before, whitespace)):]
+	isFirstChild := len(before) == container.Index+1
 	switch {
 	case strings.Contains(gap, "\n"):
 		style.unit = d.indentUnit()
 		style.lead = d.newline() + d.indentAt(child.start)
-	case gap != "", len(before) == container.Index+1 && style.colon != ":":
+	case gap != "", isFirstChild && style.colon != ":":
 		style.lead = " "
 	}
 	return style

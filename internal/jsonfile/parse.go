@@ -16,7 +16,8 @@ import (
 func parse(text textfile.Text) (*Document, error) {
 	d := &Document{text: text, strict: text.Content}
 	if !rawjson.Valid(d.strict) {
-		d.strict, d.relaxed = blankRelaxations(text.Content), true
+		d.strict = blankCommentsAndCommas(text.Content)
+		d.relaxed = true
 		if strings.Trim(d.strict, whitespace) == "" {
 			return d, nil
 		}
@@ -30,7 +31,7 @@ func parse(text textfile.Text) (*Document, error) {
 	return d, nil
 }
 
-func blankRelaxations(text string) string {
+func blankCommentsAndCommas(text string) string {
 	return string(jsonc.ToJSONInPlace([]byte(text)))
 }
 

@@ -96,7 +96,9 @@ func TestRandomEditsOnRandomLayoutsMatchAPlainMap(t *testing.T) {
 			"set": func(t *rapid.T) {
 				var batch []jsonfile.Assignment
 				for range rapid.IntRange(1, 3).Draw(t, "batch") {
-					name, key, raw := awkwardKeys.Draw(t, "name"), awkwardKeys.Draw(t, "key"), scribe{T: t}.leaf()
+					name := awkwardKeys.Draw(t, "name")
+					key := awkwardKeys.Draw(t, "key")
+					raw := scribe{T: t}.leaf()
 					batch = append(batch, jsonfile.Assignment{Path: []string{name, key}, Raw: raw})
 					model.set(t, name, key, raw)
 				}
@@ -106,7 +108,8 @@ func TestRandomEditsOnRandomLayoutsMatchAPlainMap(t *testing.T) {
 				}
 			},
 			"delete": func(t *rapid.T) {
-				name, key := awkwardKeys.Draw(t, "name"), awkwardKeys.Draw(t, "key")
+				name := awkwardKeys.Draw(t, "name")
+				key := awkwardKeys.Draw(t, "key")
 				if _, there := model[name][key]; d.Delete(name, key) != there {
 					t.Fatalf("Delete did not report %v", there)
 				}
@@ -143,7 +146,9 @@ func FuzzEdit(f *testing.F) {
 		if err != nil || !d.Root().Exists() || !utf8.ValidString(d.Content()) {
 			return
 		}
-		before, model, isNew := d.Content(), modelOf(t, d), !d.Get(name, key).Exists() && !d.Get(name).IsNull()
+		before := d.Content()
+		model := modelOf(t, d)
+		isNew := !d.Get(name, key).Exists() && !d.Get(name).IsNull()
 		if d.Set(rawjson.Quote(value), name, key) != nil {
 			if d.Content() != before {
 				t.Fatal("a refused edit changed the text")

@@ -10,18 +10,21 @@ import (
 // Delete removes the key at path, however often it is repeated, and reports
 // whether it was there. Comments around it stay, and so does its object.
 func (d *Document) Delete(path ...string) bool {
-	parent, key := path[:len(path)-1], path[len(path)-1]
+	parent := path[:len(path)-1]
+	key := path[len(path)-1]
 	object := d.Get(parent...)
 	return object.IsObject() && d.RemoveFunc(object, func(member Value) bool { return member.Key == key })
 }
 
-// RemoveFunc removes each member of an object, or item of an array, for which
-// unwanted is true, and reports whether there was any.
+// RemoveFunc removes each member of an object, or item of an array, for which unwanted
+// is true, and reports whether it removed any.
 func (d *Document) RemoveFunc(container Value, unwanted func(Value) bool) bool {
 	children := append(container.Items(), slices.Collect(container.Written())...)
 	closing := container.end() - 1
 	var cuts []rawjson.Splice
-	kept, lastKeptComma, lastComma := 0, -1, -1
+	kept := 0
+	lastKeptComma := -1
+	lastComma := -1
 	for i, child := range children {
 		next := closing
 		if i+1 < len(children) {
@@ -31,28 +34,34 @@ func (d *Document) RemoveFunc(container Value, unwanted func(Value) bool) bool {
 		if unwanted(child) {
 			cuts = append(cuts, d.cut(child, lastComma, kept == 0)...)
 		} else {
-			kept, lastKeptComma = kept+1, lastComma
+			kept++
+			lastKeptComma = lastComma
 		}
 	}
 	if len(cuts) == 0 {
 		return false
 	}
+	// The child that is last now loses its comma, unless the container had a trailing comma before.
 	if lastComma < 0 && lastKeptComma >= 0 {
 		cuts = append(cuts, rawjson.Splice{Start: lastKeptComma, End: lastKeptComma + 1})
 	}
-	if inside := container.Index + 1; kept == 0 && d.text.Content[inside:closing] == d.strict[inside:closing] {
+	inside := container.Index + 1
+	isStrict := d.text.Content[inside:closing] == d.strict[inside:closing]
+	if kept == 0 && isStrict { // There is no comment to keep, so the container closes up.
 		cuts = []rawjson.Splice{{Start: inside, End: closing}}
 	}
 	d.apply(cuts)
 	return true
 }
 
-// cut returns the splices that remove a child, its comma if it has one, and
-// the space that set it apart: its whole line, if nothing else is on it.
+// cut returns the splices that remove a child, its comma and the white space around it.
+// A child that is alone on its line takes the line with it. comma is -1 if the child has
+// none, and leading says that no earlier child is kept.
 func (d *Document) cut(child Value, comma int, leading bool) []rawjson.Splice {
 	content := d.text.Content
 	var cuts []rawjson.Splice
-	start, end := child.start, child.end()
+	start := child.start
+	end := child.end()
 	if comma >= 0 && strings.Trim(content[end:comma], " \t") == "" {
 		end = comma + 1
 	} else if comma >= 0 {
@@ -61,9 +70,11 @@ func (d *Document) cut(child Value, comma int, leading bool) []rawjson.Splice {
 	before := strings.TrimRight(content[:start], " \t")
 	after := strings.TrimLeft(content[end:], " \t")
 	startsLine := strings.HasSuffix(before, "\n")
-	switch rest, endsLine := strings.CutPrefix(strings.TrimPrefix(after, "\r"), "\n"); {
+	rest, endsLine := strings.CutPrefix(strings.TrimPrefix(after, "\r"), "\n")
+	switch {
 	case startsLine && endsLine:
-		start, end = len(before), len(content)-len(rest)
+		start = len(before)
+		end = len(content) - len(rest)
 	case startsLine || leading:
 		end = len(content) - len(after)
 	default:

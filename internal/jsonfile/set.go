@@ -20,9 +20,9 @@ type Assignment struct {
 	KeepUnquoted bool
 }
 
-// Set puts the strict JSON in raw at path. A new key goes last in its object,
-// laid out like its neighbours, and missing objects on the way are made. Any
-// other value on the way, but null, is in the way: that is a problem.
+// Set puts the strict JSON in raw at path. A new key goes last in its object, laid out
+// like its neighbours. Missing objects along the path are created, and replace a null.
+// Any other value along the path is an error.
 func (d *Document) Set(raw string, path ...string) error {
 	return d.SetAll([]Assignment{{Path: path, Raw: raw}})
 }
@@ -33,7 +33,8 @@ func (d *Document) SetFirst(raw string, path ...string) error {
 	if err := d.check(Assignment{Path: path, Raw: raw}); err != nil {
 		return err
 	}
-	object, key := d.Get(path[:len(path)-1]...), path[len(path)-1]
+	object := d.Get(path[:len(path)-1]...)
+	key := path[len(path)-1]
 	members := slices.Collect(object.Written())
 	if len(members) == 0 || object.Get(key).Exists() {
 		return d.Set(raw, path...)
@@ -43,8 +44,8 @@ func (d *Document) SetFirst(raw string, path ...string) error {
 	return nil
 }
 
-// SetAll is like [Document.Set] for each assignment in turn, in one pass over
-// the text. No path may lead through another's end. On an error nothing changes.
+// SetAll is like [Document.Set] for each assignment in turn, in one pass over the text.
+// No path may be a prefix of another. On an error nothing changes.
 func (d *Document) SetAll(assignments []Assignment) error {
 	if len(assignments) == 0 {
 		return nil
@@ -85,11 +86,11 @@ func (d *Document) ensureRoot() {
 	d.setContent(comments + "{}" + newline)
 }
 
-// A branch is the assignments that begin with one key, less that key.
+// A branch groups the assignments whose paths start with the same key.
 type branch struct {
 	key    string
-	last   Assignment   // the last one, if it ends here
-	below  []Assignment // otherwise those that go on
+	last   Assignment   // the last assignment, if its path ends at the key
+	below  []Assignment // the assignments with longer paths, without the key
 	member Value        // the member that the key already names
 }
 
@@ -99,10 +100,12 @@ func branches(assignments []Assignment) (inOrder []*branch, byKey map[string]*br
 		b := byKey[a.Path[0]]
 		if b == nil {
 			b = &branch{key: a.Path[0]}
-			byKey[b.key], inOrder = b, append(inOrder, b)
+			byKey[b.key] = b
+			inOrder = append(inOrder, b)
 		}
 		if len(a.Path) == 1 {
-			b.last, b.below = a, nil
+			b.last = a
+			b.below = nil
 		} else {
 			a.Path = a.Path[1:]
 			b.below = append(b.below, a)
@@ -111,8 +114,9 @@ func branches(assignments []Assignment) (inOrder []*branch, byKey map[string]*br
 	return inOrder, byKey
 }
 
-// assign finds members by their offsets. sjson would take the first of two
-// equal keys, and keys inside comments, so it only writes what is new.
+// assign returns the splices that make the assignments inside object. It finds members
+// itself, because sjson would take the first of two equal keys, and keys inside
+// comments.
 func (d *Document) assign(object Value, assignments []Assignment) ([]rawjson.Splice, error) {
 	inOrder, byKey := branches(assignments)
 	var last Value
@@ -150,7 +154,7 @@ func (d *Document) assign(object Value, assignments []Assignment) ([]rawjson.Spl
 	return slices.Concat(splices, d.appendTo(object, last, style, added)), nil
 }
 
-// value returns the JSON that the branch makes where there is nothing yet.
+// value returns the JSON for a branch whose key does not exist yet.
 func (b *branch) value() (string, error) {
 	if b.below == nil {
 		return strings.Trim(b.last.Raw, whitespace), nil
@@ -172,9 +176,12 @@ func (b *branch) value() (string, error) {
 	return "{" + strings.Join(members, ",") + "}", nil
 }
 
-// holds overlooks how a string is escaped and how a list is laid out.
+// holds reports whether the member has the value in raw already, apart from escapes and
+// white space. Such a member is left as the user wrote it.
 func (b *branch) holds(raw string) bool {
-	if text, ok := b.member.Scalar(); ok && raw[0] == '"' && (b.member.IsString() || b.last.KeepUnquoted) {
+	text, isScalar := b.member.Scalar()
+	comparesAsText := b.member.IsString() || isScalar && b.last.KeepUnquoted
+	if raw[0] == '"' && comparesAsText {
 		return gjson.Parse(raw).Str == text
 	}
 	return compact(b.member.Raw) == compact(raw)

@@ -6,10 +6,10 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// commaBetween returns the offset of the comma in a gap between two tokens, or
-// -1. The strict text will not do, because a trailing comma is blank there.
+// commaBetween returns the offset of the comma in a gap between two tokens, or -1. It
+// cannot search the strict text, where a trailing comma has been blanked.
 func (d *Document) commaBetween(start, end int) int {
-	if i := strings.IndexByte(blankRelaxations(d.text.Content[start:end]), ','); i >= 0 {
+	if i := strings.IndexByte(blankCommentsAndCommas(d.text.Content[start:end]), ','); i >= 0 {
 		return start + i
 	}
 	return -1
@@ -48,7 +48,8 @@ func prependTo(container, first Value, style layout, child string) []rawjson.Spl
 
 // fill returns the splices that put text into an empty container.
 func (d *Document) fill(container Value, style layout, text string) []rawjson.Splice {
-	inside, closing := container.Index+1, container.end()-1
+	inside := container.Index + 1
+	closing := container.end() - 1
 	if !style.multiline() || d.commaBetween(inside, closing) >= 0 {
 		return []rawjson.Splice{replace(inside, inside, text)}
 	}

@@ -19,8 +19,8 @@ type Value struct {
 	Key string
 
 	document *Document
-	// start is the offset of the key, or else of the value. A missing value
-	// has that of the nearest one around it.
+	// start is the offset of the key, or else of the value. A missing value has the offset
+	// of its nearest existing ancestor, so that a problem still gets a line.
 	start int
 }
 

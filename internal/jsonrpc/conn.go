@@ -6,11 +6,12 @@
 // cancels its handler's context at the other end, through MCP's
 // notifications/cancelled, and a cancelled call is not answered.
 //
-// No message ends a connection, and neither does a panic in a handler. One that lacks "jsonrpc":"2.0" is skipped. One
-// that is malformed, larger than [MaxMessage] or nested deeper than [MaxDepth]
-// fails its own call and no other. So every raw value that comes out of this
-// package is valid JSON within those limits. A raw value that goes in must be
-// valid JSON, may span lines, and must not be modified afterwards.
+// Neither a bad message nor a panic in a handler ends a connection. A message
+// without "jsonrpc":"2.0" is skipped. A message that is malformed, larger than
+// [MaxMessage] or nested deeper than [MaxDepth] fails its own call and no other.
+// So every raw value that comes out of this package is valid JSON within those
+// limits. A raw value that goes in must be valid JSON, may span lines, and must
+// not be modified afterwards.
 package jsonrpc
 
 import (
@@ -29,7 +30,7 @@ const maxServing = 4096
 // ErrClosed fails the calls that a connection can no longer answer.
 var ErrClosed = errors.New("the connection is closed")
 
-// Options says what a connection serves. The zero value serves nothing.
+// Options configures a connection. The zero value handles no method.
 type Options struct {
 	// Calls has the handlers of calls, by method. Each runs in a goroutine of
 	// its own, and must return soon after its context ends.
@@ -150,7 +151,7 @@ func (c *Conn) next() (envelope, error) {
 		return open(text), nil
 	}
 	if long, ok := errors.AsType[*TooLongError](err); ok {
-		return salvage(long.head, long.tail, ErrTooLarge), nil
+		return recoverEnvelope(long.head, long.tail, ErrTooLarge), nil
 	}
 	return envelope{}, err
 }

@@ -261,7 +261,8 @@ func TestSendingToAFullPipeEndsWithItsContext(t *testing.T) {
 	}
 	defer w.Close()
 	defer r.Close()
-	c, params := New(nil, w, Options{}), []byte(`"`+strings.Repeat("x", 400)+`"`)
+	c := New(nil, w, Options{})
+	params := []byte(`"` + strings.Repeat("x", 400) + `"`)
 	for err == nil {
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		err = c.Notify(ctx, "m", params)
@@ -284,7 +285,8 @@ func TestABatchIsTakenMessageByMessage(t *testing.T) {
 		}
 		got = append(got, string(open(line).id))
 	}
-	if slices.Sort(got); !slices.Equal(got, []string{"1", "2", "3"}) {
+	slices.Sort(got)
+	if !slices.Equal(got, []string{"1", "2", "3"}) {
 		t.Errorf("answered %v", got)
 	}
 }

@@ -48,7 +48,7 @@ func FuzzScan(f *testing.F) {
 		if !maps.EqualFunc(got, want, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
 			t.Fatalf("members = %s, want %s", got, want)
 		}
-		if salvaged := salvage(text, text, nil); len(text) < keptEnd && !bytes.Equal(salvaged.id, m.id) {
+		if salvaged := recoverEnvelope(text, text, nil); len(text) < keptEnd && !bytes.Equal(salvaged.id, m.id) {
 			t.Fatalf("the id %s was salvaged as %s", m.id, salvaged.id)
 		}
 	})

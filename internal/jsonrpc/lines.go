@@ -44,7 +44,8 @@ func (l *LineReader) Next() ([]byte, error) {
 		if i := bytes.IndexByte(unread[searched:], '\n'); i >= 0 {
 			return l.take(searched + i + 1), nil
 		}
-		switch searched = len(unread); {
+		searched = len(unread)
+		switch {
 		case searched >= maxLine:
 			return nil, l.skip()
 		case l.err != nil && searched > 0:
@@ -59,7 +60,8 @@ func (l *LineReader) take(n int) []byte {
 	line := l.buffer[l.start : l.start+n : l.start+n]
 	l.start += n
 	if n > keptBuffer {
-		l.buffer, l.start = bytes.Clone(l.buffer[l.start:]), 0
+		l.buffer = bytes.Clone(l.buffer[l.start:])
+		l.start = 0
 	} else {
 		line = bytes.Clone(line)
 	}
@@ -76,10 +78,12 @@ func (l *LineReader) fill() {
 	}
 	l.start = 0
 	n, err := l.r.Read(l.buffer[len(l.buffer):cap(l.buffer)])
-	l.buffer, l.err = l.buffer[:len(l.buffer)+n], err
+	l.buffer = l.buffer[:len(l.buffer)+n]
+	l.err = err
 }
 
-// grown quadruples, which keeps what is copied and left behind to a third.
+// grown returns the next size of the buffer. Growing fourfold keeps the total of the
+// discarded buffers to a third of the final size.
 func grown(size int) int {
 	if size >= MaxMessage/4 {
 		return maxLine
@@ -95,7 +99,8 @@ func (l *LineReader) skip() error {
 		long.tail = append(long.tail, part[max(0, len(part)-keptEnd):]...)
 		long.tail = long.tail[max(0, len(long.tail)-keptEnd):]
 		if ended || l.err != nil {
-			l.buffer, l.start = bytes.Clone(rest), 0
+			l.buffer = bytes.Clone(rest)
+			l.start = 0
 			return long
 		}
 		l.start = len(l.buffer)
@@ -106,7 +111,8 @@ func (l *LineReader) skip() error {
 func ReadMessage(r io.Reader) ([]byte, error) {
 	l := NewLineReader(r) // for its buffer, which needs less memory than io.ReadAll
 	for l.err == nil {
-		if l.fill(); len(l.buffer) >= maxLine {
+		l.fill()
+		if len(l.buffer) >= maxLine {
 			return nil, ErrTooLarge
 		}
 	}

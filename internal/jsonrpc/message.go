@@ -120,12 +120,13 @@ func (m *envelope) answer() answer {
 	return answer{result: m.result}
 }
 
-// open splits a message. Of a damaged one it recovers enough to fail its call.
+// open splits a message. If the message is damaged, the envelope has the fault, and the
+// id if it can be found, so that only the call with that id fails.
 func open(text []byte) envelope {
 	text = bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
 	m, err := split(text)
 	if err != nil {
-		return salvage(text, text[max(0, len(text)-keptEnd):], err)
+		return recoverEnvelope(text, text[max(0, len(text)-keptEnd):], err)
 	}
 	return m
 }
@@ -139,9 +140,9 @@ var lastMembers = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:,\s*"\w+"\s*:\s*(?:-?\d+|"[^"\\]*")\s*)+}\s*$`)
 })
 
-// salvage finds the call that a damaged or oversized message belongs to. Its id
+// recoverEnvelope finds the call that a damaged or oversized message belongs to. Its id
 // stands either before the body or after it, so the two ends are enough.
-func salvage(head, tail []byte, fault error) envelope {
+func recoverEnvelope(head, tail []byte, fault error) envelope {
 	outline := []byte(`{"":0`)
 	_ = rawjson.ScanObject(head, func(key, value []byte) {
 		if len(value) <= keptEnd {
@@ -157,8 +158,8 @@ func salvage(head, tail []byte, fault error) envelope {
 	return m
 }
 
-// split takes the last of two equal keys, as JavaScript does. With an error it
-// returns the members that came before it.
+// split reads the members of a message. The last of two equal keys counts, as in
+// JavaScript. With an error it returns the members that came before the error.
 func split(text []byte) (envelope, error) {
 	var m envelope
 	var isJSONRPC bool

@@ -8,8 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A Handler answers a call. A nil result is sent as null. An error that holds
-// an [*Error] is sent as that one; any other as [CodeInternal] with its text.
+// A Handler answers a call. A nil result is sent as null. If the error wraps an
+// [*Error], the peer gets its code; any other error is sent as [CodeInternal].
 type Handler func(ctx context.Context, request *Request) (json.RawMessage, error)
 
 // A Listener receives a notification's params, which may be nil.
@@ -35,8 +35,8 @@ type withdrawn struct{}
 func (withdrawn) Error() string { return "the caller cancelled" }
 func (withdrawn) Unwrap() error { return context.Canceled }
 
-// register registers a call before the next message, which may cancel it, is
-// read. The request is nil if the connection has ended.
+// register records an incoming call. It runs before the next message is read, because
+// that message may cancel the call. The request is nil if the connection has ended.
 func (c *Conn) register(m envelope) (context.Context, *Request) {
 	c.slots <- struct{}{}
 	c.mu.Lock()
@@ -70,7 +70,8 @@ func (c *Conn) serve(ctx context.Context, request *Request, fault error) {
 	}
 	reply := Message{ID: request.id, Body: result}
 	if err != nil {
-		reply.Body, reply.Failed = encodeError(err), true
+		reply.Body = encodeError(err)
+		reply.Failed = true
 	}
 	if !errors.Is(context.Cause(ctx), errWithdrawn) {
 		_ = c.send(c.serving, reply) // It fails only if the peer has gone.

@@ -57,10 +57,12 @@ func Call[R any](ctx context.Context, c *Conn, method string, params any) (resul
 	if err != nil {
 		return result, err
 	}
-	if raw, err = c.Call(ctx, method, raw); err != nil {
+	raw, err = c.Call(ctx, method, raw)
+	if err != nil {
 		return result, err
 	}
-	if result, err = unmarshal[R](raw); err != nil {
+	result, err = unmarshal[R](raw)
+	if err != nil {
 		return result, fmt.Errorf("invalid result of %s: %w", method, err)
 	}
 	return result, nil
@@ -82,7 +84,8 @@ func marshalParams(params any) (json.RawMessage, error) {
 	return Marshal(params)
 }
 
-// lenient reads as encoding/json does, in one pass where that takes two.
+// lenient makes json/v2 accept what encoding/json accepts. It needs one pass over the
+// input, where encoding/json needs two.
 var lenient = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
 
 func unmarshal[T any](raw json.RawMessage) (v T, err error) {

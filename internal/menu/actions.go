@@ -29,7 +29,8 @@ func (m *model) fail(format string, args ...any) {
 	m.status = status{text: fmt.Sprintf(format, args...), failed: true}
 }
 
-// editable refuses at once what a save would refuse after the typing.
+// editable reports whether the row can be saved in this scope, and says why not. The
+// user hears of it before typing a value.
 func (m *model) editable(r row) bool {
 	layer := m.snapshot.Layer(m.scope)
 	notText, holdsNoText := settingscheck.File(layer).NotText(r.Extension, r.ID)
@@ -37,7 +38,7 @@ func (m *model) editable(r row) bool {
 	case layer.Err() != nil:
 		m.fail("The %s file cannot be edited until it is fixed.", m.scope)
 	case r.definition().GlobalOnly && m.scope == settingsstore.Project:
-		m.fail("Only the global value counts: tab edits it.")
+		m.fail("This setting is global only. Press tab to edit it.")
 	case holdsNoText:
 		m.fail("Line %d: %s; ^r removes it for good.", notText.Line, notText.Message)
 	default:
@@ -50,7 +51,8 @@ func (m *model) startEditing(r row) {
 	if len(r.definition().Values) == 2 {
 		m.cycle(r, 1)
 	} else if m.editable(r) {
-		m.editor, m.edited = newEditor(r.definition(), r.startingText(m.scope)), r
+		m.editor = newEditor(r.definition(), r.startingText(m.scope))
+		m.edited = r
 	}
 }
 
@@ -75,7 +77,7 @@ func (m *model) cycle(r row, by int) {
 		return
 	}
 	next := 0
-	if place := placeAmongValues(r.definition(), r.startingText(m.scope)); place >= 0 {
+	if place := indexOfValue(r.definition(), r.startingText(m.scope)); place >= 0 {
 		next = (place + by + len(values)) % len(values)
 	}
 	change := settingsstore.Change{Key: r.Key, Text: values[next]}
@@ -122,7 +124,8 @@ func (m *model) reset(r row) {
 }
 
 func (m *model) save(r row, change settingsstore.Change) bool {
-	done, before := step{scope: m.scope, label: r.label(), made: change}, m.snapshot.Setting(r.Key)
+	done := step{scope: m.scope, label: r.label(), made: change}
+	before := m.snapshot.Setting(r.Key)
 	saved := m.write(m.scope, r.Key, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
 		done.revert = stateOf(current, r.Key)
 		return []settingsstore.Change{change}, nil
@@ -186,31 +189,36 @@ func (m *model) undo() {
 	m.confirm(last.revert, func() { m.revert(last) })
 }
 
-// revert never takes back what another program wrote.
+// revert undoes a change, unless another program has changed the setting since.
 func (m *model) revert(last step) {
-	before, overtaken := m.snapshot.Setting(last.made.Key), false
-	if !m.write(last.scope, last.made.Key, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
-		if overtaken = stateOf(current, last.made.Key) != last.made; overtaken {
+	before := m.snapshot.Setting(last.made.Key)
+	changedElsewhere := false
+	saved := m.write(last.scope, last.made.Key, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
+		changedElsewhere = stateOf(current, last.made.Key) != last.made
+		if changedElsewhere {
 			return nil, nil
 		}
 		return []settingsstore.Change{last.revert}, nil
-	}) {
+	})
+	if !saved {
 		return
 	}
 	m.history = m.history[:len(m.history)-1]
 	m.list.goTo(last.made.Key)
-	if overtaken {
+	if changedElsewhere {
 		m.fail("Not undone: %s has been changed elsewhere since.", last.label)
 	} else {
 		m.say("Undid the change to %s in the %s file.%s", last.label, last.scope, m.reloadAdvice(before))
 	}
 }
 
-// write shows the key's new values at once. The watcher brings all the rest.
+// write saves a change and updates its row at once. Other rows are updated by the
+// watcher.
 func (m *model) write(scope settingsstore.Scope, key settingsstore.Key, decide func(*settingsstore.Layer) ([]settingsstore.Change, error)) bool {
 	err := m.registry.Store().Update(scope, decide)
-	if m.snapshot = m.registry.Read(); err != nil || !m.list.update(m.snapshot.Setting(key)) {
-		m.show(readingOf(m.snapshot, m.options))
+	m.snapshot = m.registry.Read()
+	if err != nil || !m.list.update(m.snapshot.Setting(key)) {
+		m.show(contentsOf(m.snapshot, m.options))
 	}
 	if err != nil {
 		m.fail("Not saved. %s", m.describe(problem.From(err)))

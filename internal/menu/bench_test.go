@@ -40,7 +40,8 @@ func crowdedSession(b *testing.B, count int) session {
 	extensions := make([]registry.Extension, count/20)
 	var changes []settingsstore.Change
 	for i := range count {
-		extension, id := &extensions[i/20], fmt.Sprint("setting-", i%20)
+		extension := &extensions[i/20]
+		id := fmt.Sprint("setting-", i%20)
 		extension.Name = fmt.Sprint("an-extension-", i/20)
 		extension.Settings = append(extension.Settings, registry.Definition{
 			ID: id, Label: fmt.Sprint("Setting number ", i), Description: "What This One Is For, In A Sentence", Default: "on", Values: []string{"on", "off"},
@@ -49,7 +50,7 @@ func crowdedSession(b *testing.B, count int) session {
 	}
 	assert.NoError(b, s.registry.Register(extensions...))
 	assert.NoError(b, s.registry.Store().Apply(settingsstore.Global, changes...))
-	s.show(readingOf(s.registry.Read(), s.options))
+	s.show(contentsOf(s.registry.Read(), s.options))
 	s.keys("home")
 	return s
 }

@@ -21,7 +21,8 @@ func (r *row) valuesLine(width int) string {
 			value = bold.on(value)
 		}
 		part := scopeStyle(scope).on(string(scope)) + " " + value
-		parts, width = append(parts, part), width-widthOf(part+gap)
+		parts = append(parts, part)
+		width -= widthOf(part + gap)
 	}
 	return strings.Join(parts, gap)
 }

@@ -22,16 +22,16 @@ type editor interface {
 func newEditor(definition *registry.Definition, text string) editor {
 	switch {
 	case len(definition.Values) > 0:
-		return &choiceEditor{values: definition.Values, cursor: max(placeAmongValues(definition, text), 0)}
+		return &choiceEditor{values: definition.Values, cursor: max(indexOfValue(definition, text), 0)}
 	case len(definition.Options) > 0:
 		return newSelectionEditor(definition.Options, text)
 	}
 	return &textEditor{input: input{before: text}, accepts: definition.Accepts()}
 }
 
-// placeAmongValues returns the index of text in a choice's values, or -1. A
+// indexOfValue returns the index of text in a choice's values, or -1. A
 // boolean may be stored in any case.
-func placeAmongValues(definition *registry.Definition, text string) int {
+func indexOfValue(definition *registry.Definition, text string) int {
 	if definition.ReadAs == registry.Boolean {
 		text = strings.ToLower(strings.TrimSpace(text))
 	}
@@ -105,7 +105,8 @@ func newSelectionEditor(offered []registry.Option, text string) *selectionEditor
 	for _, id := range registry.SplitSelection(text) {
 		place := slices.IndexFunc(e.options, func(o registry.Option) bool { return o.ID == id })
 		if place < 0 {
-			place, e.options = len(e.options), append(e.options, registry.Option{ID: id, Label: id + " (not on offer)"})
+			place = len(e.options)
+			e.options = append(e.options, registry.Option{ID: id, Label: id + " (not on offer)"})
 		}
 		if place >= e.chosen {
 			e.move(place, e.chosen)

@@ -15,8 +15,10 @@ type input struct{ before, after string }
 func (in *input) text() string { return in.before + in.after }
 
 func (in *input) press(key keystroke) {
-	text, cursor := in.text(), len(in.before)
-	from, to := cursor, cursor // The text between the two is removed.
+	text := in.text()
+	cursor := len(in.before)
+	from := cursor
+	to := cursor // The text between the two is removed.
 	switch key.name {
 	case "left", "ctrl+b":
 		from = in.previous()
@@ -25,9 +27,11 @@ func (in *input) press(key keystroke) {
 		from = in.next()
 		to = from
 	case "home", "ctrl+a":
-		from, to = 0, 0
+		from = 0
+		to = 0
 	case "end", "ctrl+e":
-		from, to = len(text), len(text)
+		from = len(text)
+		to = len(text)
 	case "backspace", "ctrl+h":
 		from = in.previous()
 	case "delete", "ctrl+d":
@@ -40,7 +44,8 @@ func (in *input) press(key keystroke) {
 	case "ctrl+k":
 		to = len(text)
 	}
-	in.before, in.after = text[:from]+key.text, text[to:]
+	in.before = text[:from] + key.text
+	in.after = text[to:]
 }
 
 // next returns the offset after the character at the cursor, which is all

@@ -9,8 +9,8 @@ import (
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
 
-// A list is the rows, those that the search finds, and the part on screen.
-// Drawing it costs only what is on screen.
+// A list holds the rows, the result of the search and the scroll position. Drawing it
+// takes time only for the rows on screen.
 type list struct {
 	rows, hidden []row
 	widestLabel  int
@@ -22,17 +22,17 @@ type list struct {
 	cursor, top, page int
 }
 
-// A reading is a snapshot with its rows. The watcher makes it, so that no key
-// waits for thousands of them.
-type reading struct {
+// contents are a snapshot with its rows. They are built in the watcher's goroutine, so
+// that a keystroke never waits for thousands of rows.
+type contents struct {
 	snapshot     registry.Snapshot
 	rows, hidden []row
 	widestLabel  int
 }
 
-// readingOf lists the user's extensions by name, and then the built-in sections.
-func readingOf(snapshot registry.Snapshot, options Options) reading {
-	read := reading{snapshot: snapshot}
+// contentsOf lists the user's extensions by name, and then the built-in sections.
+func contentsOf(snapshot registry.Snapshot, options Options) contents {
+	read := contents{snapshot: snapshot}
 	for _, extension := range snapshot.Extensions() {
 		if section, builtin := options.section(extension); !builtin {
 			read.add(section)
@@ -44,7 +44,7 @@ func readingOf(snapshot registry.Snapshot, options Options) reading {
 	return read
 }
 
-func (read *reading) add(section Section) {
+func (read *contents) add(section Section) {
 	const widestMeasured = 60
 	for _, setting := range read.snapshot.Settings(section.Extension) {
 		r := newRow(setting, section.Heading)
@@ -91,14 +91,16 @@ func (l *list) search(query string) {
 	if query != "" {
 		l.found = nil
 	}
-	l.refind(0)
+	l.refresh(0)
 }
 
-// refind keeps the cursor on its setting, if that is still found.
-func (l *list) refind(otherwise int) {
+// refresh runs the search again. The cursor stays on its setting if the search still
+// finds it, and otherwise goes to the given row.
+func (l *list) refresh(otherwise int) {
 	was, hadCursor := l.selected()
 	words := strings.Fields(strings.ToLower(l.query))
-	l.found, l.foundHidden = filter(l.rows, words, named), nil
+	l.found = filter(l.rows, words, named)
+	l.foundHidden = nil
 	if len(words) > 0 {
 		l.foundHidden = filter(l.hidden, words, named)
 	}
@@ -113,10 +115,10 @@ func (l *list) refind(otherwise int) {
 
 func named(r *row, word string) bool { return strings.Contains(r.names, word) }
 
-// resembles is for when no name matches. It looks in descriptions too, and for
-// the word's letters with others between them.
+// resembles is the looser match that is used when no name matches. It also looks in the
+// description, and accepts other letters between the letters of the word.
 func resembles(r *row, word string) bool {
-	return named(r, word) || scattered(r.ownNames, word) ||
+	return named(r, word) || containsInOrder(r.ownNames, word) ||
 		r.Definition != nil && strings.Contains(strings.ToLower(r.Definition.Description), word)
 }
 
@@ -130,11 +132,12 @@ func filter(rows []row, words []string, holds func(*row, string) bool) []*row {
 	return found
 }
 
-// scattered reports whether text has the word's letters in their order.
-func scattered(text, word string) bool {
+// containsInOrder reports whether text has the word's letters in their order.
+func containsInOrder(text, word string) bool {
 	for _, letter := range word {
 		var found bool
-		if _, text, found = strings.Cut(text, string(letter)); !found {
+		_, text, found = strings.Cut(text, string(letter))
+		if !found {
 			return false
 		}
 	}
@@ -155,21 +158,24 @@ func (l *list) selected() (row, bool) {
 	return *l.found[l.cursor], true
 }
 
-// view scrolls no further than it takes to show the cursor's row whole, and
-// leaves no room empty that earlier rows could fill.
+// view draws the rows. It scrolls as little as it takes to show the cursor's row whole.
 func (l *list) view(width, height int) []string {
 	if len(l.found) == 0 {
 		return nil
 	}
 	c := newColumns(width, l.widestLabel)
-	l.top = max(l.earliestTop(l.cursor, c, height), min(l.top, l.cursor, l.earliestTop(len(l.found)-1, c, height)))
+	// Scrolling past the last full page would leave room empty that earlier rows could fill.
+	lastPage := l.earliestTop(len(l.found)-1, c, height)
+	l.top = min(l.top, l.cursor, lastPage)
+	l.top = max(l.top, l.earliestTop(l.cursor, c, height))
 	var lines []string
 	for l.page = 0; l.top+l.page < len(l.found) && len(lines) < height; l.page++ {
 		i := l.top + l.page
-		if i > l.top && l.opensGroup(i) && len(lines) == height-1 {
+		startsGroup := i > l.top && l.opensGroup(i)
+		if startsGroup && len(lines) == height-1 {
 			break // A heading would be the last line, with no row under it.
 		}
-		if i == l.top && height > 1 || l.opensGroup(i) && i > l.top {
+		if startsGroup || i == l.top && height > 1 {
 			lines = append(lines, l.found[i].showHeading(width))
 		}
 		lines = append(lines, l.found[i].lines(c, i == l.cursor)...)
@@ -186,7 +192,8 @@ func (l *list) opensGroup(i int) bool {
 func (l *list) earliestTop(last int, c columns, height int) int {
 	top := last
 	for used := 1 + len(l.found[top].lines(c, false)); top > 0; top-- {
-		if used += len(l.found[top-1].lines(c, false)); l.opensGroup(top) {
+		used += len(l.found[top-1].lines(c, false))
+		if l.opensGroup(top) {
 			used++
 		}
 		if used > height {

@@ -18,7 +18,7 @@ import (
 	"github.com/extensionsettings/extension-settings/settingsstore/watch"
 )
 
-// Options say how the menu opens.
+// Options configures the menu.
 type Options struct {
 	// Scope is the one that is edited first.
 	Scope settingsstore.Scope
@@ -57,7 +57,7 @@ func Run(ctx context.Context, settings *registry.Registry, options Options, inpu
 			if err != nil {
 				program.Send(watchFailure{err})
 			} else {
-				program.Send(readingOf(snapshot, options))
+				program.Send(contentsOf(snapshot, options))
 			}
 		}
 	}()
@@ -101,14 +101,17 @@ type status struct {
 
 func newModel(settings *registry.Registry, options Options) *model {
 	m := &model{registry: settings, options: options, scope: options.Scope}
-	m.show(readingOf(settings.Read(), options))
+	m.show(contentsOf(settings.Read(), options))
 	return m
 }
 
-func (m *model) show(r reading) {
-	m.snapshot, m.list.rows, m.list.hidden, m.list.widestLabel = r.snapshot, r.rows, r.hidden, r.widestLabel
+func (m *model) show(r contents) {
+	m.snapshot = r.snapshot
+	m.list.rows = r.rows
+	m.list.hidden = r.hidden
+	m.list.widestLabel = r.widestLabel
 	m.projectFile = m.registry.Store().RealPath(settingsstore.Project)
-	m.list.refind(m.list.cursor)
+	m.list.refresh(m.list.cursor)
 }
 
 func (m *model) Init() tea.Cmd { return nil }
@@ -116,8 +119,9 @@ func (m *model) Init() tea.Cmd { return nil }
 func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	switch message := message.(type) {
 	case tea.WindowSizeMsg:
-		m.width, m.height = message.Width, message.Height
-	case reading:
+		m.width = message.Width
+		m.height = message.Height
+	case contents:
 		if message.snapshot == m.registry.Read() { // If not, a newer one is on its way.
 			m.show(message)
 		}

@@ -59,7 +59,7 @@ func TestEachScopeIsEditedFromItsOwnValue(t *testing.T) {
 	s.keys("tab", "ctrl+r")
 	s.shows("[project]", "project/.pi/settings-extensions.json", "the global value 60 applies")
 	s.keys("esc", ":guard", "enter")
-	s.shows("Only the global value counts")
+	s.shows("This setting is global only")
 	s.holds(projectFile, `{"bar":{}}`)
 }
 
@@ -113,11 +113,13 @@ func TestTheScreenAlwaysFitsAndShowsTheCursor(t *testing.T) {
 	key := rapid.SampledFrom([]string{"up", "down", "pgup", "pgdown", "home", "end", "tab", "esc", "backspace", "edit", ":e", ":幅", ":\x1b[H"})
 	rapid.Check(t, func(t *rapid.T) {
 		s.model = newModel(s.registry, Options{Scope: s.scope})
-		width, height := rapid.IntRange(1, 130).Draw(t, "width"), rapid.IntRange(1, 30).Draw(t, "height")
+		width := rapid.IntRange(1, 130).Draw(t, "width")
+		height := rapid.IntRange(1, 30).Draw(t, "height")
 		s.Update(tea.WindowSizeMsg{Width: width, Height: height})
 		for _, name := range rapid.SliceOfN(key, 0, 12).Draw(t, "keys") {
 			if r, ok := s.list.selected(); ok && name == "edit" {
-				s.editor, s.edited = newEditor(r.definition(), r.startingText(s.scope)), r
+				s.editor = newEditor(r.definition(), r.startingText(s.scope))
+				s.edited = r
 			}
 			s.keys(name)
 		}
@@ -182,7 +184,7 @@ func TestASaveSaysWhetherPiNeedsAReload(t *testing.T) {
 		assert.NoError(t, s.registry.Register(registry.Extension{Name: "a", Settings: []registry.Definition{
 			{ID: "k", Default: "on", Values: []string{"on", "off"}, Reload: reload},
 		}}))
-		s.Update(readingOf(s.registry.Read(), s.options))
+		s.Update(contentsOf(s.registry.Read(), s.options))
 		s.keys("home", "enter")
 		s.shows("Saved to the global file", want)
 	}

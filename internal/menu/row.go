@@ -25,7 +25,8 @@ func newRow(setting registry.Setting, heading string) row {
 	return r
 }
 
-// showHeading adds the name that commands take to a heading that is not it.
+// showHeading draws a section's heading. If there is room, it adds the extension's name,
+// which is what the commands take.
 func (r *row) showHeading(width int) string {
 	name := showValue(r.Extension, width)
 	if r.heading == "" {
@@ -37,7 +38,8 @@ func (r *row) showHeading(width int) string {
 	return bold.on(r.heading) + gap + faint.on(name)
 }
 
-// definition returns that of free text for a setting that nobody registered.
+// definition returns the setting's definition. A setting that nobody registered is free
+// text.
 func (r *row) definition() *registry.Definition {
 	if r.Definition == nil {
 		return &registry.Definition{Description: "No extension has registered this setting."}
@@ -69,7 +71,8 @@ func (r *row) remark(width int) string {
 	return ""
 }
 
-// mention gives up the origin before it cuts the value: the details have both.
+// mention names a value and its origin. If both do not fit, the origin is left out,
+// since the footer has it too.
 func mention(verb string, value settingsstore.Value, width int) string {
 	text := showValue(value.Text, width)
 	if whole := verb + " " + string(value.Origin) + " " + text; widthOf(whole) <= width {
@@ -101,9 +104,11 @@ func newColumns(width, widestLabel int) columns {
 
 func (r *row) lines(c columns, selected bool) []string {
 	inForce, _ := r.InForce()
-	label, value := pad(showText(r.label(), c.label), c.label), showValue(inForce.Text, c.value)
+	label := pad(showText(r.label(), c.label), c.label)
+	value := showValue(inForce.Text, c.value)
 	if selected {
-		label, value = bold.on(label), reversed.on(value)
+		label = bold.on(label)
+		value = reversed.on(value)
 	}
 	line := pointer(selected) + label + gap + pad(value, c.value) + gap + scopeStyle(inForce.Origin).on(pad(string(inForce.Origin), len("project")))
 	remark := r.remark(c.remark)

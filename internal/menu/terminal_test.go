@@ -77,7 +77,8 @@ func TestTheTerminalIsRestoredOnASignal(t *testing.T) {
 	term := testbed.StartTerminal(t, cmd, 80, 24)
 	term.Await("Separator")
 	assert.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
-	if term.AwaitExit(); !strings.Contains(term.Output(), leaveAltScreen) {
+	term.AwaitExit()
+	if !strings.Contains(term.Output(), leaveAltScreen) {
 		t.Errorf("it wrote %q", term.Output())
 	}
 }

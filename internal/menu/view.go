@@ -37,7 +37,8 @@ func (m *model) View() tea.View {
 	line := len(header) - 2
 	switch {
 	case m.question != nil:
-		body, column = wrap(m.question.warning, alarm, width, height), -1
+		body = wrap(m.question.warning, alarm, width, height)
+		column = -1
 	case m.editor != nil:
 		body, column = m.editor.view(width, height)
 		line = len(header)
@@ -103,7 +104,7 @@ func (m *model) prompt(width int) (line string, cursor int) {
 func (m *model) listView(width, height int) []string {
 	switch {
 	case len(m.list.foundHidden) > 0 && len(m.list.found) == 0:
-		return m.whereToEdit(width, height)
+		return m.hiddenSettingsHelp(width, height)
 	case len(m.list.foundHidden) > 0 && height > leastBody:
 		note := "Not in the menu: " + showIDs(m.list.foundHidden, width)
 		return append(fill(m.list.view(width, height-1), height-1), faint.on(cut(note, width)))
@@ -123,8 +124,8 @@ func showIDs(rows []*row, width int) string {
 	return strings.Join(ids, ", ")
 }
 
-// whereToEdit answers a search that finds only hidden settings.
-func (m *model) whereToEdit(width, height int) []string {
+// hiddenSettingsHelp answers a search that finds only hidden settings.
+func (m *model) hiddenSettingsHelp(width, height int) []string {
 	var lines []string
 	for _, r := range m.list.foundHidden[:min(len(m.list.foundHidden), height)] {
 		section, _ := m.options.section(r.Extension)
@@ -148,11 +149,16 @@ func (m *model) footer(width, room int) []string {
 	}
 	r, ok := m.list.selected()
 	if m.editor != nil {
-		r, ok = row{Setting: m.snapshot.Setting(m.edited.Key)}, true
+		r = row{Setting: m.snapshot.Setting(m.edited.Key)}
+		ok = true
 	}
-	title, values, text := "", "", ""
+	title := ""
+	values := ""
+	text := ""
 	if ok {
-		title, values, text = showValue(r.ID, width-5), r.valuesLine(width), r.explanation(width)
+		title = showValue(r.ID, width-5)
+		values = r.valuesLine(width)
+		text = r.explanation(width)
 	}
 	lines := []string{rule(title, width)}
 	if room >= len(hints)+said+2 {

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 )
 
-// A Cache holds what was made of a file, and makes it again when the file's
-// content changes. Using it costs one stat. It is safe for concurrent use.
+// A Cache holds the parsed form of a file, and parses it again when its content changes.
+// Using it costs one stat. It is safe for concurrent use.
 type Cache[T any] struct {
 	file    File
 	parse   func(Text, error) T
@@ -28,7 +28,7 @@ func NewCache[T any](file File, parse func(Text, error) T) *Cache[T] {
 // Get returns what parse made of the file as it is now. The value stays the
 // same until the content changes, so a pointer tells whether it has.
 func (c *Cache[T]) Get() T {
-	if latest := c.latest.Load(); latest != nil && latest.lasting && !latest.restamped() {
+	if latest := c.latest.Load(); latest != nil && latest.reliable && !latest.stampChanged() {
 		return latest.value
 	}
 	c.loading.Lock()

@@ -12,10 +12,10 @@ import (
 type snapshot struct {
 	file  File
 	stamp stamp
-	// lasting says that any later change will show in the stamp.
-	lasting bool
-	data    string
-	err     error
+	// reliable says that any later change to the file will change its stamp.
+	reliable bool
+	data     string
+	err      error
 }
 
 func (f File) snapshot() snapshot {
@@ -26,11 +26,11 @@ func (f File) snapshot() snapshot {
 		s.err = f.failed("cannot be read", s.err)
 		return s
 	}
-	lasting := s.stamp.lasting()
+	reliable := s.stamp.reliable()
 	if s.stamp.exists {
 		s.data, s.err = f.readBytes(s.stamp)
 	}
-	s.lasting = lasting && s.err == nil
+	s.reliable = reliable && s.err == nil
 	return s
 }
 
@@ -73,23 +73,31 @@ func (s snapshot) sameContent(other snapshot) bool {
 	return s.stamp.exists == other.stamp.exists && errors.Is(s.err, other.err) && s.data == other.data
 }
 
-// restamped reports whether the file's stamp is no longer the snapshot's.
-func (s *snapshot) restamped() bool {
+// stampChanged reports whether the file's stamp is no longer the snapshot's.
+func (s *snapshot) stampChanged() bool {
 	now, err := stat(s.file.Path)
 	return err != nil || now != s.stamp
 }
 
-// outdated reports whether the file has changed since the snapshot.
+// outdated reports whether the file has changed since the snapshot. Where an equal stamp
+// does not prove that it has not, the content is compared.
 func (s snapshot) outdated() bool {
-	unseen := expectation(s.data)
-	return s.restamped() || !s.lasting && (s.file.copyTo(&unseen, s.stamp) != nil || unseen != "")
+	if s.stampChanged() {
+		return true
+	}
+	if s.reliable {
+		return false
+	}
+	unseen := comparingWriter(s.data)
+	err := s.file.copyTo(&unseen, s.stamp)
+	return err != nil || unseen != ""
 }
 
-// An expectation is text that is yet to be written to it. It compares a file
-// without holding a second copy.
-type expectation string
+// A comparingWriter holds the text that it still expects, and fails a write that
+// differs. It compares a file with a snapshot without keeping a second copy.
+type comparingWriter string
 
-func (e *expectation) Write(p []byte) (int, error) {
+func (e *comparingWriter) Write(p []byte) (int, error) {
 	if len(p) > len(*e) || string(p) != string((*e)[:len(p)]) {
 		return 0, io.ErrShortWrite
 	}

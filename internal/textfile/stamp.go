@@ -23,8 +23,9 @@ func (s stamp) age() time.Duration {
 	return time.Since(time.Unix(0, s.changed))
 }
 
-// lasting reports whether any change from now on will give another stamp.
-func (s stamp) lasting() bool {
+// reliable reports whether any change from now on will give another stamp. A file that
+// was changed within the current tick could change again and keep its stamp.
+func (s stamp) reliable() bool {
 	if !s.exists {
 		return true
 	}

@@ -19,12 +19,12 @@ type Text struct {
 	// JavaScript's JSON.parse fails.
 	Marked bool
 
-	landmarks func() []landmark
+	positions func() []position
 }
 
 // NewText returns content as the text of the file at path.
 func NewText(path, content string) Text {
-	return Text{Path: path, Content: content, Exists: true, landmarks: sync.OnceValue(func() []landmark { return survey(content) })}
+	return Text{Path: path, Content: content, Exists: true, positions: sync.OnceValue(func() []position { return indexPositions(content) })}
 }
 
 // Decode returns the text in data, which is UTF-8, or UTF-16 with a

@@ -54,7 +54,7 @@ func (f File) problem(message, next string) problem.Problem {
 }
 
 func (f File) busy() problem.Problem {
-	return f.problem("is kept busy by another program", "try again when that one has finished")
+	return f.problem("is kept busy by another program", "try again when it has finished")
 }
 
 func (f File) tooLarge() problem.Problem {

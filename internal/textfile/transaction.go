@@ -57,7 +57,7 @@ func Transact(plan func(*Tx) error) error {
 			return err
 		}
 		if ctx.Err() != nil {
-			return tx.busiest().busy()
+			return tx.contendedFile().busy()
 		}
 	}
 }
@@ -120,8 +120,8 @@ func (tx *Tx) outdated() *File {
 	return nil
 }
 
-// busiest returns the file to blame for a transaction that never got its turn.
-func (tx *Tx) busiest() File {
+// contendedFile returns the file to name when a transaction times out.
+func (tx *Tx) contendedFile() File {
 	if f := tx.outdated(); f != nil {
 		return *f
 	}
@@ -131,6 +131,8 @@ func (tx *Tx) busiest() File {
 	return File{}
 }
 
+// commit locks the folders, writes every new text to a temporary file, and then renames
+// them all. It returns errStartOver if a file that the plan read has changed.
 func (tx *Tx) commit(ctx context.Context) (err error) {
 	if len(tx.steps) == 0 {
 		return nil
@@ -187,7 +189,8 @@ func (tx *Tx) commit(ctx context.Context) (err error) {
 	return tx.apply()
 }
 
-// makeFolders makes the folders to write in, and returns those that are new, parents first.
+// makeFolders creates the folders to write in, and returns the new folders, parents
+// first.
 func (tx *Tx) makeFolders() (made []string, err error) {
 	for _, s := range tx.steps {
 		if s.remove {
@@ -269,10 +272,12 @@ func (tx *Tx) apply() error {
 		}
 		// The order must also hold if the machine loses power.
 		folder := filepath.Dir(s.target)
-		if err == nil && (i+1 == len(tx.steps) || filepath.Dir(tx.steps[i+1].target) != folder) {
+		lastInFolder := i+1 == len(tx.steps) || filepath.Dir(tx.steps[i+1].target) != folder
+		if err == nil && lastInFolder {
 			err = syncFolder(folder)
 		}
-		if err != nil && (!s.remove || !errors.Is(err, fs.ErrNotExist)) {
+		alreadyGone := s.remove && errors.Is(err, fs.ErrNotExist)
+		if err != nil && !alreadyGone {
 			return s.failed("cannot be changed", err)
 		}
 	}
@@ -311,5 +316,5 @@ func (f File) lockDir(ctx context.Context) (unlock func(), err error) {
 		}
 		time.Sleep(10 * pollInterval)
 	}
-	return nil, f.problem("is locked by another program", "try again when that one has finished, or remove "+lock)
+	return nil, f.problem("is locked by another program", "try again when it has finished, or remove "+lock)
 }

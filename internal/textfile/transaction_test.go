@@ -33,7 +33,8 @@ func expectContent(t *testing.T, file textfile.File, want string) {
 
 func TestTransactionsLoseNoChange(t *testing.T) {
 	dir := t.TempDir()
-	a, b := textfile.File{Path: filepath.Join(dir, "a")}, textfile.File{Path: filepath.Join(dir, "new", "b")}
+	a := textfile.File{Path: filepath.Join(dir, "a")}
+	b := textfile.File{Path: filepath.Join(dir, "new", "b")}
 	var wg sync.WaitGroup
 	for range 4 {
 		wg.Go(func() {

@@ -14,7 +14,7 @@ import (
 // program keeps rewriting.
 const timeout = 30 * time.Second
 
-// errStartOver says that an attempt worked on content that no longer holds.
+// errStartOver says that the file changed during an attempt, which must be repeated.
 var errStartOver = errors.New("start over")
 
 // Update replaces the file's text with what edit returns for its parsed form.
@@ -79,6 +79,8 @@ func (u update[T]) attempt(ctx context.Context) error {
 	return u.replace(target, content, before)
 }
 
+// editText parses and edits the snapshot. A file that is empty or malformed may be in
+// the middle of another program's write, so it counts only once it stops changing.
 func (u update[T]) editText(before snapshot) (content string, changed bool, err error) {
 	var parsed T
 	text, err := before.text()
@@ -86,13 +88,14 @@ func (u update[T]) editText(before snapshot) (content string, changed bool, err 
 		parsed, err = u.parse(text)
 	}
 	unfinished := err != nil || text.Exists && strings.TrimSpace(text.Content) == ""
-	if unfinished && before.err == nil && !before.staysStill() {
+	if unfinished && before.err == nil && !before.awaitQuiet() {
 		return "", false, errStartOver
 	}
 	if err != nil {
 		return "", false, err
 	}
-	if content, err = u.edit(parsed); err != nil {
+	content, err = u.edit(parsed)
+	if err != nil {
 		return "", false, err
 	}
 	if len(content) > MaxSize {

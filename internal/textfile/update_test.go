@@ -102,7 +102,8 @@ func TestAReadAwaitsATruncatedFile(t *testing.T) {
 
 func TestAStillFileIsBelieved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		blank, malformed := fileWith(t, ""), fileWith(t, "The")
+		blank := fileWith(t, "")
+		malformed := fileWith(t, "The")
 		assert.NoError(t, textfile.Update(blank, sentence, addOurs))
 		wantContent(t, blank.Path, "Ours.")
 		if err := textfile.Update(malformed, sentence, addOurs); !errors.Is(err, errUnfinished) {

@@ -40,6 +40,7 @@ func scanDecimal(s []byte, at int) (whole, fraction, end int) {
 	return whole, fraction, scanDigits(s, at)
 }
 
+// number adds the node for the JSON number at start.
 func (t *tape) number(start int) {
 	first := start
 	if t.json[first] == '-' {
@@ -61,7 +62,8 @@ func (t *tape) number(start int) {
 	t.add(literal, 0, start, last)
 }
 
-// scientific notes a number that has an exponent, given where its parts start and end.
+// scientific adds the node for a number with an exponent. The number starts at start,
+// its digits at first; whole, fraction and end are as scanDecimal returns them.
 func (t *tape) scientific(start, first, whole, fraction, end int) {
 	exponent, err := strconv.ParseInt(string(t.json[fraction+1:end]), 10, 24)
 	if err != nil {
@@ -75,7 +77,8 @@ func (t *tape) scientific(start, first, whole, fraction, end int) {
 	point := whole - first - (len(all) - len(digits)) + int(exponent)
 
 	from := len(t.rewrites)
-	if digits = bytes.TrimRight(digits, "0"); len(digits) == 0 {
+	digits = bytes.TrimRight(digits, "0")
+	if len(digits) == 0 {
 		t.rewrites = append(t.rewrites, '0')
 	} else {
 		t.rewrites = appendDecimal(append(t.rewrites, t.json[start:first]...), digits, point)
@@ -83,8 +86,8 @@ func (t *tape) scientific(start, first, whole, fraction, end int) {
 	t.addRewrite(literal, 0, from)
 }
 
-// appendDecimal writes digits with the decimal point after the first point of
-// them. TOON allows an exponent only below 1e-6 and from 1e21 on.
+// appendDecimal writes a number whose decimal point comes after so many digits. TOON
+// allows an exponent only below 1e-6 and from 1e21 on.
 func appendDecimal(out, digits []byte, point int) []byte {
 	const zeros = "000000000000000000000"
 	switch {

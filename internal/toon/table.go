@@ -20,7 +20,8 @@ func (w *writer) table(container, depth int) bool {
 	w.put("]")
 	w.columns(first)
 	w.put(":")
-	for row, end := container+1, w.after(container); row < end && len(w.out) <= w.limit; row = w.after(row) {
+	end := w.after(container)
+	for row := container + 1; row < end && len(w.out) <= w.limit; row = w.after(row) {
 		w.newLine(depth + 1)
 		if keyed {
 			w.key(row)
@@ -39,7 +40,8 @@ func (w *writer) table(container, depth int) bool {
 // columns writes the names of a record's fields, and of the records within it.
 func (w *writer) columns(rec int) {
 	separator := byte('{')
-	for key, end := rec+1, w.after(rec); key < end; key = w.after(key + 1) {
+	end := w.after(rec)
+	for key := rec + 1; key < end; key = w.after(key + 1) {
 		w.out = append(w.out, separator)
 		w.key(key)
 		if w.nodes[key+1].kind == record {
@@ -57,10 +59,13 @@ func (w *writer) cells(rec, model int) bool {
 		return false
 	}
 	var index map[string]int
-	key, recEnd := rec+1, w.after(rec)
-	for column, end := model+1, w.after(model); column < end; column = w.after(column + 1) {
+	key := rec + 1
+	recEnd := w.after(rec)
+	end := w.after(model)
+	for column := model + 1; column < end; column = w.after(column + 1) {
 		if name := w.bytes(column); key == recEnd || !bytes.Equal(w.bytes(key), name) {
-			if key = w.findKey(rec, name, &index); key == 0 {
+			key = w.findKey(rec, name, &index)
+			if key == 0 {
 				return false
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A class says what the characters of a text ask of its spelling.
+// A class says how the characters of a string must be written.
 type class uint8
 
 const (

@@ -49,7 +49,8 @@ func (w *writer) root() {
 
 // fields writes an object's fields: the first on the current line, the others below it.
 func (w *writer) fields(obj, depth int) {
-	for key, end := obj+1, w.after(obj); key < end && !w.stopped(); key = w.after(key + 1) {
+	end := w.after(obj)
+	for key := obj + 1; key < end && !w.stopped(); key = w.after(key + 1) {
 		if key > obj+1 {
 			w.newLine(depth)
 		}
@@ -126,7 +127,8 @@ func (w *writer) key(i int) {
 }
 
 func (w *writer) primitive(i int) {
-	if s, n := w.bytes(i), &w.nodes[i]; n.kind == literal || bareValue(s, n.chars) {
+	s := w.bytes(i)
+	if n := &w.nodes[i]; n.kind == literal || bareValue(s, n.chars) {
 		w.out = append(w.out, s...)
 	} else {
 		w.quoted(s)
