@@ -59,8 +59,8 @@ func shortName(server string) string {
 	return server
 }
 
-// startWithLetter puts "_" before a digit or "-", with which some providers
-// refuse to let a name start.
+// startWithLetter puts "_" before a name that starts with a digit or "-". Some providers
+// refuse such a name.
 func startWithLetter(name string) string {
 	if name != "" && name[0] <= '9' {
 		return "_" + name
@@ -79,7 +79,7 @@ func IsBuiltIn(name string) bool {
 	return false
 }
 
-// plainAlias is a tool's alias if it fits and nothing else wants it.
+// plainAlias returns the alias that a tool gets unless the alias is too long or taken.
 func plainAlias(prefix, name string) string {
 	switch {
 	case prefix == "":
@@ -90,9 +90,10 @@ func plainAlias(prefix, name string) string {
 	return prefix + "__" + sanitizeAlias(name)
 }
 
-// hashedAlias depends only on the tool and the prefix. A long prefix gives way
-// before the tool's name does, since that tells a model more. Under Pi's prefix
-// the result is Pi's own.
+// hashedAlias returns the alias of a tool whose plain alias is too long or taken. It
+// depends only on the tool and the prefix. The prefix is shortened before the tool's
+// name is, because the name tells a model more. Under Pi's prefix, the alias is the one
+// that Pi would make.
 func (t Tool) hashedAlias(prefix, salt string) string {
 	length := piHashLength
 	if !strings.HasPrefix(prefix, PiPrefix) {
@@ -141,27 +142,32 @@ func (s *Servers) Aliases(tools []Tool, reserved []string) []string {
 	for i, t := range tools {
 		prefix := s.Prefix(t.Server)
 		plain := plainAlias(prefix, t.Name)
-		if owner := s.prefixOwner(plain); owner == t.Server || owner == "" && prefix == "" {
+		if s.ownsPrefixOf(t.Server, plain) {
 			claims[plain] = append(claims[plain], i)
 		}
 	}
-	aliases, taken := make([]string, len(tools)), make(map[string]bool, len(tools))
+	aliases := make([]string, len(tools))
+	taken := make(map[string]bool, len(tools))
 	for _, name := range reserved {
 		taken[name] = true
 	}
 	for plain, claimants := range claims {
-		// Of several, only one that is spelled that way keeps it, so that order plays no part.
+		// If several tools sanitize to one alias, it goes to the tool whose name needed no
+		// change. The result must not depend on the order of the tools.
 		if len(claimants) > 1 {
 			claimants = slices.DeleteFunc(claimants, func(i int) bool { return !strings.HasSuffix(plain, tools[i].Name) })
 		}
-		if len(claimants) == 1 && len(plain) <= maxAlias && !IsBuiltIn(plain) && !taken[plain] {
-			aliases[claimants[0]], taken[plain] = plain, true
+		available := len(plain) <= maxAlias && !IsBuiltIn(plain) && !taken[plain]
+		if len(claimants) == 1 && available {
+			aliases[claimants[0]] = plain
+			taken[plain] = true
 		}
 	}
 	for i, t := range tools {
 		for salt := ""; aliases[i] == ""; salt += "+" {
 			if alias := t.hashedAlias(s.Prefix(t.Server), salt); !taken[alias] {
-				aliases[i], taken[alias] = alias, true
+				aliases[i] = alias
+				taken[alias] = true
 			}
 		}
 	}
@@ -174,11 +180,18 @@ func (s *Servers) MayHaveAlias(server, alias string) bool {
 	if EndsInHash(alias) {
 		return strings.HasPrefix(alias, prefix[:min(len(prefix), minPrefix)])
 	}
-	owner := s.prefixOwner(alias)
-	return owner == server || owner == "" && prefix == ""
+	return s.ownsPrefixOf(server, alias)
 }
 
-// CutAlias returns the tool that alias stands for if nothing in it was replaced.
+// ownsPrefixOf reports whether an alias starts with the server's prefix, and with
+// no longer prefix of another server.
+func (s *Servers) ownsPrefixOf(server, alias string) bool {
+	owner := s.prefixOwner(alias)
+	return owner == server || owner == "" && s.Prefix(server) == ""
+}
+
+// CutAlias splits an alias into its server and the rest. The rest is the tool's original
+// name only if sanitizing changed nothing.
 func (s *Servers) CutAlias(alias string) (Tool, bool) {
 	server := s.prefixOwner(alias)
 	name := strings.TrimPrefix(alias, s.Prefix(server)+"__")
@@ -188,7 +201,8 @@ func (s *Servers) CutAlias(alias string) (Tool, bool) {
 // prefixOwner returns the server with the longest prefix that starts alias.
 func (s *Servers) prefixOwner(alias string) string {
 	for end := len(alias); ; end++ {
-		if end = strings.LastIndex(alias[:end], "__"); end <= 0 {
+		end = strings.LastIndex(alias[:end], "__")
+		if end <= 0 {
 			return ""
 		}
 		if server, ok := s.byPrefix[alias[:end]]; ok {
@@ -197,8 +211,8 @@ func (s *Servers) prefixOwner(alias string) string {
 	}
 }
 
-// ResourceTool returns the original name of the tool that reads a resource. With
-// a URI it is unlike that of any other resource.
+// ResourceTool returns the original name of the tool that reads a resource. If uri is
+// not empty, the name ends in a hash of it, to tell two resources of one name apart.
 func ResourceTool(resource, uri string) string {
 	words := Words(nil, resource)
 	if len(words) == 0 || words[0][0] <= '9' {
@@ -210,8 +224,8 @@ func ResourceTool(resource, uri string) string {
 	return "get_" + strings.ToLower(strings.Join(words, "_"))
 }
 
-// Words appends the runs of ASCII letters and digits in name. No sanitizing
-// changes those, so all forms of a name have the same.
+// Words appends the runs of ASCII letters and digits in name. Sanitizing keeps letters
+// and digits, so all forms of a name have the same words.
 func Words(words []string, name string) []string {
 	start := 0
 	for i := range len(name) + 1 {
@@ -226,12 +240,14 @@ func Words(words []string, name string) []string {
 	return words
 }
 
-// UnsharedAlias returns the alias of a tool whose server's prefix is its own, or
-// "" if another tool has the same claim to it.
+// UnsharedAlias returns the tool's plain alias, or "" if the alias could also stand for
+// another tool or another server.
 func (s *Servers) UnsharedAlias(t Tool) string {
 	prefix := s.Prefix(t.Server)
 	alias := plainAlias(prefix, t.Name)
-	if form := strings.TrimPrefix(alias, prefix+"__"); s.prefixOwner(alias) != t.Server || form != t.Name && t.Shares(form) {
+	form := strings.TrimPrefix(alias, prefix+"__")
+	isAnotherTools := form != t.Name && t.Shares(form)
+	if s.prefixOwner(alias) != t.Server || isAnotherTools {
 		return ""
 	}
 	return alias

@@ -29,7 +29,8 @@ func Match(pattern, name string) bool {
 		}
 		// The earliest place for a piece leaves the most room for the others,
 		// so no later place needs to be tried.
-		if name, ok = cutThrough(name, piece); !ok {
+		name, ok = cutThrough(name, piece)
+		if !ok {
 			return false
 		}
 	}
@@ -39,13 +40,15 @@ func Match(pattern, name string) bool {
 func cutPrefix(name, piece string) (rest string, ok bool) {
 	for {
 		literal, after, more := strings.Cut(piece, "?")
-		if name, ok = strings.CutPrefix(name, literal); !ok || !more {
+		name, ok = strings.CutPrefix(name, literal)
+		if !ok || !more {
 			return name, ok
 		}
 		if name == "" {
 			return "", false
 		}
-		name, piece = dropFirst(name), after
+		name = dropFirst(name)
+		piece = after
 	}
 }
 
@@ -56,7 +59,8 @@ func cutThrough(name, piece string) (rest string, ok bool) {
 		return rest, ok
 	}
 	for ; name != ""; name = dropFirst(name) {
-		if rest, ok = cutPrefix(name, piece); ok {
+		rest, ok = cutPrefix(name, piece)
+		if ok {
 			return rest, true
 		}
 	}
@@ -78,20 +82,31 @@ func dropFirst(name string) string {
 	return name[size:]
 }
 
-// Covers reports whether outer matches every name that inner does. It can miss
-// such a pair, as "?*" and "*?", but never reports one that is not.
+// Covers reports whether outer matches every name that inner matches. It may say no for
+// an unusual pair such as "?*" and "*?", but never says yes wrongly.
+//
+// It matches inner as if it were a name, with the usual backtracking to the latest "*".
+// A "*" in inner can be matched only by a "*" in outer.
 func Covers(outer, inner string) bool {
-	o, in := []rune(outer), []rune(inner)
-	i, j, star, resume := 0, 0, -1, 0
+	o := []rune(outer)
+	in := []rune(inner)
+	i := 0
+	j := 0
+	star := -1
+	resume := 0
 	for j < len(in) {
 		switch {
 		case i < len(o) && o[i] == '*':
-			i, star, resume = i+1, i, j
+			resume = j
+			star = i
+			i++
 		case i < len(o) && (o[i] == in[j] || o[i] == '?' && in[j] != '*'):
-			i, j = i+1, j+1
+			i++
+			j++
 		case star >= 0:
 			resume++
-			i, j = star+1, resume
+			i = star + 1
+			j = resume
 		default:
 			return false
 		}
@@ -99,7 +114,8 @@ func Covers(outer, inner string) bool {
 	return strings.Trim(string(o[i:]), "*") == ""
 }
 
-// Overlap reports whether some name matches both patterns.
+// Overlap reports whether some name matches both patterns. It fills a table of the
+// prefixes of both, as an edit distance does, and keeps one row of it.
 func Overlap(a, b string) bool {
 	first := []rune(a)
 	second := []rune(b)

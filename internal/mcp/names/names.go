@@ -46,11 +46,11 @@ type Siblings struct {
 	// deciding on each of them does not take quadratic time.
 	Memo sync.Map
 
-	// formCounts has, for each of the [Forms] of the tools, how many go by it.
+	// formCounts says how many tools have each of the [Forms].
 	formCounts map[string]int
 }
 
-// NewSiblings returns the siblings that the tools are. Their Server is not used.
+// NewSiblings indexes the tools of one server. It ignores their Server field.
 func NewSiblings(tools []Tool) *Siblings {
 	s := &Siblings{Tools: tools, formCounts: make(map[string]int, len(tools))}
 	for _, t := range tools {
@@ -67,8 +67,8 @@ func (t Tool) String() string { return t.Server + ":" + t.Name }
 // ReadOnly reports whether hints mark a tool as one that changes nothing.
 func ReadOnly(hints map[string]bool) bool { return hints["readOnlyHint"] }
 
-// Destructive reports whether a tool may destroy data, which is the protocol's
-// default for one that is not read-only.
+// Destructive reports whether a tool may destroy data. MCP assumes so unless the hints
+// say otherwise.
 func Destructive(hints map[string]bool) bool {
 	destructive, marked := hints["destructiveHint"]
 	return !ReadOnly(hints) && (destructive || !marked)
@@ -87,7 +87,8 @@ func DescribeHints(hints map[string]bool) string {
 	return "writes"
 }
 
-// Forms returns the original name, and what each program's sanitizing makes of it.
+// Forms returns a tool's original name, and the sanitized names that Pi, the gateway and
+// other programs make of it.
 func Forms(name string) []string {
 	sanitized := Sanitize(name)
 	if sanitized == name {
@@ -122,9 +123,10 @@ func (t Tool) Unprefixed() string {
 	return ""
 }
 
-// Spellings returns every name of the tool that includes its server, under any
-// toolPrefix, and its alias. Other names that end in a hash are left out, since
-// a pattern such as db__get_* would match the tool get by one of them.
+// Spellings returns the tool's alias, and every name that includes its server, under any
+// toolPrefix. A name with a hash is included only if the plain name is too long.
+// Otherwise a pattern such as db__get_* would match db__get_1a2b3c, which is the tool
+// "get".
 func (t Tool) Spellings(servers *Servers) []string {
 	spellings := make([]string, 0, 8)
 	for _, server := range servers.Forms(t.Server) {

@@ -83,7 +83,8 @@ func TestOverlapFindsEveryNameThatBothPatternsMatch(t *testing.T) {
 func TestCoversNeverClaimsTooMuch(t *testing.T) {
 	patterns := rapid.StringOfN(rapid.RuneFrom([]rune("ab**?")), 0, 5, -1)
 	rapid.Check(t, func(t *rapid.T) {
-		outer, inner := patterns.Draw(t, "outer"), patterns.Draw(t, "inner")
+		outer := patterns.Draw(t, "outer")
+		inner := patterns.Draw(t, "inner")
 		if !names.Covers(inner, inner) {
 			t.Fatal("a pattern does not cover itself")
 		}

@@ -18,7 +18,9 @@ func ParsePiName(server, name string) PiName {
 	prefix := PrefixMCP.Of(server) + "__"
 	parsed := PiName{Tool: strings.TrimPrefix(name, prefix)}
 	if head, digits := cutHash(name); len(digits) == piHashLength {
-		parsed.Stem, parsed.Hashed, parsed.Cut = head[min(len(prefix), len(head)):], true, len(name) == maxAlias
+		parsed.Stem = head[min(len(prefix), len(head)):]
+		parsed.Hashed = true
+		parsed.Cut = len(name) == maxAlias
 	}
 	return parsed
 }

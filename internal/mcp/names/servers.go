@@ -12,14 +12,14 @@ type Server struct {
 	Prefix string // empty for none
 }
 
-// Servers tell which server a name or a pattern speaks of. They never change,
-// and are safe for concurrent use.
+// Servers finds the server that a name or a pattern refers to. It never changes, and is
+// safe for concurrent use.
 type Servers struct {
 	list     []Server // the longest name first
 	prefixes map[string]string
 	forms    map[string][]string
-	// Where two servers come out alike, as my-db and my_db do, these have the
-	// one that is written that way.
+	// Two servers may have the same sanitized name, as my-db and my_db do. These maps then
+	// have the server whose real name that is.
 	bySpelling, byPrefix map[string]string
 }
 
@@ -29,13 +29,16 @@ func NewServers(servers []Server) *Servers {
 	for _, server := range servers {
 		server.Name = strings.TrimSpace(server.Name)
 		if _, repeated := s.prefixes[server.Name]; server.Name != "" && !repeated {
-			s.list, s.prefixes[server.Name] = append(s.list, server), server.Prefix
+			s.list = append(s.list, server)
+			s.prefixes[server.Name] = server.Prefix
 		}
 	}
 	slices.SortFunc(s.list, func(a, b Server) int { return cmp.Or(len(b.Name)-len(a.Name), strings.Compare(a.Name, b.Name)) })
-	// Each loop overwrites the weaker claims of the one before.
+	// A real name wins over a sanitized name, and that wins over a prefix, so the loops
+	// run from the weakest claim to the strongest.
 	for _, server := range slices.Backward(s.list) {
-		s.bySpelling[server.Prefix], s.byPrefix[server.Prefix] = server.Name, server.Name
+		s.bySpelling[server.Prefix] = server.Name
+		s.byPrefix[server.Prefix] = server.Name
 	}
 	for _, server := range slices.Backward(s.list) {
 		s.bySpelling[Sanitize(server.Name)] = server.Name
@@ -54,7 +57,7 @@ func NewServers(servers []Server) *Servers {
 	return s
 }
 
-// ServersNamed returns the set of servers with those names, and the default prefixes.
+// ServersNamed returns the servers with the given names, each with the default prefix.
 func ServersNamed(names ...string) *Servers {
 	servers := make([]Server, len(names))
 	for i, name := range names {
@@ -80,9 +83,9 @@ func (s *Servers) Prefix(server string) string {
 	return PrefixServer.Of(server)
 }
 
-// Forms returns the names under which a server is shown, whatever its toolPrefix
-// is, so that changing that lifts no restriction. A short name is left out where
-// it is another server's. The receiver may be nil. Do not change the result.
+// Forms returns the names under which a server is shown with any toolPrefix, so that a
+// change of toolPrefix lifts no restriction. The short name is left out if another
+// server has it. The receiver may be nil. Do not change the result.
 func (s *Servers) Forms(server string) []string {
 	if s != nil && s.forms[server] != nil {
 		return s.forms[server]

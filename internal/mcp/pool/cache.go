@@ -14,8 +14,8 @@ import (
 
 const cacheVersion = 3
 
-// abandonedAfter is the age at which a cached listing is removed. One that is
-// in use is written again every week.
+// abandonedAfter is the age at which a cached listing is removed. A listing that is in
+// use is written again every week.
 const abandonedAfter = 90 * 24 * time.Hour
 
 // A cache keeps each server's listing in a private file, named by a hash of the
@@ -46,7 +46,10 @@ func (c cache) load(server *config.Server) *Listing {
 // save replaces the server's listing, and removes those long out of use.
 func (c cache) save(server *config.Server, listing *Listing) error {
 	if len(listing.Resources) > maxResourceTools { // Every start of Pi reads the cache.
-		listing = listing.with(func(l *Listing) { l.Resources, l.Partial = nil, true })
+		listing = listing.with(func(l *Listing) {
+			l.Resources = nil
+			l.Partial = true
+		})
 	}
 	content, err := jsonrpc.Marshal(cacheFile{cacheVersion, listing})
 	if err != nil {

@@ -8,18 +8,19 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 )
 
-// The pause before a keep-alive server is connected again doubles between
-// these, and starts over once a connection has lasted the longer one.
+// The pause before a keep-alive server is connected again doubles from shortestPause
+// to longestPause. It starts over once a connection has lasted for longestPause.
 const (
 	shortestPause = 250 * time.Millisecond
 	longestPause  = time.Minute
 )
 
-// changeDelay is how long a change of a server's lists waits for more, since
-// servers announce each tool as they add it.
+// changeDelay is how long to wait after a server says that its lists have changed.
+// Servers announce each tool as they add it, so more changes often follow.
 const changeDelay = 50 * time.Millisecond
 
-// start does, once, what the server's definition asks for at the start.
+// start connects or lists the server, if its definition asks for that when a session
+// starts.
 func (s *Server) start(mayStart func() bool) {
 	if !s.neededAtStart() {
 		s.renewIfStale()
@@ -77,13 +78,14 @@ func (s *Server) open() {
 	ctx, disconnect := context.WithCancelCause(s.life)
 	c := &connection{disconnect: disconnect, ready: make(chan struct{}), closed: make(chan struct{})}
 	previous := s.last
-	s.connection, s.last = c, c
+	s.connection = c
+	s.last = c
 	s.pool.changed.Notify()
 	s.pool.tasks.start(func() {
 		defer close(c.closed)
 		defer disconnect(nil)
 		if previous != nil {
-			<-previous.closed // Two of one server would compete for its port or its lock.
+			<-previous.closed // Two copies of a server would compete for its port or its lock.
 		}
 		s.run(ctx, c)
 	})
@@ -107,7 +109,7 @@ func (s *Server) run(ctx context.Context, c *connection) {
 	for {
 		select {
 		case <-changed:
-			s.follow(ctx, c)
+			s.refreshAfterChange(ctx, c)
 		case <-c.client.Done():
 			s.dropped(c, c.client.Err())
 			return
@@ -130,8 +132,9 @@ func (s *Server) connect(ctx context.Context, onListChanged func()) (Conn, error
 	return s.pool.options.Connect(ctx, definition, onListChanged)
 }
 
-// opened makes the outcome of an attempt known. In a pool that was started, a new
-// connection is listed again, since the server may have been upgraded.
+// opened records the outcome of an attempt to connect, and wakes its waiters. In a
+// started pool, a new connection is listed again, since the server may have been
+// upgraded.
 func (s *Server) opened(ctx context.Context, c *connection) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -140,7 +143,8 @@ func (s *Server) opened(ctx context.Context, c *connection) {
 	switch {
 	case s.connection != c:
 	case c.err == nil:
-		s.failure, s.retryAt = nil, time.Time{}
+		s.failure = nil
+		s.retryAt = time.Time{}
 		if s.pool.started.Load() && s.refresh == nil {
 			s.outdated = true
 			s.startRefresh()
@@ -161,13 +165,14 @@ func (s *Server) dropped(c *connection, cause error) {
 		c.idle.Stop()
 	}
 	if s.connection == c {
-		s.connection, s.failure = nil, cause
+		s.connection = nil
+		s.failure = cause
 		s.pool.changed.Notify()
 	}
 }
 
-// follow reads the lists again after the server has said that they changed.
-func (s *Server) follow(ctx context.Context, c *connection) {
+// refreshAfterChange reads the lists again after the server has said that they changed.
+func (s *Server) refreshAfterChange(ctx context.Context, c *connection) {
 	s.pool.tasks.start(func() {
 		if !sleep(ctx, changeDelay) {
 			return

@@ -25,7 +25,8 @@ type Listing struct {
 	// TTL is how long the server says that its lists hold, or nil if it does not say.
 	TTL          *time.Duration `json:"ttl,omitempty"`
 	Instructions string         `json:"instructions,omitempty"`
-	// Tools are those that a model is offered: the server's own, and then those for its resources.
+	// Tools are offered to a model: first the server's own tools, then the tools that read
+	// its resources.
 	Tools []ToolDefinition `json:"tools"`
 	// Omitted says, by name, why each of the server's other tools cannot be used.
 	Omitted map[string]string `json:"omitted,omitempty"`
@@ -85,7 +86,7 @@ func readOnly() map[string]bool { return map[string]bool{"readOnlyHint": true} }
 // An entry that cannot be called, for want of a name or a URI, is left out.
 // Servers repeat their secrets in what they say; redact takes those out of text.
 func NewListing(instructions string, tools, resources []json.RawMessage, redact func(string) string) *Listing {
-	inProse := sparingWords(redact)
+	inProse := redactInProse(redact)
 	l := &Listing{ListedAt: time.Now(), Instructions: inProse(instructions)}
 	taken := map[string]bool{"": true}
 	for _, raw := range tools {
@@ -110,8 +111,9 @@ func NewListing(instructions string, tools, resources []json.RawMessage, redact 
 // whyUnusable returns why a model must not be offered a tool, or nil.
 func whyUnusable(tool gjson.Result) error {
 	visibility := tool.Get("_meta.ui.visibility")
+	forModels := slices.ContainsFunc(visibility.Array(), func(to gjson.Result) bool { return to.Str == "model" })
 	switch {
-	case visibility.Type != gjson.Null && !slices.ContainsFunc(visibility.Array(), func(to gjson.Result) bool { return to.Str == "model" }):
+	case visibility.Type != gjson.Null && !forModels:
 		return errors.New("the server offers it only to MCP Apps")
 	case tool.Get("execution.taskSupport").Str == "required":
 		return errors.New("the server runs it only as a task, and tasks are not supported")
@@ -120,7 +122,8 @@ func whyUnusable(tool gjson.Result) error {
 }
 
 func toolDefinition(listed gjson.Result, redactor schema.Redactor) ToolDefinition {
-	annotations, redact := listed.Get("annotations"), redactor.InProse
+	annotations := listed.Get("annotations")
+	redact := redactor.InProse
 	tool := ToolDefinition{OriginalName: listed.Get("name").Str, Title: redact(cmp.Or(listed.Get("title").Str, annotations.Get("title").Str))}
 	input, note := schema.Input(redactor.Redact(listed.Get("inputSchema").Raw))
 	tool.Input = json.RawMessage(input)
@@ -169,8 +172,8 @@ func (l *Listing) with(edit func(*Listing)) *Listing {
 	return next
 }
 
-// offersTheSame reports whether two listings differ only in their age.
-func (l *Listing) offersTheSame(other *Listing) bool {
+// sameOffer reports whether two listings differ only in their age.
+func (l *Listing) sameOffer(other *Listing) bool {
 	offer := func(l *Listing) []any {
 		return []any{l.TTL, l.Instructions, append([]ToolDefinition{}, l.Tools...), l.Omitted, l.Prompts, l.ResourceLists}
 	}
@@ -186,8 +189,8 @@ func (l *Listing) Find(name string) *ToolDefinition {
 	return l.byName[name]
 }
 
-// Identify returns the identity of one of the server's tools, but for its alias.
-// It has only names if the listing is nil or lacks the tool.
+// Identify returns the identity of one of the server's tools, without its alias. If the
+// listing is nil or lacks the tool, only Server and Name are set.
 func (l *Listing) Identify(server, name string) names.Tool {
 	definition := l.Find(name)
 	if definition == nil {
@@ -216,8 +219,8 @@ func (l *Listing) Names() []string {
 	return list
 }
 
-// Unlisted returns the other names that can be called, and so can stand in a rule:
-// those of prompts, and of resources that are not among [Listing.Tools].
+// Unlisted returns the names that can be called, and so can stand in a rule, but are not
+// among [Listing.Tools]: prompts, and the resources that are not offered as tools.
 func (l *Listing) Unlisted() []string {
 	if l == nil {
 		return nil
@@ -233,7 +236,8 @@ func (l *Listing) index() {
 	}
 	add := func(definition ToolDefinition) {
 		if name := definition.OriginalName; l.byName[name] == nil {
-			l.byName[name], l.unlisted = &definition, append(l.unlisted, name)
+			l.byName[name] = &definition
+			l.unlisted = append(l.unlisted, name)
 		}
 	}
 	for _, resource := range l.Resources {

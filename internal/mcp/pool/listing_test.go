@@ -42,7 +42,8 @@ func TestListing(t *testing.T) {
 }
 
 func TestTheCacheHoldsNoSecret(t *testing.T) {
-	c, server := cache{pi.Dirs{Agent: t.TempDir()}}, &config.Server{Name: "db"}
+	c := cache{pi.Dirs{Agent: t.TempDir()}}
+	server := &config.Server{Name: "db"}
 	listing := NewListing("uses hunter2",
 		raw(`{"name":"query","description":"as hunter2","inputSchema":{"properties":{"key":{"type":"string","default":"hunter2","$comment":"hunter2"}}},`+
 			`"outputSchema":{"x-seen":["hunter2"]}}`),
@@ -64,7 +65,8 @@ func TestTheCacheHoldsNoSecret(t *testing.T) {
 }
 
 func TestADamagedOrNewerCacheCountsAsNone(t *testing.T) {
-	c, server := cache{pi.Dirs{Agent: t.TempDir()}}, &config.Server{Name: "db"}
+	c := cache{pi.Dirs{Agent: t.TempDir()}}
+	server := &config.Server{Name: "db"}
 	for _, text := range []string{`{"version":3,"tools":[{"na`, `{"version":4,"tools":[]}`, `{"version":3}`, `null`, "\xff"} {
 		if err := c.save(server, &Listing{}); err != nil || c.load(server) == nil {
 			t.Fatalf("not saved anew: %v", err)
@@ -81,7 +83,8 @@ func TestADamagedOrNewerCacheCountsAsNone(t *testing.T) {
 func TestRedactionNeverChangesAName(t *testing.T) {
 	resources := raw(`{"name":"customer_data dump","uri":"db://customer_data/1"}`, `{"name":"log","uri":"db://customer_data/a"}`, `{"name":"log","uri":"db://customer_data/b"}`)
 	tools := raw(`{"name":"drop_customer_data"}`)
-	plain, redacted := NewListing("", tools, resources, keep), NewListing("", tools, resources, strings.NewReplacer("customer_data", "[secret]").Replace)
+	plain := NewListing("", tools, resources, keep)
+	redacted := NewListing("", tools, resources, strings.NewReplacer("customer_data", "[secret]").Replace)
 	if diff := cmp.Diff(plain.Names(), redacted.Names()); diff != "" || redacted.Find("get_customer_data_dump") == nil {
 		t.Errorf("the names are %q: %s", redacted.Names(), diff)
 	}

@@ -32,6 +32,8 @@ type listRead struct {
 	applied chan struct{} // closed when the listing has the outcome
 }
 
+// readLists connects, reads the tools, and puts a new listing in force. Until another
+// list has arrived, the listing keeps the old one of that kind.
 func (s *Server) readLists() error {
 	c, err := s.acquire(s.life, false)
 	if err != nil {
@@ -66,7 +68,8 @@ func (s *Server) readLists() error {
 			old = nil
 		}
 		return listing.with(func(l *Listing) {
-			l.TTL, l.Partial = tools.TTL, hasResources
+			l.TTL = tools.TTL
+			l.Partial = hasResources
 			if old != nil && c.client.Offers("prompts") {
 				l.Prompts = old.Prompts
 			}
@@ -86,7 +89,8 @@ func (s *Server) readLists() error {
 	return nil
 }
 
-// readOtherLists starts to read each list that is not being read already, and waits a little for those.
+// readOtherLists starts to read each list that is not being read already. It waits for
+// at most otherListsWait, and returns the reads that ended in time and the rest.
 func (s *Server) readOtherLists(c *connection, hasResources bool) (arrived, late []*listRead) {
 	var kinds []client.Kind
 	if hasResources {
@@ -98,8 +102,11 @@ func (s *Server) readOtherLists(c *connection, hasResources bool) (arrived, late
 	var started []*listRead
 	s.mu.Lock()
 	for _, kind := range kinds {
-		if last := s.reads[kind]; last == nil || last.connection != c || isClosed(last.arrived) {
-			started = append(started, s.startRead(c, kind, last != nil && isClosed(last.arrived) && last.err != nil))
+		last := s.reads[kind]
+		ended := last != nil && isClosed(last.arrived)
+		underWay := last != nil && !ended && last.connection == c
+		if !underWay {
+			started = append(started, s.startRead(c, kind, ended && last.err != nil))
 		}
 	}
 	s.mu.Unlock()
@@ -155,7 +162,7 @@ func (r *listRead) applyTo(l *Listing) {
 	if r.err != nil {
 		return
 	}
-	redact := sparingWords(r.connection.client.Redact)
+	redact := redactInProse(r.connection.client.Redact)
 	switch r.kind {
 	case client.Resources:
 		l.setResources(r.list.Items, redact)
@@ -164,12 +171,14 @@ func (r *listRead) applyTo(l *Listing) {
 	case client.Prompts:
 		l.setPrompts(r.list.Items, redact)
 	}
-	// SDKs say 0 wherever their user has said nothing, so that does not outweigh a real time.
-	if ttl := r.list.TTL; ttl != nil && *ttl > 0 && (l.TTL == nil || *l.TTL == 0 || *ttl < *l.TTL) {
+	// The shortest lifetime counts. SDKs send 0 where their user has set none, so 0 does not.
+	if ttl := r.list.TTL; isPositive(ttl) && (!isPositive(l.TTL) || *ttl < *l.TTL) {
 		l.TTL = ttl
 	}
 	r.list = client.List{}
 }
+
+func isPositive(ttl *time.Duration) bool { return ttl != nil && *ttl > 0 }
 
 // edit changes the lists of the listing in force, if there is one.
 func (s *Server) edit(change func(*Listing)) {
@@ -181,8 +190,9 @@ func (s *Server) edit(change func(*Listing)) {
 	})
 }
 
-// update puts the listing that next makes of the old one in force, and in the
-// cache. One that brings no news is saved only as often as the cache needs.
+// update replaces the listing with the result of next, and saves it in the cache. An
+// unchanged listing is saved only once a day, or when the server has given it a lifetime
+// that now starts again.
 func (s *Server) update(hasNewTools bool, next func(old *Listing) *Listing) {
 	s.updating.Lock()
 	defer s.updating.Unlock()
@@ -191,17 +201,18 @@ func (s *Server) update(hasNewTools bool, next func(old *Listing) *Listing) {
 	if listing == nil {
 		return
 	}
-	news := !listing.offersTheSame(old) || listing.ListedAt.Sub(old.ListedAt) > 24*time.Hour
+	changed := !listing.sameOffer(old) || listing.ListedAt.Sub(old.ListedAt) > 24*time.Hour
 	s.mu.Lock()
 	wasInherited := s.inherited
-	if news {
+	if changed {
 		s.listing = listing
 		s.pool.changed.Notify()
 	}
 	if hasNewTools {
-		s.listedAt, s.inherited = listing.ListedAt, false
+		s.listedAt = listing.ListedAt
+		s.inherited = false
 	}
-	save := !s.inherited && (news || wasInherited || hasNewTools && listing.TTL != nil && *listing.TTL > 0)
+	save := !s.inherited && (changed || wasInherited || hasNewTools && isPositive(listing.TTL))
 	s.mu.Unlock()
 	if !save {
 		return
@@ -231,8 +242,7 @@ func (s *Server) awaitList(ctx context.Context, kind client.Kind) error {
 func (s *Server) ListResources(ctx context.Context) error {
 	s.mu.Lock()
 	r := s.reads[client.Resources]
-	fresh := r != nil && r.connection == s.connection && !s.outdated &&
-		(!isClosed(r.arrived) || r.err == nil && time.Since(r.ended) < 10*r.ended.Sub(r.began))
+	fresh := r != nil && r.connection == s.connection && !s.outdated && r.isRecent()
 	s.mu.Unlock()
 	if !fresh {
 		if err := s.reread(ctx); err != nil {
@@ -240,6 +250,15 @@ func (s *Server) ListResources(ctx context.Context) error {
 		}
 	}
 	return s.awaitList(ctx, client.Resources)
+}
+
+// isRecent reports whether the read is under way, or succeeded a short time ago.
+func (r *listRead) isRecent() bool {
+	if !isClosed(r.arrived) {
+		return true
+	}
+	took := r.ended.Sub(r.began)
+	return r.err == nil && time.Since(r.ended) < 10*took
 }
 
 // ListAll reads every list again, and waits for the slow ones too.
@@ -250,7 +269,8 @@ func (s *Server) ListAll(ctx context.Context) error {
 	return errors.Join(s.awaitList(ctx, client.Resources), s.awaitList(ctx, client.Templates), s.awaitList(ctx, client.Prompts))
 }
 
-// NoteLink has the tool that reads any resource offered, since a result has linked to one.
+// NoteLink records that a result has linked to a resource, so that the model is offered
+// the tool that reads resources.
 func (s *Server) NoteLink() {
 	if l := s.Listing(); l.Reader() != nil && !l.Linked {
 		s.edit(func(l *Listing) { l.Linked = true })

@@ -58,7 +58,8 @@ func (s *Server) subscribersOf(uri string) []*subscriber {
 // connection ends. It calls subscribed once the server has agreed, and keeps the
 // connection from going idle. updated must not wait for the server.
 func (s *Server) Subscribe(ctx context.Context, uri string, subscribed, updated func()) error {
-	me, params := &subscriber{uri, updated}, rawjson.Object{}.With("uri", rawjson.Quote(uri))
+	me := &subscriber{uri, updated}
+	params := rawjson.Object{}.With("uri", rawjson.Quote(uri))
 	s.mu.Lock()
 	s.subscribers[me] = true
 	s.mu.Unlock()

@@ -17,7 +17,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
-// Options are what a pool stands on.
+// Options configures a Pool.
 type Options struct {
 	Workspace *workspace.Workspace
 	// Report hears of what goes wrong while no caller is waiting.
@@ -35,12 +35,13 @@ type Pool struct {
 	end     context.CancelFunc
 	tasks   tasks
 	changed broadcast.Signal
-	// started says that the pool lasts, and so keeps servers and listings up to date.
+	// started says that the pool serves a session, and so keeps servers and listings up to
+	// date.
 	started atomic.Bool
 	logs    atomic.Pointer[logListener]
 
 	configuring sync.Mutex
-	servers     atomic.Pointer[[]*Server] // those that are on, by name
+	servers     atomic.Pointer[[]*Server] // switched on, and sorted by name
 }
 
 // New returns a pool with no servers.
@@ -54,8 +55,8 @@ func New(options Options) *Pool {
 	return p
 }
 
-// Configure sets the servers, which are sorted by name. Those that it drops,
-// switches off or redefines are stopped; the others keep their connections.
+// Configure sets the servers, whose definitions must be sorted by name. A server that is
+// dropped, switched off or redefined is stopped. The others keep their connections.
 func (p *Pool) Configure(definitions []*config.Server) {
 	p.configuring.Lock()
 	defer p.configuring.Unlock()
@@ -89,10 +90,10 @@ func (p *Pool) Server(name string) *Server {
 	return nil
 }
 
-// Start connects those of the servers that are not lazy, and lists in the
-// background those that have direct tools but no listing, or a stale one. A
-// keep-alive server is connected again only while mayStart returns it. A
-// program that makes one call and ends has no need of Start.
+// Start connects the servers that are not lazy. In the background, it lists each server
+// whose listing is stale, or that has direct tools but no listing. A keep-alive server
+// is connected again only while mayStart returns it. A program that makes one call and
+// ends need not call Start.
 func (p *Pool) Start(mayStart func() []*Server) {
 	p.started.Store(true)
 	for _, s := range mayStart() {

@@ -9,18 +9,20 @@ import (
 // longestPlainWord is the length up to which lower-case letters are taken for a word.
 const longestPlainWord = 10
 
-// sparingWords returns redact for a server's definitions, which spares a plain
-// word that stands alone. With POSTGRES_PASSWORD=postgres, "Query a postgres
-// table" does not repeat the password. Blanking the word would give that away,
-// and hide the tool from a search. In a URL, an assignment or after "password",
-// the word is redacted.
-func sparingWords(redact func(string) string) func(string) string {
+// redactInProse wraps redact for descriptions, where a secret that is an ordinary word
+// is left alone. With POSTGRES_PASSWORD=postgres, "Query a postgres table" does not
+// repeat the password. Blanking the word would reveal that it is the password, and hide
+// the tool from a search. The word is still redacted in a URL, in an assignment, and
+// after a word such as "password".
+func redactInProse(redact func(string) string) func(string) string {
 	return func(text string) string {
 		if redact(text) == text {
 			return text
 		}
 		var out strings.Builder
-		done, end, previous := 0, 0, ""
+		done := 0
+		end := 0
+		previous := ""
 		for field := range strings.FieldsSeq(text) {
 			start := end + strings.Index(text[end:], field)
 			end = start + len(field)

@@ -10,14 +10,14 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 )
 
-// shortestTTL is how long a listing serves that its server says is stale at once.
+// shortestTTL is how long a listing is used whose server gives it a lifetime of zero.
 const shortestTTL = time.Second
 
 // A Refresh is one attempt to read a server's lists.
 type Refresh struct {
 	Server *Server
 	Began  time.Time
-	// Retry says that the server has failed before, so that little is to be hoped for.
+	// Retry says that the server has failed before, so it will probably fail again.
 	Retry bool
 	done  chan struct{} // closed when err is set
 	err   error
@@ -31,9 +31,11 @@ func (s *Server) Listing() *Listing {
 		defer s.mu.Unlock()
 		switch {
 		case cached != nil:
-			s.listing, s.listedAt = cached, cached.ListedAt
+			s.listing = cached
+			s.listedAt = cached.ListedAt
 		case s.inherit != nil:
-			s.listing, s.inherited = s.inherit, true
+			s.listing = s.inherit
+			s.inherited = true
 		}
 		s.inherit = nil
 	})
@@ -53,7 +55,8 @@ func (s *Server) outdate() {
 // Its caller holds the lock.
 func (s *Server) needsReading() bool {
 	l := s.listing
-	return s.inherited || l != nil && l.TTL != nil && *l.TTL > 0 && time.Since(s.listedAt) > *l.TTL
+	expired := l != nil && isPositive(l.TTL) && time.Since(s.listedAt) > *l.TTL
+	return s.inherited || expired
 }
 
 // Refresh returns the refresh that brings the listing up to date, or nil if it is.
@@ -146,7 +149,7 @@ func (s *Server) startRefresh() {
 		if r.err != nil {
 			s.outdated = false
 		} else if s.outdated && s.connection != nil { // It changed again meanwhile.
-			s.follow(s.life, s.connection)
+			s.refreshAfterChange(s.life, s.connection)
 		}
 		s.mu.Unlock()
 		close(r.done)
@@ -154,11 +157,14 @@ func (s *Server) startRefresh() {
 	})
 }
 
-// listingFailed counts as a failed start, unless the connection serves calls.
+// listingFailed treats a failure to list as a failure to start, and ends the connection.
+// A connection that serves calls from an earlier listing is kept.
 func (s *Server) listingFailed(c *connection, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.last != c || s.life.Err() != nil || errors.Is(err, client.ErrClosed) || c.called && s.listing != nil {
+	gone := s.last != c || s.life.Err() != nil || errors.Is(err, client.ErrClosed)
+	servesCalls := c.called && s.listing != nil
+	if gone || servesCalls {
 		return
 	}
 	c.disconnect(errDisconnected)
@@ -179,8 +185,10 @@ func (r *Refresh) Done() (bool, error) {
 func (s *Server) RefreshIfNeeded() *Refresh {
 	status := s.Status()
 	s.mu.Lock()
-	// A listing that expires at once is not worth starting a server for, as it would never serve.
-	if status.State == Connected && status.Listing != nil && status.Listing.TTL != nil && *status.Listing.TTL == 0 && time.Since(s.listedAt) > shortestTTL {
+	// A listing with a lifetime of zero is read again only from a server that is running.
+	// Otherwise every search would start the server.
+	expiresAtOnce := status.Listing != nil && status.Listing.TTL != nil && *status.Listing.TTL == 0
+	if status.State == Connected && expiresAtOnce && time.Since(s.listedAt) > shortestTTL {
 		s.outdated = true
 	}
 	needed := s.needsReading()

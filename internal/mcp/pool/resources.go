@@ -51,7 +51,7 @@ func (l Location) Callable() bool { return !l.Redacted || l.secretURI != "" }
 // Address returns the URI to read the resource by.
 func (l Location) Address() string { return cmp.Or(l.secretURI, l.URI) }
 
-// Metadata describes a resource, or those of a template.
+// Metadata describes a resource or a template.
 type Metadata struct {
 	Name        string `json:"name"`
 	Title       string `json:"title,omitempty"`
@@ -81,12 +81,13 @@ func metadataOf(listed gjson.Result, redact func(string) string) Metadata {
 // isForModels is false for the page of an MCP App, and for a missing URI.
 func isForModels(uri string) bool { return uri != "" && !strings.HasPrefix(uri, "ui://") }
 
-// setResources tells apart, by their URIs, resources whose names come out the
-// same as one another's or as a tool's. Names are made before any redaction,
-// since a rule for a name must hold whatever the server's secrets are.
+// setResources names the resources. If two names would be equal, or equal to a tool's,
+// they get a hash of the URI. Names are made before redaction, since a rule for a name
+// must hold whatever the server's secrets are.
 func (l *Listing) setResources(resources []json.RawMessage, redact func(string) string) {
 	var kept []gjson.Result
-	seen, uses := map[string]bool{}, map[string]int{}
+	seen := map[string]bool{}
+	uses := map[string]int{}
 	for _, name := range l.Names() {
 		uses[name]++
 	}
@@ -98,15 +99,18 @@ func (l *Listing) setResources(resources []json.RawMessage, redact func(string) 
 			kept = append(kept, resource)
 		}
 	}
-	l.Resources, l.Partial = nil, false
+	l.Resources = nil
+	l.Partial = false
 	for _, listed := range kept {
-		name, uri := listed.Get("name").Str, listed.Get("uri").Str
+		name := listed.Get("name").Str
+		uri := listed.Get("uri").Str
 		resource := Resource{names.ResourceTool(name, ""), Location{URI: redact(uri)}, metadataOf(listed, redact)}
 		if uses[resource.Tool] > 1 {
 			resource.Tool = names.ResourceTool(name, uri)
 		}
 		if resource.URI != uri {
-			resource.Redacted, resource.secretURI = true, uri
+			resource.Redacted = true
+			resource.secretURI = uri
 		}
 		l.Resources = append(l.Resources, resource)
 	}
@@ -122,8 +126,8 @@ func (l *Listing) setTemplates(templates []json.RawMessage, redact func(string) 
 	}
 }
 
-// addResourceTools offers a tool for each of a few resources, and one to read
-// any. Many servers declare resources and have none, so that one is offered only
+// addResourceTools offers a tool for each resource, if there are few, and [ReadResource]
+// for all. Many servers declare resources and have none, so ReadResource is offered only
 // when there is something to read.
 func (l *Listing) addResourceTools() {
 	taken := map[string]bool{}
@@ -173,22 +177,25 @@ func (l *Listing) Reader() *ToolDefinition {
 	return nil
 }
 
-// ResourcesAt returns the listed resources with exactly that URI or, if there are
-// none, all those that a server might take it for.
+// ResourcesAt returns the listed resources with exactly that URI. If there are none, it
+// returns every resource that a server might take the URI for.
 func (l *Listing) ResourcesAt(uri string) (resources []Resource, exact bool) {
 	if l == nil {
 		return nil, false
 	}
 	l.indexingResources.Do(func() {
-		l.byURI, l.byLooseURI = map[string][]Resource{}, map[string][]Resource{}
+		l.byURI = map[string][]Resource{}
+		l.byLooseURI = map[string][]Resource{}
 		for _, r := range l.Resources {
 			for _, uri := range names.AppendNew(nil, r.URI, r.Address()) {
 				loose := looseURI(uri)
-				l.byURI[uri], l.byLooseURI[loose] = append(l.byURI[uri], r), append(l.byLooseURI[loose], r)
+				l.byURI[uri] = append(l.byURI[uri], r)
+				l.byLooseURI[loose] = append(l.byLooseURI[loose], r)
 			}
 		}
 	})
-	if resources = l.byURI[uri]; len(resources) > 0 {
+	resources = l.byURI[uri]
+	if len(resources) > 0 {
 		return resources, true
 	}
 	keys := []string{looseURI(uri)}

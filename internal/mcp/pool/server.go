@@ -34,14 +34,14 @@ type Server struct {
 	connection  *connection // nil unless one is open or opening
 	last        *connection // the latest, which may still be closing
 	failure     error       // why it last failed to start, to list or to stay up
-	retryAt     time.Time   // until when a use fails with that
+	retryAt     time.Time   // until then, a use returns failure at once
 	listing     *Listing
 	listedAt    time.Time                 // when it was last found to be right
-	inherit     *Listing                  // of the predecessor, until the cache has been tried
+	inherit     *Listing                  // the predecessor's listing, used if the cache has none
 	inherited   bool                      // the listing is the predecessor's
 	reads       map[client.Kind]*listRead // the latest of each
 	subscribers map[*subscriber]bool
-	stoppedIdle bool     // and no caller has been told yet
+	stoppedIdle bool     // it was stopped while idle, and no caller has been told
 	outdated    bool     // the listing is to be read again
 	refresh     *Refresh // nil unless the listing is being read
 }
@@ -77,9 +77,9 @@ func newServer(p *Pool, definition *config.Server) *Server {
 	return s
 }
 
-// redefined returns s with a new definition or, if that calls for a new
-// connection, a successor that connects only after s has gone. The successor has
-// the listing of s until it has read its own, so that no tool goes missing meanwhile.
+// redefined gives s a new definition. If the change needs a new connection, it returns a
+// successor, which connects only after s has stopped. The successor uses the listing of
+// s until it has read its own, so that no tool goes missing meanwhile.
 func (s *Server) redefined(next *config.Server) *Server {
 	if old := s.Definition(); old.Hash() == next.Hash() && old.Lifecycle == next.Lifecycle && old.RequestTimeout == next.RequestTimeout {
 		s.definition.Store(next)
@@ -106,13 +106,14 @@ func (s *Server) Name() string { return s.name }
 func (s *Server) Definition() *config.Server { return s.definition.Load() }
 
 // acquire returns an open connection, which cannot go idle until it is released.
-// Callers share one attempt, and the end of ctx does not end it.
+// Concurrent callers share one attempt to connect, which goes on even if ctx ends.
 func (s *Server) acquire(ctx context.Context, toCall bool) (*connection, error) {
 	c, err := s.join(toCall)
 	if err != nil {
 		return nil, err
 	}
-	if err = broadcast.Wait(ctx, c.ready); err == nil {
+	err = broadcast.Wait(ctx, c.ready)
+	if err == nil {
 		err = c.err
 	}
 	if err != nil {
@@ -198,7 +199,8 @@ func (s *Server) setFailure(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil || s.failure != nil {
-		s.failure, s.retryAt = err, time.Time{}
+		s.failure = err
+		s.retryAt = time.Time{}
 		s.pool.changed.Notify()
 	}
 }
@@ -249,13 +251,15 @@ func (s *Server) Status() Status {
 	defer s.mu.Unlock()
 	switch {
 	case errors.Is(s.failure, client.ErrSignIn):
-		status.State, status.Err = NeedsSignIn, s.failure
+		status.State = NeedsSignIn
+		status.Err = s.failure
 	case s.connection != nil && isClosed(s.connection.ready):
 		status.State = Connected
 	case s.connection != nil:
 		status.State = Starting
 	case s.failure != nil:
-		status.State, status.Err = Failed, s.failure
+		status.State = Failed
+		status.Err = s.failure
 	default:
 		status.StoppedIdle = s.stoppedIdle
 	}
@@ -307,16 +311,19 @@ func (s *Server) FindTool(ctx context.Context, name string) (*ToolDefinition, er
 	}
 	_, known := find()
 	s.mu.Lock()
-	needed, inherited := s.needsReading(), s.inherited
+	needed := s.needsReading()
+	inherited := s.inherited
 	s.mu.Unlock()
 	// A pool that was started lists every new connection anyway.
-	if !known || needed || !s.pool.started.Load() && s.Listing().Stale() {
+	stale := !s.pool.started.Load() && s.Listing().Stale()
+	if !known || needed || stale {
 		if err := s.reread(ctx); err != nil && (!known || inherited) {
 			return nil, err
 		}
 	}
 	var err error
-	switch _, known = find(); {
+	_, known = find()
+	switch {
 	case known:
 	case strings.HasPrefix(name, PromptPrefix):
 		err = s.awaitList(ctx, client.Prompts)

@@ -13,8 +13,8 @@ type tasks struct {
 	running sync.WaitGroup
 }
 
-// start runs task. One that starts during the wait is not waited for: its
-// context has ended already, so it starts nothing.
+// start runs task in a goroutine. A task that starts while the pool is closing is not
+// waited for: its context has ended already, so it starts no process.
 func (t *tasks) start(task func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

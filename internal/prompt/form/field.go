@@ -104,18 +104,21 @@ func (f *field) askOne(ctx context.Context, p prompt.Prompter, question prompt.Q
 	if err != nil {
 		return err
 	}
-	f.value, f.selected = choices[chosen].value, strconv.Itoa(chosen)
+	f.value = choices[chosen].value
+	f.selected = strconv.Itoa(chosen)
 	return nil
 }
 
 // askSome lets the person tick choices until they are done.
 func (f *field) askSome(ctx context.Context, p prompt.Prompter, question prompt.Question, choices []choice) error {
 	for {
-		labels, values := []string{"Done"}, []any{}
+		labels := []string{"Done"}
+		values := []any{}
 		for i, c := range choices {
 			box := "[ ] "
 			if f.ticked[i] {
-				box, values = "[x] ", append(values, c.value)
+				box = "[x] "
+				values = append(values, c.value)
 			}
 			labels = append(labels, box+printable.Line(c.label))
 		}
@@ -126,7 +129,8 @@ func (f *field) askSome(ctx context.Context, p prompt.Prompter, question prompt.
 			return err
 		case chosen > 0:
 			f.ticked[chosen-1] = !f.ticked[chosen-1]
-			question.Notice, question.Selected = "", strconv.Itoa(chosen)
+			question.Notice = ""
+			question.Selected = strconv.Itoa(chosen)
 		case len(values) == 0 && f.optional:
 			f.value = nil
 			return nil
@@ -146,11 +150,13 @@ func (f *field) askText(ctx context.Context, p prompt.Prompter, question prompt.
 		if err != nil {
 			return err
 		}
-		f.typed, f.value = answer.Text, nil
+		f.typed = answer.Text
+		f.value = nil
 		if f.typed == "" && f.optional {
 			return nil
 		}
-		if f.value, err = f.parse(f.typed); err == nil {
+		f.value, err = f.parse(f.typed)
+		if err == nil {
 			return nil
 		}
 		question.Notice = printable.Line(err.Error())

@@ -23,7 +23,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
-// ErrSignIn says that only [Account.Login] can get a token that will do.
+// ErrSignIn says that the user must sign in, with [Account.Login].
 var ErrSignIn = errors.New("needs sign-in")
 
 // An Account is the sign-in to one server. It is safe for concurrent use.
@@ -105,8 +105,8 @@ func (a *Account) Renew(ctx context.Context, rejected string, challenge Challeng
 	return token, err
 }
 
-// rememberScope has the next sign-in, which may be in another process, ask for
-// what the server wanted here.
+// rememberScope saves the scope that the server asked for, so that the next sign-in
+// requests it, even in another process. It returns ErrSignIn.
 func (a *Account) rememberScope(challenge Challenge) error {
 	if challenge.Scope != "" {
 		// Without the note, the user is only asked again.
@@ -172,7 +172,8 @@ func (a *Account) signInAsClient(ctx context.Context, challenge Challenge) (stri
 	if err != nil {
 		return "", err
 	}
-	client, form := a.configuredClient(found), url.Values{"grant_type": {"client_credentials"}}
+	client := a.configuredClient(found)
+	form := url.Values{"grant_type": {"client_credentials"}}
 	if scope := a.scope(found, challenge); scope != "" {
 		form.Set("scope", scope)
 	}
@@ -202,7 +203,8 @@ func joinScopes(lists ...string) string {
 	seen := map[string]bool{}
 	for scope := range strings.FieldsSeq(strings.Join(lists, " ")) {
 		if !seen[scope] {
-			seen[scope], scopes = true, append(scopes, scope)
+			seen[scope] = true
+			scopes = append(scopes, scope)
 		}
 	}
 	return strings.Join(scopes, " ")

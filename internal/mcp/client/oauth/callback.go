@@ -40,7 +40,8 @@ func listen(settings config.OAuth, state string) (*callback, error) {
 	}
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	u.Host = net.JoinHostPort(u.Hostname(), port)
-	c.url, c.server = u.String(), &http.Server{Handler: c, ReadHeaderTimeout: requestTimeout}
+	c.server = &http.Server{Handler: c, ReadHeaderTimeout: requestTimeout}
+	c.url = u.String()
 	go c.server.Serve(listener) //nolint:errcheck // It always ends with an error, at close.
 	return c, nil
 }
@@ -63,8 +64,8 @@ func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, "You can close this page and go back to the terminal.\n")
 }
 
-// accept says what is wrong with a redirect, if anything. A wrong one does not
-// end the sign-in, or any web page could.
+// accept takes a redirect, or says what is wrong with it. A wrong redirect does not end
+// the sign-in, because any web page could send one.
 func (c *callback) accept(query url.Values) (fault string) {
 	switch {
 	case !query.Has("code") && !query.Has("error"):
@@ -109,7 +110,8 @@ func (c *callback) askForPaste(ctx context.Context, prompt Prompt) error {
 		}
 		address, _, _ := strings.Cut(strings.Trim(pasted, " \t\r\n\"'<>"), "#")
 		query, _ := url.ParseQuery(address[strings.IndexByte(address, '?')+1:])
-		if fault = c.accept(query); fault == "" {
+		fault = c.accept(query)
+		if fault == "" {
 			break
 		}
 	}

@@ -39,7 +39,11 @@ func bearerParams(header string) map[string]string {
 	unescape := strings.NewReplacer(`\\`, `\`, `\`, "")
 	scheme := ""
 	for i, part := range challengePart().FindAllStringSubmatch(header, -1) {
-		comma, name, assignment, quoted, bare := part[1], strings.ToLower(part[2]), part[3], part[4], part[5]
+		comma := part[1]
+		name := strings.ToLower(part[2])
+		assignment := part[3]
+		quoted := part[4]
+		bare := part[5]
 		switch {
 		case assignment == "" && (i == 0 || comma != ""):
 			scheme = name

@@ -10,7 +10,8 @@ import (
 	"slices"
 )
 
-// A client is who we are to an authorization server, and all that a refresh needs.
+// A client is our registration with an authorization server. It has all that a refresh
+// needs.
 type client struct {
 	ID string `json:"id"`
 	// Secret is empty for a configured client, whose secret stays in the configuration.
@@ -36,8 +37,8 @@ func (a *Account) configuredClient(found discovery) client {
 	return found.client(a.settings.ClientID, "", method)
 }
 
-// chooseClient registers anew for each sign-in. A client from an earlier one
-// may have been deleted, which only the browser would be told.
+// chooseClient returns the configured client, or registers a new one for each sign-in.
+// An earlier registration may have been deleted, and only the browser would be told.
 func (a *Account) chooseClient(ctx context.Context, found discovery, redirectURL, scope string) (client, error) {
 	const next = "register one yourself and set oauth.clientId, or send the server a token in its headers"
 	switch {
@@ -83,8 +84,8 @@ func (a *Account) register(ctx context.Context, found discovery, redirectURL, sc
 	return found.client(answer.Get("client_id").Str, answer.Get("client_secret").Str, cmp.Or(answer.Get("token_endpoint_auth_method").Str, method)), nil
 }
 
-// registrationMethod prefers no secret, and then a secret in the form, on whose
-// details servers agree more than on Basic's.
+// registrationMethod prefers no secret, and then a secret in the form. Servers disagree
+// on how to escape a secret for Basic authentication.
 func registrationMethod(supported []string) string {
 	switch {
 	case len(supported) == 0 || slices.Contains(supported, methodNone):

@@ -126,7 +126,8 @@ func (a *Account) describeIssuer(ctx context.Context, issuer string) (authServer
 		return authServer{}, err
 	}
 	const own, openID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
-	origin, path := u.Scheme+"://"+u.Host, u.EscapedPath()
+	origin := u.Scheme + "://" + u.Host
+	path := u.EscapedPath()
 	for _, address := range slices.Compact([]string{origin + own + path, origin + openID + path, origin + path + openID}) {
 		metadata, err := a.getDocument(ctx, address)
 		switch found := parseAuthServer(metadata); {
@@ -142,8 +143,8 @@ func (a *Account) describeIssuer(ctx context.Context, issuer string) (authServer
 	return authServer{}, nil
 }
 
-// isIssuer lets a server that signs its users in itself do so under any path,
-// as it could before 2025-06-18.
+// isIssuer reports whether the metadata's issuer is the expected one. An MCP server that
+// is its own authorization server may add any path, as it could before 2025-06-18.
 func (a *Account) isIssuer(claimed, expected string) bool {
 	return strings.TrimSuffix(claimed, "/") == expected || expected == a.origin() && strings.HasPrefix(claimed, expected+"/")
 }

@@ -29,7 +29,8 @@ func newHTTPClient(server *url.URL, transport http.RoundTripper) *http.Client {
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			first := via[0]
 			// A POST carries secrets, which are for its own host alone.
-			if len(via) > 5 || first.Method != http.MethodGet && (next.URL.Host != first.URL.Host || next.Method != first.Method) {
+			diverted := next.URL.Host != first.URL.Host || next.Method != first.Method
+			if len(via) > 5 || first.Method != http.MethodGet && diverted {
 				return http.ErrUseLastResponse
 			}
 			return nil

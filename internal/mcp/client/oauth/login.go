@@ -65,7 +65,8 @@ func (l *login) run(ctx context.Context, prompt Prompt) (err error) {
 	if methods := l.found.challengeMethods; len(methods) > 0 && !slices.Contains(methods, "S256") {
 		return errors.New("the authorization server does not support PKCE with S256")
 	}
-	if l.client, err = l.chooseClient(ctx, l.found, l.back.url, l.scope); err != nil {
+	l.client, err = l.chooseClient(ctx, l.found, l.back.url, l.scope)
+	if err != nil {
 		return err
 	}
 	page, err := l.page()

@@ -38,7 +38,8 @@ func newSite(t *testing.T, settings config.OAuth, documents map[string]string) *
 		"/t":       `{"access_token":"granted","refresh_token":"again"}`,
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _ = r.ParseForm(); r.URL.Path == "/t" {
+		_ = r.ParseForm()
+		if r.URL.Path == "/t" {
 			id, secret, _ := r.BasicAuth()
 			s.tokenRequest = r.PostForm
 			s.tokenRequest.Set("basic", id+":"+secret)
@@ -154,7 +155,8 @@ func TestAWantedScopeIsAddedAtTheNextSignIn(t *testing.T) {
 	if token, _ := s.Token(t.Context()); token != "granted" {
 		t.Errorf("the token is now %q", token)
 	}
-	if _ = s.login(t.Context(), Challenge{}, "code=c"); s.page.Get("scope") != "read write" {
+	_ = s.login(t.Context(), Challenge{}, "code=c")
+	if s.page.Get("scope") != "read write" {
 		t.Errorf("asked for %q", s.page.Get("scope"))
 	}
 }

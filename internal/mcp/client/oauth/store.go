@@ -82,14 +82,18 @@ func (s store) update(edit func(*record) error) error {
 		if err := edit(&r); err != nil {
 			return "", err
 		}
-		r.Version, r.Server = fileVersion, s.name
+		r.Version = fileVersion
+		r.Server = s.name
 		content, err := json.MarshalIndent(r, "", "  ")
 		return string(content) + "\n", err
 	})
 }
 
 func (s store) replace(with record) error {
-	return s.update(func(r *record) error { *r = with; return nil })
+	return s.update(func(r *record) error {
+		*r = with
+		return nil
+	})
 }
 
 func (s store) remove() (hadTokens bool, err error) {

@@ -71,7 +71,8 @@ func (a *Account) secret(c client) string {
 }
 
 func (a *Account) requestTokens(ctx context.Context, c client, form url.Values) (tokens, error) {
-	form, secret := maps.Clone(form), a.secret(c)
+	form = maps.Clone(form)
+	secret := a.secret(c)
 	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
 	basic := base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(c.ID) + ":" + url.QueryEscape(secret)))
 	if c.Method != methodBasic {
