@@ -111,6 +111,13 @@ func (r *toolRules) hiddenByExposure(server string) *policy.Restriction {
 	for _, o := range slices.Backward(r.overrides) {
 		add(o.pattern, server+":"+o.pattern)
 	}
+	for i, o := range r.overrides {
+		// In Pi, "write_*": "hidden" after "*" would never count. It was written to count.
+		shadows := func(earlier override) bool { return names.Covers(earlier.pattern, o.pattern) }
+		if o.exposure == Hidden && slices.ContainsFunc(r.overrides[:i], shadows) {
+			add(o.pattern, server+":"+o.pattern)
+		}
+	}
 	keys := slices.Sorted(maps.Keys(r.byName))
 	for _, key := range keys { // "hidden" also holds in a spelling with the server.
 		if r.byName[key] == Hidden && (strings.Contains(key, ":") || strings.Contains(key, "__")) {

@@ -108,14 +108,38 @@ func ruleAt(key string, v jsonfile.Value) policy.Rule {
 	return policy.Rule{Key: key, Scope: policy.ServerEntry, File: at.File, Line: at.Line}
 }
 
-// rules reads a list of tools as one rule for each. The list may be missing.
+// rules reads a list of tools as one rule for each. The list may be missing. An
+// item that is written in another program's manner still restricts as it was meant to.
 func (r *reader) rules(v jsonfile.Value, action policy.Action) []policy.Rule {
-	var rules []policy.Rule
+	var rules, exclusions []policy.Rule
 	items := v.Items()
-	for i, pattern := range r.optionalWords(v) {
-		rules = append(rules, ruleAt(v.Key, items[i]).Each(action, pattern)...)
+	for i, item := range r.optionalWords(v) {
+		at := ruleAt(v.Key, items[i])
+		for _, pattern := range splitItem(item) {
+			excluded, isNegated := strings.CutPrefix(pattern, "!")
+			switch {
+			case isNegated && action == policy.Allow:
+				exclusions = append(exclusions, at.Each(policy.Deny, excluded)...)
+			case pattern == "destructive" && action == policy.Ask:
+				rules = append(rules, at.Each(action, pattern, "*(destructive)")...)
+			default:
+				rules = append(rules, at.Each(action, pattern)...)
+			}
+		}
 	}
-	return rules
+	return append(rules, exclusions...) // The last rule that matches decides.
+}
+
+// splitItem returns an item of a list of tools and, if it is "a, b", each of its names too.
+func splitItem(item string) []string {
+	patterns := []string{item}
+	if strings.Contains(item, "(") { // The commas are between conditions.
+		return patterns
+	}
+	for name := range strings.SplitSeq(item, ",") {
+		patterns = names.AppendNew(patterns, strings.TrimSpace(name))
+	}
+	return patterns
 }
 
 // only reads a list of the only tools that may be used.

@@ -171,7 +171,7 @@ func TestConfiningSavesOneLimit(t *testing.T) {
 	notice, err := u.answering(&screen, "~/missing", "~/notes", "txt=a", "text=a, b*").confine(t.Context(), u.gateway.Config().Find("db"))
 	assert.NoError(t, err)
 	u.expect(notice, "Limited by text: read, wipe")
-	u.expectRules(`{"*":"allow","db(text!=\"a, b*\")":"deny"}`)
+	u.expectRules(`{"*":"allow","db(text!=a, text!=b*)":"deny"}`)
 }
 
 func TestSettingsAreSavedOnlyIfTheyAreValid(t *testing.T) {

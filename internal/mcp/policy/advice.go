@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
@@ -19,7 +20,8 @@ func (m *Manager) Advice(configuration *Configuration, rule Rule, tools map[stri
 		advice = append(advice, "It makes an exception to "+earlier.String())
 	}
 	for _, other := range m.overriding(configuration, rule) {
-		advice = append(advice, "Where both match, it is still overridden by "+other.String())
+		exemption := p.describeExemption(rule, other, tools)
+		advice = append(advice, cmp.Or(exemption, "Where both match, it is still overridden by "+other.String()))
 	}
 	if rule.Action == Ask && p.Yolo() {
 		advice = append(advice, "Nobody is asked while yoloMode is on.")
@@ -32,6 +34,30 @@ func (m *Manager) Advice(configuration *Configuration, rule Rule, tools map[stri
 		advice = append(advice, Warning+found.Message+"; "+found.Next)
 	}
 	return advice
+}
+
+// describeExemption says that the rule frees its tool from a limit, or returns "" if it does not.
+func (p *Policy) describeExemption(rule, limit Rule, tools map[string][]names.Tool) string {
+	own := newPattern(&rule)
+	parsed := newPattern(&limit)
+	servers := p.configuration.Spellings
+	server, name := servers.Owner(own.cleaned)
+	_, later := p.around(rule)
+	comesLater := slices.ContainsFunc(later, func(other *pattern) bool { return *other.Rule == limit })
+	if !parsed.isLimit() || comesLater || own.wildcard || name == "" {
+		return ""
+	}
+	for _, tool := range tools[server] {
+		s := spell(p.resolve(Call{Tool: tool}), servers)
+		switch {
+		case !s.mayBeNamedBy(own):
+		case s.isExempted(own, parsed):
+			return Warning + "the tool has no argument to limit, so it is now exempt from " + limit.String()
+		default:
+			return ""
+		}
+	}
+	return Warning + "if the tool has no argument to limit, it is now exempt from " + limit.String()
 }
 
 // around returns the rules before and after one of the policy's own.

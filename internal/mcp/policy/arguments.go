@@ -274,12 +274,23 @@ func IsPathArgument(name string, shape *schema.Shape) bool {
 var pathWords = strings.Fields("path file filepath filename dir dirname directory directorie folder cwd workdir root source src destination dest dst")
 
 // isPathName goes by the last word of a name, such as outputPath or work_dir.
-func isPathName(name string) bool {
+func isPathName(name string) bool { return endsInOneOf(name, pathWords) }
+
+var proseWords = strings.Fields("content text string str body message description title comment code line replacement")
+
+// isProse reports whether the argument is text to be written somewhere, such as
+// newText. Its value may read like a folder, but the tool will not move that folder.
+func (arg *argument) isProse() bool {
+	return arg.shape != nil && !arg.isPath && endsInOneOf(arg.name, proseWords)
+}
+
+// endsInOneOf reports whether the last word of an argument's name, in the singular, is one of the words.
+func endsInOneOf(name string, words []string) bool {
 	name = strings.TrimRight(name, "*?0123456789_")
 	for _, ending := range []string{"s", "Name", "_name"} {
 		name = strings.TrimSuffix(name, ending)
 	}
 	start := strings.LastIndexFunc(name, func(r rune) bool { return !unicode.IsLower(r) })
 	lastWord := strings.Trim(name[max(start, 0):], "_-.*")
-	return slices.Contains(pathWords, strings.ToLower(lastWord)) || slices.Contains(pathWords, strings.ToLower(name))
+	return slices.Contains(words, strings.ToLower(lastWord)) || slices.Contains(words, strings.ToLower(name))
 }

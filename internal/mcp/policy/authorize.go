@@ -182,6 +182,9 @@ func (j judgement) denied() *Refusal {
 	case d.Rule != nil:
 		why = withReason("the rule "+strconv.Quote(d.Rule.Pattern)+" denies it", d.Rule.Reason)
 	}
+	if d.how != "" {
+		why += ", because " + d.how
+	}
 	return j.refusal(why, "Denied because "+d.Reason)
 }
 

@@ -200,9 +200,12 @@ func (c condition) undeclaredAmong(tools []names.Tool) string {
 	return fmt.Sprintf("no tool that the rule matches has an argument %q (%s)", c.name(), cmp.Or(spelling.Suggest(c.names[0], declared), advice))
 }
 
-// missingEquals recognizes NAME: GLOB and its like, which parse as a glob for any argument.
+// missingEquals recognizes NAME: GLOB and a tool's name, which parse as a glob for any argument.
 func (c condition) missingEquals(s *spelled, p *pattern) string {
 	text := c.glob.text
+	if text == s.tool.Name || s.tool.Shares(text) {
+		return fmt.Sprintf("%q is a tool, and the parentheses are for arguments (did you mean %s:%[1]s?)", text, s.tool.Server)
+	}
 	end := strings.IndexFunc(text+" ", func(r rune) bool { return !isWordRune(r) && r != '-' && r != '.' })
 	name := text[:end]
 	rest := strings.TrimSpace(text[end:])
@@ -213,7 +216,14 @@ func (c condition) missingEquals(s *spelled, p *pattern) string {
 	if !isArgument && (!strings.HasPrefix(rest, ": ") || !p.namesServer(s.servers)) {
 		return ""
 	}
-	value := cmp.Or(strings.TrimLeft(rest, ":<>~ "), "*")
+	if strings.HasPrefix(rest, "<>") {
+		name += "!"
+	}
+	value := strings.TrimLeft(rest, ":<> ")
+	if !strings.HasPrefix(value, "~/") {
+		value = strings.TrimLeft(value, "~ ")
+	}
+	value = cmp.Or(value, "*")
 	return fmt.Sprintf("%q has no \"=\", so it does not name an argument (did you mean %s=%s?)", text, name, value)
 }
 

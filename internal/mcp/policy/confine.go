@@ -32,7 +32,11 @@ func (p *Policy) Confinement(server string, tools []names.Tool, limit string, sc
 	if !isCondition {
 		return nil, fmt.Errorf("there is no folder %q; give a folder that exists, or NAME=GLOB", limit)
 	}
-	rule := Rule{Pattern: server + "(" + strings.TrimSuffix(name, "!") + "!=" + quoteGlob(glob) + ")", Action: Deny, Scope: scope}
+	var limits []string
+	for _, choice := range splitChoices(glob) {
+		limits = append(limits, strings.TrimSuffix(name, "!")+"!="+quoteGlob(choice))
+	}
+	rule := Rule{Pattern: server + "(" + strings.Join(limits, ", ") + ")", Action: Deny, Scope: scope}
 	if err := checkRule(rule); err != nil {
 		return nil, err
 	}
@@ -40,6 +44,18 @@ func (p *Policy) Confinement(server string, tools []names.Tool, limit string, sc
 		return nil, fmt.Errorf("nothing was saved, since %s", mistake)
 	}
 	return []Rule{rule}, nil
+}
+
+// splitChoices reads acme,octo and acme|octo as two globs, unless they are in double quotes.
+func splitChoices(globs string) []string {
+	if strings.HasPrefix(globs, `"`) {
+		return []string{globs}
+	}
+	choices := strings.Split(strings.ReplaceAll(globs, "|", ","), ",")
+	for i, choice := range choices {
+		choices[i] = strings.TrimSpace(choice)
+	}
+	return choices
 }
 
 func quoteGlob(glob string) string {

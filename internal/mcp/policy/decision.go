@@ -38,6 +38,9 @@ type Decision struct {
 	BadArguments string `json:"badArguments,omitempty"`
 	// Doubt is set for an ask because Rule cannot be checked. It says why.
 	Doubt string `json:"doubt,omitempty"`
+
+	// how says how Rule matches the call, where that is not obvious.
+	how string
 }
 
 // A Miss is a rule that the arguments of a call did not satisfy.
@@ -70,6 +73,11 @@ func (p *Policy) explain(op operation, o outcome) Decision {
 		d.BadArguments = o.detail
 	case byDoubt:
 		d.Doubt = o.detail
+	case byRule:
+		d.how = o.detail
+	}
+	if d.how != "" {
+		d.Reason += ", because " + d.how
 	}
 	if o.rule != nil && o.basis != byFallback {
 		d.Rule = new(*o.rule)

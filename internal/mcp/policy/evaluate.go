@@ -63,7 +63,7 @@ func (r activeRule) outcome() outcome {
 	if r.certainty == unknownMatch {
 		return outcome{action: Ask, basis: byDoubt, rule: r.Rule, detail: r.doubt}
 	}
-	return outcome{action: r.Action, basis: byRule, rule: r.Rule}
+	return outcome{action: r.Action, basis: byRule, rule: r.Rule, detail: r.doubt}
 }
 
 // stricter returns the stricter outcome, or a if they agree. It has the active rules of both.

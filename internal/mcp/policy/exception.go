@@ -36,7 +36,12 @@ func (s *spelled) isExempted(later, limit *pattern) bool {
 	}
 	server, tool := s.partsOf(later)
 	namesTool := server != "" && tool != "" || later.written == s.tool.Alias
-	return namesTool && !slices.ContainsFunc(limit.conditions, func(c condition) bool { return c.negated && c.isDeclaredBy(s.tool) })
+	hasSomethingToLimit := func(c condition) bool {
+		// A tool that calls its paths something else would be a way out of the folder.
+		takesOtherPaths := c.glob.isAnchored() && len(pathArguments([]names.Tool{s.tool})) > 0
+		return c.negated && (c.isDeclaredBy(s.tool) || takesOtherPaths)
+	}
+	return namesTool && !slices.ContainsFunc(limit.conditions, hasSomethingToLimit)
 }
 
 // within reports whether earlier matches all the calls of this kind that later

@@ -226,9 +226,10 @@ func (f *files) matchLoosely(c condition, arg *argument, v *value, mayMove bool)
 		if slices.ContainsFunc(r.folded, p.mayMatch) {
 			return match{certainty: possibleMatch}
 		}
-		if mayMove && meantForFiles && v.origin != derived {
+		if mayMove && meantForFiles && v.origin != derived && !arg.isProse() {
 			if held := f.matchContents(p, r); held.certainty > best.certainty {
 				best = held
+				best.doubt = fmt.Sprintf("%.64q names a folder that %s", arg.name, held.doubt)
 			}
 		}
 	}
@@ -268,18 +269,19 @@ func (f *files) matchContents(p *pathGlob, r reading) match {
 	holdsGlob := func(path string) bool {
 		return p.anyFolder(func(folder string) bool { return strings.HasPrefix(folder, path) })
 	}
+	holdsMatch := match{possibleMatch, "holds something which the rule protects"}
 	if slices.ContainsFunc(r.folded, holdsGlob) {
-		return match{certainty: possibleMatch}
+		return holdsMatch
 	}
 	end := r.folded[len(r.folded)-1]
 	if p.folder != nil && !p.anyFolder(func(folder string) bool { return strings.HasPrefix(end, folder) }) {
 		return match{}
 	}
 	if slices.ContainsFunc(f.contentsOf(r.End), p.mayMatch) {
-		return match{certainty: possibleMatch}
+		return holdsMatch
 	}
 	if f.searched > mostSearched {
-		return unknown(fmt.Sprintf("a folder in the arguments holds more than %d files", mostSearched))
+		return unknown(fmt.Sprintf("holds more than %d files", mostSearched))
 	}
 	return match{}
 }

@@ -29,7 +29,8 @@ const (
 // A match is the answer for one rule.
 type match struct {
 	certainty certainty
-	// doubt says, for an unknownMatch, why the rule cannot be checked.
+	// doubt says, for an unknownMatch, why the rule cannot be checked. For a
+	// possibleMatch it says how the rule matches, where that is not obvious.
 	doubt string
 }
 
@@ -96,7 +97,7 @@ func (s *spelled) match(p *pattern) match {
 }
 
 func lessSure(a, b match) match {
-	if b.certainty < a.certainty {
+	if b.certainty < a.certainty || b.certainty == a.certainty && a.doubt == "" {
 		return b
 	}
 	return a
@@ -120,7 +121,9 @@ func (s *spelled) matchName(p *pattern) match {
 
 // mayBeNamedBy reports whether the rule's pattern matches any name of the operation.
 func (s *spelled) mayBeNamedBy(p *pattern) bool {
-	if p.catchAll && !p.ToolRule || s.hasName(p, p.written) || s.tool.HasHashedName(p.cleaned) {
+	// In a list of forbidden tools, "mcp" is pi-mcp-adapter's one tool for every server.
+	forbidsMCP := p.ToolRule && p.Key != "" && p.Action != Allow && p.cleaned == everyCall
+	if forbidsMCP || p.catchAll && !p.ToolRule || s.hasName(p, p.written) || s.tool.HasHashedName(p.cleaned) {
 		return true
 	}
 	if p.cleaned != p.written && s.hasName(p, p.cleaned) {

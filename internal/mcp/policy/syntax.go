@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -37,7 +38,7 @@ func parseKey(key string, action Action) (pattern string, _ conditions, _ error)
 		var err error
 		c, rest, more, err = cutCondition(rest)
 		if err == nil {
-			err = c.check(action)
+			err = cmp.Or(c.check(action), list.checkCompatible(c))
 		}
 		if err != nil {
 			return key, nil, err
@@ -45,6 +46,17 @@ func parseKey(key string, action Action) (pattern string, _ conditions, _ error)
 		list = append(list, c)
 	}
 	return pattern, list, nil
+}
+
+// checkCompatible refuses a comma that was meant as "or", as in files(*.env, *.pem).
+func (cs conditions) checkCompatible(next condition) error {
+	for _, c := range cs {
+		bothPlain := c.hint == "" && next.hint == "" && !c.negated && !next.negated
+		if bothPlain && c.name() == next.name() && !names.Overlap(c.glob.folded, next.glob.folded) {
+			return fmt.Errorf("all conditions must hold, and no value matches both %q and %q; write a rule for each", c.glob.text, next.glob.text)
+		}
+	}
+	return nil
 }
 
 // cutCondition reads the first condition of text. If a comma follows, there are more.
@@ -107,7 +119,6 @@ func checkUnquoted(c condition) error {
 		}
 	}
 	first, _ := utf8.DecodeRuneInString(text)
-	before, after, hasBar := strings.Cut(text, "|")
 	switch {
 	case text == "":
 		return errors.New(`a condition is empty; the empty text is written ""`)
@@ -117,11 +128,33 @@ func checkUnquoted(c condition) error {
 		return fmt.Errorf("the glob %q must be in plain double quotes, or in none", text)
 	case first == '!' && !c.bare:
 		return fmt.Errorf(`the glob %q starts with "!"; write NAME!=GLOB for a limit, or put the glob in double quotes`, text)
-	case strings.Count(text, "{") != strings.Count(text, "}"),
-		hasBar && strings.ContainsFunc(before, isWordRune) && strings.ContainsFunc(after, isWordRune) && !strings.HasPrefix(after, " "):
+	case looksLikeRegexp(text):
+		return fmt.Errorf("%q looks like a regular expression, and a glob has only * and ?; if it is meant as it stands, put it in double quotes", text)
+	case c.negated && c.listsAlternatives():
+		return fmt.Errorf("a glob has no alternatives, so write %s!=ONE, %[1]s!=OTHER in one rule", c.name())
+	case c.listsAlternatives():
 		return fmt.Errorf("a glob has no alternatives, so write a rule for each; if %q is meant as it stands, put it in double quotes", text)
 	}
 	return nil
+}
+
+func looksLikeRegexp(text string) bool {
+	startsWithAny := strings.HasPrefix(text, ".*") && len(text) > len(".*")
+	endsWithAny := strings.HasSuffix(text, ".*")
+	anchoredAtEnd := strings.HasSuffix(text, "$") && (strings.Contains(text, ".*") || strings.Contains(text, `\.`))
+	return strings.HasPrefix(text, "^") || startsWithAny && endsWithAny || anchoredAtEnd
+}
+
+// listsAlternatives recognizes a|b, the start of {a,b}, and a second condition after ";" or "or".
+func (c condition) listsAlternatives() bool {
+	text := c.glob.text
+	before, after, _ := strings.Cut(text, "|")
+	// A bar with a space after it is a shell's pipe.
+	hasBar := strings.ContainsFunc(before, isWordRune) && strings.ContainsFunc(after, isWordRune) && !strings.HasPrefix(after, " ")
+	hasOpenBrace := strings.Count(text, "{") != strings.Count(text, "}")
+	repeatsName := strings.Contains(text, " "+c.name()+"=") || strings.Contains(text, ";"+c.name()+"=")
+	joinsPaths := c.glob.isAnchored() && strings.Contains(text, ";")
+	return hasBar || hasOpenBrace || repeatsName || joinsPaths
 }
 
 // check finds what a condition cannot mean, in quotes or not.
