@@ -1,9 +1,9 @@
 // One question on Pi's terminal: a title, text that scrolls, and answers that stay in view.
 //
-// A question can open while the person is writing to the model, and no pause
-// tells a slow typist from a reader. So text never answers: it goes on to the
-// editor. And Enter answers only while something is selected, which it is by
-// itself only for a person who has not been writing.
+// A question can open while the user is typing a message to the model, and a slow
+// typist cannot be told from a reader. So typed text never answers: it is passed on
+// to the editor. Enter answers only while an option is selected. The first option
+// is selected automatically only if the user has not been typing.
 
 import type { ExtensionUIContext, KeybindingsManager, Theme } from "@earendil-works/pi-coding-agent";
 import { decodePrintableKey, Input, matchesKey, truncateToWidth, visibleWidth } from "@earendil-works/pi-tui";
@@ -17,7 +17,7 @@ export interface Surroundings {
 	redraw(): void;
 }
 
-/** How long the keyboard must rest before it counts. That is longer than a held key takes to repeat. */
+/** How long no key must be pressed before the dialog takes an answer. A held key repeats sooner. */
 const readingMs = 800;
 
 /** Presses of an arrow key that are this far apart are a person's, and not those of a held key. */
@@ -83,7 +83,8 @@ export class Dialog {
 		}
 		const start = this.options.findIndex(({ value }) => value === question.selected);
 		this.cursor = Math.max(0, start);
-		this.selected = this.rested = question.expected ?? false;
+		this.rested = question.expected ?? false;
+		this.selected = this.rested;
 		this.writing = around.ui.getEditorText() !== "";
 	}
 
@@ -91,12 +92,13 @@ export class Dialog {
 	covered(): void {
 		clearTimeout(this.resting);
 		this.resting = undefined;
-		this.selected = this.rested = this.question.menu ?? false;
+		this.rested = this.question.menu ?? false;
+		this.selected = this.rested;
 	}
 
 	handleInput(key: string): void {
 		const { back, menu, options } = this.question;
-		const step = this.is(key, "up") ? -1 : this.is(key, "down") ? 1 : 0;
+		const step = direction(this.is(key, "up"), this.is(key, "down"));
 		const now = performance.now();
 		const triesToChoose = step !== 0 && this.arrowAt !== undefined && now - this.arrowAt >= deliberateMs;
 		this.arrowAt = step === 0 ? undefined : now;
@@ -116,7 +118,7 @@ export class Dialog {
 		else this.top += lines;
 	}
 
-	/** Text is never a command, even for a person who has bound a letter to one. */
+	/** Reports whether the key gives that command. A letter never does, even if the user has bound it to one. */
 	private is(key: string, command: keyof typeof usualKeys): boolean {
 		const bound = this.around.keys.matches(key, `tui.select.${command}`);
 		return matchesKey(key, usualKeys[command]) || (bound && textOf(key) === "");
@@ -159,13 +161,18 @@ export class Dialog {
 	/** Reports whether the key is one that scrolls. */
 	private scrollWith(key: string): boolean {
 		const { menu, options } = this.question;
-		const pages = this.is(key, "pageUp") ? -1 : this.is(key, "pageDown") ? 1 : 0;
-		const sideways = matchesKey(key, "left") ? -1 : matchesKey(key, "right") ? 1 : 0;
-		const ends = matchesKey(key, "home") ? -1 : matchesKey(key, "end") ? 1 : 0;
-		const direction = pages || (options && (this.overflows || !menu) ? sideways + ends * this.wrapped.text.length : 0);
-		if (pages && menu && !this.overflows) this.moveWithin(pages * Math.max(1, this.listHeight - 1));
-		else this.top = Math.max(0, this.top + direction * this.textHeight);
-		return direction !== 0;
+		const pages = direction(this.is(key, "pageUp"), this.is(key, "pageDown"));
+		if (pages !== 0 && menu && !this.overflows) {
+			this.moveWithin(pages * Math.max(1, this.listHeight - 1));
+			return true;
+		}
+		// A text field needs the keys that move sideways, and so does a menu's search if the text fits.
+		const sidewaysScrolls = options !== undefined && (this.overflows || !menu);
+		const sideways = direction(matchesKey(key, "left"), matchesKey(key, "right"));
+		const toEnd = direction(matchesKey(key, "home"), matchesKey(key, "end")) * this.wrapped.text.length;
+		const screens = pages + (sidewaysScrolls ? sideways + toEnd : 0);
+		this.top = Math.max(0, this.top + screens * this.textHeight);
+		return screens !== 0;
 	}
 
 	private type(key: string): void {
@@ -176,7 +183,8 @@ export class Dialog {
 
 	private search(): void {
 		const words = this.question.menu ? (this.field.getValue().toLowerCase().match(/\S+/g) ?? []) : [];
-		this.cursor = this.listTop = 0;
+		this.cursor = 0;
+		this.listTop = 0;
 		this.options = (this.question.options ?? []).filter(({ group = "", label, note = "", unlisted }) => {
 			const text = `${group} ${label} ${note}`.toLowerCase();
 			return words.length > 0 ? words.every((word) => text.includes(word)) : !unlisted || this.showsUnlisted;
@@ -189,12 +197,16 @@ export class Dialog {
 
 	private passToEditor(key: string): void {
 		const { ui } = this.around;
-		const [draft, text] = [ui.getEditorText(), textOf(key)];
+		const draft = ui.getEditorText();
+		const text = textOf(key);
+		// An Enter that was ignored ended a line of the message.
+		const lineBreak = draft && this.enterIgnored ? "\n" : "";
 		if (matchesKey(key, "backspace")) ui.setEditorText(draft.replace(/.$/su, ""));
-		else if (text) ui.setEditorText(draft + (draft && this.enterIgnored ? "\n" : "") + text);
+		else if (text) ui.setEditorText(draft + lineBreak + text);
 		else if (this.rested) return;
 		this.writing = true;
-		this.selected = this.enterIgnored = false;
+		this.selected = false;
+		this.enterIgnored = false;
 		this.waitForRest();
 	}
 
@@ -202,7 +214,10 @@ export class Dialog {
 		clearTimeout(this.resting);
 		this.rested = false;
 		// After a stall, timers run before the keys that came meanwhile; an immediate runs after them.
-		const resting = setTimeout(() => setImmediate(() => this.resting === resting && this.rest()), readingMs).unref();
+		const restUnlessRestarted = () => {
+			if (this.resting === resting) this.rest();
+		};
+		const resting = setTimeout(() => setImmediate(restUnlessRestarted), readingMs).unref();
 		this.resting = resting;
 	}
 
@@ -228,7 +243,8 @@ export class Dialog {
 
 		// The answers come first. The text has the rest, and a line below it that says if there is more.
 		const room = rows - head.length - field.length - draft.length - 1;
-		const leastText = text.length === 0 ? 0 : Math.min(text.length, roomy ? Math.floor(rows / (menu ? 3 : 8)) : 1) + 1;
+		const textShare = roomy ? Math.floor(rows / (menu ? 3 : 8)) : 1;
+		const leastText = text.length === 0 ? 0 : Math.min(text.length, textShare) + 1;
 		const list = this.drawList(width, Math.max(1, room - leastText));
 		this.textHeight = Math.max(1, room - list.length - 1);
 		this.top = Math.max(0, Math.min(this.top, text.length - this.textHeight));
@@ -268,8 +284,8 @@ export class Dialog {
 	}
 
 	private hint(width: number): string {
-		const { back, menu, options, permission } = this.question;
-		const leave = permission ? "esc stop" : !menu ? "esc cancel" : back ? "esc back" : "esc close";
+		const { back, menu, options } = this.question;
+		const leave = `esc ${meaningOfEscape(this.question)}`;
 		if (!this.rested) return this.writing ? `pause, then use ↑↓ · ${leave}` : leave;
 		if (!this.selected) return `${options ? "↑↓ to choose" : "↓ to answer"} · ${leave}`;
 		const count = this.options.length > this.listHeight || menu ? `${this.cursor + 1}/${this.options.length}` : "";
@@ -288,7 +304,9 @@ export class Dialog {
 		const crowded = labels.flat().length > height;
 		const widest = this.options.reduce((most, { label, note }) => Math.max(most, note ? label.length : 0), 0);
 		const rows: (() => string)[] = [];
-		let [first, last] = [0, 0];
+		// The selected option has the rows from first up to last.
+		let first = 0;
+		let last = 0;
 		this.options.forEach((option, i) => {
 			const current = i === this.cursor;
 			if (current) first = rows.length;
@@ -324,6 +342,17 @@ export class Dialog {
 		const padding = " ".repeat(2 + Math.max(0, Math.min(widest, room, Math.floor(width * 0.5)) - visibleWidth(cut)));
 		return theme.fg(color, arrow + cut) + padding + theme.fg("muted", note);
 	}
+}
+
+/** Returns -1, 1 or 0 for a key that goes backwards, forwards or neither way. */
+function direction(backwards: boolean, forwards: boolean): number {
+	return Number(forwards) - Number(backwards);
+}
+
+function meaningOfEscape({ permission, menu, back }: Question): string {
+	if (permission) return "stop";
+	if (!menu) return "cancel";
+	return back ? "back" : "close";
 }
 
 function fit(line: string, width: number): string {

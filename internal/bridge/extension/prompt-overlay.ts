@@ -18,7 +18,7 @@ let answeredAt = Number.NEGATIVE_INFINITY;
 export function askOnTerminal(ui: ExtensionUIContext, question: Question, signal: AbortSignal): Promise<Answer | null> {
 	return new Promise((resolve, reject) => {
 		if (signal.aborted) return resolve(null);
-		// After a long wait, they may have gone back to writing.
+		// After a long wait, the user may have gone back to typing a message.
 		const justAnswered = performance.now() - answeredAt < followingMs;
 		const expected = question.expected && (justAnswered || ui.getEditorText() === "");
 		const show = (overlay: Overlay) => overlay.show({ ...question, expected }, signal, resolve);
@@ -109,7 +109,7 @@ class Overlay implements Component, Focusable {
 
 	invalidate(): void {}
 
-	/** Another extension's dialog can take the keyboard. That one must then be the one that is seen. */
+	/** Draws nothing while another extension's dialog has the keyboard, so that the user sees what they answer. */
 	render(width: number): string[] {
 		return this.hasFocus && this.dialog ? this.dialog.render(width, this.tui.terminal.rows) : [];
 	}

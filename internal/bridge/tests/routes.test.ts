@@ -13,7 +13,7 @@ const piTool = tool("mcp__my_db__wipe", "builtin:mcp", {
 
 test("Pi's own MCP tool has its true server and its hints", () => {
 	const want = { route: "piTool", server: "my-db", hints: { readOnlyHint: true }, description: "" };
-	assert.deepEqual(routeOf(piTool.name, [piTool]), want);
+	assert.deepEqual(routeOf(piTool.name, [piTool]), { ...want, schema: {}, siblings: { [piTool.name]: [] } });
 	assert.equal(routeOf("read_mcp_resource", [tool("read_mcp_resource", "builtin:mcp")]).route, "piResource");
 	assert.deepEqual(serversOf([piTool], [{ name: "late" }, { name: "my-db" }]), ["my-db", "late"]);
 });
