@@ -5,12 +5,14 @@ import "strings"
 // Truncate returns text with at most limit characters, the last of which is
 // "…" if any were left out.
 func Truncate(text string, limit int) string {
-	count, last := 0, 0
+	count := 0
+	last := 0
 	for offset := range text {
 		if count == limit {
 			return text[:last] + "…"
 		}
-		count, last = count+1, offset
+		count++
+		last = offset
 	}
 	return text
 }

@@ -17,10 +17,12 @@ func Resembles(word, wanted string) bool {
 
 // Nearest returns the candidate that word is most like, or "" if none is close.
 func Nearest(word string, candidates []string) string {
-	nearest, least := "", max(1, len(word)/3)+1
+	nearest := ""
+	least := max(1, len(word)/3) + 1
 	for _, candidate := range candidates {
 		if d := distance(word, candidate); d < least {
-			nearest, least = candidate, d
+			nearest = candidate
+			least = d
 		}
 	}
 	return nearest
@@ -39,8 +41,11 @@ func distance(first, second string) int {
 	if len(first) > longest || len(second) > longest {
 		return longest
 	}
-	a, b := letters(first), letters(second)
-	before, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	a := letters(first)
+	b := letters(second)
+	before := make([]int, len(b)+1)
+	previous := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range previous {
 		previous[j] = j
 	}

@@ -39,7 +39,8 @@ func (c Command) ask(ctx context.Context, m *menu, at *position) (action, error)
 		Title: printable.Line(m.title), Detail: printable.Block(m.detail), Notice: printable.Block(at.notice),
 		Selected: at.selected, Typed: at.search, Menu: true, Expected: true, Back: !m.top,
 	}
-	actions, repeats := map[string]action{}, map[string]int{}
+	actions := map[string]action{}
+	repeats := map[string]int{}
 	for _, r := range m.rows {
 		option := prompt.Option{Group: r.group, Label: printable.Line(r.label), Note: printable.Line(r.note), Unlisted: r.unlisted}
 		name := option.Group + "\n" + option.Label + "\n"
@@ -48,7 +49,8 @@ func (c Command) ask(ctx context.Context, m *menu, at *position) (action, error)
 		if r.current && question.Selected == "" {
 			question.Selected = option.Value
 		}
-		question.Options, actions[option.Value] = append(question.Options, option), r.run
+		question.Options = append(question.Options, option)
+		actions[option.Value] = r.run
 	}
 	answer, err := c.Prompter.Ask(ctx, question)
 	*at = position{selected: answer.Value, search: answer.Text}
@@ -105,7 +107,8 @@ func (c Command) enter(ctx context.Context, title, detail, typed string, use fun
 		if err == nil || errors.Is(err, prompt.ErrDismissed) {
 			return notice, err
 		}
-		question.Typed, question.Notice = answer.Text, ""
+		question.Typed = answer.Text
+		question.Notice = ""
 		if !errors.Is(err, prompt.ErrBack) {
 			question.Notice = printable.Block(err.Error())
 		}

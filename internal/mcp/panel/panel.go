@@ -26,7 +26,8 @@ const (
 // home is the first screen. A search from it reaches everything in the panel.
 func (c Command) home() *menu {
 	m := &menu{title: "MCP", top: true}
-	statuses, view := c.Gateway.Statuses(gateway.Caller{}), c.view()
+	statuses := c.Gateway.Statuses(gateway.Caller{})
+	view := c.view()
 	for _, status := range statuses {
 		name := status.Server.Name
 		m.add(row{group: "Servers", label: name, note: c.summary(status), run: c.browse(func() *menu { return c.serverMenu(name) })})
@@ -34,7 +35,8 @@ func (c Command) home() *menu {
 	m.add(row{group: "Servers", label: "Add a server…", run: c.addServer})
 	for _, t := range c.listedTools(statuses) {
 		r := c.toolRow(view, t)
-		r.label, r.unlisted = t.identity.String(), true
+		r.label = t.identity.String()
+		r.unlisted = true
 		m.add(r)
 	}
 	for _, rule := range view.Rules() {
@@ -79,7 +81,8 @@ func (c Command) callRows() []row {
 	entries, _ := authz.ReadLog(c.Gateway.Authorizer().Workspace().Dirs, authz.LogFilter{Limit: searchedCalls})
 	var rows []row
 	for _, e := range slices.Backward(entries[max(0, len(entries)-searchedCalls):]) {
-		tool, when := strings.Trim(e.Server+":"+e.Tool, ":"), e.Time.Local().Format("Jan 2 15:04")
+		tool := strings.Trim(e.Server+":"+e.Tool, ":")
+		when := e.Time.Local().Format("Jan 2 15:04")
 		rows = append(rows, row{
 			group: "Recent calls", label: tool, note: fmt.Sprintf("%s · %s · %s", e.Outcome, when, e.Arguments),
 			run: c.choose(func() *menu { return c.callMenu(tool, e) }),

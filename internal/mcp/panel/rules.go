@@ -71,7 +71,8 @@ func (c Command) ruleMenu(rule policy.Rule) *menu {
 	}
 	// Saving a rule again would move it to the end, which can change what it means.
 	now := slices.IndexFunc(m.rows, func(r row) bool { return r.current })
-	m.rows[now].note, m.rows[now].run = "now", back
+	m.rows[now].note = "now"
+	m.rows[now].run = back
 	if rule.ToolRule {
 		m.rows = m.rows[now : now+1]
 	}

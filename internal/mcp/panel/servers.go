@@ -47,7 +47,8 @@ func (c Command) serverMenu(name string) *menu {
 	if server.Origin.Import == "" {
 		m.add(row{group: "Server", label: "Remove…", run: c.choose(func() *menu { return c.removalMenu(server) })})
 	}
-	tools, view := c.listedTools([]pool.Status{status}), c.view()
+	tools := c.listedTools([]pool.Status{status})
+	view := c.view()
 	if slices.ContainsFunc(tools, func(t tool) bool { return names.ReadOnly(t.identity.Hints) }) {
 		m.add(row{group: "Permissions", label: "Allow its read-only tools", run: c.saving(ruleFor(server, "(read-only)", policy.Allow))})
 	}
@@ -171,12 +172,14 @@ func splitWords(line string) ([]string, error) {
 		case quote != 0 && r == quote:
 			quote = 0
 		case quote == 0 && (r == '"' || r == '\''):
-			quote, inWord = r, true
+			quote = r
+			inWord = true
 		case quote != 0 || !unicode.IsSpace(r):
 			word.WriteRune(r)
 			inWord = true
 		case inWord:
-			words, inWord = append(words, word.String()), false
+			words = append(words, word.String())
+			inWord = false
 			word.Reset()
 		}
 	}
@@ -200,7 +203,8 @@ func (c Command) listedTools(statuses []pool.Status) []tool {
 		for _, name := range status.Listing.Names() {
 			if definition := status.Listing.Find(name); definition.URI == "" || status.Server.ExposeResources {
 				identity := status.Listing.Identify(status.Server.Name, name)
-				tools, identities = append(tools, tool{definition, status.Server, identity}), append(identities, identity)
+				tools = append(tools, tool{definition, status.Server, identity})
+				identities = append(identities, identity)
 			}
 		}
 	}
@@ -245,7 +249,8 @@ func (c Command) toolMenu(t tool) *menu {
 		r.group = "Decision"
 		switch {
 		case r.current && !conditional:
-			r.note, r.run = "now", back
+			r.note = "now"
+			r.run = back
 		case strings.ContainsAny(t.OriginalName, names.Wildcards+"()"):
 			continue // The rule would stand for other tools as well.
 		case conditional:
@@ -260,7 +265,8 @@ func (c Command) toolMenu(t tool) *menu {
 			return fmt.Sprintf("Saved %s as %s in %s.", t.identity, exposure, c.shorten(file)), err
 		}}
 		if exposure == t.exposure() {
-			r.note, r.run = "now · "+r.note, back
+			r.note = "now · " + r.note
+			r.run = back
 		}
 		m.add(r)
 	}

@@ -37,7 +37,8 @@ func (f *flattener) flatten(s rawjson.Object) rawjson.Object {
 func (f *flattener) flattenEach(schemas []string) []rawjson.Object {
 	flat := make([]rawjson.Object, len(schemas))
 	for i, text := range schemas {
-		if f.branches++; f.branches <= maxBranches {
+		f.branches++
+		if f.branches <= maxBranches {
 			flat[i] = f.flatten(parse(text))
 		}
 	}
@@ -46,13 +47,15 @@ func (f *flattener) flattenEach(schemas []string) []rawjson.Object {
 
 // absorb adds to s the properties and requirements of a schema that must hold as well.
 func absorb(s *rawjson.Object, part rawjson.Object) {
-	properties, has := rawjson.ParseObject(s.Get("properties")), map[string]bool{}
+	properties := rawjson.ParseObject(s.Get("properties"))
+	has := map[string]bool{}
 	for _, property := range properties {
 		has[property.Key] = true
 	}
 	for _, property := range rawjson.ParseObject(part.Get("properties")) {
 		if !has[property.Key] {
-			properties, has[property.Key] = append(properties, property), true
+			properties = append(properties, property)
+			has[property.Key] = true
 		}
 	}
 	s.Set("properties", properties.String())

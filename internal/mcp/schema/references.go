@@ -99,7 +99,8 @@ func (d *document) leadsSomewhere(reference string) bool {
 		return false
 	}
 	for range maxDepth {
-		if target = d.resolve(target.str("$ref")); target == nil {
+		target = d.resolve(target.str("$ref"))
+		if target == nil {
 			return true
 		}
 	}
@@ -141,7 +142,9 @@ func normalize(original *document, root rawjson.Object) (schema, note string) {
 		return s.String(), note
 	}
 
-	rewritten, copies, moved := newDocument(s.String()), rawjson.Object{}, map[*document]string{}
+	rewritten := newDocument(s.String())
+	copies := rawjson.Object{}
+	moved := map[*document]string{}
 	second := normalizer{reference: func(reference string) string {
 		if !original.leadsSomewhere(reference) {
 			return ""
@@ -155,7 +158,8 @@ func normalize(original *document, root rawjson.Object) (schema, note string) {
 			for rewritten.child("$defs").child(name) != nil {
 				name += "_"
 			}
-			moved[target], copies = "#/$defs/"+name, append(copies, rawjson.Member{Key: name, Value: target.text})
+			moved[target] = "#/$defs/" + name
+			copies = append(copies, rawjson.Member{Key: name, Value: target.text})
 		}
 		return moved[target]
 	}}

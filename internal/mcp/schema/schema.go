@@ -241,7 +241,8 @@ func parse(text string) rawjson.Object {
 		if at, seen := places[m.Key]; seen {
 			unique[at] = m
 		} else {
-			places[m.Key], unique = len(unique), append(unique, m)
+			places[m.Key] = len(unique)
+			unique = append(unique, m)
 		}
 	}
 	return unique

@@ -184,7 +184,8 @@ func metaSchema(t testing.TB) func(text string) error {
 }
 
 func TestEveryRealToolGetsAValidNameAndSchema(t *testing.T) {
-	check, validName := metaSchema(t), regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
+	check := metaSchema(t)
+	validName := regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
 	for _, file := range []string{"azure.json", "livemcpbench.json"} {
 		text, err := os.ReadFile(testbed.Shared(t, "tool-search/"+file))
 		if err != nil {
@@ -217,7 +218,8 @@ func TestEveryRealToolGetsAValidNameAndSchema(t *testing.T) {
 
 // TestAnyMixOfKeywordsPassesTheMetaSchema gives every keyword values of every shape.
 func TestAnyMixOfKeywordsPassesTheMetaSchema(t *testing.T) {
-	check, keywords := metaSchema(t), append(slices.Sorted(maps.Keys(shapes)), "type", "$schema", "const", "$ref", "properties", "a", "a")
+	check := metaSchema(t)
+	keywords := append(slices.Sorted(maps.Keys(shapes)), "type", "$schema", "const", "$ref", "properties", "a", "a")
 	scalars := strings.Fields(`null true false 0 -1 1.5 "" "int" "array" "(?i)" "#" "#/properties/a" "#/anyOf/0" "#/items/0" "#/$defs/a" "#/a" "#/not" ["a","a"]`)
 	var value func(t *rapid.T, depth int) string
 	object := func(t *rapid.T, depth int) string {
