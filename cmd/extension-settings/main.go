@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result/jq"
 )
 
 // The exit statuses.
@@ -21,6 +23,7 @@ const (
 )
 
 func main() {
+	jq.ServeIfChild()
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(a.run(os.Args[1:]))
 }

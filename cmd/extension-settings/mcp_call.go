@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result/jq"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/prompt/form"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
@@ -18,6 +20,7 @@ import (
 
 func (a *app) callCommand() *cobra.Command {
 	var yes bool
+	var filter string
 	var arguments json.RawMessage
 	cmd := a.gatewayCommand(&cobra.Command{
 		Use:   "call SERVER:TOOL [JSON]",
@@ -25,6 +28,7 @@ func (a *app) callCommand() *cobra.Command {
 		Long: `Call a tool, and print its whole result: the text, or with --json exactly what the server sent.
 
 The tool may also be named as in mcp tools. JSON is an object of arguments, or - to read one from stdin.
+--jq filters the JSON in the result's text, or with --json the whole of what the server sent.
 The exit status is 1 if the call is refused or the tool reports an error.`,
 		Example:           `  extension-settings mcp call files:read_text_file '{"path":"README.md"}'`,
 		Args:              cobra.RangeArgs(1, 2),
@@ -35,14 +39,23 @@ The exit status is 1 if the call is refused or the tool reports an error.`,
 		if err != nil {
 			return explainFailedCall(err)
 		}
+		if filter != "" && !result.IsError(answer.Raw) {
+			return a.printFiltered(ctx, answer, filter)
+		}
 		return a.printResult(answer)
 	})
 	// Stdin is read before signals are caught, so that Ctrl+C still ends a wait for it.
 	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
+		if filter != "" {
+			if err := jq.Check(filter); err != nil {
+				return err
+			}
+		}
 		arguments, err = a.readArguments(args[1:])
 		return err
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "consent where the policy says ask")
+	cmd.Flags().StringVar(&filter, "jq", "", "print the output of this jq `filter` for the result's JSON")
 	return a.withJSON(cmd)
 }
 
@@ -102,6 +115,22 @@ func explainFailedCall(err error) error {
 		return no("%w", err)
 	}
 	return err
+}
+
+// printFiltered prints a line of compact JSON for each of the filter's values, as jq -c does.
+func (a *app) printFiltered(ctx context.Context, answer gateway.Result, filter string) error {
+	input := string(answer.Raw)
+	if !a.json {
+		input = result.JSON(answer.Raw)
+	}
+	output, err := jq.Run(ctx, filter, input)
+	if err != nil {
+		return fmt.Errorf("the tool ran, but %w", err)
+	}
+	if output == "" {
+		return nil
+	}
+	return a.printText(output)
 }
 
 func (a *app) printResult(answer gateway.Result) (err error) {

@@ -48,6 +48,7 @@ func (p *gatewayPart) attach(s *session) {
 	s.calls["gateway/search"] = jsonrpc.Handle(gs.search)
 	s.calls["gateway/resolve"] = jsonrpc.Handle(gs.resolve)
 	s.calls["gateway/explain"] = jsonrpc.Handle(gs.explain)
+	s.calls["gateway/read"] = jsonrpc.Handle(gs.read)
 	s.calls["gateway/discover"] = jsonrpc.Handle(gs.discover)
 	gs.attachPanel()
 	gs.attachPrompts()
@@ -67,7 +68,8 @@ func (p *gatewayPart) open() *gateway.Gateway {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.shared == nil {
-		p.shared = gateway.New(p.host.authorizer, gateway.Options{Report: p.host.report})
+		noSession := p.host.user != nil && p.host.user.base.NoSession
+		p.shared = gateway.New(p.host.authorizer, gateway.Options{Report: p.host.report, TemporaryResults: noSession})
 		if p.host.user != nil {
 			p.shared.Start()
 		}
@@ -181,9 +183,14 @@ func (s *gatewaySession) explain(_ context.Context, params explainParams) (strin
 	return s.tools(params.callContext).Explain(params.Failure), nil
 }
 
+func (s *gatewaySession) read(ctx context.Context, params pitools.Read) (json.RawMessage, error) {
+	return s.tools(callContext{}).Read(ctx, params)
+}
+
 type callParams struct {
 	callContext
 	gateway.Call
+	pitools.Recipient
 	// ID is that of the call in Pi.
 	ID string `json:"id"`
 	// ForScript says that another tool calls, and gets the result as it came.
@@ -205,5 +212,5 @@ func (s *gatewaySession) call(ctx context.Context, request *jsonrpc.Request) (js
 	if params.ForScript {
 		return answer.Raw, err
 	}
-	return pitools.ForModel(tools.Gateway, answer, err), nil
+	return tools.ForModel(ctx, params.Recipient, answer, err), nil
 }

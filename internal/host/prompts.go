@@ -8,6 +8,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
@@ -47,7 +48,7 @@ func (s *gatewaySession) getPrompt(ctx context.Context, params promptParams) (js
 		s.explainRefusal(err)
 		return nil, errors.New(printable.Block(err.Error()))
 	}
-	return s.open().Guard().Content(answer.Encoded()), nil
+	return s.open().Guard().Content(ctx, answer.Encoded(), result.Delivery{}), nil
 }
 
 func (s *gatewaySession) completePrompt(ctx context.Context, params promptParams) ([]gateway.Completion, error) {

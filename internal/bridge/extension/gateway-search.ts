@@ -4,10 +4,10 @@
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { parseQuotedJSON } from "./gateway-arguments.ts";
 import { renderCall, renderResult } from "./gateway-render.ts";
+import { callToolName, readToolName } from "./gateway-results.ts";
 import type { GatewayTools, Request } from "./gateway-tools.ts";
 
 export const searchToolName = "ToolSearch";
-export const callToolName = "CallTool";
 
 export interface Definitions {
 	searchSchema: ToolDefinition["parameters"];
@@ -41,7 +41,8 @@ export function searchTool(
 		renderResult,
 		directCallError: (name, { declared }) => {
 			const isDeclared = (wanted: string) => declared.some((tool) => tool.name === wanted);
-			if (!tools.has(name) || isDeclared(name)) return undefined;
+			const isOurs = tools.has(name) || (name === readToolName && isDeclared(callToolName));
+			if (!isOurs || isDeclared(name)) return undefined;
 			return isDeclared(callToolName)
 				? `${name} is called through ${callToolName}: {"name": "${name}", "arguments": {…}}`
 				: `${name} is not loaded. Call ${searchToolName} with the query "select:${name}" first.`;
@@ -79,8 +80,9 @@ export function callTool(link: Link, definitions: Definitions, offered: boolean)
 		renderCall,
 		renderResult,
 		execute: async (id, input, signal, onUpdate, ctx) => {
-			type Call = { name: string; server: string; tool: string; arguments: object };
+			type Call = { name: string; server: string; tool: string; arguments: object; jq: string };
 			const call = await link.request<Call>("gateway/resolve", { input, offered: true }, signal);
+			if (call.name === readToolName) return tools.results.read(call.arguments, ctx, signal);
 			const provide = () => tools.provide(call.name, call.server, call.tool);
 			if (!provide()) {
 				// Pi does not hold a tool that is denied, and the host then says why.
@@ -89,7 +91,7 @@ export function callTool(link: Link, definitions: Definitions, offered: boolean)
 			}
 			if (!provide() || !ctx.tools.some(({ name }) => name === call.name)) throw new Error(notEnabled(call.name));
 
-			tools.proxyCalls.add(id);
+			tools.proxyCalls.set(id, call.jq);
 			const { result, isError } = await ctx
 				.executeTool(call.name, call.arguments, onUpdate ? { onUpdate } : {})
 				.finally(() => tools.proxyCalls.delete(id));

@@ -4,6 +4,7 @@ import type { ExtensionAPI, ExtensionContext, ToolCallEvent, ToolDefinition } fr
 import type { Consent } from "./consent.ts";
 import { type JSONArguments, parseQuotedJSON } from "./gateway-arguments.ts";
 import { renderResult } from "./gateway-render.ts";
+import { type Answer, type ReadDefinition, Results } from "./gateway-results.ts";
 import type { Host } from "./host.ts";
 
 export interface ServerView {
@@ -46,8 +47,9 @@ export class GatewayTools {
 	private readonly backlog = new Map<string, Held>();
 	private allowance = lateRegistrations;
 	private readonly pendingNamespaces = new Map<string, () => void>();
-	/** The running calls of CallTool. */
-	readonly proxyCalls = new Set<string>();
+	/** The running calls of CallTool, each with its jq filter or "". */
+	readonly proxyCalls = new Map<string, string>();
+	readonly results: Results;
 	/** For each running call that another tool has made, the id of that tool's call. */
 	private readonly parents = new Map<string, string>();
 	/** The servers whose instructions are in the conversation. */
@@ -62,7 +64,9 @@ export class GatewayTools {
 		host: Host,
 		private readonly consent: Consent,
 		private readonly request: Request,
+		readDefinition: ReadDefinition,
 	) {
+		this.results = new Results(pi, readDefinition, request, (tool) => this.registerUnlessTaken(tool));
 		host.on("gateway/progress", ({ id, text }: { id: string; text: string }) => this.progress.get(id)?.(text));
 		pi.on("tool_execution_end", ({ toolCallId }) => void this.parents.delete(toolCallId));
 		pi.on("session_start", (_event, ctx) => this.recallInstructed(ctx));
@@ -227,18 +231,20 @@ export class GatewayTools {
 			execute: async (id, params, signal, onUpdate, ctx) => {
 				const details = { server: server.name, tool: view.tool };
 				const parent = this.parents.get(id);
-				const proxy = parent !== undefined && this.proxyCalls.has(parent);
+				const jq = parent === undefined ? undefined : this.proxyCalls.get(parent);
+				const proxy = jq !== undefined;
 				const forScript = parent !== undefined && !proxy;
-				const call = { ...details, ...this.consent.after(ctx, id, view.name), id, arguments: params, forScript, proxy };
+				const recipient = { forScript, proxy, jq, hasCallTool: proxy || (!forScript && this.results.hasCallTool()) };
+				const call = { ...details, ...this.consent.after(ctx, id, view.name), ...recipient, id, arguments: params };
 				this.progress.set(id, (text) => onUpdate?.({ content: [{ type: "text", text }], details }));
 				try {
-					const result = await this.request<Omit<ToolResult, "details">>("gateway/call", call, signal);
-					if (forScript) return { ...asScriptResult(result), details };
+					const answer = await this.request<Answer>("gateway/call", call, signal);
+					if (forScript) return { ...asScriptResult(answer), details };
 					const text = server.instructions;
-					if (!text || this.isInstructed(ctx, server)) return { ...result, details };
+					if (!text || this.isInstructed(ctx, server)) return this.results.deliver(answer, details);
 					this.instructed.add(server.name);
-					const content = [...result.content, { type: "text" as const, text }];
-					return { ...result, content, details: { ...details, instructed: [server.name] } };
+					const content = [...answer.content, { type: "text" as const, text }];
+					return this.results.deliver({ ...answer, content }, { ...details, instructed: [server.name] });
 				} finally {
 					this.progress.delete(id);
 				}

@@ -8,7 +8,8 @@ import type {
 	ToolCallEvent,
 } from "@earendil-works/pi-coding-agent";
 import { consentOf } from "./consent.ts";
-import { callTool, callToolName, type Definitions, type Link, searchTool, searchToolName } from "./gateway-search.ts";
+import { callToolName, type ReadDefinition } from "./gateway-results.ts";
+import { callTool, type Definitions, type Link, searchTool, searchToolName } from "./gateway-search.ts";
 import { GatewayTools, type ServerView } from "./gateway-tools.ts";
 import type { Host } from "./host.ts";
 import { attachPrompts, type PromptView } from "./mcp-prompts.ts";
@@ -24,7 +25,7 @@ interface View {
 	problems?: string[];
 }
 
-export interface GatewayPlan extends Definitions {
+export interface GatewayPlan extends Definitions, ReadDefinition {
 	view: View;
 	project: string;
 	trusted: boolean;
@@ -72,7 +73,7 @@ class Gateway {
 		private readonly plan: GatewayPlan,
 	) {
 		this.view = plan.view;
-		this.tools = new GatewayTools(pi, host, consentOf(pi, host), (...call) => this.request(...call));
+		this.tools = new GatewayTools(pi, host, consentOf(pi, host), (...call) => this.request(...call), plan);
 		this.tools.registerAtLoad(plan.view.servers);
 		this.showPrompts = attachPrompts(pi, host, (method, params) =>
 			this.request(method, { ...params, ...this.callContext() }),

@@ -23,6 +23,7 @@ import {
 	SessionManager,
 	SettingsManager,
 } from "@earendil-works/pi-coding-agent";
+import { readToolName } from "./gateway-results.ts";
 import { type Connect, Host } from "./host.ts";
 import type { AttachParts, Parts } from "./parts.ts";
 import { describe, type Handler, type Message, Peer } from "./rpc.ts";
@@ -150,7 +151,8 @@ class Child {
 			settingsManager,
 			resourceLoader,
 			sessionManager: SessionManager.open(spec.conversation, undefined, spec.folder),
-			tools: spec.tools ?? undefined,
+			// The gateway registers ReadResult when a child without CallTool first gets a large result.
+			tools: spec.tools ? [...spec.tools, readToolName] : undefined,
 			excludeTools: spec.excludeTools,
 		});
 		leaveProvidersAlone(runtime);

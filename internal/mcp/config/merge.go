@@ -15,7 +15,7 @@ import (
 
 func merge(options options, read func(source) *file) *Config {
 	c := &Config{options: options, Entries: []names.Server{}, skipped: map[string]problem.Problem{}, unread: map[string]*problem.Problem{}, Settings: Settings{
-		Guard:              Guard{defaultMaxBytes, defaultMaxLines},
+		Guard:              Guard{MaxBytes: defaultMaxBytes, MaxLines: defaultMaxLines},
 		AutoEnableCodemode: true,
 		CallLog:            true,
 		idleTimeout:        defaultIdleTimeout,

@@ -31,7 +31,7 @@ func TestSettingsMergeKeyByKey(t *testing.T) {
 	})
 	assert.Equal(t, u.server("a").Prefix, "", "prefix")
 	assert.Equal(t, u.server("a").IdleTimeout, 2*time.Minute, "idle timeout")
-	assert.Equal(t, u.load().Settings.Guard, Guard{MaxBytes: 9, MaxLines: 2000}, "guard")
+	assert.Equal(t, u.load().Settings.Guard, Guard{MaxBytes: 9, MaxLines: 2000, BytesSet: true}, "guard")
 	assert.Equal(t, u.load().Settings.AutoEnableCodemode, false, "codemode")
 }
 

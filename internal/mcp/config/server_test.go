@@ -130,7 +130,7 @@ func TestResultSettings(t *testing.T) {
 	for settings, want := range map[string]bool{``: false, `"toonEncode": true`: true, `"toonEncode": ["my-mcp"]`: true, `"toonEncode": ["other"]`: false} {
 		assert.Equal(t, withServer(t, settings, `"command": "x"`).server("my-mcp").TOON, want, settings)
 	}
-	for settings, want := range map[string]Guard{``: {51200, 2000}, `"outputGuard": false`: {}, `"outputGuard": {"maxLines": 7}`: {51200, 7}} {
+	for settings, want := range map[string]Guard{``: {51200, 2000, false, false}, `"outputGuard": false`: {}, `"outputGuard": {"maxLines": 7}`: {51200, 7, false, true}} {
 		assert.Equal(t, withServer(t, settings, `"command": "x"`).load().Settings.Guard, want, settings)
 	}
 }

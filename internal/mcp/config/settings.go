@@ -48,6 +48,8 @@ type Settings struct {
 // A Guard limits the text that a model gets from one call. The zero Guard is off.
 type Guard struct {
 	MaxBytes, MaxLines int
+	// BytesSet and LinesSet say that the limit is the user's own, and so holds for small results too.
+	BytesSet, LinesSet bool
 }
 
 // Stats says where and when to save the counts of calls.
@@ -141,7 +143,10 @@ func (r *reader) guard(setting jsonfile.Value) Guard {
 			r.unknown(v, "maxBytes maxLines")
 		}
 	}
-	return Guard{cmp.Or(g.MaxBytes, defaultMaxBytes), cmp.Or(g.MaxLines, defaultMaxLines)}
+	return Guard{
+		MaxBytes: cmp.Or(g.MaxBytes, defaultMaxBytes), BytesSet: g.MaxBytes != 0,
+		MaxLines: cmp.Or(g.MaxLines, defaultMaxLines), LinesSet: g.MaxLines != 0,
+	}
 }
 
 func (r *reader) stats(setting jsonfile.Value, ws *workspace.Workspace, fromProject bool) *Stats {

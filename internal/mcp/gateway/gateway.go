@@ -25,6 +25,8 @@ import (
 type Options struct {
 	// Report, if set, hears of what goes wrong while no caller is waiting.
 	Report func(error)
+	// TemporaryResults says that the results which are kept for a model go when the gateway closes.
+	TemporaryResults bool
 
 	// connect takes the place of real connections in tests.
 	connect pool.Connector
@@ -35,6 +37,7 @@ type Gateway struct {
 	authorizer *authz.Authorizer
 	pool       *pool.Pool
 	report     func(error)
+	results    *result.Store
 
 	mu       sync.Mutex
 	current  *setup
@@ -57,6 +60,7 @@ func New(authorizer *authz.Authorizer, options Options) *Gateway {
 	if g.report == nil {
 		g.report = func(error) {}
 	}
+	g.results = result.NewStore(authorizer.Workspace().Dirs, options.TemporaryResults)
 	g.pool = pool.New(pool.Options{Workspace: authorizer.Workspace(), Report: g.report, Connect: options.connect})
 	return g
 }
@@ -95,7 +99,7 @@ func (g *Gateway) apply(cfg *config.Config) *setup {
 	dirs := g.authorizer.Workspace().Dirs
 	next := &setup{
 		config: cfg,
-		guard:  sync.OnceValue(func() *result.Guard { return result.NewGuard(dirs, cfg.Settings.Guard) }),
+		guard:  sync.OnceValue(func() *result.Guard { return result.NewGuard(g.results, cfg.Settings.Guard) }),
 		stats:  stats.NewRecorder(cfg.Settings.Stats, dirs.Project, g.report),
 	}
 	g.current, g.catalog = next, nil
@@ -165,6 +169,7 @@ func (g *Gateway) Logout(name string) (bool, error) {
 
 // Close stops every server, and saves the counts of calls.
 func (g *Gateway) Close() error {
+	g.results.Close()
 	g.pool.Close()
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -8,12 +8,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result/jq"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/signature"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
@@ -75,11 +79,15 @@ func (f Found) Answer(isNew func(server string) bool) string {
 	if len(brief) > 0 {
 		parts = append(parts, "Also:\n"+strings.Join(brief, "\n"))
 	}
-	if len(f.Tools) == 0 {
+	unknown := slices.DeleteFunc(slices.Clone(f.Unknown), func(name string) bool { return name == names.ReadResult })
+	if len(unknown) < len(f.Unknown) { // A careful model looks up the tool that a note has named.
+		parts = append(parts, signature.Full(names.ReadResult, result.ReadDescription, []byte(result.ReadSchema)))
+	}
+	if len(parts) == 0 {
 		parts = append(parts, "No tool matches.")
 	}
-	if len(f.Unknown) > 0 {
-		parts = append(parts, "Not found: "+strings.Join(f.Unknown, ", "))
+	if len(unknown) > 0 {
+		parts = append(parts, "Not found: "+strings.Join(unknown, ", "))
 	}
 	for _, server := range f.Unavailable {
 		parts = append(parts, printable.FirstLine(server.String(), 300))
@@ -100,32 +108,63 @@ func Instructions(t *catalog.Tool) string {
 	return fmt.Sprintf("The MCP server %q says this about its tools:\n%s", t.Server.Name, printable.Truncate(text, maxInstructions))
 }
 
-// ParseCall reads the input of CallTool, which is valid JSON. The name is
-// for [Call.Name], and the arguments are a JSON object.
-func ParseCall(input string) (name string, arguments json.RawMessage, err error) {
-	var given gjson.Result
+// A CallInput is the input of CallTool.
+type CallInput struct {
+	// Name is for [Call.Name].
+	Name string
+	// Arguments are a JSON object.
+	Arguments json.RawMessage
+	// Filter is a jq filter for the result. It is not in [CallSchema], which every
+	// request pays for: a model learns of it from the note on a large result.
+	Filter string
+}
+
+// ParseCall reads the input of CallTool, which is valid JSON.
+func ParseCall(input string) (CallInput, error) {
+	var call CallInput
+	var arguments, filter gjson.Result
 	for key, value := range rawjson.Members(gjson.Parse(input)) { // Of two equal keys the last counts, as in JavaScript.
 		switch key {
 		case "name":
-			name = strings.TrimSpace(value.Str)
+			call.Name = strings.TrimSpace(value.Str)
 		case "arguments":
-			given = value
+			arguments = value
+		case "jq":
+			filter = value
 		default:
 			// Without what the model put here, the call could do much more than was meant.
-			return "", nil, fmt.Errorf(`CallTool takes only "name" and "arguments", not %.64q: put the tool's arguments in "arguments"`, key)
+			return CallInput{}, fmt.Errorf(`CallTool takes only "name", "arguments" and "jq", not %.64q: put the tool's arguments in "arguments"`, key)
 		}
 	}
 	switch {
-	case name == "":
-		return "", nil, errors.New(`CallTool needs a "name"`)
-	case given.IsObject():
-		return name, []byte(given.Raw), nil
-	case given.Type == gjson.Null, given.Raw == `""`:
-		return name, []byte("{}"), nil
-	case CheckArguments([]byte(given.Str)) == nil: // Models like to quote nested JSON.
-		return name, []byte(given.Str), nil
+	case call.Name == "":
+		return CallInput{}, errors.New(`CallTool needs a "name"`)
+	case filter.Type != gjson.String && filter.Type != gjson.Null:
+		return CallInput{}, errors.New(`"jq" must be a string`)
+	case arguments.IsObject():
+		call.Arguments = []byte(arguments.Raw)
+	case arguments.Type == gjson.Null, arguments.Raw == `""`:
+		call.Arguments = []byte("{}")
+	case CheckArguments([]byte(arguments.Str)) == nil: // Models like to quote nested JSON.
+		call.Arguments = []byte(arguments.Str)
+	default:
+		return CallInput{}, errors.New(`"arguments" must be a JSON object`)
 	}
-	return "", nil, errors.New(`"arguments" must be a JSON object`)
+	call.Filter = strings.TrimSpace(filter.Str)
+	if call.Filter == "" {
+		return call, nil
+	}
+	if call.Name == names.ReadResult { // It takes the filter among its arguments.
+		members := rawjson.ParseObject(string(call.Arguments))
+		if members.Get("jq") != "" {
+			return CallInput{}, errors.New(`give "jq" once, in "arguments"`)
+		}
+		return CallInput{Name: call.Name, Arguments: members.With("jq", filter.Raw).Bytes()}, nil
+	}
+	if err := jq.Check(call.Filter); err != nil {
+		return CallInput{}, fmt.Errorf("%w. The tool was not called", err)
+	}
+	return call, nil
 }
 
 // Lookup returns the tool if it is known and the caller may see it, or nil. It starts nothing.

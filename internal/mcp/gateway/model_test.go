@@ -16,18 +16,21 @@ import (
 
 func TestParseCall(t *testing.T) {
 	for input, want := range map[string]string{
-		`{"name":"a","arguments":{"n":12345678901234567890}}`: `a {"n":12345678901234567890} <nil>`,
-		`{"name":"a","arguments":"{\"n\":1}"}`:                `a {"n":1} <nil>`,
-		`{"name":"a","name":" b "}`:                           `b {} <nil>`,
-		`{"name":"a","arguments":null}`:                       `a {} <nil>`,
-		`{"name":"a","arguments":[]}`:                         `must be a JSON object`,
-		`{"name":"a","arguments":"{"}`:                        `must be a JSON object`,
-		`{"name":"a","args":{"where":"id = 1"}}`:              `not "args"`,
-		`{"name":5}`:                                          `needs a "name"`,
-		``:                                                    `needs a "name"`,
+		`{"name":"a","arguments":{"n":12345678901234567890}}`:    `a {"n":12345678901234567890} <nil>`,
+		`{"name":"a","arguments":"{\"n\":1}"}`:                   `a {"n":1} <nil>`,
+		`{"name":"a","name":" b "}`:                              `b {} <nil>`,
+		`{"name":"a","arguments":null}`:                          `a {} <nil>`,
+		`{"name":"a","arguments":[]}`:                            `must be a JSON object`,
+		`{"name":"a","arguments":"{"}`:                           `must be a JSON object`,
+		`{"name":"a","args":{"where":"id = 1"}}`:                 `not "args"`,
+		`{"name":"a","jq":"map("}`:                               `The tool was not called`,
+		`{"name":"a","jq":["."]}`:                                `must be a string`,
+		`{"name":"ReadResult","arguments":{"id":"r1"},"jq":"."}`: `ReadResult {"id":"r1","jq":"."} <nil>`,
+		`{"name":5}`: `needs a "name"`,
+		``:           `needs a "name"`,
 	} {
-		name, arguments, err := ParseCall(input)
-		if got := fmt.Sprintf("%s %s %v", name, arguments, err); !strings.Contains(got, want) {
+		call, err := ParseCall(input)
+		if got := fmt.Sprintf("%s %s %v", call.Name, call.Arguments, err); !strings.Contains(got, want) {
 			t.Errorf("%s gives %s, want %s", input, got, want)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 const (
 	SearchTool = "ToolSearch"
 	CallTool   = "CallTool"
+	ReadResult = "ReadResult"
 )
 
 const (
@@ -72,7 +73,7 @@ func startWithLetter(name string) string {
 // permission extensions take it for one.
 func IsBuiltIn(name string) bool {
 	switch name {
-	case SearchTool, CallTool, "read", "write", "edit", "bash", "powershell", "grep", "find", "ls",
+	case SearchTool, CallTool, ReadResult, "read", "write", "edit", "bash", "powershell", "grep", "find", "ls",
 		"codemode", "tool_search", "mcp", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource":
 		return true
 	}

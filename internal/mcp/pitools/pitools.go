@@ -6,12 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/mcp/schema"
 	"github.com/extensionsettings/extension-settings/internal/printable"
@@ -29,6 +29,8 @@ type Plan struct {
 	SearchSchema    json.RawMessage `json:"searchSchema"`
 	CallSchema      json.RawMessage `json:"callSchema"`
 	CallDescription string          `json:"callDescription"`
+	ReadSchema      json.RawMessage `json:"readSchema"`
+	ReadDescription string          `json:"readDescription"`
 }
 
 // Plan returns the plan. It starts nothing.
@@ -37,6 +39,7 @@ func (s Session) Plan() Plan {
 	plan := Plan{
 		View: s.View(nil), Project: ws.Project, Trusted: ws.Trusted(),
 		SearchSchema: []byte(gateway.SearchSchema), CallSchema: []byte(gateway.CallSchema), CallDescription: gateway.CallDescription,
+		ReadSchema: []byte(result.ReadSchema), ReadDescription: result.ReadDescription,
 	}
 	// Problems are the host's to report: Pi may yet trust the project.
 	plan.Busy, plan.View.Problems = s.Gateway.HasWorkAtStart() || len(plan.View.Problems) > 0, nil
@@ -85,7 +88,7 @@ func (s Session) Search(ctx context.Context, query Query) (Found, error) {
 	if query.Activates && len(found.Tools) > 0 {
 		text = "These are now among your tools, with their parameters:\n" + text
 	}
-	answer.Content = s.Gateway.Guard().Content(result.FromText(text))
+	answer.Content = s.Gateway.Guard().Content(ctx, result.FromText(text), result.Delivery{})
 	return answer, nil
 }
 
@@ -96,20 +99,24 @@ type Call struct {
 	// Name is the tool's name in Pi.
 	Name      string          `json:"name"`
 	Arguments json.RawMessage `json:"arguments"`
+	Filter    string          `json:"jq"`
 }
 
 // Resolve reads the input of CallTool. With offered, the bridge will accept only
 // a tool that Pi holds, and Pi holds no tool that the caller may not see.
 func (s Session) Resolve(ctx context.Context, input json.RawMessage, offered bool) (Call, error) {
-	name, arguments, err := gateway.ParseCall(string(input))
+	call, err := gateway.ParseCall(string(input))
 	if err != nil {
 		return Call{}, err
 	}
-	t, err := s.Gateway.Find(ctx, s.Caller, name, arguments, offered)
+	if call.Name == names.ReadResult {
+		return Call{Name: call.Name, Arguments: call.Arguments}, nil
+	}
+	t, err := s.Gateway.Find(ctx, s.Caller, call.Name, call.Arguments, offered)
 	if err != nil {
 		return Call{}, err
 	}
-	return Call{gateway.TargetOf(t), s.namer()(t), schema.Repair(t.Input, arguments)}, nil
+	return Call{gateway.TargetOf(t), s.namer()(t), schema.Repair(t.Input, call.Arguments), call.Filter}, nil
 }
 
 // A Failure is a [Call] that has failed.
@@ -126,13 +133,4 @@ func (s Session) Explain(failure Failure) string {
 		return gateway.Schema(t)
 	}
 	return gateway.ExplainFailure(t, failure.Arguments)
-}
-
-// ForModel returns the result of a call, or its error, as Pi gives it to a model.
-func ForModel(g *gateway.Gateway, answer gateway.Result, err error) json.RawMessage {
-	if err != nil {
-		answer.Raw = result.Error(err.Error())
-	}
-	isError := strconv.FormatBool(result.IsError(answer.Raw))
-	return slices.Concat([]byte(`{"isError":`+isError+`,"content":`), g.Guard().Content(answer.Encoded()), []byte("}"))
 }

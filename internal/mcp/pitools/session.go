@@ -20,6 +20,8 @@ type Session struct {
 	allowlist []string
 	// limited says that the allowlist limits MCP tools too.
 	limited bool
+	// mayDeclareReader says that Pi would not drop ReadResult as a tool of its own.
+	mayDeclareReader bool
 }
 
 // NewSession returns the session of a Pi with these arguments.
@@ -35,7 +37,9 @@ func NewSession(g *gateway.Gateway, caller gateway.Caller, args pi.Args) Session
 	if len(args.RemovedTools) > 0 {
 		caller.Caller = caller.Restricted(policy.NewRestriction(flag.Each(policy.Deny, args.RemovedTools...)...))
 	}
-	return Session{g, caller, args.Tools, limited}
+	readerListed := args.Tools == nil || namesReader(args.Tools)
+	readerExcluded := namesReader(args.ExcludeTools) || namesReader(args.RemovedTools)
+	return Session{g, caller, args.Tools, limited, readerListed && !readerExcluded}
 }
 
 func mayNameMCPTool(entry string) bool {

@@ -70,7 +70,7 @@ func TestARestrictionHoldsUnderPisNameWhateverWasSanitized(t *testing.T) {
 		action := rapid.SampledFrom([]Action{Deny, Ask}).Draw(t, "action")
 		written := rapid.SampledFrom([]string{tool, "db:" + tool}).Draw(t, "written")
 		caller := Caller{Restrictions: []*Restriction{NewRestriction(Rule{Key: "list"}.Each(action, written)...)}}
-		for _, call := range []Call{callOf("db", tool), inPi(names.Sanitize("mcp__db__"+tool)), hashed(tool)} {
+		for _, call := range []Call{callOf("db", tool), inPi(names.Sanitize("mcp__db__" + tool)), hashed(tool)} {
 			assert.Equal(t, manager.Policy(twoServers, caller).Decide(call).Action, action, call)
 		}
 	})

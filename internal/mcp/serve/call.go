@@ -22,7 +22,7 @@ func (s *session) callTool(ctx context.Context, r *request) (json.RawMessage, er
 	}
 	answer, err := s.runTool(ctx, r)
 	if err != nil {
-		return s.gateway.Guard().Apply(result.Error(err.Error())), nil
+		return s.gateway.Guard().Apply(ctx, result.Error(err.Error()), result.Delivery{Reader: s.reader}), nil
 	}
 	if !r.stateless {
 		answer = result.WithObjectContent(answer)
@@ -30,30 +30,42 @@ func (s *session) callTool(ctx context.Context, r *request) (json.RawMessage, er
 	return answer, nil
 }
 
-func (s *session) runTool(ctx context.Context, r *request) (_ json.RawMessage, err error) {
-	name, arguments := r.text("name"), r.params.Get("arguments")
-	call := gateway.Call{Proxy: name == names.CallTool, Arguments: []byte("{}")}
+// input returns the call that a request makes, by a tool's name or through CallTool.
+func (r *request) input() (gateway.CallInput, error) {
+	name := r.text("name")
+	arguments := r.params.Get("arguments")
 	switch {
-	case call.Proxy:
-		if name, call.Arguments, err = gateway.ParseCall(arguments); err != nil {
-			return nil, err
-		}
+	case name == names.CallTool:
+		return gateway.ParseCall(arguments)
 	case rawjson.IsObject(arguments):
-		call.Arguments = rawjson.Bytes(arguments)
-	case arguments != "" && arguments != "null":
-		return nil, errors.New(`"arguments" must be a JSON object`)
+		return gateway.CallInput{Name: name, Arguments: rawjson.Bytes(arguments)}, nil
+	case arguments == "" || arguments == "null":
+		return gateway.CallInput{Name: name, Arguments: []byte("{}")}, nil
 	}
-	if name == names.SearchTool {
-		return s.search(ctx, r, gjson.GetBytes(call.Arguments, "query").Str)
+	return gateway.CallInput{}, errors.New(`"arguments" must be a JSON object`)
+}
+
+func (s *session) runTool(ctx context.Context, r *request) (json.RawMessage, error) {
+	input, err := r.input()
+	if err != nil {
+		return nil, err
 	}
-	call.Name = name
+	switch input.Name {
+	case names.SearchTool:
+		return s.search(ctx, r, gjson.GetBytes(input.Arguments, "query").Str)
+	case names.ReadResult:
+		text, err := s.gateway.Guard().Read(ctx, input.Arguments, s.reader)
+		return result.FromText(text), err
+	}
+	call := gateway.Call{Name: input.Name, Arguments: input.Arguments, Proxy: r.text("name") == names.CallTool}
 	answer, err := s.call(ctx, r, call)
 	if _, answered := errors.AsType[*jsonrpc.Error](err); answered {
 		answer.Raw = result.Error(err.Error())
 	} else if err != nil {
 		return nil, err
 	}
-	encoded := s.gateway.Guard().Apply(answer.Encoded())
+	raw, delivery := answer.ForGuard(s.reader, input.Filter)
+	encoded := s.gateway.Guard().Apply(ctx, raw, delivery)
 	if answer.Tool == nil {
 		return encoded, nil
 	}

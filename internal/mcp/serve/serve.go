@@ -23,6 +23,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/version"
@@ -74,6 +75,8 @@ type session struct {
 	initialized atomic.Pointer[gateway.Caller]
 
 	heardStateless atomic.Bool
+	// reader has the results that this client was given.
+	reader *result.Reader
 
 	listing sync.Mutex
 	given   map[string]uint32 // by kind of list, a checksum of what the client has
@@ -91,7 +94,8 @@ func Run(ctx context.Context, g *gateway.Gateway, in io.Reader, out io.Writer, o
 	ctx, cancel := context.WithCancel(ctx)
 	s := &session{
 		gateway: g, options: options, life: ctx, inputEnded: make(chan struct{}), anonymous: gateway.Caller{Caller: authz.Caller{Caller: options.Caller}},
-		given: map[string]uint32{}, listeners: map[*listener]bool{}, instructed: map[string]bool{},
+		reader: result.NewReader(false, nil),
+		given:  map[string]uint32{}, listeners: map[*listener]bool{}, instructed: map[string]bool{},
 		links: map[string]string{}, subscriptions: map[string]func(){}, suspended: map[string]*exchange{},
 	}
 	calls := map[string]jsonrpc.Handler{}

@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"mime"
@@ -11,60 +12,65 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
-	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
+// defaultSmallBytes is the size up to which a result is never changed: it may
+// be a file that the model is about to edit.
+const defaultSmallBytes = 20 << 10
+
 // A Guard keeps one result from filling a model's context. What it takes out
-// goes into a private file that the result names. It is safe for concurrent use.
+// goes into a private file, and a note says how to read it. It is safe for concurrent use.
 type Guard struct {
 	limits config.Guard
-	spills *spills
+	store  *Store
 }
 
-// NewGuard returns a guard, and clears away the files that have had their time.
-func NewGuard(dirs pi.Dirs, limits config.Guard) *Guard {
-	g := &Guard{limits: limits, spills: &spills{folder: dirs.Own("results").Path}}
-	g.spills.sweep()
-	return g
+// NewGuard returns a guard, and removes the store's expired files.
+func NewGuard(store *Store, limits config.Guard) *Guard {
+	store.sweep()
+	return &Guard{limits: limits, store: store}
 }
 
-// Apply returns the result with its texts, taken together, cut to the limits.
-// Images stay. So does structured content, unless it is over the limit itself:
-// some clients show it to the model in the text's place.
-func (g *Guard) Apply(raw []byte) []byte {
-	if g.plainlyFits(raw) {
+// A Delivery says how one result goes to a model.
+type Delivery struct {
+	// Reader is nil for a model that cannot call ReadResult. That model gets as
+	// much of the text as the limits allow, because it cannot ask for more.
+	Reader *Reader
+	// Filter is a jq filter for the result's JSON. It needs a Reader.
+	Filter string
+	// TOON says to encode JSON as TOON, if the result is small in that form.
+	TOON bool
+}
+
+// Apply returns the result with its texts, taken together, brought within the
+// limits. Images stay. So does structured content, unless it would undo the
+// guard's work: some clients show it to the model in the text's place.
+func (g *Guard) Apply(ctx context.Context, raw []byte, d Delivery) []byte {
+	raw, d = g.prepare(raw, d)
+	if d.Filter == "" && g.plainlySmall(raw) {
 		return raw
 	}
 	r := read(raw)
-	if len(r.structured.Raw) <= g.limits.MaxBytes {
-		return g.cutTexts(raw)
-	}
-	notice := "The structured content " + g.save(rawjson.Bytes(r.structured.Raw), ".json")
-	members := rawjson.ParseObject(rawjson.String(raw))
-	members.Take("structuredContent")
-	return WithText(g.cutTexts(members.Bytes()), notice)
-}
-
-func (g *Guard) cutTexts(raw []byte) []byte {
-	blocks := read(raw).blocks()
-	last, text := g.cut(blocks)
-	if last == len(blocks) {
+	blocks := r.blocks()
+	change := g.shorten(ctx, blocks, d)
+	structuredBytes := len(r.structured.Raw)
+	overLimit := !g.isOff() && structuredBytes > g.limits.MaxBytes
+	undoesChange := change != nil && structuredBytes > 0 && (d.Filter != "" || structuredBytes > g.smallBytes())
+	raw = apply(raw, change.splices(blocks))
+	if !overLimit && !undoesChange {
 		return raw
 	}
-	edits := []rawjson.Splice{rawjson.Replace(blocks[last].text, rawjson.Quote(text))}
-	for i := last + 1; i < len(blocks); i++ {
-		if blocks[i].hasText() {
-			edits = append(edits, rawjson.Splice{Start: rawjson.End(blocks[i-1].whole), End: rawjson.End(blocks[i].whole)}) // with its comma
-		}
-	}
-	return apply(raw, edits)
+	members := rawjson.ParseObject(rawjson.String(raw))
+	members.Take("structuredContent")
+	return WithText(members.Bytes(), "The structured content "+whereSaved(g.store.save(rawjson.Bytes(r.structured.Raw), ".json")))
 }
 
 // Content returns a result's content as Pi gives it to a model: a JSON list of
-// nothing but texts and pictures, cut as by [Guard.Apply]. Other data is saved
-// to a file, and structured content stands in where there is no other.
-func (g *Guard) Content(raw []byte) []byte {
+// nothing but texts and pictures, shortened as by [Guard.Apply]. Other data is
+// saved to a file, and structured content stands in where there is no other.
+func (g *Guard) Content(ctx context.Context, raw []byte, d Delivery) []byte {
+	raw, d = g.prepare(raw, d)
 	r := read(raw)
 	blocks := r.blocks()
 	if len(blocks) == 0 && r.structured.Exists() {
@@ -75,23 +81,179 @@ func (g *Guard) Content(raw []byte) []byte {
 		if b.hasText() {
 			continue
 		}
-		if pictures[i] = b.asPicture(); pictures[i] == "" {
+		pictures[i] = b.asPicture()
+		if pictures[i] == "" {
 			blocks[i].text = stringValue(g.setAside(b))
 		}
 	}
-	last, text := g.cut(blocks)
+	change := g.shorten(ctx, blocks, d)
 	var items []string
 	for i, b := range blocks {
 		switch {
 		case !b.hasText():
 			items = append(items, pictures[i])
-		case i < last:
+		case change == nil || i < change.start || i >= change.end:
 			items = append(items, b.asText())
-		case i == last:
-			items = append(items, textBlock(text))
+		case i == change.start:
+			items = append(items, textBlock(change.text))
 		}
 	}
 	return rawjson.Bytes(rawjson.Array(items))
+}
+
+// prepare drops the filter of a failure, whose words the model must see, and
+// applies TOON. A large result stays JSON, so that it can be filtered.
+func (g *Guard) prepare(raw []byte, d Delivery) ([]byte, Delivery) {
+	if d.Filter != "" && IsError(raw) {
+		d.Filter = ""
+	}
+	if !d.TOON || d.Filter != "" {
+		return raw, d
+	}
+	encoded := TOON(raw)
+	if d.Reader == nil || g.isSmall(joinTexts(read(encoded).blocks())) {
+		return encoded, d
+	}
+	return raw, d
+}
+
+// A replacement is one text in place of those of the blocks from start up to end.
+type replacement struct {
+	start, end int
+	text       string
+}
+
+func (r *replacement) splices(blocks []block) []rawjson.Splice {
+	if r == nil {
+		return nil
+	}
+	edits := []rawjson.Splice{rawjson.Replace(blocks[r.start].text, rawjson.Quote(r.text))}
+	for i := r.start + 1; i < r.end; i++ {
+		if blocks[i].hasText() {
+			edits = append(edits, rawjson.Splice{Start: rawjson.End(blocks[i-1].whole), End: rawjson.End(blocks[i].whole)}) // with its comma
+		}
+	}
+	return edits
+}
+
+// shorten returns what to change in the blocks' texts, or nil.
+func (g *Guard) shorten(ctx context.Context, blocks []block, d Delivery) *replacement {
+	whole := joinTexts(blocks)
+	if d.Filter != "" {
+		return g.filterBlocks(ctx, blocks, d)
+	}
+	if g.isSmall(whole) {
+		return nil
+	}
+	if d.Reader != nil {
+		if change := g.condense(blocks, d.Reader); change != nil {
+			return change
+		}
+	}
+	return g.cut(blocks, whole, d.Reader)
+}
+
+// shortenText is [Guard.shorten] for one text of our own making.
+func (g *Guard) shortenText(ctx context.Context, text string, reader *Reader) string {
+	only := block{text: gjson.Result{Type: gjson.String, Str: text}}
+	if change := g.shorten(ctx, []block{only}, Delivery{Reader: reader}); change != nil {
+		return change.text
+	}
+	return text
+}
+
+// cut keeps the start of the whole text. It returns nil if that is all of it.
+func (g *Guard) cut(blocks []block, whole string, reader *Reader) *replacement {
+	kept := g.head(whole, g.limits.MaxBytes)
+	if len(kept) == len(whole) {
+		return nil
+	}
+	// A line that is cut short can be misread, but one long line must not cost all the rest.
+	if lineEnd := strings.LastIndexByte(kept, '\n'); whole[len(kept)] != '\n' && lineEnd > len(kept)/2 {
+		kept = kept[:lineEnd]
+	}
+	path, err := g.keep(whole, reader)
+	note := fmt.Sprintf("\n\n[Cut to %d of %d lines and %d of %d bytes.] The whole text %s",
+		countLines(kept), countLines(whole), len(kept), len(whole), whereSaved(path, err))
+	if err == nil && reader != nil {
+		note += "\nRead on, or give \"search\" to find a text in it: " + reader.call(query{ID: idOf(path), Offset: len(kept)})
+	}
+	room := len(kept)
+	for i, b := range blocks {
+		if !b.hasText() {
+			continue
+		}
+		if room <= len(b.text.Str) {
+			return &replacement{i, len(blocks), b.text.Str[:room] + note}
+		}
+		room -= len(b.text.Str) + len("\n")
+	}
+	return nil
+}
+
+func (g *Guard) isOff() bool { return g.limits == config.Guard{} }
+
+func (g *Guard) smallBytes() int {
+	if g.limits.BytesSet {
+		return g.limits.MaxBytes
+	}
+	return defaultSmallBytes
+}
+
+// isSmall reports whether a text goes to the model as it is, whatever it holds.
+func (g *Guard) isSmall(text string) bool {
+	if g.isOff() {
+		return true
+	}
+	return len(text) <= g.smallBytes() && (!g.limits.LinesSet || countLines(text) <= g.limits.MaxLines)
+}
+
+// plainlySmall spares most results the parsing. Each line of the texts takes a
+// backslash or a block of its own.
+func (g *Guard) plainlySmall(raw []byte) bool {
+	if g.isOff() {
+		return true
+	}
+	return len(raw) <= g.smallBytes() && bytes.Count(raw, []byte{'\\'})+bytes.Count(raw, []byte{'{'}) <= g.limits.MaxLines
+}
+
+// head returns the start of text, in whole characters, up to maxBytes and the limit on lines.
+func (g *Guard) head(text string, maxBytes int) string {
+	text = text[:runeStart(text, maxBytes)]
+	if g.isOff() {
+		return text
+	}
+	length := 0
+	lines := 0
+	for line := range strings.Lines(text) {
+		lines++
+		if lines > g.limits.MaxLines {
+			return text[:length-1]
+		}
+		length += len(line)
+	}
+	return text
+}
+
+// runeStart moves an offset back to the start of its character, and into the text.
+func runeStart(text string, offset int) int {
+	offset = max(0, min(offset, len(text)))
+	for offset > 0 && offset < len(text) && !utf8.RuneStart(text[offset]) {
+		offset--
+	}
+	return offset
+}
+
+func countLines(text string) int { return 1 + strings.Count(strings.TrimSuffix(text, "\n"), "\n") }
+
+func joinTexts(blocks []block) string {
+	var texts []string
+	for _, b := range blocks {
+		if b.hasText() {
+			texts = append(texts, b.text.Str)
+		}
+	}
+	return strings.Join(texts, "\n")
 }
 
 func stringValue(text string) gjson.Result {
@@ -109,69 +271,11 @@ func (g *Guard) setAside(b block) string {
 	if known, _ := mime.ExtensionsByType(b.mimeType); len(known) > 0 {
 		extension = known[0]
 	}
-	return description + " The data " + g.save(data, extension)
+	return description + " The data " + whereSaved(g.store.save(data, extension))
 }
 
-// cut returns the last block whose text is shown, and that text up to the
-// limit with a notice after it. If all fits, last is len(blocks).
-func (g *Guard) cut(blocks []block) (last int, text string) {
-	if g.limits == (config.Guard{}) {
-		return len(blocks), ""
-	}
-	var texts []string
-	for _, b := range blocks {
-		if b.hasText() {
-			texts = append(texts, b.text.Str)
-		}
-	}
-	whole := strings.Join(texts, "\n")
-	kept := g.head(whole)
-	room := len(kept)
-	for i, b := range blocks {
-		switch {
-		case !b.hasText() || len(kept) == len(whole):
-		case len(b.text.Str) < room:
-			room -= len(b.text.Str) + len("\n")
-		default:
-			return i, b.text.Str[:room] + g.notice(whole, kept)
-		}
-	}
-	return len(blocks), ""
-}
-
-// plainlyFits spares most results the parsing. Each line of the texts takes a
-// backslash or a block of its own.
-func (g *Guard) plainlyFits(raw []byte) bool {
-	return g.limits == config.Guard{} ||
-		len(raw) <= g.limits.MaxBytes && bytes.Count(raw, []byte{'\\'})+bytes.Count(raw, []byte{'{'}) <= g.limits.MaxLines
-}
-
-// head returns as much of text as the limits allow, in whole characters.
-func (g *Guard) head(text string) string {
-	end := min(len(text), g.limits.MaxBytes)
-	for end > 0 && end < len(text) && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	length, lines := 0, 0
-	for line := range strings.Lines(text[:end]) {
-		if lines++; lines > g.limits.MaxLines {
-			return text[:length-1]
-		}
-		length += len(line)
-	}
-	return text[:end]
-}
-
-func (g *Guard) notice(whole, kept string) string {
-	return fmt.Sprintf("\n\n[Cut to %d of %d lines and %d of %d bytes.] The whole text %s",
-		countLines(kept), countLines(whole), len(kept), len(whole), g.save(rawjson.Bytes(whole), ".txt"))
-}
-
-func countLines(text string) int { return 1 + strings.Count(strings.TrimSuffix(text, "\n"), "\n") }
-
-// save puts data in a file, and says where as the rest of a sentence.
-func (g *Guard) save(data []byte, extension string) string {
-	path, err := g.spills.save(data, extension)
+// whereSaved words the outcome of saving a file, as the rest of a sentence.
+func whereSaved(path string, err error) string {
 	if err != nil {
 		return "could not be saved: " + err.Error()
 	}

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -20,8 +21,14 @@ import (
 func newGuard(t testing.TB, maxBytes, maxLines int) (*Guard, pi.Dirs) {
 	t.Helper()
 	dirs := pi.Dirs{Agent: t.TempDir()}
-	return NewGuard(dirs, config.Guard{MaxBytes: maxBytes, MaxLines: maxLines}), dirs
+	limits := config.Guard{MaxBytes: maxBytes, MaxLines: maxLines, BytesSet: maxBytes > 0, LinesSet: maxLines > 0}
+	return NewGuard(NewStore(dirs, false), limits), dirs
 }
+
+// applied and piContent give a result to a model that cannot call ReadResult.
+func applied(g *Guard, raw []byte) []byte { return g.Apply(context.Background(), raw, Delivery{}) }
+
+func piContent(g *Guard, raw []byte) []byte { return g.Content(context.Background(), raw, Delivery{}) }
 
 // split returns the text before the notice, and the file that the notice names.
 func split(text string) (shown, path string) {
@@ -34,7 +41,7 @@ func split(text string) (shown, path string) {
 func TestLargeTextIsCutForTheModelAndWholeInAPrivateFile(t *testing.T) {
 	guard, _ := newGuard(t, 50<<10, 2000)
 	whole := strings.Repeat("€", 700_000)
-	shown, path := split(Text(guard.Apply(FromText(whole))))
+	shown, path := split(Text(applied(guard, FromText(whole))))
 	if shown != whole[:51198] {
 		t.Errorf("%d bytes are shown", len(shown))
 	}
@@ -51,7 +58,7 @@ func TestLargeTextIsCutForTheModelAndWholeInAPrivateFile(t *testing.T) {
 func TestCuttingLeavesEverythingElseAsItWas(t *testing.T) {
 	guard, _ := newGuard(t, 100, 3)
 	const frame = `{"content": [{"type": "text", "text": "\u0031"}, {"text": %s, "type": "text", "n": 1.0}%s, {"type": "image"}%[2]s], "isError": true}`
-	got := guard.Apply(fmt.Appendf(nil, frame, `"2\n3\n4"`, ` , {"type": "text", "text": "5"}`))
+	got := applied(guard, fmt.Appendf(nil, frame, `"2\n3\n4"`, ` , {"type": "text", "text": "5"}`))
 	_, path := split(Text(got))
 	if want := fmt.Sprintf(frame, `"2\n3\n\n[Cut to 3 of 6 lines and 5 of 11 bytes.] The whole text is in `+path+`"`, ""); string(got) != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -62,13 +69,13 @@ func TestLongStructuredContentGoesIntoAFile(t *testing.T) {
 	guard, _ := newGuard(t, 10, 3)
 	const long, content, structured = `{"a": "1 2 3 4 5"}`, `"content": [{"text": "1 2 3 4 5 6"}]`, `"structuredContent": `
 	for _, members := range []string{content + " , " + structured + long, structured + long, `"content": [{"text": "short"}],` + structured + long} {
-		got := guard.Apply([]byte("{" + members + "}"))
+		got := applied(guard, []byte("{"+members+"}"))
 		_, path, _ := strings.Cut(Text(got), "The structured content is in ")
 		if saved, _ := os.ReadFile(path); !json.Valid(got) || read(got).structured.Exists() || string(saved) != long {
 			t.Errorf("got %s, and %s in the file", got, saved)
 		}
 	}
-	if got := guard.Apply([]byte("{" + content + "," + structured + "{}}")); !read(got).structured.Exists() {
+	if got := applied(guard, []byte("{"+content+","+structured+"{}}")); !read(got).structured.Exists() {
 		t.Errorf("got %s", got)
 	}
 }
@@ -82,7 +89,7 @@ func TestLimitsHoldForAnyTexts(t *testing.T) {
 			blocks = append(blocks, textBlock(text))
 		}
 		raw, whole := []byte(`{"content":`+rawjson.Array(blocks)+`}`), strings.Join(texts, "\n")
-		got := guard.Apply(raw)
+		got := applied(guard, raw)
 		if fits := len(whole) <= 12 && countLines(whole) <= 3; fits != same(got, raw) {
 			t.Fatalf("fits: %v, but it became %s", fits, got)
 		}
@@ -90,7 +97,7 @@ func TestLimitsHoldForAnyTexts(t *testing.T) {
 		if len(shown) > 12 || countLines(shown) > 3 || !utf8.ValidString(shown) || !strings.HasPrefix(whole, shown) {
 			t.Fatalf("%q is shown", shown)
 		}
-		if forPi, _ := split(Text(fmt.Appendf(nil, `{"content":%s}`, guard.Content(raw)))); forPi != shown {
+		if forPi, _ := split(Text(fmt.Appendf(nil, `{"content":%s}`, piContent(guard, raw)))); forPi != shown {
 			t.Fatalf("Pi gets %q, others %q", forPi, shown)
 		}
 	})
@@ -101,7 +108,7 @@ func TestResultThatNeedsNoCutIsNotCopied(t *testing.T) {
 	on, dirs := newGuard(t, 50<<10, 2000)
 	off, _ := newGuard(t, 0, 0)
 	small, large := FromText("a\nb"), FromText(strings.Repeat("a\n", 1<<20))
-	if !same(on.Apply(image), image) || !same(off.Apply(large), large) || !same(on.Apply(small), small) {
+	if !same(applied(on, image), image) || !same(applied(off, large), large) || !same(applied(on, small), small) {
 		t.Error("a result was copied")
 	}
 	if entries, _ := os.ReadDir(dirs.Agent); len(entries) > 0 {
@@ -114,14 +121,14 @@ func TestTextIsStillCutIfItCannotBeSaved(t *testing.T) {
 	if err := os.WriteFile(dirs.Own("").Path, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got := Text(guard.Apply(FromText("abc"))); !strings.HasPrefix(got, "ab\n") || !strings.Contains(got, "could not be saved") {
+	if got := Text(applied(guard, FromText("abc"))); !strings.HasPrefix(got, "ab\n") || !strings.Contains(got, "could not be saved") {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestContentHasOnlyTextsAndPictures(t *testing.T) {
 	guard, dirs := newGuard(t, 1000, 10)
-	got := string(guard.Content([]byte(everyKind)))
+	got := string(piContent(guard, []byte(everyKind)))
 	saved, _ := filepath.Glob(dirs.Own("results/*").Path)
 	if len(saved) != 1 {
 		t.Fatalf("saved: %v", saved)
@@ -131,7 +138,7 @@ func TestContentHasOnlyTextsAndPictures(t *testing.T) {
 	if data, _ := os.ReadFile(saved[0]); got != want || string(data) != "hi" {
 		t.Errorf("got %s, and %q in the file", got, data)
 	}
-	got = string(guard.Content([]byte(`{"structuredContent": ["` + strings.Repeat("a", 2000) + `"]}`)))
+	got = string(piContent(guard, []byte(`{"structuredContent": ["`+strings.Repeat("a", 2000)+`"]}`)))
 	if !strings.HasPrefix(got, `[{"type":"text","text":"[\"aaa`) || !strings.Contains(got, "1000 of 2004 bytes") {
 		t.Errorf("structured content alone: %s", got)
 	}
@@ -140,33 +147,33 @@ func TestContentHasOnlyTextsAndPictures(t *testing.T) {
 func TestOldAndSurplusFilesAreClearedAway(t *testing.T) {
 	guard, dirs := newGuard(t, 1, 1)
 	spill := func(age time.Duration, size int64) string {
-		_, path := split(Text(guard.Apply(FromText("ab"))))
+		_, path := split(Text(applied(guard, FromText("ab"))))
 		if os.Truncate(path, size) != nil || os.Chtimes(path, time.Time{}, time.Now().Add(-age)) != nil {
 			t.Fatal("cannot prepare", path)
 		}
 		return path
 	}
-	surplus, fresh := spill(2*time.Hour, 20), spill(time.Hour, maxSpillBytes-10)
+	surplus, fresh := spill(2*time.Hour, 20), spill(time.Hour, maxTotalBytes-10)
 	stays := func(path string) bool {
-		NewGuard(dirs, config.Guard{})
+		NewGuard(NewStore(dirs, false), config.Guard{})
 		_, err := os.Stat(path)
 		return err == nil
 	}
 	if !stays(fresh) || stays(surplus) {
 		t.Error("the oldest file did not make room")
 	}
-	if stays(spill(spillLife+time.Hour, 1)) {
+	if stays(spill(fileLife+time.Hour, 1)) {
 		t.Error("an old file stays")
 	}
 }
 
 func TestEachSavedFileMakesRoomForItself(t *testing.T) {
 	guard, _ := newGuard(t, 1, 1)
-	_, old := split(Text(guard.Apply(FromText("ab"))))
-	if os.Truncate(old, maxSpillBytes-1) != nil || os.Chtimes(old, time.Time{}, time.Now().Add(-time.Hour)) != nil {
+	_, old := split(Text(applied(guard, FromText("ab"))))
+	if os.Truncate(old, maxTotalBytes-1) != nil || os.Chtimes(old, time.Time{}, time.Now().Add(-time.Hour)) != nil {
 		t.Fatal("cannot prepare", old)
 	}
-	_, latest := split(Text(guard.Apply(FromText("ab"))))
+	_, latest := split(Text(applied(guard, FromText("ab"))))
 	if left, _ := filepath.Glob(filepath.Join(filepath.Dir(old), "*")); len(left) != 1 || left[0] != latest {
 		t.Errorf("the folder has %q", left)
 	}

@@ -36,7 +36,8 @@ func IsError(raw []byte) bool {
 }
 
 // TOON returns the result with each text that is a JSON object or array
-// encoded as TOON, where that is shorter. A failure stays as it is.
+// encoded as TOON, where that is shorter than the compact JSON.
+// A failure stays as it is.
 func TOON(raw []byte) []byte {
 	r := read(raw)
 	if r.isError {
@@ -48,8 +49,9 @@ func TOON(raw []byte) []byte {
 		if b.kind != "text" || !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
 			continue
 		}
+		short, ok := toon.Shorten(rawjson.Bytes(text))
 		// An empty object is empty in TOON, which would read as no answer.
-		if short, ok := toon.Shorten(rawjson.Bytes(b.text.Str)); ok && len(short) > 0 {
+		if ok && len(short) > 0 && len(short) < len(document{text}.compact()) {
 			edits = append(edits, rawjson.Replace(b.text, rawjson.Quote(rawjson.String(short))))
 		}
 	}

@@ -153,7 +153,7 @@ func FuzzResults(f *testing.F) {
 		if !json.Valid(raw) {
 			return
 		}
-		for _, out := range [][]byte{ForModel(raw), WithObjectContent(raw), WithText(raw, ""), FromPrompt(raw), TOON(raw), guard.Apply(raw), guard.Content(raw), FromResource(raw), FromText(Text(raw))} {
+		for _, out := range [][]byte{ForModel(raw), WithObjectContent(raw), WithText(raw, ""), FromPrompt(raw), TOON(raw), applied(guard, raw), piContent(guard, raw), FromResource(raw), FromText(Text(raw))} {
 			if !json.Valid(out) {
 				t.Errorf("%s became %s", raw, out)
 			}
@@ -169,7 +169,11 @@ func BenchmarkResult(b *testing.B) {
 		for _, work := range []struct {
 			name string
 			do   func([]byte) []byte
-		}{{"Apply", guard.Apply}, {"Content", guard.Content}, {"TOON", TOON}} {
+		}{
+			{"Apply", func(raw []byte) []byte { return guard.Apply(b.Context(), raw, Delivery{Reader: NewReader(false, nil)}) }},
+			{"Content", func(raw []byte) []byte { return piContent(guard, raw) }},
+			{"TOON", TOON},
+		} {
 			b.Run(fmt.Sprint(work.name, "/", size), func(b *testing.B) {
 				b.SetBytes(int64(len(raw)))
 				b.ReportAllocs()

@@ -1,0 +1,133 @@
+package jq
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"strconv"
+	"time"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/extensionsettings/extension-settings/internal/printable"
+)
+
+// childFlag is followed by the lengths of the filter and of the input, which are both on stdin.
+const childFlag = "--run-jq-filter"
+
+// The limits of one filter. Each grows with the input, which as Go values takes
+// some ten times the size of its text.
+const (
+	baseTime         = 5 * time.Second
+	timePerMiB       = time.Second / 2
+	baseMemory       = 256 << 20
+	memoryPerByte    = 20
+	baseOutput       = 8 << 20
+	outputPerByte    = 2
+	watchInterval    = 5 * time.Millisecond
+	longestComplaint = 300
+)
+
+// ServeIfChild runs a filter and exits if [Run] started this process. Otherwise it returns at once.
+func ServeIfChild() {
+	if len(os.Args) != 4 || os.Args[1] != childFlag {
+		return
+	}
+	filterBytes, filterErr := strconv.Atoi(os.Args[2])
+	inputBytes, inputErr := strconv.Atoi(os.Args[3])
+	if err := errors.Join(filterErr, inputErr); err != nil {
+		exit(err)
+	}
+	go func() { exit(awaitLimit(inputBytes)) }()
+	filter := make([]byte, filterBytes)
+	if _, err := io.ReadFull(os.Stdin, filter); err != nil {
+		exit(err)
+	}
+	exit(apply(string(filter), os.Stdin, os.Stdout, baseOutput+outputPerByte*inputBytes))
+}
+
+func exit(err error) {
+	if err == nil {
+		os.Exit(0)
+	}
+	fmt.Fprintln(os.Stderr, printable.FirstLine(err.Error(), longestComplaint))
+	os.Exit(1)
+}
+
+// awaitLimit returns when the process has run too long or grown too large. It
+// polls, because only Linux enforces a limit on a process's memory.
+func awaitLimit(inputBytes int) error {
+	maxTime := baseTime + time.Duration(inputBytes>>20)*timePerMiB
+	maxMemory := baseMemory + memoryPerByte*int64(inputBytes)
+	debug.SetMemoryLimit(maxMemory / 2) // Garbage is collected long before it could count.
+	deadline := time.Now().Add(maxTime)
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	for time.Now().Before(deadline) {
+		time.Sleep(watchInterval)
+		metrics.Read(samples)
+		inUse := samples[0].Value.Uint64() - samples[1].Value.Uint64()
+		if inUse > uint64(maxMemory) {
+			return fmt.Errorf("it needed more than %d MiB of memory", maxMemory>>20)
+		}
+	}
+	return fmt.Errorf("it ran for more than %v", maxTime)
+}
+
+func apply(filter string, in io.Reader, out io.Writer, maxOutput int) error {
+	code, err := compile(filter)
+	if err != nil {
+		return err
+	}
+	input, err := decode(in)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(out)
+	written := 0
+	for values := code.Run(input); ; {
+		value, ok := values.Next()
+		if !ok {
+			return buffered.Flush()
+		}
+		if halt, ok := value.(*gojq.HaltError); ok && halt.Value() == nil {
+			return buffered.Flush()
+		}
+		if err, ok := value.(error); ok {
+			return err
+		}
+		line, _ := gojq.Marshal(value) // It never fails.
+		written += len(line) + 1
+		if written > maxOutput {
+			return fmt.Errorf("its output passed %d MiB", maxOutput>>20)
+		}
+		if _, err := buffered.Write(append(line, '\n')); err != nil {
+			return err
+		}
+	}
+}
+
+// decode keeps numbers as they are written, so that large integers stay exact.
+func decode(in io.Reader) (any, error) {
+	decoder := json.NewDecoder(in)
+	decoder.UseNumber()
+	var values []any
+	for {
+		var value any
+		err := decoder.Decode(&value)
+		switch {
+		case err == nil:
+			values = append(values, value)
+		case !errors.Is(err, io.EOF) || len(values) == 0:
+			return nil, errors.New("the result is not JSON")
+		case len(values) == 1:
+			return values[0], nil
+		default:
+			return values, nil
+		}
+	}
+}
