@@ -19,12 +19,17 @@ const encoding = getEncoding("o200k_base");
 console.log(JSON.stringify(JSON.parse(readFileSync(0, "utf8")).map((text) => encoding.encode(text).length)));`
 
 // countTokens counts the tools and the messages of each request.
-func countTokens(b *testing.B, requests []testbed.Request) (counts []int) {
+func countTokens(b *testing.B, requests []testbed.Request) []int {
 	b.Helper()
 	var texts []string
 	for _, request := range requests {
 		texts = append(texts, request.Body.Get("tools").Raw+request.Body.Get("messages").Raw)
 	}
+	return countTexts(b, texts)
+}
+
+func countTexts(b *testing.B, texts []string) (counts []int) {
+	b.Helper()
 	list, err := json.Marshal(texts)
 	check(b, err)
 	home := testbed.NewHome(b)
