@@ -47,8 +47,9 @@ func needsEscape(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-// joins reports whether r is an invisible character that changes how its
-// neighbours are drawn. No run of such characters qualifies, so none can carry a message.
+// joins reports whether r is an invisible character that changes how its neighbours are
+// drawn, as in an emoji. Two such characters in a row do not count, so they cannot be
+// used to hide a message.
 func joins(before, r, after rune) bool {
 	const nonJoiner, joiner, textStyle, emojiStyle, keycap = '\u200c', '\u200d', '\ufe0e', '\ufe0f', '\u20e3'
 	symbol := func(r rune) bool { return r >= utf8.RuneSelf && unicode.IsSymbol(r) }

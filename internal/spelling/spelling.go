@@ -36,7 +36,9 @@ func Suggest(word string, candidates []string) string {
 	return ""
 }
 
-// distance counts the letters added, dropped, changed or swapped.
+// distance counts the letters that must be added, dropped, changed or swapped to turn
+// one word into the other. It is the optimal string alignment distance, and keeps three
+// rows of the table.
 func distance(first, second string) int {
 	if len(first) > longest || len(second) > longest {
 		return longest

@@ -118,7 +118,7 @@ func (c Command) reconnect(ctx context.Context, server *config.Server) (string, 
 
 func (c Command) login(ctx context.Context, server *config.Server) (string, error) {
 	if c.Prompter == nil {
-		return "", errors.New("nobody is here to sign in; run extension-settings mcp login in a shell")
+		return "", errors.New("signing in needs a terminal; run extension-settings mcp login in a shell")
 	}
 	question := prompt.Question{Title: printable.Line("Waiting for the sign-in to " + server.Name), Expected: true, Menu: c.inPanel, Back: c.inPanel}
 	err := c.Gateway.Login(ctx, server.Name, client.Prompt{
@@ -180,7 +180,7 @@ func (c Command) status() string {
 		}
 	}
 	if len(lines) == 0 {
-		lines = []string{"There are no MCP servers. Add them to " + c.Gateway.Authorizer().Workspace().Global("mcp.json").Path + "."}
+		lines = []string{"There are no MCP servers. Add one with: extension-settings mcp add"}
 	}
 	for _, p := range c.Gateway.Config().Problems {
 		lines = append(lines, p.Error())

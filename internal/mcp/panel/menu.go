@@ -30,7 +30,7 @@ type row struct {
 
 func (m *menu) add(rows ...row) { m.rows = append(m.rows, rows...) }
 
-// A position is where the person is in a menu, which stays when it is built again.
+// A position is the user's place in a menu. It is kept when the menu is built again.
 type position struct{ notice, selected, search string }
 
 // ask shows the menu once, and returns the action of the chosen row.
@@ -57,8 +57,9 @@ func (c Command) ask(ctx context.Context, m *menu, at *position) (action, error)
 	return actions[answer.Value], err
 }
 
-// browse returns the action that shows a menu until the person goes back. The
-// menu is built anew after each of its actions, and is nil once its subject is gone.
+// browse returns the action that shows a menu until the user goes back. The menu is
+// built again after each action. build returns nil once the menu's subject, such as a
+// server, is gone.
 func (c Command) browse(build func() *menu) action {
 	return func(ctx context.Context) (string, error) { return c.browseFrom(ctx, build, position{}) }
 }

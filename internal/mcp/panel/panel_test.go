@@ -139,7 +139,7 @@ func TestAGrantIsTakenBack(t *testing.T) {
 	_, err := u.gateway.Authorizer().View(authz.Caller{Prompter: forSession}).Authorize(t.Context(), policy.Call{Tool: names.Tool{Server: "db", Name: "wipe"}})
 	assert.NoError(t, err)
 	u.expect(u.walk(), "Tools | db:wipe | allow")
-	u.expect(u.walk("Session grants | db:wipe", "Take it back"), "Tools | db:wipe | ask")
+	u.expect(u.walk("Allowed for this session | db:wipe", "Take it back"), "Tools | db:wipe | ask")
 }
 
 func TestARefusedCallCanBeAllowedUnlessALimitRefusesIt(t *testing.T) {

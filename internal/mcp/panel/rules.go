@@ -14,8 +14,9 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/schema"
 )
 
-// ruleFor returns a rule whose pattern is the server's name and then suffix. It
-// is the project's if another project may have a different server of that name.
+// ruleFor returns a rule whose pattern is the server's name followed by suffix. For a
+// server that the project defines, the rule goes into the project's policy, since
+// another project may have a different server of that name.
 func ruleFor(server *config.Server, suffix string, action policy.Action) policy.Rule {
 	rule := policy.Rule{Pattern: server.Name + suffix, Action: action, Scope: policy.Global}
 	if server.OfProject {
@@ -24,7 +25,7 @@ func ruleFor(server *config.Server, suffix string, action policy.Action) policy.
 	return rule
 }
 
-// saving returns the action that adds a rule, and says what it comes to.
+// saving returns the action that saves a rule, and reports its effect.
 func (c Command) saving(rule policy.Rule) action {
 	return func(ctx context.Context) (string, error) {
 		if rule.Action == policy.Allow && c.hasOddServer(rule) {
@@ -112,10 +113,10 @@ func (c Command) grantRow(grant policy.Grant) row {
 	label := cmp.Or(grant.Server, "every server") + ":" + cmp.Or(grant.Tool, grant.Mode, "*")
 	revoke := func(context.Context) (string, error) {
 		c.rules().Revoke(grant)
-		return "Took back the grant for " + label + ".", nil
+		return label + " is no longer allowed for this session.", nil
 	}
-	m := &menu{title: "MCP › Grant for " + label, detail: "Allowed until this session ends.", rows: []row{{label: "Take it back", run: revoke}}}
-	return row{group: "Session grants", label: label, note: "allow", run: c.choose(func() *menu { return m })}
+	m := &menu{title: "MCP › " + label, detail: "You allowed this until the session ends.", rows: []row{{label: "Take it back", run: revoke}}}
+	return row{group: "Allowed for this session", label: label, note: "allow", run: c.choose(func() *menu { return m })}
 }
 
 // takesPath reports whether the tool has an argument that a folder could limit.

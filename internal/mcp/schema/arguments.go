@@ -10,9 +10,9 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// Repair returns the arguments of a call with each array or object that was sent
-// as a string of JSON parsed, where the schema takes no string. Models often do
-// that. All other bytes stay. The schema is one from [Input].
+// Repair parses each array or object that a model sent as a string of JSON, where the
+// schema takes no string. Models often make that mistake. All other bytes of the
+// arguments stay. The schema must come from [Input].
 func Repair(schema, arguments json.RawMessage) json.RawMessage {
 	text := rawjson.String(arguments)
 	if !strings.Contains(text, `"[`) && !strings.Contains(text, `"{`) {
@@ -95,10 +95,11 @@ func isQuotedJSON(value gjson.Result) bool {
 	return strings.HasPrefix(value.Str, "[") || strings.HasPrefix(value.Str, "{")
 }
 
-// alternatives returns the schemas that s leads to through references and
-// combinations. One with a type of its own leads no further.
+// alternatives returns the schemas that s leads to through $ref, anyOf, oneOf and allOf.
+// It stops at each schema that has a type.
 func (d *document) alternatives(s *document) (found []*document) {
-	for queue, seen := []*document{s}, map[*document]bool{}; len(queue) > 0; queue = queue[1:] {
+	seen := map[*document]bool{}
+	for queue := []*document{s}; len(queue) > 0; queue = queue[1:] {
 		s := queue[0]
 		if seen[s] {
 			continue

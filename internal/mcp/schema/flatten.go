@@ -45,7 +45,8 @@ func (f *flattener) flattenEach(schemas []string) []rawjson.Object {
 	return flat
 }
 
-// absorb adds to s the properties and requirements of a schema that must hold as well.
+// absorb merges into s the properties and the required names of part, which must hold as
+// well.
 func absorb(s *rawjson.Object, part rawjson.Object) {
 	properties := rawjson.ParseObject(s.Get("properties"))
 	has := map[string]bool{}

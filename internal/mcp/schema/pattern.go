@@ -21,7 +21,8 @@ var patternPieces = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:` + atom + `|` + other + `)*$`)
 })
 
-// forGo rewrites the pieces that Go lacks into ones of the same structure.
+// forGo replaces lookaheads, which Go lacks, with plain groups. The result is parsed but
+// never run.
 var forGo = strings.NewReplacer(`\\`, `\\`, "(?=", "(?:", "(?!", "(?:")
 
 var unicodeEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\u([[:xdigit:]]{4})`) })

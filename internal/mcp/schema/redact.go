@@ -21,7 +21,7 @@ type Redactor struct {
 // depend on them, and so do the other choices of an enum.
 func (r Redactor) Redact(text string) string { return r.redact(text, 0) }
 
-// redact redacts a schema, or a list of them.
+// redact takes secrets out of a schema, or out of a list of schemas.
 func (r Redactor) redact(text string, depth int) string {
 	switch {
 	case text == "" || r.Strict(text) == text:

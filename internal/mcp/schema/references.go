@@ -73,7 +73,11 @@ func (d *document) resolve(reference string) *document {
 	for _, key := range keys {
 		d = d.child(key)
 	}
-	if !ok || d == nil || !rawjson.IsObject(d.text) && d.text != "true" && d.text != "false" {
+	if !ok || d == nil {
+		return nil
+	}
+	isSchema := rawjson.IsObject(d.text) || d.text == "true" || d.text == "false"
+	if !isSchema {
 		return nil
 	}
 	return d
@@ -92,8 +96,8 @@ func Resolver(root string) func(reference string) string {
 	}
 }
 
-// leadsSomewhere is false for a reference that dangles, or that only leads back to itself.
-func (d *document) leadsSomewhere(reference string) bool {
+// isResolvable is false for a reference that dangles, or that only leads back to itself.
+func (d *document) isResolvable(reference string) bool {
 	target := d.resolve(reference)
 	if target == nil {
 		return false
@@ -107,8 +111,9 @@ func (d *document) leadsSomewhere(reference string) bool {
 	return false
 }
 
-// isSchemaPlace reports whether a reference leads through keywords that hold
-// schemas. What is anywhere else, as in OpenAPI's "components", is not normalized there.
+// isSchemaPlace reports whether a reference leads only through keywords that hold
+// schemas. A schema anywhere else, such as under OpenAPI's "components", is not
+// normalized in place, so it has to be copied.
 func isSchemaPlace(reference string) bool {
 	keys, _ := pointer(reference)
 	for len(keys) > 0 {
@@ -125,14 +130,15 @@ func isSchemaPlace(reference string) bool {
 	return err == nil
 }
 
-// normalize rewrites root, whose references point into original. Rewriting moves
-// and removes schemas, so a first pass finds out which are still in their place.
-// In the second, those that are not but are referred to get a copy in $defs.
+// normalize rewrites root, whose references point into original. Rewriting moves and
+// removes schemas, which would break the references to them. So a first pass finds which
+// schemas stay in place. The second pass copies every other schema that is referred to
+// into $defs, and points the reference at the copy.
 func normalize(original *document, root rawjson.Object) (schema, note string) {
 	refers := false
 	first := normalizer{reference: func(reference string) string {
 		refers = true
-		if original.leadsSomewhere(reference) {
+		if original.isResolvable(reference) {
 			return reference
 		}
 		return ""
@@ -146,7 +152,7 @@ func normalize(original *document, root rawjson.Object) (schema, note string) {
 	copies := rawjson.Object{}
 	moved := map[*document]string{}
 	second := normalizer{reference: func(reference string) string {
-		if !original.leadsSomewhere(reference) {
+		if !original.isResolvable(reference) {
 			return ""
 		}
 		if isSchemaPlace(reference) && rewritten.resolve(reference) != nil {

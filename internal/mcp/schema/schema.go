@@ -70,8 +70,9 @@ var shapes = func() map[string]shape {
 	return shapes
 }()
 
-// Input returns the schema to declare for a tool whose own is text (valid JSON,
-// or empty), and a note for the tool's description on what the schema cannot say.
+// Input returns the input schema to declare for a tool. text is the server's schema, as
+// valid JSON, or is empty. The note says in words what the schema had to leave out, and
+// belongs in the tool's description.
 func Input(text string) (schema, note string) {
 	original := newDocument(text)
 	root := (&flattener{document: original}).flatten(parse(text))
@@ -107,7 +108,7 @@ func (n *normalizer) object(s rawjson.Object, depth int) (_ rawjson.Object, note
 	for _, m := range s {
 		before := n.loosened
 		m.Value = n.value(m.Key, m.Value, depth)
-		// A looser schema would make these three reject what the server takes.
+		// Under oneOf, not and if, a looser schema rejects more, and so would reject what the server takes.
 		if n.loosened > before {
 			switch {
 			case m.Key == "oneOf" && s.Get("anyOf") == "":
@@ -248,7 +249,8 @@ func parse(text string) rawjson.Object {
 	return unique
 }
 
-// upgrade says in draft 2020-12 what s says in the words of earlier drafts or of OpenAPI.
+// upgrade rewrites the keywords of earlier drafts and of OpenAPI as draft 2020-12 has
+// them.
 func upgrade(s rawjson.Object) rawjson.Object {
 	for _, bound := range [][2]string{{"exclusiveMinimum", "minimum"}, {"exclusiveMaximum", "maximum"}} {
 		if s.Get(bound[0]) == "true" && s.Get(bound[1]) != "" {
@@ -270,7 +272,9 @@ func upgrade(s rawjson.Object) rawjson.Object {
 // withNull returns a schema that also accepts null.
 func withNull(s rawjson.Object) rawjson.Object {
 	const null = `{"type":"null"}`
-	if slices.ContainsFunc([]string{"$ref", "allOf", "oneOf", "const", "not"}, func(keyword string) bool { return s.Get(keyword) != "" }) {
+	// These keywords would still reject null if it were only added to the types.
+	has := func(keyword string) bool { return s.Get(keyword) != "" }
+	if slices.ContainsFunc([]string{"$ref", "allOf", "oneOf", "const", "not"}, has) {
 		var outer rawjson.Object
 		if description := s.Take("description"); description != "" {
 			outer = outer.With("description", description)
@@ -320,7 +324,8 @@ func normalTypes(value gjson.Result) string {
 	return strings.Join(types, "")
 }
 
-// declarableNames keeps of a list the names that can be declared, each once.
+// declarableNames removes from a list the repeated names, and the names that a provider
+// refuses.
 func declarableNames(text string) string {
 	if !strings.HasPrefix(text, "[") {
 		return ""
@@ -334,8 +339,9 @@ func declarableNames(text string) string {
 	}))
 }
 
-// setAsideOddProperties removes the properties whose names a provider refuses,
-// such as "$top", lets them in as additional ones, and describes them in words.
+// setAsideOddProperties removes the properties whose names a provider refuses, such as
+// "$top". The schema then accepts additional properties, and the note describes the
+// removed ones.
 func (n *normalizer) setAsideOddProperties(s *rawjson.Object) (note string) {
 	odd := n.setAside(s, "properties", isDeclarable)
 	if len(odd) == 0 {
