@@ -14,6 +14,7 @@ func (a *app) subagentCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.subagentsShowCommand(), withDashedArguments(a.subagentsSetCommand()), a.subagentsClearCommand(),
 		a.subagentsListCommand(), a.subagentsRouteCommand(), withDashedArguments(a.subagentsRunCommand()),
+		a.subagentsWorktreesCommand(), a.subagentsApplyCommand(), a.subagentsDiscardCommand(),
 	}
 }
 

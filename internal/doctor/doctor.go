@@ -33,6 +33,7 @@ func Examine(ws *workspace.Workspace) []Finding {
 	e.checkPolicies()
 	e.checkServers()
 	e.checkSubagents()
+	e.checkWorktrees()
 	return e.findings
 }
 

@@ -51,7 +51,8 @@ func (p *subagentsPart) attach(s *session) {
 	s.calls["subagents/wait"] = withoutResult(p, func(ctx context.Context, r *runner.Runner, id string) { r.Wait(ctx, id) })
 	s.calls["subagents/stop"] = withoutResult(p, func(_ context.Context, r *runner.Runner, id string) { r.Stop(id) })
 	s.calls["subagents/interrupt"] = withoutResult(p, func(_ context.Context, r *runner.Runner, _ string) { r.Interrupt() })
-	s.calls["subagents/close"] = withoutResult(p, func(_ context.Context, r *runner.Runner, _ string) { r.Close() })
+	s.calls["subagents/close"] = withRunner(p, func(_ context.Context, r *runner.Runner, _ any) (string, error) { return r.CloseAndReport(), nil })
+	p.attachWorktrees(s)
 	s.notifications["subagents/message"] = jsonrpc.Listen(p.receive)
 	s.notifications["subagents/delivered"] = jsonrpc.Listen(func(id string) {
 		if r := p.opened(); r != nil {

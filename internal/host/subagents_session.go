@@ -124,6 +124,7 @@ func attachRun(s *session, run *runner.Run) {
 	s.calls["dialog"] = jsonrpc.Handle(func(ctx context.Context, d runner.Dialog) (*string, error) { return run.ShowDialog(ctx, d), nil })
 	s.calls["checkTool"] = jsonrpc.Handle(func(_ context.Context, tool subagents.Tool) (struct{}, error) { return struct{}{}, run.CheckTool(tool) })
 	s.calls["checkWrite"] = jsonrpc.Handle(func(_ context.Context, path string) (struct{}, error) { return struct{}{}, run.CheckWrite(path) })
+	s.calls["originals"] = jsonrpc.Handle(func(_ context.Context, copies []string) ([]string, error) { return run.Originals(copies), nil })
 	s.calls["takeLock"] = jsonrpc.Handle(func(ctx context.Context, _ any) (struct{}, error) { return struct{}{}, run.TakeLock(ctx) })
 }
 

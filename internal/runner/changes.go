@@ -1,8 +1,8 @@
 package runner
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,14 +28,15 @@ func (run *Run) prepareFolder() (folder string, worktree *checkout.Worktree, err
 		}
 		return project, nil, nil
 	}
-	worktree, err = run.openWorktree(root)
+	worktree, err = run.openWorktree()
 	if err == nil {
 		run.change(func(c *child) {
-			c.Worktree = worktree
+			c.Worktree = &worktree.Location
+			c.WorkOnBranch = false
 			run.runner.save(c) // before there is any work to lose
 		})
 		run.root = worktree.Path
-		folder, err = worktree.Enter(project)
+		folder, err = worktree.Folder(project)
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot make the subagent's worktree: %w", err)
@@ -43,22 +44,45 @@ func (run *Run) prepareFolder() (folder string, worktree *checkout.Worktree, err
 	return folder, worktree, nil
 }
 
-func (run *Run) openWorktree(root string) (*checkout.Worktree, error) {
-	result := run.result()
-	if result.Worktree != nil {
-		earlier := *result.Worktree
-		if exists, err := earlier.Reopen(); exists || err != nil {
-			return &earlier, err
+// openWorktree returns the worktree of an earlier run, or else a new one.
+func (run *Run) openWorktree() (*checkout.Worktree, error) {
+	var stored record
+	run.change(func(c *child) { stored = c.record })
+	worktrees := run.runner.Worktrees()
+	if stored.WorkOnBranch && stored.Worktree != nil {
+		err := worktrees.store().Restore(stored.ID, *stored.Worktree)
+		if err != nil {
+			return nil, err
 		}
 	}
-	// It lies apart from the conversation, which retention removes.
-	return checkout.AddWorktree(root, run.runner.options.Dirs.Own("worktrees/"+result.ID).Path, "subagent/"+result.ID)
+	earlier, err := worktrees.open(stored.ID)
+	if errors.Is(err, checkout.ErrNotFound) {
+		return worktrees.store().Add(stored.ID, stored.Agent, stored.Task, run.runner.options.Dirs.Project)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return earlier, earlier.Refresh()
 }
 
-// absolute reads the path in a tool's arguments as Pi does.
+// worktreeInstructions tell a child where it is, and what it lacks.
+func worktreeInstructions(worktree *checkout.Worktree) string {
+	text := fmt.Sprintf("%s is your own git worktree, a copy of %s. Work only in the copy, whatever paths your task names. "+
+		"The user gets your files as you leave them, so you need not commit. "+
+		"Git does not see the files in which the user has uncommitted work; keep it so.", worktree.Path, worktree.Root)
+	if len(worktree.Missing) > 0 {
+		text += " The copy lacks ignored files, such as: " + listFiles(worktree.Missing)
+	}
+	return text
+}
+
+// absolute reads the path in a tool's arguments, to name the files that a run changed.
 func (run *Run) absolute(path string) string {
 	home, _ := os.UserHomeDir() // Without one, the path stays relative.
-	path = paths.ExpandHome(strings.TrimPrefix(path, "@"), home)
+	path = paths.ExpandHome(path, home)
+	if rest, isURL := strings.CutPrefix(path, "file://"); isURL {
+		path = paths.Unescape(rest)
+	}
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
@@ -66,9 +90,11 @@ func (run *Run) absolute(path string) string {
 }
 
 // CheckWrite refuses an edit or a write by which a run in a worktree would change
-// the user's checkout, as it would by following a path from its task.
+// the user's checkout, as it would by following a path from its task. The bridge
+// has asked Pi where the call's path leads.
 func (run *Run) CheckWrite(path string) error {
-	worktree, path := run.result().Worktree, run.absolute(path)
+	worktree := run.result().Worktree
+	path = run.absolute(path)
 	if _, inside := checkout.Relative(run.root, path); inside || worktree == nil {
 		return nil
 	}
@@ -76,6 +102,19 @@ func (run *Run) CheckWrite(path string) error {
 		return fmt.Errorf("%s is in the user's checkout; change %s in your worktree instead", path, filepath.Join(worktree.Path, name))
 	}
 	return nil
+}
+
+// Originals returns, for each of the absolute paths, the path in the user's checkout
+// that it is a copy of, or "".
+func (run *Run) Originals(copies []string) []string {
+	worktree := run.result().Worktree
+	originals := make([]string, len(copies))
+	for i, path := range copies {
+		if name, inside := checkout.Relative(run.root, path); inside && worktree != nil {
+			originals[i] = filepath.Join(worktree.Root, name)
+		}
+	}
+	return originals
 }
 
 // TakeLock returns once a run in a worktree holds the writer's lock, which it then
@@ -122,13 +161,11 @@ func (run *Run) endWrite(id string, failed bool) {
 // changes are what a run has left behind.
 type changes struct {
 	files    []string
-	worktree *checkout.Worktree
-	apply    string
+	worktree *checkout.Location
 	notes    []string
 }
 
-// collectChanges is for a run whose session is gone. It commits the work in a
-// worktree, and removes a worktree that has none.
+// collectChanges is for a run whose session is gone. It removes a worktree that has no work.
 func (run *Run) collectChanges(result Result) changes {
 	found := changes{files: slices.Clone(result.Files), worktree: result.Worktree}
 	if found.worktree == nil {
@@ -139,43 +176,60 @@ func (run *Run) collectChanges(result Result) changes {
 		}
 		return found
 	}
-	committed, commitErr := found.worktree.Commit(result.Task)
-	ignored, err := found.worktree.Ignored(result.Files)
-	if err = cmp.Or(commitErr, err); err != nil {
-		found.notes = append(found.notes, "the work could not be committed, and stays in the worktree's files: "+err.Error())
+	worktree, err := run.runner.Worktrees().open(result.ID)
+	if errors.Is(err, checkout.ErrNotFound) {
+		found.worktree = nil
 		return found
 	}
-	found.files = slices.Concat(committed, slices.DeleteFunc(found.files, filepath.IsLocal))
-	if len(ignored) > 0 {
-		found.notes = append(found.notes, "git ignores these files, so they are only in the worktree: "+listFiles(ignored))
+	var work checkout.Work
+	if err == nil {
+		work, err = worktree.Work()
 	}
-	switch {
-	case len(committed) > 0:
-		found.apply = found.worktree.ApplyCommand()
-	case len(ignored) == 0 && !run.child.KeepWorktree && found.worktree.RemoveIfUnchanged():
-		found.worktree, found.notes = nil, append(found.notes, "nothing changed in the worktree, so it was removed")
+	if err != nil {
+		found.notes = append(found.notes, "the worktree is kept, since its changes cannot be read: "+err.Error())
+		return found
+	}
+	outside := slices.DeleteFunc(found.files, filepath.IsLocal)
+	found.files = slices.Concat(work.Files, outside)
+	if work.Empty() && worktree.Discard() == nil {
+		found.worktree = nil
+		found.notes = append(found.notes, "nothing changed in the worktree, so it was removed")
 	}
 	return found
 }
 
 func (c *child) setChanges(found changes) {
 	slices.Sort(found.files)
-	c.Files, c.Worktree, c.Apply = slices.Compact(found.files), found.worktree, found.apply
-	c.KeepWorktree = c.Worktree != nil
+	c.Files = slices.Compact(found.files)
+	c.Worktree = found.worktree
+	c.Apply = ""
+	if c.Worktree != nil {
+		c.Apply = worktreeCommand("apply", c.ID)
+	}
 	for _, note := range found.notes {
 		c.note(note)
 	}
 }
 
-// Diff returns the changes of a child's latest run, as far as git can show them.
+// hasWorktree looks at the disk, since any session or shell can apply or discard a worktree.
+func (r Result) hasWorktree() bool {
+	if r.Worktree == nil {
+		return false
+	}
+	_, err := os.Lstat(r.Worktree.Path)
+	return err == nil
+}
+
+// Diff returns the changes of a child's latest run, or of a kept worktree.
 func (r *Runner) Diff(id string) (string, error) {
 	const mostFiles = 200
+	worktree, err := r.Worktrees().open(id)
+	if err == nil {
+		return worktree.Diff(mostFiles)
+	}
 	result, err := r.Peek(id)
 	if err != nil {
 		return "", err
-	}
-	if result.Worktree != nil {
-		return result.Worktree.Diff()
 	}
 	root, _ := checkout.Root(r.options.Dirs.Project)
 	return checkout.Diff(root, result.Files[:min(len(result.Files), mostFiles)])

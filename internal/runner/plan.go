@@ -290,14 +290,12 @@ const (
 	childRole = `You are a subagent, working in %s. Another agent, the parent, gave you your task. ` +
 		`It sees nothing but your last message, so make that a complete answer. ` +
 		`If only the parent can settle something that you need, call ask_parent; otherwise decide, and say what you assumed.`
-	worktreeRole = `%s is your own git worktree, a copy of %s without its ignored files. ` +
-		`Work only in the copy, whatever paths your task names. Your changes are committed for you.`
 )
 
 func instructions(agent subagents.Agent, folder string, worktree *checkout.Worktree) string {
 	parts := []string{fmt.Sprintf("<active_agent name=%q/>", agent.ID), fmt.Sprintf(childRole, folder)}
 	if worktree != nil {
-		parts = append(parts, fmt.Sprintf(worktreeRole, worktree.Path, worktree.Root))
+		parts = append(parts, worktreeInstructions(worktree))
 	}
 	return strings.TrimSpace(strings.Join(append(parts, agent.Instructions), "\n\n"))
 }

@@ -27,8 +27,8 @@ type record struct {
 	Updates   int   `json:"updates"`
 	Inherited int64 `json:"inherited"`        // bytes of the conversation that came from the parent
 	ByUser    bool  `json:"byUser,omitempty"` // a person started it
-	// KeepWorktree says that an earlier run left work in the worktree.
-	KeepWorktree  bool           `json:"keepWorktree,omitempty"`
+	// WorkOnBranch is set by releases that committed the work of a worktree.
+	WorkOnBranch  bool           `json:"keepWorktree,omitempty"`
 	Notifications []Notification `json:"letters,omitempty"` // under the key that the first release wrote
 	Collected     time.Time      `json:"collected,omitzero"`
 	// Expires is for other sessions' runners, whose settings may differ.
@@ -119,11 +119,13 @@ func (c *child) claim() (*flock.Flock, bool) {
 }
 
 // SessionOf returns the [Options.Session] to which a stored child belongs, or "".
-func SessionOf(dirs pi.Dirs, id string) string {
+func SessionOf(dirs pi.Dirs, id string) string { return storedChild(dirs, id).Session }
+
+func storedChild(dirs pi.Dirs, id string) record {
 	c := child{dir: filepath.Join(childrenDir(dirs), filepath.Base(id))}
 	document, _ := jsonfile.Read(c.recordFile()) // A damaged record counts as none.
 	_ = document.Root().Decode(&c.record)
-	return c.Session
+	return c.record
 }
 
 // adopt takes a stored child back, unless another process is running it.

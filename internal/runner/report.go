@@ -23,7 +23,7 @@ type Result struct {
 	// Files are those that the run changed, from the root of the checkout.
 	Files []string `json:"files,omitempty"`
 	// Worktree has the child's work, and Apply is the command that brings it to the user's files.
-	Worktree *checkout.Worktree `json:"worktree,omitempty"`
+	Worktree *checkout.Location `json:"worktree,omitempty"`
 	Apply    string             `json:"apply,omitempty"`
 }
 
@@ -68,11 +68,13 @@ func (r Result) Changes() (lines []string) {
 	if r.Worktree == nil {
 		return lines
 	}
-	lines = append(lines, fmt.Sprintf("The work is on the branch %s, in the worktree %s.", r.Worktree.Branch, r.Worktree.Path))
-	if r.Apply != "" {
-		lines = append(lines, "To apply it: "+r.Apply)
+	if !r.hasWorktree() {
+		return append(lines, "The worktree has been applied or discarded.")
 	}
-	return append(lines, "To remove it: "+r.Worktree.RemoveCommand())
+	return append(lines,
+		"The work is in the worktree "+r.Worktree.Path,
+		"To apply it: "+worktreeCommand("apply", r.ID),
+		"To remove it: "+worktreeCommand("discard", r.ID))
 }
 
 func listFiles(files []string) string {
@@ -136,6 +138,8 @@ func (r Result) NextStep() string {
 		return "Its result will come to you as a message. Go on with other work, or end your turn; do not poll."
 	case r.State == Asking:
 		return fmt.Sprintf("To answer, call subagent with resume: %q and your answer as the prompt.", r.ID)
+	case r.State == Completed && r.hasWorktree():
+		return fmt.Sprintf("To merge the work into the user's files yourself, call subagent with only apply: %q.", r.ID)
 	case r.State == Partial:
 		return fmt.Sprintf("To let it go on, call subagent with resume: %q.", r.ID)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/runner/checkout"
 )
 
 // All the text in this file's types is safe for a terminal.
@@ -38,6 +39,8 @@ type Row struct {
 	Meter   string `json:"meter"`
 	Detail  string `json:"detail"` // of one that is asking, the question
 	Summary string `json:"summary"`
+	// Worktree says that the run has ended, and left a worktree to apply or discard.
+	Worktree bool `json:"worktree,omitempty"`
 	// Started and Ended are in Unix milliseconds, so that the screen can keep the time.
 	Started int64 `json:"started,omitempty"`
 	Ended   int64 `json:"ended,omitempty"`
@@ -50,6 +53,7 @@ func (r Result) row() Row {
 		Detail: printable.Line(r.Detail), Summary: printable.Line(r.Summary()),
 		Started: max(0, r.Started.UnixMilli()), Ended: max(0, r.Ended.UnixMilli()),
 	}
+	row.Worktree = !r.State.Active() && r.hasWorktree()
 	if r.State == Asking {
 		row.Detail = printable.Line(printable.Truncate(strings.Join(strings.Fields(r.Question), " "), longestDetail))
 	}
@@ -105,7 +109,7 @@ type Overview struct {
 	Totals string `json:"totals"`
 }
 
-// Overview returns every child that is kept.
+// Overview returns every child that is kept, after the checkout's other worktrees.
 func (r *Runner) Overview() Overview {
 	overview := Overview{Rows: []Row{}}
 	var tokens int64
@@ -115,7 +119,41 @@ func (r *Runner) Overview() Overview {
 		tokens, cost = tokens+result.Tokens, cost+result.Cost
 	}
 	overview.Totals = fmt.Sprintf("%s · %s · $%.3f", count(int64(len(overview.Rows)), "run"), count(tokens, "token"), cost)
+	var others []Row
+	for _, worktree := range r.keptWorktrees() {
+		if !slices.ContainsFunc(overview.Rows, func(row Row) bool { return row.ID == worktree.ID }) {
+			others = append(others, rowOfWorktree(worktree))
+		}
+	}
+	overview.Rows = slices.Insert(overview.Rows, 0, others...)
 	return overview
+}
+
+// kept is the state of a row for a worktree whose subagent this session does not have.
+const kept State = "kept"
+
+func rowOfWorktree(worktree *checkout.Worktree) Row {
+	row := Row{
+		ID: printable.Line(worktree.ID), State: kept, Name: printable.Line(worktree.Agent), Task: printable.Line(worktree.Task),
+		Meter: Age(worktree.Created) + " old", Worktree: true,
+	}
+	row.Summary = fmt.Sprintf("Subagent %s (%s: %s) has a worktree [%s]", row.ID, row.Name, row.Task, row.Meter)
+	return row
+}
+
+// pageOfWorktree stands in for the transcript of a subagent that this session does not have.
+func (r *Runner) pageOfWorktree(worktree *checkout.Worktree) Page {
+	page := Page{Routing: "This session does not have the subagent's conversation.", Entries: []Entry{}, Pending: []string{}}
+	work, err := r.Worktrees().Work(worktree.ID)
+	if err != nil {
+		page.Footer = []string{printable.Line(err.Error())}
+		return page
+	}
+	result := Result{Status: Status{ID: worktree.ID, State: kept}, Files: work.Files, Worktree: &worktree.Location}
+	for _, line := range result.Changes() {
+		page.Footer = append(page.Footer, printable.Line(line))
+	}
+	return page
 }
 
 // A Page is the next part of a child's transcript, and what follows it for now.
@@ -134,6 +172,12 @@ type Page struct {
 // Page returns a child's transcript from an offset.
 func (r *Runner) Page(id string, offset int64) (Page, error) {
 	entries, next, err := r.Transcript(id, offset)
+	if err != nil {
+		worktree, openErr := r.Worktrees().open(id)
+		if openErr == nil {
+			return r.pageOfWorktree(worktree), nil
+		}
+	}
 	page := Page{Entries: []Entry{}, Offset: next, Pending: []string{}, Footer: []string{}}
 	for _, entry := range entries {
 		page.Entries = append(page.Entries, Entry{entry.Kind, printable.Block(entry.Text)})

@@ -49,6 +49,13 @@ func (w *world) inWorktree() *fakeSession {
 	return w.session(w.launch(Request{Agent: "worker", Isolation: "worktree"}))
 }
 
+func (w *world) apply(id string) {
+	w.t.Helper()
+	applied, err := w.Worktrees().Apply(id, false)
+	w.must(err)
+	assert.Equal(w.t, applied.Removed, true)
+}
+
 func TestWorktreesStartFromTheFilesAsTheyAre(t *testing.T) {
 	inRepository(t, func(t *testing.T, w *world, root string) {
 		before := w.sh(root, stateOfCheckout)
@@ -59,7 +66,11 @@ func TestWorktreesStartFromTheFilesAsTheyAre(t *testing.T) {
 		writer.write("ä b")
 		writer.answer("done")
 		w.sh(committer.Spec().Folder, `git -c core.hooksPath=none switch -qc other; echo more >>kept; printf '\0\1' >binary
-			git -c user.name=u -c user.email=u@example.com commit -qnam mine; rm untracked`)
+			git add --all; git -c user.name=u -c user.email=u@example.com commit -qnam mine; rm untracked`)
+		assert.Equal(t, w.sh(root, "git log --format=%s --name-only HEAD..other"), "mine\n\napp/binary\n")
+		_, err := w.Worktrees().Apply(committer.Spec().ID, false)
+		contains(t, err, "is still running")
+		contains(t, w.Worktrees().Discard(committer.Spec().ID), "is still running")
 		w.Stop(committer.Spec().ID)
 		idle.answer("nothing to do")
 		assert.Equal(t, w.sh(root, stateOfCheckout), before)
@@ -67,9 +78,11 @@ func TestWorktreesStartFromTheFilesAsTheyAre(t *testing.T) {
 		assert.Equal(t, w.collect(idle.Spec().ID).Worktree, nil)
 		assert.Equal(t, strings.Count(w.sh(root, "git worktree list; git branch"), "subagent/"), 3) // One worktree is on "other".
 		written, committed := w.collect(writer.Spec().ID), w.collect(committer.Spec().ID)
-		contains(t, written.Report(), "Changed files: app/ä b\n", "subagent/"+written.ID, written.Apply)
+		contains(t, written.Report(), "Changed files: app/ä b\n", "subagents apply "+written.ID)
 		assert.Equal(t, strings.Join(committed.Files, " "), "app/binary app/kept app/untracked")
-		w.sh(w.options.Dirs.Project, written.Apply+"\n"+committed.Apply)
+		w.apply(written.ID)
+		w.apply(committed.ID)
+		contains(t, w.collect(written.ID).Report(), "has been applied or discarded")
 		assert.Equal(t, w.sh(root, "cat app/kept app/binary; git show :app/kept; test -e 'app/ä b'; test ! -e app/untracked"), "staged\nunstaged\nmore\n\x00\x01staged\n")
 
 		resumed := w.session(w.launch(Request{Resume: written.ID}))
@@ -80,7 +93,11 @@ func TestWorktreesStartFromTheFilesAsTheyAre(t *testing.T) {
 
 		time.Sleep(time.Hour)
 		w.expect("gone", written.ID)
-		w.sh(root, written.Apply+"; "+written.Worktree.RemoveCommand()+"; test -e app/second")
+		assert.Equal(t, w.Overview().Rows[0].State, kept)
+		_, err = w.ApplyForModel(t.Context(), written.ID)
+		contains(t, err, "may not change files")
+		w.apply(written.ID)
+		w.sh(root, "test -e app/second")
 	})
 }
 
@@ -89,7 +106,7 @@ func TestWorktreeWithOnlyIgnoredWorkIsKept(t *testing.T) {
 		f := w.inWorktree()
 		w.sh(f.Spec().Folder, "echo made >report.log")
 		f.answer("done")
-		contains(t, w.collect(f.Spec().ID).Report(), "only in the worktree: app/report.log")
+		contains(t, w.collect(f.Spec().ID).Report(), "Changed files: app/report.log")
 		w.session(w.launch(Request{Resume: f.Spec().ID})).answer("nothing more")
 		w.sh(f.Spec().Folder, "test -e report.log")
 	})

@@ -139,7 +139,7 @@ export class Consent {
 }
 
 /** Later versions have a service for each session, and earlier ones one for the process. */
-function serviceOf(ctx: ExtensionContext): Service | undefined {
+export function serviceOf(ctx: ExtensionContext): Service | undefined {
 	const published = <T>(name: string) =>
 		(globalThis as Record<symbol, T | undefined>)[Symbol.for(`@gotgenes/pi-permission-system:${name}`)];
 	const bySession = published<Map<string, Service>>("session-services");

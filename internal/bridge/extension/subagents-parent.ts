@@ -1,6 +1,7 @@
 // Makes a Pi the parent of subagents: their tools, costs, dialogs and end.
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { matchesKey } from "@earendil-works/pi-tui";
 import type { Host } from "./host.ts";
 import { attachNotifications } from "./subagents-notifications.ts";
 import { registerTools, toolNames } from "./subagents-tools.ts";
@@ -12,6 +13,8 @@ const noRuns: Status = { heading: "", rows: [], total: 0, active: false, pending
 export class Runner {
 	/** Called after any child has changed. */
 	readonly watchers = new Set<(status: Status) => void>();
+	/** What the session's end has stopped and left behind. */
+	farewell: string | undefined;
 	private opening: Promise<unknown> | undefined;
 	private closed = false;
 	private status = noRuns;
@@ -34,12 +37,18 @@ export class Runner {
 		// Children that are stopped now still have costs to report.
 		host.beforeStop(async () => {
 			this.closed = true;
-			if (this.opening) await this.attempt("close");
+			if (this.opening) this.farewell = await this.attempt<string>("close");
+			this.status = noRuns;
+			await this.showWidget(); // Pi would keep it through /reload.
 		});
 	}
 
 	get isOpen(): boolean {
 		return this.opening !== undefined && !this.closed;
+	}
+
+	get hasActiveRuns(): boolean {
+		return this.status.active;
 	}
 
 	/** The status comes at intervals, and the host may die before the next. */
@@ -82,6 +91,43 @@ export class Runner {
 	}
 }
 
+/** Outlives this module, which /new and /reload load again. */
+const farewells = globalThis as Record<symbol, string | undefined>;
+const farewellKey = Symbol.for("extension-settings:subagents-farewell");
+
+/** Asks before a command stops the runs, and says afterwards what they left behind. */
+function guardSessionEnd(pi: ExtensionAPI, runner: Runner): void {
+	const confirm = (ctx: ExtensionContext) =>
+		ctx.ui.confirm("Subagents are still running", "Stop them? Their work so far is kept.");
+	const beforeLeaving = async (_event: unknown, ctx: ExtensionContext) => ({
+		cancel: runner.hasActiveRuns && ctx.hasUI && !(await confirm(ctx)),
+	});
+	pi.on("session_before_switch", beforeLeaving);
+	pi.on("session_before_fork", beforeLeaving);
+
+	// Pi has no event that can cancel /reload, so the key that would submit it is held back once.
+	let warned = false;
+	const ctx = runner.host.context;
+	const stopListening = ctx?.ui.onTerminalInput((key) => {
+		if (!runner.hasActiveRuns || !matchesKey(key, "enter")) return undefined;
+		const typed = ctx.ui.getEditorText().trim();
+		const isReload = typed.length >= "/rel".length && "/reload".startsWith(typed);
+		warned = isReload && !warned;
+		if (!warned) return undefined;
+		ctx.ui.notify("Subagents are still running, and /reload stops them. Press Enter again to go on.", "warning");
+		return { consume: true };
+	});
+
+	// The screen is cleared for the next session, so it is the next session that tells.
+	pi.on("session_shutdown", ({ reason }, ctx) => {
+		stopListening?.();
+		if (reason !== "quit") farewells[farewellKey] = runner.farewell;
+		else if (runner.farewell && ctx.mode === "tui") console.error(runner.farewell);
+	});
+	if (farewells[farewellKey]) runner.host.tell(farewells[farewellKey], "warning");
+	farewells[farewellKey] = undefined;
+}
+
 export function attachParent(pi: ExtensionAPI, host: Host, ctx: ExtensionContext): void {
 	const other = pi.getAllTools().find((tool) => toolNames.includes(tool.name));
 	if (other) {
@@ -111,6 +157,7 @@ export function attachParent(pi: ExtensionAPI, host: Host, ctx: ExtensionContext
 		if (aborted && runner.isOpen) await runner.attempt("interrupt");
 	});
 	attachNotifications(pi, runner);
+	guardSessionEnd(pi, runner);
 	host.on("subagents/event", ({ name, data }: { name: string; data: object }) => {
 		if (name === "subagents:started" || name === "subagents:resuming") runner.noteStart();
 		pi.events.emit(name, data);

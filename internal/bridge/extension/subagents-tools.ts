@@ -52,6 +52,7 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 				run_in_background: boolean,
 				inherit_context: boolean,
 				resume: { ...string, description: "Id of an ended run, to answer or continue" },
+				apply: { ...string, description: "Id of a worktree to merge" },
 				isolation: { ...string, enum: ["lock", "worktree"] },
 				model: { ...string, description: "provider/id, only if the user names one" },
 				thinking: { ...string, description: "off|minimal|low|medium|high|xhigh|max" },
@@ -60,12 +61,13 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 				max_cost: { type: "number", description: "Dollars" },
 			},
 		} as const,
-		// A resumed subagent keeps both of these, so models leave them out.
-		prepareArguments: (args) =>
-			((args as { resume?: string })?.resume
-				? { description: "", subagent_type: "", ...(args as object) }
-				: args) as never,
+		// Models leave out what a resume or an apply does not need.
+		prepareArguments(args) {
+			const { resume, apply } = (args ?? {}) as { resume?: string; apply?: string };
+			return (resume || apply ? { prompt: "", description: "", subagent_type: "", ...(args as object) } : args) as never;
+		},
 		async execute(_id, request, signal) {
+			if (request.apply) return result(await runner.request<ToolResult>("applyForModel", { agent_id: request.apply }));
 			const launching = launches.then(() => {
 				signal?.throwIfAborted();
 				return runner.request<ToolResult>("launch", request);

@@ -36,6 +36,12 @@ interface Page {
 	footer: string[];
 }
 
+interface Applied {
+	text: string;
+	/** Nothing was changed. */
+	conflict: boolean;
+}
+
 const styles = {
 	user: ["> ", "accent"],
 	assistant: ["  ", "text"],
@@ -95,6 +101,17 @@ function wrap(text: string, width: number): string[] {
 	return wrapTextWithAnsi(text.replaceAll("\t", "  "), Math.max(1, width));
 }
 
+/** Breaks a list of keys between its items, so that a narrow screen hides none. */
+function wrapKeys(keys: string, width: number): string[] {
+	const lines: string[] = [];
+	for (const item of keys.split(" · ")) {
+		const longer = `${lines.at(-1)} · ${item}`;
+		if (lines.length > 0 && longer.length <= width) lines[lines.length - 1] = longer;
+		else lines.push(item);
+	}
+	return lines;
+}
+
 function drawDiff(diff: string, theme: Theme, width: number): string[] {
 	return diff.split("\n").flatMap((line) => {
 		const color = line.startsWith("+") ? "toolDiffAdded" : line.startsWith("-") ? "toolDiffRemoved" : "toolDiffContext";
@@ -144,6 +161,10 @@ class Viewer implements Component, Focusable {
 	private input: Input | undefined;
 	private agents: string[] = [];
 	private error = "";
+	/** What came of the last key, or the question that the next key answers. */
+	private notice = "";
+	/** The key that answers the notice, and what it does. Any other key declines. */
+	private offer: { key: "m" | "y"; accept: () => Promise<void> } | undefined;
 	/** The last line at which the document can start, as of the latest drawing. */
 	private lastTop = 0;
 	private readonly refresh = () => void this.load();
@@ -170,18 +191,25 @@ class Viewer implements Component, Focusable {
 	invalidate(): void {}
 
 	handleInput(key: string): void {
+		const { offer } = this;
 		this.error = "";
+		this.notice = "";
+		this.offer = undefined;
 		const page = this.height - 1;
 		const steps = { up: -1, down: 1, pageUp: -page, pageDown: page };
 		const step = (Object.keys(steps) as (keyof typeof steps)[]).find((name) => matchesKey(key, name));
 		if (step) this.move(steps[step]);
 		else if (matchesKey(key, "ctrl+c")) this.done();
+		else if (offer && matchesKey(key, offer.key)) this.attempt(offer.accept());
+		else if (offer) this.notice = "Nothing was changed.";
 		else if (matchesKey(key, "escape")) this.back();
 		else if (matchesKey(key, "ctrl+x")) this.stop();
 		else if (matchesKey(key, "tab") && this.opened) this.attempt(this.toggleDiff(this.opened));
 		else if (this.input && matchesKey(key, "enter")) this.attempt(this.submit(this.input));
 		else if (this.input) this.input.handleInput(key);
 		else if (matchesKey(key, "enter") && this.row) this.open(this.row.id);
+		else if (matchesKey(key, "a") && this.row?.worktree) this.attempt(this.apply(this.row.id, false));
+		else if (matchesKey(key, "d") && this.row?.worktree) this.attempt(this.askToDiscard(this.row.id));
 		else if (matchesKey(key, "x")) this.stop();
 		else if (matchesKey(key, "n")) this.attempt(this.askForTask());
 		else if (matchesKey(key, "q")) this.done();
@@ -193,9 +221,10 @@ class Viewer implements Component, Focusable {
 		if (input) input.focused = this.focused;
 		const foot = [
 			...(this.error ? wrap(theme.fg("error", this.error), width) : []),
+			...(this.notice ? wrap(this.notice, width - 1).map((line) => ` ${theme.fg("warning", line)}`) : []),
 			...(input && !opened ? wrap(theme.fg("dim", `Agents: ${this.agents.join(", ")}`), width) : []),
 			...(input?.render(width) ?? []),
-			theme.fg("dim", fit(` ${this.keys()}`, width)),
+			...wrapKeys(this.keys(), width - 1).map((line) => theme.fg("dim", fit(` ${line}`, width))),
 		];
 		const height = Math.max(3, this.height + 2 - foot.length);
 		const body = opened && row ? this.drawOpened(opened, row, width, height) : this.drawList(width, height);
@@ -207,9 +236,12 @@ class Viewer implements Component, Focusable {
 		const state = this.row?.state;
 		const active = state === "running" || state === "queued";
 		if (!this.opened && this.input) return "AGENT TASK, then enter · esc back";
-		if (!this.opened) return `${state ? "↑↓ · enter open · " : ""}n new${active ? " · x stop" : ""} · esc close`;
+		if (this.offer) return `${this.offer.key === "y" ? "y discard" : "m write markers"} · esc cancel`;
+		const ofWorktree = this.row?.worktree ? "a apply · d discard · " : "";
+		if (!this.opened) return `${state ? "↑↓ · enter open · " : ""}${ofWorktree}n new${active ? " · x stop" : ""} · esc close`;
 		const send = active ? "steer" : state === "asking" ? "answer" : "resume";
-		return `esc back · type to ${send}${active ? " · ctrl+x stop" : ""} · tab ${this.opened.diff ? "transcript" : "diff"} · ↑↓`;
+		const typing = state === "kept" ? "" : ` · type to ${send}`;
+		return `esc back${typing}${active ? " · ctrl+x stop" : ""} · tab ${this.opened.diff ? "transcript" : "diff"} · ↑↓`;
 	}
 
 	/** Leaves room for the frame and Pi's footer. */
@@ -248,6 +280,26 @@ class Viewer implements Component, Focusable {
 
 	private stop(): void {
 		if (this.row) this.attempt(this.runner.request("stop", { agent_id: this.row.id }));
+	}
+
+	private async apply(id: string, markers: boolean): Promise<void> {
+		const { text, conflict } = await this.runner.request<Applied>("apply", { agent_id: id, markers });
+		await this.load();
+		this.notice = text;
+		if (conflict) this.offer = { key: "m", accept: () => this.apply(id, true) };
+	}
+
+	private async askToDiscard(id: string): Promise<void> {
+		const loss = await this.runner.request<string>("loss", { agent_id: id });
+		if (!loss) return this.discard(id);
+		this.notice = `Discard the worktree of ${id}? ${loss}`;
+		this.offer = { key: "y", accept: () => this.discard(id) };
+	}
+
+	private async discard(id: string): Promise<void> {
+		await this.runner.request("discard", { agent_id: id });
+		await this.load();
+		this.notice = `Discarded the worktree of ${id}.`;
 	}
 
 	private async askForTask(): Promise<void> {

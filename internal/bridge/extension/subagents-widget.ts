@@ -12,6 +12,7 @@ export interface Row {
 	meter: string;
 	detail: string;
 	summary: string;
+	worktree?: boolean;
 	started?: number;
 	ended?: number;
 }
@@ -33,6 +34,7 @@ const marks = {
 	partial: ["◐", "warning"],
 	stopped: ["■", "muted"],
 	failed: ["✗", "error"],
+	kept: ["◇", "muted"],
 } satisfies Record<string, [string, ThemeColor]>;
 
 const key = "subagents";
@@ -90,8 +92,11 @@ function meterOf({ meter, started, ended = Date.now() }: Row): string {
 export function drawRows(rows: Row[], theme: Theme, width: number, withIds = false): string[][] {
 	const leastTitle = 24;
 	const widest = (texts: string[]) => texts.reduce((most, text) => Math.max(most, visibleWidth(text)), 0);
-	const titleOf = ({ id, state, name, task }: Row) =>
-		`${theme.fg(marks[state][1], marks[state][0])} ${withIds ? `${theme.fg("dim", id)} ` : ""}${theme.bold(name)} ${task}`;
+	const titleOf = ({ id, state, name, task, worktree }: Row) => {
+		const [mark, color] = marks[state];
+		const parts = [theme.fg(color, mark), withIds && theme.fg("dim", id), worktree && theme.fg("warning", "±")];
+		return [...parts, theme.bold(name), task].filter(Boolean).join(" ");
+	};
 	const room = width - widest(rows.map(meterOf)) - 2;
 	const titleWidth = Math.min(room, widest(rows.map(titleOf)));
 	return rows.map((row) => {

@@ -1,8 +1,13 @@
 // Package checkout is what subagents need of git: the root of a checkout, the
 // files that changed in it, and worktrees.
 //
-// It never changes the user's files, index, HEAD or existing branches, and it
-// runs none of the repository's hooks.
+// A worktree is a copy of the user's files as they are on disk. Its work is found
+// by comparing the folder with a baseline of what was copied, and never by asking
+// git, which does not see ignored files, nested repositories or anything outside
+// a sparse cone.
+//
+// Only [Worktree.Apply] changes the user's files. Nothing changes the user's
+// index, HEAD or existing branches, or runs the repository's hooks.
 package checkout
 
 import (
@@ -18,14 +23,16 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/extensionsettings/extension-settings/internal/paths"
 )
 
 // Root returns the top folder of the checkout that holds folder. Outside any, it
 // returns folder and false. Links are resolved.
 func Root(folder string) (string, bool) {
-	folder = resolve(folder)
+	folder = paths.Resolve(folder)
 	for dir := folder; ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if isRepository(dir) {
 			return dir, true
 		}
 		if dir == filepath.Dir(dir) {
@@ -34,22 +41,18 @@ func Root(folder string) (string, bool) {
 	}
 }
 
-// resolve follows the links in as much of path as exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
+func isRepository(folder string) bool { return exists(filepath.Join(folder, ".git")) }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // Relative returns an absolute path as git would name it under root. For a
 // path outside root, it returns that path and false.
 func Relative(root, path string) (string, bool) {
-	relative, err := filepath.Rel(resolve(root), resolve(path))
-	if err != nil || !filepath.IsLocal(relative) {
+	relative, inside := paths.Below(root, path)
+	if !inside {
 		return path, false
 	}
 	return filepath.ToSlash(relative), true
@@ -60,6 +63,8 @@ type git struct {
 	dir   string
 	index string // replaces the checkout's own, if set
 	input string
+	// whole makes git disregard a sparse checkout's patterns.
+	whole bool
 	// timeout is only for a command that writes nothing. Another would leave lock files behind.
 	timeout time.Duration
 }
@@ -69,6 +74,9 @@ var locatingVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "
 
 func (g git) run(args ...string) (string, error) {
 	options := []string{"--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"}
+	if g.whole {
+		options = append(options, "-c", "core.sparseCheckout=false")
+	}
 	ctx := context.Background()
 	if g.timeout > 0 {
 		var cancel context.CancelFunc
@@ -107,51 +115,13 @@ func (g git) list(args ...string) ([]string, error) {
 	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), err
 }
 
+// gitDir returns the folder that holds the checkout's HEAD and index.
+func (g git) gitDir() (string, error) { return g.line("rev-parse", "--absolute-git-dir") }
+
 // commit returns the commit that ref names, or "" if there is none.
 func (g git) commit(ref string) string {
 	id, _ := g.line("rev-parse", "--quiet", "--verify", ref+"^{commit}") // It prints nothing when it fails.
 	return id
-}
-
-// withAllStaged calls f with a temporary index that has every file that is not ignored.
-func (g git) withAllStaged(f func(git) (string, error)) (string, error) {
-	own, err := g.line("rev-parse", "--path-format=absolute", "--git-path", "index")
-	if err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp("", "subagent-index")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(dir)
-	g.index = filepath.Join(dir, "index")
-	// A copy keeps the files that are tracked though ignored, and spares git from reading every file.
-	if err := copyFile(own, g.index); err != nil && !os.IsNotExist(err) {
-		return "", err
-	}
-	if _, err := g.run("add", "--all"); err != nil {
-		return "", err
-	}
-	return f(g)
-}
-
-// copyFile keeps the modification time, by which git tells whether it can trust an index.
-func copyFile(from, to string) error {
-	info, err := os.Stat(from)
-	if err != nil || info.IsDir() {
-		return err
-	}
-	data, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-		return err
-	}
-	if err := os.WriteFile(to, data, info.Mode().Perm()); err != nil {
-		return err
-	}
-	return os.Chtimes(to, info.ModTime(), info.ModTime())
 }
 
 // A Snapshot is enough of a checkout's state to tell later what has changed.

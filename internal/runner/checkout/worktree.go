@@ -3,23 +3,16 @@ package checkout
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/extensionsettings/extension-settings/internal/printable"
+	"time"
 )
-
-// A Worktree is a second checkout of a repository, on a branch of its own.
-type Worktree struct {
-	Root   string `json:"root"` // the user's checkout
-	Path   string `json:"path"`
-	Branch string `json:"branch"`
-	// Base is the commit that holds the user's files as they were at the start.
-	Base string `json:"base"`
-}
 
 // administering is held while a worktree is added or removed. Git fails on
 // another's that is half made.
@@ -32,156 +25,225 @@ func administer(root string, args ...string) error {
 	return err
 }
 
-// AddWorktree makes a worktree at path with root's files as they are, uncommitted
-// and untracked ones included.
-func AddWorktree(root, path, branch string) (*Worktree, error) {
-	g := git{dir: root}
-	tree, err := g.withAllStaged(func(g git) (string, error) { return g.line("write-tree") })
-	if err != nil {
-		return nil, err
+// Add makes a worktree with the files of project's checkout as they are. Its branch
+// begins at the checkout's HEAD. If it fails, it leaves nothing behind.
+func (s Store) Add(id, agent, task, project string) (*Worktree, error) {
+	w := &Worktree{ID: id, Agent: agent, Task: task, Project: project, Created: time.Now(), store: s}
+	w.Root, _ = Root(project)
+	w.Path = s.path(id)
+	if exists(w.Path) {
+		return nil, fmt.Errorf("%s exists already", w.Path)
 	}
-	base, err := g.commitTree(tree, "Uncommitted work that a subagent started from", g.commit("HEAD"))
+	err := w.create()
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, w.Discard())
+	}
+	return w, nil
+}
+
+func (w *Worktree) create() error {
+	// The folder may have been removed by hand, without its record.
+	err := os.RemoveAll(w.recordDir())
+	if err != nil {
+		return err
 	}
 	// Git would let other users read the copy, whatever guards the original.
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+	err = os.MkdirAll(filepath.Dir(w.Path), 0o700)
+	if err != nil {
+		return err
 	}
-	if err := administer(root, "worktree", "add", "--quiet", "-b", branch, path, base); err != nil {
-		return nil, err
+	w.Base, err = git{dir: w.Root}.headOrEmptyCommit()
+	if err != nil {
+		return err
 	}
-	return &Worktree{Root: root, Path: path, Branch: branch, Base: base}, nil
+	err = w.createBranch()
+	if err != nil {
+		return err
+	}
+	err = w.save()
+	if err != nil {
+		return err
+	}
+	err = administer(w.Root, "worktree", "add", "--quiet", "--force", "--no-checkout", w.Path, w.Branch)
+	if err != nil {
+		return err
+	}
+	return w.fill()
 }
 
-// commitTree returns a commit of tree. That is the parent itself if there is
-// one, and it has that tree. Empty parents are skipped.
-func (g git) commitTree(tree, message string, parents ...string) (string, error) {
-	parents = slices.Compact(slices.DeleteFunc(parents, func(id string) bool { return id == "" }))
-	if len(parents) == 1 {
-		if has, _ := g.line("rev-parse", parents[0]+"^{tree}"); has == tree {
-			return parents[0], nil
-		}
+func (g git) headOrEmptyCommit() (string, error) {
+	if head := g.commit("HEAD"); head != "" {
+		return head, nil
 	}
-	args := []string{"commit-tree", "--no-gpg-sign", "-m", message}
-	for _, parent := range parents {
-		args = append(args, "-p", parent)
-	}
-	return g.line(append(args, tree)...)
-}
-
-// Enter returns the worktree's counterpart of a folder in the user's checkout.
-// It copies that folder's ignored .pi files there, because extensions read
-// their rules from the folder of the session.
-func (w *Worktree) Enter(project string) (string, error) {
-	relative, _ := Relative(w.Root, project)
-	folder := filepath.Join(w.Path, relative)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	tree, err := g.line("mktree")
+	if err != nil {
 		return "", err
 	}
-	ignored, err := git{dir: project}.list("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--",
-		".pi", ":!.pi/npm", ":!.pi/git", ":!.pi/sessions", ":!*/node_modules/*")
-	for _, name := range ignored {
-		from, to := filepath.Join(project, name), filepath.Join(folder, name)
-		if info, statErr := os.Stat(from); statErr == nil && info.IsDir() { // a link, or a repository
-			_ = os.Symlink(from, to) // It is there already on a resume.
-		} else if statErr == nil {
-			err = errors.Join(err, copyFile(from, to))
+	return g.line("commit-tree", "--no-gpg-sign", "-m", "Start", tree)
+}
+
+// createBranch has other names in reserve: a branch "subagent" rules out the first,
+// and an earlier run may have left its branch.
+func (w *Worktree) createBranch() (err error) {
+	for _, name := range []string{"subagent/" + w.ID, "subagent-" + w.ID, fmt.Sprintf("subagent-%s-%d", w.ID, w.Created.Unix())} {
+		_, err = git{dir: w.Root}.run("branch", "--no-track", name, w.Base)
+		if err == nil {
+			w.Branch = name
+			return nil
 		}
 	}
-	return folder, err
+	return err
+}
+
+// Folder returns the worktree's counterpart of a folder in the user's checkout.
+func (w *Worktree) Folder(project string) (string, error) {
+	relative, inside := Relative(w.Root, project)
+	if !inside {
+		return "", fmt.Errorf("the worktree %s is a copy of %s, and not of %s", w.Path, w.Root, project)
+	}
+	folder := filepath.Join(w.Path, relative)
+	return folder, os.MkdirAll(folder, 0o700)
+}
+
+// Work is what a worktree has that the user's checkout was not given.
+type Work struct {
+	// Files were added, changed or deleted. A new folder with many files stands for them, as "folder/".
+	Files []string
+	// Commits says that a repository in the worktree has moved to a commit of its own.
+	Commits bool
+}
+
+// Empty reports whether removing the worktree would lose nothing.
+func (w Work) Empty() bool { return len(w.Files) == 0 && !w.Commits }
+
+// Work compares the worktree with its baseline.
+func (w *Worktree) Work() (Work, error) {
+	b, err := w.openBaseline()
+	if err != nil {
+		return Work{}, err
+	}
+	defer b.close()
+	found, err := w.compare(b)
+	return Work{Files: b.summarize(found.changed), Commits: w.hasCommits()}, err
+}
+
+func (w *Worktree) compare(b *baseline) (comparison, error) {
+	var gitDirs []string
+	for folder := range w.Nested {
+		gitDirs = append(gitDirs, path.Join(folder, ".git"))
+	}
+	return b.compare(w.Path, append(gitDirs, ".git"))
 }
 
 func (w *Worktree) ref() string { return "refs/heads/" + w.Branch }
 
-// Reopen readies the worktree for more work. It reports false if the user has
-// removed both it and its branch. Work that the user has applied becomes part
-// of Base, so that it is not applied twice.
-func (w *Worktree) Reopen() (bool, error) {
-	g := git{dir: w.Root}
-	tip := g.commit(w.ref())
-	if _, err := os.Stat(w.Path); err != nil {
-		if tip == "" {
-			return false, nil
+func (w *Worktree) hasCommits() bool {
+	// The reflog has the commits of a detached HEAD, which go with the worktree.
+	visited, err := git{dir: w.Path}.run("rev-list", "--walk-reflogs", "HEAD")
+	tips, tipsErr := git{dir: w.Path}.run("rev-parse", "HEAD", w.ref())
+	if err != nil || tipsErr != nil {
+		return true
+	}
+	moved := slices.ContainsFunc(strings.Fields(visited+tips), func(commit string) bool { return commit != w.Base })
+	return moved || len(w.movedRepositories()) > 0
+}
+
+// refs lists the commits that a repository's HEAD and refs name.
+func refs(repository string) string {
+	list, _ := git{dir: repository}.run("show-ref", "--head") // It fails where there are none.
+	return list
+}
+
+// movedRepositories returns the nested repositories whose refs have changed.
+func (w *Worktree) movedRepositories() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.Nested)), func(folder string) bool {
+		repository := filepath.Join(w.Path, folder)
+		return !isRepository(repository) || refs(repository) == w.Nested[folder]
+	})
+}
+
+// Discard removes the worktree and its branch, whatever they hold.
+func (w *Worktree) Discard() error { return w.remove(true) }
+
+func (w *Worktree) remove(withBranch bool) error {
+	// Should the removal be cut short, a record without a baseline keeps the missing files from being applied.
+	if w.Version == 1 {
+		err := w.save()
+		if err != nil {
+			return err
 		}
-		if err := administer(w.Root, "worktree", "add", "--quiet", "--force", w.Path, w.Branch); err != nil {
-			return false, err
+	}
+	err := os.RemoveAll(baselinePath(w.recordDir()))
+	if err != nil {
+		return err
+	}
+	err = removeAll(w.Path)
+	if err != nil {
+		return err
+	}
+	// These fail if the user has removed the repository or the branch, or has the branch checked out.
+	if w.Root != "" {
+		_ = administer(w.Root, "worktree", "remove", "--force", w.Path)
+	}
+	if w.Root != "" && w.Branch != "" && withBranch {
+		_ = administer(w.Root, "branch", "--delete", "--force", w.Branch)
+	}
+	return os.RemoveAll(w.recordDir())
+}
+
+// removeAll also removes read-only folders, such as those of Go's module cache.
+func removeAll(root string) error {
+	if os.RemoveAll(root) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // The second removal reports what is left.
 		}
-	}
-	patch, err := g.run("diff-tree", "-p", "--binary", w.Base, w.ref())
+		return nil
+	})
+	return os.RemoveAll(root)
+}
+
+// Diff returns the work so far, of at most mostFiles files.
+func (w *Worktree) Diff(mostFiles int) (string, error) {
+	b, err := w.openBaseline()
 	if err != nil {
-		return false, err
+		return "", err
 	}
-	g.input = patch
-	if _, err := g.run("apply", "--check", "--reverse"); err == nil {
-		w.Base = tip
-	}
-	return true, nil
-}
-
-// Commit puts all the work on the branch, and returns the files that differ from Base.
-func (w *Worktree) Commit(message string) ([]string, error) {
-	g := git{dir: w.Path}
-	// Without its .git file, git would take whatever repository lies above the folder.
-	if _, err := os.Lstat(filepath.Join(w.Path, ".git")); err != nil {
-		return nil, fmt.Errorf("%s is no longer a git worktree", w.Path)
-	}
-	tree, err := g.withAllStaged(func(g git) (string, error) { return g.line("write-tree") })
+	defer b.close()
+	found, err := w.compare(b)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	// The subagent may have made commits of its own, and on another branch.
-	tip, err := g.commitTree(tree, message, g.commit(w.ref()), g.commit("HEAD"))
+	scratch, err := os.MkdirTemp(w.recordDir(), "diff")
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	if _, err := g.run("update-ref", w.ref(), tip); err != nil {
-		return nil, err
+	defer os.RemoveAll(scratch)
+	err = errors.Join(os.Mkdir(filepath.Join(scratch, "a"), 0o700), os.Mkdir(filepath.Join(scratch, "b"), 0o700))
+	names := b.summarize(found.changed)
+	var newFolders string
+	for _, name := range names[:min(len(names), mostFiles)] {
+		if strings.HasSuffix(name, "/") {
+			newFolders += "New folder: " + name + "\n"
+			continue
+		}
+		now, readErr := readFile(filepath.Join(w.Path, name))
+		err = errors.Join(err, readErr, b.file(name).show(filepath.Join(scratch, "a", name)), now.show(filepath.Join(scratch, "b", name)))
 	}
-	_, _ = g.run("reset", "--quiet") // It only tidies the index, which a killed git may have left locked.
-	return g.list("diff-tree", "-r", "-z", "--name-only", w.Base, tip)
+	// With --no-index, a difference is a failure.
+	diff, _ := git{dir: scratch}.run("diff", "--no-index", "--no-prefix", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv", "a", "b")
+	return diff + newFolders, err
 }
 
-// Ignored returns the work that git ignores, and that is therefore on no branch.
-// Of what [Worktree.Enter] may have copied, only the written files count.
-func (w *Worktree) Ignored(written []string) ([]string, error) {
-	g := git{dir: w.Path}
-	ignored, err := g.list("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
-	inPiFolder := func(name string) bool {
-		return filepath.IsLocal(name) && slices.Contains(strings.Split(name, "/"), ".pi")
+// show writes f for git to compare. A short binary text stands in for content that is not at hand.
+func (f file) show(path string) error {
+	if !f.exists() {
+		return nil
 	}
-	g.input = strings.Join(slices.DeleteFunc(slices.Clone(written), func(name string) bool { return !inPiFolder(name) }), "\x00")
-	configuration, _ := g.list("check-ignore", "-z", "--stdin") // It fails if there are none.
-	return append(slices.DeleteFunc(ignored, inPiFolder), configuration...), err
-}
-
-// RemoveIfUnchanged removes the worktree and its branch if, after [Worktree.Commit],
-// the branch is still at Base.
-func (w *Worktree) RemoveIfUnchanged() bool {
-	if (git{dir: w.Root}).commit(w.ref()) != w.Base {
-		return false
+	if !f.isText() && !f.isLink() {
+		f.data = append([]byte{0}, f.Hash[:]...)
 	}
-	// Without --force, git refuses if anything but ignored files would be lost.
-	return administer(w.Root, "worktree", "remove", w.Path) == nil && administer(w.Root, "branch", "--delete", "--force", w.Branch) == nil
-}
-
-// Diff returns the work so far, committed or not.
-func (w *Worktree) Diff() (string, error) {
-	if _, err := os.Stat(w.Path); err != nil {
-		return git{dir: w.Root}.run("diff-tree", "-p", w.Base, w.ref())
-	}
-	return git{dir: w.Path}.withAllStaged(func(g git) (string, error) { return g.run("diff-index", "--cached", "-p", w.Base) })
-}
-
-// ApplyCommand returns the shell command that applies the work to the user's
-// files. It stages nothing, and changes nothing if any part conflicts.
-func (w *Worktree) ApplyCommand() string {
-	in := "git -C " + printable.ShellArgument(w.Root)
-	return fmt.Sprintf("%s diff-tree -p --binary %.12s %s | %s apply --whitespace=nowarn", in, w.Base, w.Branch, in)
-}
-
-// RemoveCommand returns the shell command that discards the worktree and its branch.
-func (w *Worktree) RemoveCommand() string {
-	in := "git -C " + printable.ShellArgument(w.Root)
-	return fmt.Sprintf("%s worktree remove %s && %s branch -D %s", in, printable.ShellArgument(w.Path), in, w.Branch)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), f.create(path))
 }

@@ -59,8 +59,8 @@ func TestSubagentsInWorktreesLoseNothingWhenPiIsKilled(t *testing.T) {
 		if status := f.sh("git status --short"); status != "?? draft.txt\n" {
 			t.Errorf("the user's checkout has changed:\n%s", status)
 		}
-		for _, command := range regexp.MustCompile("To apply it: (.*)").FindAllStringSubmatch(f.parentHeard(), -1) {
-			f.sh(command[1])
+		for _, command := range regexp.MustCompile("To apply it: extension-settings (.*)").FindAllStringSubmatch(f.parentHeard(), -1) {
+			f.Run(strings.Fields(command[1])...)
 		}
 		f.expect(f.Read("project/shared.txt"), "edit 11", "edit 19", "edit 27", "edit 35")
 		f.expect(f.sh("cat copy*"), strings.Repeat("uncommitted", 4))

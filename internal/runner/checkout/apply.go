@@ -1,0 +1,334 @@
+package checkout
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Applied is what came of [Worktree.Apply].
+type Applied struct {
+	// Files were changed in the user's checkout.
+	Files []string `json:"files"`
+	// Conflicts were changed by both sides, in ways that do not merge.
+	Conflicts []string `json:"conflicts"`
+	// Marked are the conflicts that now have markers in the user's checkout.
+	Marked []string `json:"marked"`
+	// Skipped are ignored files and folders, such as build output, that the subagent
+	// made and of which the user has another version.
+	Skipped []string `json:"skipped"`
+	// Kept says where commits are that the files do not account for.
+	Kept    []string `json:"kept"`
+	Removed bool     `json:"removed"`
+}
+
+// A step brings one changed file to the user's checkout.
+type step struct {
+	name string
+	// result is what the user's file becomes. It is nil if that stays as it is.
+	result *file
+	// conflict says that the sides do not merge. A result then has markers.
+	conflict bool
+}
+
+// Apply merges the work into the user's files, and removes the worktree if nothing
+// is left in it. A conflict makes it change nothing, unless markers is set.
+// If it fails midway, it can be run again.
+func (w *Worktree) Apply(markers bool) (Applied, error) {
+	applied := Applied{Files: []string{}, Conflicts: []string{}, Marked: []string{}, Skipped: []string{}, Kept: []string{}}
+	if w.Root == "" || !isRepository(w.Root) {
+		return applied, fmt.Errorf("the checkout %s has moved or is gone: move it back, or copy the work from %s", w.Root, w.Path)
+	}
+	b, err := w.openBaseline()
+	if err != nil {
+		return applied, err
+	}
+	defer b.close()
+	found, err := w.compare(b)
+	if err != nil {
+		return applied, err
+	}
+	steps, err := w.plan(b, found.changed)
+	if err != nil {
+		return applied, err
+	}
+	applied.Skipped = append(applied.Skipped, w.clashingIgnored(b, steps)...)
+	isSkipped := func(name string) bool {
+		return slices.ContainsFunc(applied.Skipped, func(ignored string) bool { return isWithin(name, ignored) })
+	}
+	steps = slices.DeleteFunc(steps, func(s step) bool { return isSkipped(s.name) && !b.entries[s.name].Version.exists() })
+	var written []string
+	for _, s := range steps {
+		if s.conflict {
+			applied.Conflicts = append(applied.Conflicts, s.name)
+		}
+		if s.result != nil {
+			written = append(written, s.name)
+		}
+		if s.conflict && s.result != nil && markers {
+			applied.Marked = append(applied.Marked, s.name)
+		}
+	}
+	if len(applied.Conflicts) > 0 && !markers {
+		return applied, nil
+	}
+
+	applied.Files = append(applied.Files, b.summarize(written)...)
+	err = errors.Join(w.carryOut(b, steps), b.save())
+	if err != nil {
+		return applied, fmt.Errorf("the work is only partly applied: %w; correct that, and apply it again", err)
+	}
+	checkout := newFolders(w.Root)
+	for _, folder := range found.emptyFolders { // A repository is not valid without its empty folders.
+		if !isSkipped(folder) && checkout.obstacle(folder) == "" {
+			err = errors.Join(err, os.MkdirAll(filepath.Join(w.Root, folder), 0o777))
+		}
+	}
+	if err != nil || len(applied.Conflicts)+len(applied.Skipped) > 0 {
+		return applied, err
+	}
+	return applied, w.removeApplied(&applied)
+}
+
+// isWithin reports whether name is the file that git listed, or lies in the folder that it listed.
+func isWithin(name, listed string) bool {
+	return strings.HasPrefix(name+"/", strings.TrimSuffix(listed, "/")+"/")
+}
+
+// plan decides every step before any is taken.
+func (w *Worktree) plan(b *baseline, changed []string) ([]step, error) {
+	checkout := newFolders(w.Root)
+	copies := newFolders(w.Path)
+	var steps []step
+	deleted := map[string]bool{}
+	for _, name := range changed {
+		ours, err := checkout.read(name)
+		if err != nil {
+			return nil, err
+		}
+		theirs, err := copies.read(name)
+		if err != nil {
+			return nil, err
+		}
+		s, err := w.merge(name, b.file(name), ours, theirs)
+		if err != nil {
+			return nil, err
+		}
+		deleted[name] = s.result != nil && !s.result.exists()
+		steps = append(steps, s)
+	}
+	// A file needs folders above it, and no folder in its place, once the deletions are done.
+	for i, s := range steps {
+		if s.result == nil || !s.result.exists() {
+			continue
+		}
+		obstacle := checkout.obstacle(path.Dir(s.name))
+		blockedAbove := obstacle != "" && !deleted[obstacle]
+		if blockedAbove || obstacle == "" && w.holdsOtherFiles(s.name, deleted) {
+			steps[i] = step{name: s.name, conflict: true}
+		}
+	}
+	return steps, nil
+}
+
+// read is readFile for a name below the root. It never reads through a linked folder.
+func (f folders) read(name string) (file, error) {
+	if f.obstacle(path.Dir(name)) != "" {
+		return file{}, nil
+	}
+	return readFile(filepath.Join(f.root, name))
+}
+
+// holdsOtherFiles reports whether name is a folder of the user's with a file that is not to be deleted.
+func (w *Worktree) holdsOtherFiles(name string, deleted map[string]bool) bool {
+	info, err := os.Lstat(filepath.Join(w.Root, name))
+	if err != nil || !info.IsDir() {
+		return false
+	}
+	children, err := os.ReadDir(filepath.Join(w.Root, name))
+	return err != nil || slices.ContainsFunc(children, func(child fs.DirEntry) bool {
+		inner := path.Join(name, child.Name())
+		if child.IsDir() {
+			return w.holdsOtherFiles(inner, deleted)
+		}
+		return !deleted[inner]
+	})
+}
+
+// merge combines the user's side, ours, with the subagent's, theirs.
+func (w *Worktree) merge(name string, base, ours, theirs file) (step, error) {
+	s := step{name: name}
+	switch {
+	case ours.version == theirs.version, theirs.version == base.version:
+		return s, nil
+	case ours.version == base.version:
+		if !theirs.isLink() {
+			theirs.data = nil // It is read again when it is written, so that the plan stays small.
+		}
+		s.result = &theirs
+		return s, nil
+	case !ours.Mode.IsRegular(), !theirs.Mode.IsRegular(), !ours.exists(), !theirs.exists():
+		s.conflict = true
+		return s, nil
+	}
+	merged := ours
+	var err error
+	switch {
+	case theirs.Hash == base.Hash, theirs.Hash == ours.Hash:
+	case ours.Hash == base.Hash:
+		merged = theirs
+	case ours.isText() && theirs.isText() && (base.isText() || !base.exists()):
+		merged.data, s.conflict, err = w.mergeLines(base.data, ours.data, theirs.data)
+	default:
+		s.conflict = true
+		return s, nil
+	}
+	merged.Mode = ours.Mode
+	if ours.Mode == base.Mode {
+		merged.Mode = theirs.Mode
+	}
+	s.result = &merged
+	return s, err
+}
+
+func (w *Worktree) mergeLines(base, ours, theirs []byte) (merged []byte, conflict bool, err error) {
+	scratch, err := os.MkdirTemp(w.recordDir(), "merge")
+	if err != nil {
+		return nil, false, err
+	}
+	defer os.RemoveAll(scratch)
+	for name, data := range map[string][]byte{"yours": ours, "base": base, "subagent": theirs} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(scratch, name), data, 0o600))
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	output, err := git{dir: scratch}.run("merge-file", "--stdout", "yours", "base", "subagent")
+	merged = append([]byte{}, output...)
+	if err != nil && bytes.Contains(merged, []byte(">>>>>>> subagent")) {
+		return merged, true, nil
+	}
+	return merged, false, err
+}
+
+// clashingIgnored returns the user's ignored files and folders in which a new file of the
+// subagent's conflicts. Nearly every test run leaves some, and they must not hold up
+// the work. A folder is skipped whole, since half of each side's node_modules is of no use.
+func (w *Worktree) clashingIgnored(b *baseline, steps []step) (clashing []string) {
+	var added []string
+	for _, s := range steps {
+		if s.conflict && !b.entries[s.name].Version.exists() {
+			added = append(added, s.name)
+		}
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	for _, folder := range append(slices.Sorted(maps.Keys(w.Nested)), ".") {
+		// Without an answer, the files count as conflicts.
+		status, _ := git{dir: filepath.Join(w.Root, folder)}.list("status", "--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames")
+		for _, line := range status {
+			name, isIgnored := strings.CutPrefix(line, "!! ")
+			name = path.Join(folder, name)
+			if isIgnored && slices.ContainsFunc(added, func(file string) bool { return isWithin(file, name) }) {
+				clashing = append(clashing, name)
+			}
+		}
+	}
+	return clashing
+}
+
+// carryOut takes the steps, and moves the baseline along so that none is taken twice.
+func (w *Worktree) carryOut(b *baseline, steps []step) error {
+	var deletions, others []step
+	for _, s := range steps {
+		switch {
+		case s.conflict && s.result == nil:
+		case s.result != nil && !s.result.exists():
+			deletions = append(deletions, s)
+		default:
+			others = append(others, s)
+		}
+	}
+	copies := newFolders(w.Path)
+	for _, s := range append(deletions, others...) { // Deletions make room for the rest.
+		theirs, err := copies.read(s.name)
+		if err == nil && s.result != nil {
+			err = w.write(s.name, *s.result)
+		}
+		if err == nil {
+			err = b.set(s.name, theirs, 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// write replaces one of the user's files at once, or deletes it.
+func (w *Worktree) write(name string, f file) error {
+	target := filepath.Join(w.Root, name)
+	if !f.exists() {
+		err := os.Remove(target)
+		for folder := path.Dir(name); !exists(filepath.Join(w.Path, folder)); folder = path.Dir(folder) {
+			_ = os.Remove(filepath.Join(w.Root, folder)) // It stays unless it is empty.
+		}
+		return err
+	}
+	err := os.MkdirAll(filepath.Dir(target), 0o777)
+	if err != nil {
+		return err
+	}
+	removeEmptyFolders(target)
+	temporary := filepath.Join(filepath.Dir(target), ".subagent-"+rand.Text())
+	defer os.Remove(temporary)
+	err = f.create(temporary)
+	if err != nil {
+		return err
+	}
+	return os.Rename(temporary, target)
+}
+
+// removeEmptyFolders removes root if it is a folder with nothing but folders in it.
+func removeEmptyFolders(root string) {
+	info, err := os.Lstat(root)
+	if err != nil || !info.IsDir() {
+		return
+	}
+	children, _ := os.ReadDir(root) // The rename reports a folder that stays.
+	for _, child := range children {
+		removeEmptyFolders(filepath.Join(root, child.Name()))
+	}
+	_ = os.Remove(root)
+}
+
+// removeApplied removes the worktree, but first saves the commits that would go with it.
+func (w *Worktree) removeApplied(applied *Applied) error {
+	for _, folder := range w.movedRepositories() {
+		prefix := "refs/subagents/" + w.ID + "/"
+		_, err := git{dir: filepath.Join(w.Root, folder)}.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head",
+			filepath.Join(w.Path, folder), "+HEAD:"+prefix+"HEAD", "+refs/*:"+prefix+"*")
+		if err != nil {
+			return fmt.Errorf("the files are applied, but the worktree is kept for its commits in %s: %w", folder, err)
+		}
+		applied.Kept = append(applied.Kept, prefix+"HEAD in "+folder)
+	}
+	// The files account for the branch only if they descend from it.
+	_, err := git{dir: w.Path}.run("merge-base", "--is-ancestor", w.ref(), "HEAD")
+	keepBranch := err != nil && git{dir: w.Root}.commit(w.ref()) != ""
+	if keepBranch {
+		applied.Kept = append(applied.Kept, "the branch "+w.Branch)
+	}
+	err = w.remove(!keepBranch)
+	applied.Removed = err == nil
+	return err
+}

@@ -1,0 +1,254 @@
+//go:build unix
+
+package checkout
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+)
+
+// A user has a repository with a few files, and a repository "lib" beside it.
+type user struct {
+	t     *testing.T
+	root  string
+	store Store
+}
+
+func newUser(t *testing.T, scripts ...string) user {
+	t.Helper()
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", home)
+	u := user{t, filepath.Join(home, "it's a project"), Store{filepath.Join(home, "own")}}
+	u.sh(home, `printf '[user]\nname=u\nemail=u@example.com\n[protocol "file"]\nallow=always\n[init]\ndefaultBranch=main\n' >.gitconfig
+		git init -q lib; cd lib; seq 20 >lib.txt; git add .; git commit -qm lib; cd ..
+		git init -q "it's a project"; cd "it's a project"; mkdir src docs; seq 40 >src/a.txt; echo b >src/b.txt; echo doc >docs/d.txt
+		printf '*.log\nbuild/\n.env\n.pi\n' >.gitignore; git add .; git commit -qm first`)
+	for _, script := range scripts {
+		u.sh(u.root, script)
+	}
+	return u
+}
+
+func (u user) sh(folder, script string) string {
+	u.t.Helper()
+	cmd := exec.CommandContext(u.t.Context(), "sh", "-ec", script)
+	cmd.Dir = folder
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		u.t.Fatalf("%s: %v\n%s", script, err, output)
+	}
+	return string(output)
+}
+
+func (u user) add(id, script string) *Worktree {
+	u.t.Helper()
+	w, err := u.store.Add(id, "worker", "task", u.root)
+	assert.NoError(u.t, err)
+	u.sh(w.Path, script)
+	return w
+}
+
+func (u user) apply(w *Worktree, markers bool) Applied {
+	u.t.Helper()
+	applied, err := w.Apply(markers)
+	assert.NoError(u.t, err)
+	return applied
+}
+
+// files returns the mode and content of everything below root, apart from git's own files.
+func (u user) files(root string) map[string]string {
+	u.t.Helper()
+	found := map[string]string{}
+	assert.NoError(u.t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(path, root+"/")
+		if err != nil || entry.IsDir() || strings.Contains("/"+name+"/", "/.git/") {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		content, notLink := os.Readlink(path)
+		if notLink != nil {
+			var data []byte
+			data, err = os.ReadFile(path)
+			content = string(data)
+		}
+		found[name] = fmt.Sprint(info.Mode(), " ", content)
+		return err
+	}))
+	return found
+}
+
+// awkwardness has what ordinary repositories have. All that is not committed says PRIVATE.
+var awkwardness = []string{
+	`git submodule -q add ../lib vendor/lib; git commit -qm submodule; echo PRIVATE >>vendor/lib/lib.txt`,
+	`git submodule -q add ../lib vendor/empty; git commit -qm submodule; git submodule -q deinit -f vendor/empty`,
+	`ln -s src/a.txt link; ln -s src linked; ln -s nowhere dangling; printf '\0\1' >binary; echo x >run; chmod +x run
+		git add link linked dangling binary run; git commit -qm kinds`,
+	`echo '*.crlf text eol=crlf' >>.gitattributes; printf 'a\r\n' >x.crlf; git add .gitattributes x.crlf; git commit -qm crlf`,
+	// As git-crypt does, this filter needs a key in the worktree's own git folder.
+	`mkdir .git/git-crypt; echo key >.git/git-crypt/key; filter='test -e "$(git rev-parse --git-dir)/git-crypt/key" && tr a-z n-za-m'
+		git config filter.crypt.clean "$filter"; git config filter.crypt.smudge "$filter"; git config filter.crypt.required true
+		echo 'vault filter=crypt' >>.gitattributes; echo plain >vault; git add .gitattributes vault; git commit -qm crypt`,
+	`git sparse-checkout set src vendor`,
+	`git branch subagent`,
+	`git checkout -q --detach`,
+	`git init -q fresh; echo PRIVATE >fresh/f.txt`,
+	`git clone -q ../lib nested; echo PRIVATE >nested/n.txt`,
+	`git update-index --skip-worktree src/b.txt; echo PRIVATE >>src/b.txt`,
+	`echo PRIVATE >>src/a.txt; git add src/a.txt; echo PRIVATE >>src/a.txt; echo PRIVATE >'un tracked'; echo PRIVATE >staged; git add staged; rm -f docs/d.txt`,
+	`mkdir build .pi; echo PRIVATE | tee build/old .pi/rules >.env; echo .env >.worktreeinclude`,
+}
+
+// changes are what a subagent may do. $f is one of its files, $d a folder, and $n a new name.
+var changes = []string{
+	`mkdir -p "$d"; echo $n >"$d/$n"`,
+	`mkdir -p "$d"; printf '\0%s' $n >"$d/$n.log"`,
+	`mkdir -p "$d"; ln -s ../$n "$d/$n"`,
+	`git init -q $n; echo $n >$n/inner`,
+	`test -L "$f" || echo $n >>"$f"`,
+	`test -L "$f" || chmod 750 "$f"`,
+	`test -L "$f" || { cp -p "$f" $n; tr 'a-z1' 'b-za2' <$n >"$f"; touch -r $n "$f"; rm $n; }`, // the same size and time
+	`rm "$f"`,
+	`mv "$f" $n`,
+	`rm "$f"; mkdir "$f"; echo $n >"$f/$n"`,
+	`rm "$f"; ln -s $n "$f"`,
+	`rm -rf src; echo $n >src; rm src; mkdir src`,
+}
+
+func TestApplyGivesTheUserWhatTheSubagentHad(t *testing.T) {
+	folders := []string{".", "src", "docs", "build", ".pi/skills", "vendor/lib", "vendor/empty", "fresh", "nested", "new/deep"}
+	for seed := range uint64(24) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			u := newUser(t, slices.DeleteFunc(slices.Clone(awkwardness), func(string) bool { return seed > 0 && random.IntN(2) == 0 })...)
+			const state = "git ls-files --stage -v; git rev-parse HEAD; git branch; git worktree list"
+			stateBefore := u.sh(u.root, state)
+			before := u.files(u.root)
+			w := u.add("one", "true")
+			laid := u.files(w.Path)
+			notCopied := maps.Clone(before)
+			maps.DeleteFunc(notCopied, func(name, _ string) bool { return name != "build/old" })
+			maps.Copy(laid, notCopied)
+			assert.Equal(t, cmp.Diff(before, laid), "")
+			work, err := w.Work()
+			assert.NoError(t, err)
+			assert.Equal(t, work.Empty(), true)
+
+			if random.IntN(2) == 0 {
+				u.sh(w.Path, "echo own >own; git add --all; git commit -qam own")
+				assert.Equal(t, u.sh(w.Path, "git diff --name-only "+w.Base+" HEAD"), "own\n")
+			}
+			for i := range random.IntN(8) {
+				names := slices.Sorted(maps.Keys(u.files(w.Path)))
+				u.sh(w.Path, fmt.Sprintf("f='%s' d='%s' n=n%d\n%s", names[random.IntN(len(names))], folders[random.IntN(len(folders))], i, changes[random.IntN(len(changes))]))
+			}
+			want := u.files(w.Path)
+			maps.Copy(want, notCopied)
+			work, err = w.Work()
+			assert.NoError(t, err)
+			assert.Equal(t, work.Empty() && !maps.Equal(want, before), false)
+			assert.Equal(t, strings.Contains(u.sh(u.root, "git log --all --patch"), "PRIVATE"), false)
+			assert.Equal(t, cmp.Diff(before, u.files(u.root)), "")
+
+			assert.Equal(t, u.apply(w, false).Removed, true)
+			assert.Equal(t, cmp.Diff(want, u.files(u.root)), "")
+			assert.Equal(t, u.sh(u.root, state), stateBefore)
+		})
+	}
+}
+
+func TestNearbyEditsMergeAndAConflictChangesNothing(t *testing.T) {
+	u := newUser(t, `printf '\0' >binary; echo draft >>src/a.txt`)
+	edit := func(line, text string) string {
+		return fmt.Sprintf("sed 's/^%s$/%s/' src/a.txt >t; mv t src/a.txt; ", line, text)
+	}
+	ten := u.add("ten", edit("10", "ten")+`printf '\0a' >binary`)
+	twelve := u.add("twelve", edit("12", "twelve"))
+	rival := u.add("rival", edit("10", "TEN")+`printf '\0b' >binary; echo new >new`)
+	u.apply(ten, false)
+	u.apply(twelve, false)
+	assert.Equal(t, u.sh(u.root, "sed -n '10,12p;$p' src/a.txt"), "ten\n11\ntwelve\ndraft\n")
+
+	before := u.files(u.root)
+	assert.Equal(t, strings.Join(u.apply(rival, false).Conflicts, " "), "binary src/a.txt")
+	assert.Equal(t, cmp.Diff(before, u.files(u.root)), "")
+	assert.Equal(t, u.apply(rival, true).Removed, false)
+	assert.Equal(t, u.sh(u.root, "sed -n 10,14p src/a.txt; cat new binary"), "<<<<<<< yours\nten\n=======\nTEN\n>>>>>>> subagent\nnew\n\x00a")
+	assert.Equal(t, strings.Join(u.apply(rival, true).Conflicts, " "), "binary") // No marker is written twice.
+}
+
+func TestApplyNeverOverwritesWhatTheUserDidMeanwhile(t *testing.T) {
+	for _, c := range []struct{ subagent, user string }{
+		{"rm src/b.txt", "echo mine >>src/b.txt"},
+		{"echo more >>src/b.txt", "rm src/b.txt"},
+		{"rm -r docs; echo file >docs", "echo mine >docs/mine.log"},
+		{"mkdir x; echo theirs >x/y", "echo mine >x"},
+		{"mkdir x; echo theirs >x/y", "ln -s ../lib x"},
+		{"echo theirs >x", "echo mine >x"},
+	} {
+		u := newUser(t)
+		w := u.add("one", c.subagent)
+		u.sh(u.root, c.user)
+		before := u.files(u.root)
+		if applied := u.apply(w, false); len(applied.Conflicts) != 1 || applied.Removed {
+			t.Errorf("%+v: got %+v", c, applied)
+		}
+		assert.Equal(t, cmp.Diff(before, u.files(u.root)), "")
+	}
+}
+
+func TestIgnoredFilesOfBothSidesHoldNothingUp(t *testing.T) {
+	u := newUser(t, "mkdir build; echo mine | tee build/out >.env")
+	w := u.add("one", "mkdir build; echo theirs | tee build/out build/more .env >src/b.txt")
+	assert.Equal(t, strings.Join(w.Missing, " "), ".env build")
+	assert.Equal(t, strings.Join(u.apply(w, false).Skipped, " "), ".env build")
+	assert.Equal(t, u.sh(u.root, "cat .env build/* src/b.txt"), "mine\nmine\ntheirs\n")
+	assert.Equal(t, u.sh(w.Path, "cat .env"), "theirs\n")
+}
+
+func TestRepositoriesAndCommitsSurviveApply(t *testing.T) {
+	u := newUser(t, awkwardness[0])
+	w := u.add("one", `git submodule -q update --init
+		(cd vendor/lib; echo new >new; git add --all; git commit -qam inner)
+		git init -q made; (cd made; git commit -q --allow-empty -m made)
+		echo aside >aside; git add aside; git commit -qm aside; git checkout -q --detach HEAD~`)
+	assert.Equal(t, len(u.apply(w, false).Kept), 2)
+	got := u.sh(u.root, `git -C vendor/lib show --format=%s --name-only refs/subagents/one/HEAD; git -C made log --format=%s; git show subagent/one:aside`)
+	assert.Equal(t, got, "inner\n\nnew\nmade\naside\n")
+}
+
+func TestAStartThatFailsLeavesNothing(t *testing.T) {
+	u := newUser(t, "git branch subagent; echo broken >.git/index")
+	_, err := u.store.Add("one", "worker", "task", u.root)
+	assert.Equal(t, err != nil, true)
+	assert.Equal(t, u.sh(u.root, "git branch; git worktree list | grep -c .; find ../own -mindepth 2"), "* main\n  subagent\n1\n")
+}
+
+func TestARepositoryWithNoCommitGetsAWorktree(t *testing.T) {
+	u := newUser(t, "rm -rf .git; git init -q")
+	u.apply(u.add("one", "echo more >>src/b.txt"), false)
+	assert.Equal(t, u.sh(u.root, "cat src/b.txt"), "b\nmore\n")
+}
+
+func TestAHalfRemovedWorktreeIsNotApplied(t *testing.T) {
+	u := newUser(t)
+	w := u.add("one", "rm -r src ../../worktree-records/one/baseline")
+	_, err := w.Apply(false)
+	assert.Equal(t, err != nil && strings.Contains(err.Error(), "incomplete"), true)
+	u.sh(u.root, "test -e src/a.txt")
+}
