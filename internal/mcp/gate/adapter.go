@@ -2,7 +2,6 @@ package gate
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
@@ -32,18 +31,24 @@ func newAdapterCache(dirs pi.Dirs) *textfile.Cache[adapterTools] {
 	})
 }
 
-// identify returns the tool with as much as the cache says about it.
-func (a adapterTools) identify(server, name string) names.Tool {
-	found := names.Tool{Name: name}
+// identify returns the tool with as much as the cache says about it. If the tool
+// reads a resource, it also returns that resource under our name for it, get_NAME.
+func (a adapterTools) identify(server, name string) (found names.Tool, resources []names.Tool) {
 	siblings := a[server]
-	if siblings != nil {
-		if i := slices.IndexFunc(siblings.Tools, func(t names.Tool) bool { return t.Name == name }); i >= 0 {
-			found = siblings.Tools[i]
-		} else if i := slices.IndexFunc(siblings.Tools, func(t names.Tool) bool { return t.AdapterName() == name }); i >= 0 {
-			found.Resource = siblings.Tools[i].Resource
+	found = names.Tool{Server: server, Name: name, Siblings: siblings}
+	if siblings == nil {
+		return found, nil
+	}
+	for _, t := range siblings.Tools {
+		t.Server = server
+		t.Siblings = siblings
+		if t.Name == name {
+			return t, nil
+		}
+		if t.AdapterName() == name {
+			found.Resource = cmp.Or(found.Resource, t.Resource)
+			resources = append(resources, t)
 		}
 	}
-	found.Server = server
-	found.Siblings = siblings
-	return found
+	return found, resources
 }

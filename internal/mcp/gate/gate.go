@@ -43,6 +43,7 @@ func (g *Gate) Authorize(ctx context.Context, caller authz.Caller, call Call) (V
 	verdict := Verdict{Asked: caller.Confirmed && permsys.DialogCovers(g.authorizer.Workspace().Dirs, call.Arguments)}
 	for _, request := range requests {
 		request.External = true
+		request.OwnSwitches = call.Route != routePiTool && call.Route != routePiResource
 		if call.Deferrable && onlyLooks(request.Input) && !caller.Confirmed && view.Decide(request).Action == policy.Ask {
 			verdict.Deferred = true
 			continue

@@ -57,7 +57,7 @@ func (g *Gate) requests(cfg *config.Config, c Call) ([]policy.Call, error) {
 		request.Tool.Alias = c.Tool
 		request.Tool.Siblings = c.siblings()
 	case routeAdapter:
-		request.Tool = g.adapter.Get().identify(c.Server, c.Tool)
+		request.Tool, request.Resources = g.adapter.Get().identify(c.Server, c.Tool)
 		request.Tool.Hints = c.Hints
 	case routeName:
 		request.Input = &policy.Input{Tool: c.Tool}
@@ -88,7 +88,7 @@ func (c Call) resourceRequests(cfg *config.Config) []policy.Call {
 	server := strings.TrimFunc(c.argument("server"), isJavaScriptSpace)
 	if c.Tool == policy.ReadResource {
 		tool := names.Tool{Server: server, Name: c.Tool, Hints: map[string]bool{"readOnlyHint": true}, Schema: []byte(policy.ReaderSchema)}
-		return []policy.Call{{Tool: tool, Arguments: c.Arguments}}
+		return []policy.Call{{Tool: tool, Arguments: c.Arguments, ResourcesUnknown: true}}
 	}
 	servers := names.AppendNew(nil, server)
 	if server == "" {

@@ -318,6 +318,28 @@ func TestAnEditedServerKeepsItsToolsUntilItIsListedAgain(t *testing.T) {
 	})
 }
 
+func TestApprovingOneResourceForTheSessionLeavesAnotherAsking(t *testing.T) {
+	withLibrary(t, ``, func(l *library) {
+		l.check(l.ListAll(l.t.Context(), Caller{}, "a"))
+		resources, _ := l.Resources(Caller{})
+		guarded := l.pool.Server("a").Listing().Resources[1]
+		l.permit(`{"a:` + guarded.Tool + `":"ask"}`)
+		var details []string
+		var caller Caller
+		caller.Prompter = prompt.Func(func(_ context.Context, question prompt.Question) (prompt.Answer, error) {
+			details = append(details, question.Detail)
+			return prompt.Answer{Value: policy.ForSession}, nil
+		})
+		for _, uri := range []string{resources[0].URI, resources[0].URI, guarded.URI, guarded.URI} {
+			_, err := l.read(caller, uri)
+			l.check(err)
+		}
+		if len(details) != 2 || !strings.Contains(details[1], guarded.Tool) {
+			l.t.Errorf("the questions were %q", details)
+		}
+	})
+}
+
 func TestARuleForPromptsIsNoRuleForTools(t *testing.T) {
 	withLibrary(t, ``, func(l *library) {
 		l.stubs["a"].tools = []string{"prompt_review", "prompt_wipe"}

@@ -35,6 +35,13 @@ func (g *Gateway) Advice(rule policy.Rule) []string {
 	return g.authorizer.Rules().Advice(g.begin(Caller{}).Config.Policy, rule, g.knownTools())
 }
 
+// Preview returns what would be decided for a call now, and once the rule is saved. It starts nothing.
+func (g *Gateway) Preview(call Call, rule policy.Rule) (now policy.Decision, allowedAfter bool) {
+	view := g.begin(Caller{})
+	identified := g.identify(call).Call
+	return view.Decide(identified), view.WouldAllow(rule, identified)
+}
+
 // AddRule saves a rule, and says what it comes to, a line at a time. To check the
 // conditions of a rule, it lists the server that the rule names.
 func (g *Gateway) AddRule(ctx context.Context, rule policy.Rule) ([]string, error) {

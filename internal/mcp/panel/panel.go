@@ -124,18 +124,17 @@ func (c Command) waysToAllow(e authz.Entry) []row {
 	if status.Server == nil || e.Tool == "" || status.Server.OfProject && !inThisProject {
 		return nil
 	}
-	call := policy.Call{Tool: status.Listing.Identify(e.Server, e.Tool)}
+	call := gateway.Call{Target: gateway.Target{Server: e.Server, Tool: e.Tool}}
 	if gjson.ParseBytes(e.Arguments).IsObject() {
 		call.Arguments = e.Arguments
 	}
-	view := c.view()
-	decision := view.Decide(call)
 	rule := ruleFor(status.Server, ":"+e.Tool, policy.Allow)
+	decision, wouldAllow := c.Gateway.Preview(call, rule)
 	namesOneTool := !strings.ContainsAny(e.Tool, names.Wildcards+"()")
 	switch {
 	case decision.Action == policy.Allow:
 		return nil
-	case namesOneTool && view.WouldAllow(rule, call):
+	case namesOneTool && wouldAllow:
 		return []row{{label: "Allow calls like this", note: rule.Pattern + ", with any arguments", run: c.saving(rule)}}
 	case decision.Rule != nil && decision.Rule.Key == "":
 		r := c.ruleRow(*decision.Rule)

@@ -27,9 +27,13 @@ type Call struct {
 	// Resources are the tools of the listed resources that this call reads by URI.
 	// What restricts one of them restricts this call too.
 	Resources []names.Tool
+	// ResourcesUnknown marks a read by URI on a server whose resources are not known.
+	ResourcesUnknown bool
 
-	// External marks a call that another extension sends. It decides itself which servers are on.
+	// External marks a call that another extension sends.
 	External bool
+	// OwnSwitches says that the extension has files of its own, which decide whether a server is on.
+	OwnSwitches bool
 	// AllDeclared says that, without a schema, every argument counts as one that the tool declares.
 	AllDeclared bool
 }
@@ -58,6 +62,7 @@ func (p *Policy) resolve(call Call) operation {
 		op = p.resolvePiName(call.Tool, call.PiName)
 	}
 	op.external = call.External
+	op.ownSwitches = call.OwnSwitches
 	op.allDeclared = call.AllDeclared
 	if call.Tool.Resource != "" {
 		// The tool of a resource takes no arguments, and conditions see its URI in their place.

@@ -15,6 +15,8 @@ import (
 type stack struct {
 	layers  []*layer
 	servers *names.Servers
+	// untrusted says that the project is not trusted.
+	untrusted bool
 	// projectIgnored marks the stack that leaves out an untrusted project.
 	projectIgnored bool
 }
@@ -86,6 +88,10 @@ func (s stack) decide(op operation) outcome {
 		o.action = Allow
 		o.yolo = true
 		o.active = nil
+	}
+	if o.action == Ask && s.untrusted {
+		s.untrusted = false
+		o.projectIgnored = s.yolo()
 	}
 	return o
 }
@@ -238,7 +244,11 @@ func (s stack) fallback(mode mode) outcome {
 
 func (s stack) yolo() bool {
 	for _, l := range slices.Backward(s.layers) {
-		if l.yolo != nil {
+		if l.yolo == nil {
+			continue
+		}
+		mayLoosen := !s.untrusted || !l.inProject()
+		if mayLoosen || !*l.yolo {
 			return *l.yolo
 		}
 	}
@@ -251,15 +261,20 @@ func (s stack) where(keep func(*layer) bool) stack {
 	return s
 }
 
-// conditionalAsks identifies the rules with conditions that want the call asked about.
-func (o outcome) conditionalAsks() []string {
+// asks identifies the rules that want the call asked about.
+func (o outcome) asks() []string {
 	var keys []string
 	for _, rule := range o.active {
-		if rule.conditions != nil && rule.outcome().action == Ask {
+		if rule.outcome().action == Ask {
 			keys = append(keys, fmt.Sprint(rule.File, ":", rule.Pattern, ":", rule.doubt))
 		}
 	}
 	return keys
+}
+
+// conditionalAsks is asks for the rules that have conditions.
+func (o outcome) conditionalAsks() []string {
+	return o.only(func(rule activeRule) bool { return rule.conditions != nil }).asks()
 }
 
 // singlesOut reports whether a rule that wants the call asked about leaves other calls to the server alone.

@@ -41,8 +41,8 @@ type operation struct {
 	arguments *arguments
 	// bestCase takes whatever is not known to be what lets the call through.
 	bestCase bool
-	// external and allDeclared are those of the [Call].
-	external, allDeclared bool
+	// These are copied from the [Call].
+	external, ownSwitches, allDeclared bool
 
 	// reference is the name that the caller used, where that is more than the tool's.
 	reference string

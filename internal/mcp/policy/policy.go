@@ -46,8 +46,9 @@ type Policy struct {
 // addStack adds a reading of layers, and for an untrusted project one without it.
 func (p *Policy) addStack(layers []*layer, trusted func() bool) {
 	s := stack{layers: slices.DeleteFunc(layers, func(l *layer) bool { return !l.present }), servers: p.configuration.Spellings}
+	s.untrusted = slices.ContainsFunc(s.layers, (*layer).inProject) && !trusted()
 	p.stacks = append(p.stacks, s)
-	if slices.ContainsFunc(s.layers, (*layer).inProject) && !trusted() {
+	if s.untrusted {
 		s = s.where(func(l *layer) bool { return !l.inProject() })
 		s.projectIgnored = true
 		p.stacks = append(p.stacks, s)
@@ -63,7 +64,7 @@ type judgement struct {
 	call     Call
 	op       operation
 	decision Decision
-	// asks are the rules with conditions that an approval for the session has to cover.
+	// asks are the rules on arguments or resources that an approval for the session has to cover.
 	asks []string
 	// singledOut says that a rule asks about this tool or these arguments, and not about the whole server.
 	singledOut bool
@@ -72,8 +73,15 @@ type judgement struct {
 // judge is the one evaluation that a call gets.
 func (p *Policy) judge(call Call) judgement {
 	op := p.resolve(call)
-	o := stricter(p.outcome(op), p.outcomeOfResources(op, call.Resources))
-	j := judgement{policy: p, call: call, op: op, decision: p.explain(op, o), asks: o.conditionalAsks()}
+	o := p.outcome(op)
+	byResources := p.outcomeOfResources(op, call)
+	if byResources.action == Ask { // Of two asks, the rule for the resource says more.
+		o = stricter(byResources, o)
+	} else {
+		o = stricter(o, byResources)
+	}
+	j := judgement{policy: p, call: call, op: op, decision: p.explain(op, o)}
+	j.asks = append(o.conditionalAsks(), byResources.asks()...)
 	j.singledOut = o.action == Ask && o.singlesOut(op.tool.Server, p.configuration.Spellings)
 	d := &j.decision
 	broken := p.broken(op)
@@ -100,38 +108,18 @@ func (p *Policy) outcome(op operation) outcome {
 
 func (p *Policy) restrict(op operation) outcome {
 	o := outcome{action: Allow}
-	for _, r := range p.restrictionsOn(op.tool.Server, op.external) {
+	for _, r := range p.restrictionsOn(op.tool.Server, op.ownSwitches) {
 		o = stricter(o, r.evaluate(op, p.configuration.Spellings))
 	}
 	return o
 }
 
-func (p *Policy) restrictionsOn(name string, external bool) []*Restriction {
+func (p *Policy) restrictionsOn(name string, ownSwitches bool) []*Restriction {
 	server := p.configuration.Servers[name]
-	if server.Off == nil || external {
+	if server.Off == nil || ownSwitches {
 		return slices.Concat(server.Restrictions, p.caller.Restrictions)
 	}
 	return slices.Concat([]*Restriction{server.Off}, server.Restrictions, p.caller.Restrictions)
-}
-
-// outcomeOfResources keeps a resource's two names, get_NAME and its URI, under the same restrictions.
-func (p *Policy) outcomeOfResources(op operation, resources []names.Tool) outcome {
-	o := outcome{action: Allow}
-	if op.tool.Resource != "" {
-		reader := op
-		reader.tool = names.Tool{Server: op.tool.Server, Name: ReadResource, Hints: op.tool.Hints, Schema: op.tool.Schema}
-		o = p.outcome(reader).only(func(rule activeRule) bool { return rule.conditions.onArguments() })
-	}
-	for _, resource := range resources {
-		own := p.outcome(p.resolve(Call{Tool: resource, External: op.external}))
-		if own.action != Deny {
-			// An ask that holds for any tool of the server has been weighed for this call already.
-			called := spell(op, p.configuration.Spellings)
-			own = own.only(func(rule activeRule) bool { return !called.mayBeNamedBy(rule.pattern) })
-		}
-		o = stricter(o, own)
-	}
-	return o
 }
 
 // only returns the outcome as some of its active rules alone would have it.
@@ -203,7 +191,7 @@ func (p *Policy) Offers(tool names.Tool) bool {
 	}
 	op := p.resolve(Call{Tool: tool})
 	op.bestCase = true
-	return stricter(p.outcome(op), p.outcomeOfResources(op, nil)).action != Deny
+	return stricter(p.outcome(op), p.outcomeOfResources(op, Call{})).action != Deny
 }
 
 // MayStart reports whether the server could have a tool for the caller.

@@ -114,7 +114,9 @@ func (j judgement) serverIsKnown() bool {
 // scope is where an answer of "always" is saved. For a server that other
 // projects may define differently, that is the project.
 func (j judgement) scope() Scope {
-	if j.policy.configuration.Servers[j.op.tool.Server].OfProject {
+	server, configured := j.policy.configuration.Servers[j.op.tool.Server]
+	// Another extension may have found the server in a file of the project that we do not read.
+	if server.OfProject || j.op.external && !configured {
 		return Project
 	}
 	return Global
