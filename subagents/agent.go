@@ -2,23 +2,37 @@ package subagents
 
 import (
 	"embed"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 )
 
-// An Agent is a kind of subagent, after every definition has had its say.
+// An Agent is a subagent's definition, merged from the shipped, global and project files.
 type Agent struct {
-	ID           string `json:"id"` // the lower-cased file name
+	ID string `json:"id"` // the lower-cased file name
+	// Name is what the file calls the agent. [Roster.Find] accepts it in place of ID.
+	Name         string `json:"name,omitempty"`
 	DisplayName  string `json:"displayName"`
 	Description  string `json:"description"`
 	Instructions string `json:"-"`
 
-	// Tools is nil for the parent's tools, and empty for none. See [Agent.ResolveTools].
+	// Tools is nil for the parent's tools, and empty for none.
 	Tools           []string `json:"tools"`
 	DisallowedTools []string `json:"disallowedTools,omitempty"`
 	ReadOnly        bool     `json:"readOnly,omitempty"` // it keeps only the tools that read
+	// GuardedKeys are the keys under "permission" whose rules only pi-permission-system enforces.
+	GuardedKeys []string `json:"-"`
+
+	// Extensions is nil for the parent's extensions that do something for the
+	// agent, empty for none, and "*" for all.
+	Extensions         []string `json:"extensions,omitzero"`
+	ExcludedExtensions []string `json:"excludedExtensions,omitempty"`
+	// Skills is nil or "*" for the parent's skills, and empty for none. The text
+	// of a listed skill is added to the instructions.
+	Skills []string `json:"skills,omitzero"`
 
 	// Model is "provider/id", a tier such as "sonnet", or "inherit", and may end
 	// in ":" and a thinking level. If it is empty, the model is routed.
@@ -39,14 +53,15 @@ type Agent struct {
 	Files   []string `json:"files"` // the definitions that were applied, in order
 	// Problems says what is wrong in Files. With any, the agent refuses to start.
 	Problems []Problem `json:"problems,omitempty"`
-	// Ignored tells of the project's definition, if the project is not trusted.
+	// Ignored names the project's definition, if the project is not trusted.
 	Ignored *Problem `json:"ignored,omitempty"`
 	// PolicyName is ID as the file that holds its permission rules spells it.
 	// pi-permission-system finds the file only by that spelling.
 	PolicyName string `json:"-"`
 
-	fields map[string]agentfile.Value // the last that was written for each key
-	rules  []agentfile.Value          // the members of "permission" that are not for MCP
+	isolated bool                       // another runtime's way to say that there are no extensions
+	fields   map[string]agentfile.Value // the last that was written for each key
+	rules    []agentfile.Value          // the members of "permission" that are not for MCP
 }
 
 // Isolation says how a run that can write is kept apart from others.
@@ -62,6 +77,19 @@ const (
 // newAgent returns an agent that no file has refined yet.
 func newAgent(id string) Agent {
 	return Agent{ID: id, DisplayName: id, PolicyName: id, Isolation: IsolationLock, Background: true, Enabled: true, Files: []string{}}
+}
+
+// OnlyReads reports whether the definition alone shows that the agent changes nothing.
+func (a Agent) OnlyReads() bool {
+	mayWrite := func(tool string) bool { return !pi.OnlyReads(tool) }
+	return a.ReadOnly || a.Tools != nil && !slices.ContainsFunc(a.Tools, mayWrite)
+}
+
+// Source returns where a key of the front matter, such as "tools" or
+// "permission.bash", was last set. The file is empty if no definition has the key.
+func (a Agent) Source(key string) (file string, line, column int) {
+	place := a.fields[key].Problem("", "")
+	return place.File, place.Line, place.Column
 }
 
 // ToolList describes the agent's tools in a few words.
@@ -104,9 +132,9 @@ func shipped() map[string]Agent {
 		a.Shipped, a.Background, a.InheritContext = true, false, id == debugID
 		agents[id] = a
 	}
-	ship(exploreID, "Finds and traces code, and answers with paths and lines", readingTools())
-	ship(researcherID, "Establishes outside facts, with their sources", append(readingTools(), webSearch))
-	ship(reviewerID, "Gives an independent assessment of code or a plan", readingTools())
+	ship(exploreID, "Finds and traces code, and answers with paths and lines", pi.ReadingTools())
+	ship(researcherID, "Establishes outside facts, with their sources", append(pi.ReadingTools(), pi.WebSearch))
+	ship(reviewerID, "Gives an independent assessment of code or a plan", pi.ReadingTools())
 	ship(workerID, "Makes one scoped change and checks it", nil)
 	ship(debugID, "Reproduces a failure and finds its cause", nil)
 	return agents

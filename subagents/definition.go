@@ -5,29 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
-	"github.com/extensionsettings/extension-settings/internal/mcp/names"
-	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/problem"
-)
-
-// The keys whose position an agent remembers, to report what can only be
-// checked once its tools are known.
-const (
-	toolsKey      = "tools"
-	disallowedKey = "disallowedTools"
 )
 
 const untilFixed = "the agent does not start until this is fixed"
 
 // refine applies the folder's definition of the agent, if it has one.
-func (a *Agent) refine(folder agentfile.Folder) {
+func (a *Agent) refine(folder folder) {
 	definition, err := folder.Read(a.ID)
 	if err != nil {
 		a.Problems = append(a.Problems, problem.From(err))
@@ -38,10 +27,7 @@ func (a *Agent) refine(folder agentfile.Folder) {
 	}
 	a.Files = append(a.Files, definition.Path)
 	a.Instructions = cmp.Or(definition.Body, a.Instructions)
-	if definition.Front.Get("permission").Kind != agentfile.Missing {
-		a.PolicyName = strings.TrimSuffix(filepath.Base(definition.Path), filepath.Ext(definition.Path))
-	}
-	a.noteRules(definition.Front.Get("permission"))
+	a.noteRules(definition, folder)
 	written := map[string]agentfile.Value{}
 	for _, field := range definition.Front.Members() {
 		key, known := agentfile.KnownKey(field.Key)
@@ -49,7 +35,11 @@ func (a *Agent) refine(folder agentfile.Folder) {
 			if meant := agentfile.MeantKey(field.Key); meant != "" {
 				a.Problems = append(a.Problems, field.Problem(fmt.Sprintf("unknown key %q: did you mean %q?", field.Key, meant), untilFixed))
 			}
-			key = field.Key
+		}
+		// A file that serves two runtimes may have both "thinking" and "effort". Neither restricts, so Pi's spelling counts.
+		isSynonym := key != field.Key && agentfile.MeantKey(key) == ""
+		if isSynonym && definition.Front.Get(key).Kind != agentfile.Missing {
+			continue
 		}
 		if earlier, repeated := written[key]; repeated {
 			a.Problems = append(a.Problems, field.Problem(fmt.Sprintf("%s and %s are the same key", earlier.Key, field.Key), "keep one"))
@@ -72,10 +62,26 @@ func (a *Agent) set(key string, field agentfile.Value) error {
 		return assign(&a.DisplayName, cleared.DisplayName, field, readText)
 	case "description":
 		return assign(&a.Description, cleared.Description, field, readText)
-	case toolsKey:
-		return assign(&a.Tools, cleared.Tools, field, readTools)
-	case disallowedKey:
-		return assign(&a.DisallowedTools, cleared.DisallowedTools, field, readToolNames)
+	case "name":
+		return assign(&a.Name, cleared.Name, field, readText)
+	case "tools":
+		if field.Blank() {
+			cleared.Tools = []string{}
+		}
+		return assign(&a.Tools, cleared.Tools, field, agentfile.AllowedTools)
+	case "disallowedTools":
+		return assign(&a.DisallowedTools, cleared.DisallowedTools, field, agentfile.ToolNames)
+	case "extensions":
+		if field.Blank() {
+			cleared.Extensions = []string{}
+		}
+		return assign(&a.Extensions, cleared.Extensions, field, readExtensions)
+	case "exclude_extensions":
+		return assign(&a.ExcludedExtensions, cleared.ExcludedExtensions, field, readExtensions)
+	case "isolated":
+		return assign(&a.isolated, cleared.isolated, field, readBool)
+	case "skills":
+		return assign(&a.Skills, cleared.Skills, field, readSkills)
 	case "permissionMode":
 		return assign(&a.ReadOnly, cleared.ReadOnly, field, readPermissionMode)
 	case "model":
@@ -106,21 +112,6 @@ func (a *Agent) checkUnsupported() {
 		a.Problems = append(a.Problems, guard.Problem("PreToolUse hooks are not run, so they would not guard the agent's tools",
 			`write the restriction under "permission" or "disallowedTools", and remove the hook`))
 	}
-	if a.Tools != nil && !slices.Contains(a.Tools, everyTool) {
-		return // The list already says which extensions' tools the agent has.
-	}
-	for _, key := range [][2]string{{"extensions", "true"}, {"exclude_extensions", "false"}, {"isolated", "false"}} {
-		field, unrestricted := a.fields[key[0]], key[1]
-		if field.Kind > agentfile.Null && !strings.EqualFold(field.Text, unrestricted) {
-			a.Problems = append(a.Problems, field.Problem(field.Key+" is not supported, so the agent would have the tools of every extension",
-				`list its tools under "tools", or remove the key`))
-		}
-	}
-}
-
-// problemAt returns a problem at the line that last set key.
-func (a Agent) problemAt(key, message, next string) Problem {
-	return a.fields[key].Problem(message, next)
 }
 
 func assign[T any](into *T, cleared T, field agentfile.Value, read func(agentfile.Value) (T, error)) error {
@@ -142,7 +133,17 @@ func readText(v agentfile.Value) (string, error) {
 	return strings.TrimSpace(v.Text), nil
 }
 
+func readExtensions(v agentfile.Value) ([]string, error) { return agentfile.Selection(v, "extensions") }
+
+func readSkills(v agentfile.Value) ([]string, error) { return agentfile.Selection(v, "skills") }
+
 func readLevel(v agentfile.Value) (Level, error) {
+	switch word(v) {
+	case "false":
+		return Off, nil
+	case "true":
+		return "", nil
+	}
 	text, err := readText(v)
 	if err != nil {
 		return "", err
@@ -164,6 +165,9 @@ func readBool(v agentfile.Value) (bool, error) {
 }
 
 func readTurns(v agentfile.Value) (*int, error) {
+	if v.Key == "turnBudget" && v.Kind == agentfile.Map {
+		v = v.Get("maxTurns")
+	}
 	turns, err := strconv.Atoi(word(v))
 	if err != nil || turns < 0 || turns > mostTurns {
 		return nil, fmt.Errorf("must be a whole number from 0 (no limit) to %d", mostTurns)
@@ -172,11 +176,17 @@ func readTurns(v agentfile.Value) (*int, error) {
 }
 
 func readTimeout(v agentfile.Value) (time.Duration, error) {
-	minutes, err := readLimit(word(v), "minutes", mostMinutes)
-	if minutes <= 0 {
-		return time.Duration(minutes), err
+	unit := time.Minute
+	noun := "minutes"
+	if v.Key == "timeoutMs" {
+		unit = time.Millisecond
+		noun = "milliseconds"
 	}
-	return max(time.Duration(minutes*float64(time.Minute)), time.Millisecond), nil
+	limit, err := readLimit(word(v), noun, mostMinutes*int(time.Minute/unit))
+	if limit <= 0 {
+		return time.Duration(limit), err
+	}
+	return max(time.Duration(limit*float64(unit)), time.Millisecond), nil
 }
 
 func readCost(v agentfile.Value) (float64, error) {
@@ -205,63 +215,11 @@ func readIsolation(v agentfile.Value) (Isolation, error) {
 // readPermissionMode reports whether the mode allows only tools that read.
 // Claude Code's other modes say when it asks, which the permission rules decide here.
 func readPermissionMode(v agentfile.Value) (bool, error) {
-	switch policy.Letters(word(v)) {
+	switch strings.NewReplacer("_", "", "-", "").Replace(word(v)) {
 	case "plan":
 		return true, nil
 	case "default", "manual", "acceptedits", "auto", "dontask", "bypasspermissions":
 		return false, nil
 	}
 	return false, errors.New("must be plan, for only the tools that read, or default")
-}
-
-// specifier finds the part of Claude Code's Bash(git diff:*) that narrows the tool.
-var specifier = lazyPattern(`\s*\([^()]*\)`)
-
-func readTools(v agentfile.Value) ([]string, error) {
-	for _, item := range append(v.Items(), v) {
-		if narrowing := specifier().FindString(item.Text); narrowing != "" {
-			return nil, fmt.Errorf(`a tool cannot be narrowed by %s here: name the whole tool, and narrow it with a "permission" rule`, strings.TrimSpace(narrowing))
-		}
-	}
-	tools, err := readToolNames(v)
-	if slices.Equal(tools, []string{everyTool}) {
-		return nil, nil
-	}
-	return tools, err
-}
-
-// readToolNames reads a list, or names with commas or spaces between them. A
-// narrowed tool stands for the whole, so all of a disallowed one is taken away.
-func readToolNames(v agentfile.Value) ([]string, error) {
-	items := v.Items()
-	if v.Kind != agentfile.List {
-		items = []agentfile.Value{v}
-	}
-	var tools []string
-	for _, item := range items {
-		if item.Kind != agentfile.String {
-			return nil, fmt.Errorf("must be the names of tools, all or none, not %s", item.Kind)
-		}
-		text := specifier().ReplaceAllString(item.Text, ",")
-		if strings.ContainsAny(text, "()") {
-			return nil, fmt.Errorf("the parentheses in %q do not pair up", item.Text)
-		}
-		for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(",;，、", r) }) {
-			tools = append(tools, strings.Fields(names.Clean(entry))...)
-		}
-	}
-	for i, name := range tools {
-		switch folded := foldToolName(name); {
-		case name[0] == '+' || name[0] == '-':
-			// Pi would read these as changes to its default tools, which can write.
-			return nil, fmt.Errorf(`%q is not a tool's name: write each name without a sign, under "tools" or "disallowedTools"`, name)
-		case folded == "all", folded == "inherit":
-			tools[i] = everyTool
-		case folded == "none":
-			tools[i] = ""
-		case slices.Contains(builtInTools(), folded):
-			tools[i] = folded
-		}
-	}
-	return distinct(tools), nil
 }

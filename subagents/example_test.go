@@ -26,5 +26,5 @@ func ExampleRouter_Route() {
 	fmt.Println(route.Reason)
 	// Output:
 	// anthropic/claude-haiku-5-5 medium
-	// the parent is claude opus (L) and explore takes S; thinking medium: the model's highest level below the parent's high
+	// explore uses a smaller model than your claude-opus-5-5; thinking is medium, a step below your high
 }

@@ -57,10 +57,6 @@ func (g Group) grades() []string {
 
 func (t Tier) grade() string { return cmp.Or(t.Size, t.Role, t.Class) }
 
-func (t Tier) String() string {
-	return fmt.Sprintf("%s (%s)", cmp.Or(t.Name, "the unnamed tier"), t.grade())
-}
-
 // rank orders grades: a cheaper one has a lower rank.
 func (p Profile) rank(grade string) int { return slices.Index(p.Group.grades(), grade) }
 

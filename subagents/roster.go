@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
+	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/settingsstore/problem"
@@ -30,26 +31,54 @@ type Roster struct {
 	dirs     pi.Dirs
 	approved bool
 	shipped  map[string]Agent
+	settings Store
 }
 
 // NewRoster returns the roster. It reads nothing yet.
 func NewRoster(options RosterOptions) (Roster, error) {
 	dirs, err := pi.Locate(options.AgentDir, options.ProjectDir)
-	return Roster{dirs, options.Approved, shipped()}, err
+	if err != nil {
+		return Roster{}, err
+	}
+	settings, err := OpenSettings(SettingsOptions{AgentDir: dirs.Agent, ProjectDir: dirs.Project})
+	return Roster{dirs, options.Approved, shipped(), settings}, err
+}
+
+// A folder is one of the places that hold definitions.
+type folder struct {
+	agentfile.Folder
+	claude, inProject bool
+}
+
+// folders returns the places in the order in which their definitions are applied.
+func (r Roster) folders() []folder {
+	folders := []folder{
+		{Folder: agentfile.ClaudeGlobal(), claude: true},
+		{Folder: agentfile.Global(r.dirs)},
+		{Folder: agentfile.ClaudeProject(r.dirs), claude: true, inProject: true},
+		{Folder: agentfile.Project(r.dirs), inProject: true},
+	}
+	if !r.settings.Load().Values.ClaudeAgents {
+		return slices.DeleteFunc(folders, func(f folder) bool { return f.claude })
+	}
+	if paths.Same(folders[0].Path(), folders[2].Path()) { // The project is the home directory.
+		folders = slices.Delete(folders, 2, 3)
+	}
+	return folders
 }
 
 // List returns the agents by id, disabled and broken ones too, and each problem
 // or ignored file once.
 func (r Roster) List() (agents []Agent, problems []Problem) {
 	ids := slices.Collect(maps.Keys(r.shipped))
-	global, project := agentfile.Global(r.dirs), agentfile.Project(r.dirs)
-	for _, folder := range []agentfile.Folder{global, project} {
+	folders := r.folders()
+	for _, folder := range folders {
 		more, _ := folder.IDs() // an unreadable folder is a problem of every agent
 		ids = append(ids, more...)
 	}
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
-		agent := r.load(id, global, project)
+		agent := r.load(id, folders)
 		if agent.exists() {
 			agents = append(agents, agent)
 		}
@@ -65,10 +94,20 @@ func (r Roster) List() (agents []Agent, problems []Problem) {
 	return agents, problems
 }
 
-// Find returns the agent of that name, in any case. It fails, saying why, unless
+// Find returns the agent with that id, or else with that name, in any case.
+// "general-purpose" is another name for worker. Find fails, saying why, unless
 // the agent can start.
 func (r Roster) Find(name string) (Agent, error) {
-	agent := r.load(agentfile.ID(name), agentfile.Global(r.dirs), agentfile.Project(r.dirs))
+	agent := r.load(agentfile.ID(name), r.folders())
+	if !agent.exists() {
+		named := r.named(agent.ID)
+		if len(named) > 1 {
+			return Agent{}, fmt.Errorf("both %s and %s have the name %q: use one of these ids", named[0].ID, named[1].ID, name)
+		}
+		if len(named) == 1 {
+			agent = named[0]
+		}
+	}
 	switch {
 	case len(agent.Problems) > 0:
 		return Agent{}, fmt.Errorf("the agent %q cannot start: %w", agent.ID, agent.Problems[0])
@@ -80,6 +119,16 @@ func (r Roster) Find(name string) (Agent, error) {
 		return Agent{}, fmt.Errorf("the agent %q is disabled by its definition: use %s", agent.ID, r.choices())
 	}
 	return agent, nil
+}
+
+// named returns the agents that have name as their other name.
+func (r Roster) named(name string) []Agent {
+	agents, _ := r.List()
+	agents = slices.DeleteFunc(agents, func(a Agent) bool { return a.Name == "" || agentfile.ID(a.Name) != name })
+	if len(agents) == 0 && name == "general-purpose" {
+		return []Agent{r.load(workerID, r.folders())}
+	}
+	return agents
 }
 
 func (r Roster) choices() string {
@@ -96,19 +145,24 @@ func (r Roster) choices() string {
 	return "one of " + strings.Join(ids, ", ")
 }
 
-func (r Roster) load(id string, global, project agentfile.Folder) Agent {
+func (r Roster) load(id string, folders []folder) Agent {
 	agent, ok := r.shipped[id]
 	if !ok {
 		agent = newAgent(id)
 	}
 	agent.Tools = slices.Clone(agent.Tools)
-	agent.refine(global)
-	if r.approved {
-		agent.refine(project)
-	} else if file, found, _ := project.Find(id); found {
-		agent.Ignored = &Problem{File: file.Path, Message: "ignored, because the project is not trusted", Next: workspace.HowToTrust}
+	for _, folder := range folders {
+		if r.approved || !folder.inProject {
+			agent.refine(folder)
+		} else if file, found, _ := folder.Find(id); found {
+			agent.Ignored = &Problem{File: file.Path, Message: "ignored, because the project is not trusted", Next: workspace.HowToTrust}
+		}
 	}
-	agent.disallowDenied()
+	if agent.isolated {
+		agent.Extensions = []string{}
+		agent.fields["extensions"] = agent.fields["isolated"]
+	}
+	agent.applyRules()
 	agent.checkUnsupported()
 	return agent
 }

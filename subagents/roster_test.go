@@ -102,6 +102,7 @@ func TestTools(t *testing.T) {
 		"read,, ls, read":    {"read", "ls"},
 		"[]":                 {},
 		`""`:                 {},
+		"":                   {},
 		"inherit":            nil,
 		"null":               nil,
 	} {
@@ -120,7 +121,7 @@ func TestBrokenDefinitionRefusesToStart(t *testing.T) {
 		"permissions: {bash: deny}", "permission_mode: plan", "permissionMode: plann", "readonly: true", "disabled: true", "max-turns: 3",
 		"tools: Bash(git diff:*)", "tools: [Read, Bash(ls)]", "deny-tools: Bash(rm", "deny-tools: {bash: true}", "deny-tools: bash\ndisallowedTools: edit",
 		"timeout: soon", "timeout: -1", "timeout: 600000", "max_cost: .nan", "max_cost: NaN", "max_cost: 1,50", "isolation: docker",
-		"extensions: false", "isolated: true", "exclude_extensions: [a]", "hooks: {PreToolUse: [x]}",
+		"extensions: 3", "isolated: perhaps", "exclude-extensions: [a]", "turnBudget: {turns: 3}", "timeoutMs: 1\ntimeout: 1", "hooks: {PreToolUse: [x]}",
 	} {
 		roster := rosterOf(t, true, map[string]string{global + "worker.md": front(line), project + "worker.md": front("tools: inherit")})
 		if _, err := roster.Find("worker"); err == nil || !strings.Contains(err.Error(), "worker.md:") {
@@ -159,32 +160,44 @@ func TestUnknownAndDisabledAgentsNameTheOthers(t *testing.T) {
 	}
 }
 
-func TestLimits(t *testing.T) {
-	settings := subagents.Settings{DefaultTimeoutMinutes: 10, DefaultMaxCost: 10}
-	for _, c := range []struct {
-		written         string
-		requested, want float64
-	}{
-		{"null", 0, 10},
-		{"null", 4, 4},
-		{"null", 40, 10},
-		{"null", -1, 10},
-		{"0", 0, 0},
-		{"0", 40, 40},
-		{"20", 0, 20},
-		{"0.5", 4, 0.5},
-	} {
-		agent := agentOf(t, "timeout: "+c.written, "max_cost: "+c.written)
-		minutes := settings.TimeLimit(agent, time.Duration(c.requested)*time.Minute).Minutes()
-		if dollars := settings.CostLimit(agent, c.requested); minutes != c.want || dollars != c.want {
-			t.Errorf("%+v: got %v minutes and %v dollars", c, minutes, dollars)
-		}
-	}
-}
-
 func TestOtherRuntimesSpellings(t *testing.T) {
 	got := agentOf(t, "description: Use when: stuck", "maxTurns: 5", "isolation: off", "permissionMode: acceptEdits", "extensions: true")
 	if got.Description != "Use when: stuck" || *got.MaxTurns != 5 || got.Isolation != subagents.IsolationLock || got.ReadOnly {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOtherRuntimesKeys(t *testing.T) {
+	got := agentOf(t, "background: false", "effort: high", "skills: a, b", "timeoutMs: 90000", "excludeTools: [Bash]", `turnBudget: {"maxTurns": 7, "graceTurns": 2}`)
+	want := []any{false, subagents.High, []string{"a", "b"}, 90 * time.Second, []string{"bash"}, 7}
+	if diff := cmp.Diff(want, []any{got.Background, got.Thinking, got.Skills, got.Timeout, got.DisallowedTools, *got.MaxTurns}); diff != "" {
+		t.Error(diff)
+	}
+	if got := agentOf(t, "thinking: false", "effort: high"); got.Thinking != subagents.Off {
+		t.Errorf("the level is %q", got.Thinking)
+	}
+}
+
+func TestAgentsInSubfoldersAndByOtherNames(t *testing.T) {
+	roster := rosterOf(t, false, map[string]string{
+		global + "README.md":       "About my agents.",
+		global + "team/sql/dba.md": front("name: Database-Admin"),
+		global + "team/style.md":   "Notes without front matter.",
+		global + "docs.md":         front("tools: read"),
+		global + "old/docs.md":     front("tools: bash"),
+		global + "team/guarded.md": front("permission: {bash: ask}"),
+	})
+	for name, id := range map[string]string{"dba": "dba", "database-admin": "dba", "General-Purpose": "worker"} {
+		if got := mustFind(t, roster, name); got.ID != id {
+			t.Errorf("%s is %s", name, got.ID)
+		}
+	}
+	if got := mustFind(t, roster, "docs").ToolList(); got != "read" {
+		t.Errorf("docs has %s", got)
+	}
+	for name, want := range map[string]string{"readme": "there is no agent", "style": "there is no agent", "guarded": "not enforced"} {
+		if _, err := roster.Find(name); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }

@@ -18,9 +18,19 @@ type Router struct {
 	// Enabled has the models that Pi's enabledModels matches, as "provider/id".
 	// Routing stays within them, unless there are none.
 	Enabled []string
+	// Routing says which agents are routed. Empty means [RouteAll].
+	Routing string
 }
 
-// An Override is what one request asks for. It beats the agent's definition.
+// The values of the routing setting. An agent that is not routed keeps the
+// parent's model and thinking level, unless others are named.
+const (
+	RouteAll      = "all"
+	RouteReadOnly = "read-only" // only agents that cannot write
+	RouteOff      = "off"
+)
+
+// An Override is what one request asks for. It counts before the agent's definition.
 type Override struct {
 	Model    string // written as [Agent.Model] is
 	Thinking Level
@@ -67,9 +77,13 @@ func (r Router) Route(agent Agent, override Override) (Route, error) {
 	if suffix != "" && (level.value == "" || wanted.by == byRequest && level.by != byRequest) {
 		level = pin[Level]{suffix, wanted.by}
 	}
+	routed := r.Routing != RouteOff && (r.Routing != RouteReadOnly || agent.OnlyReads())
+	if !routed && level.value == "" {
+		level = pin[Level]{r.Thinking, "the parent"}
+	}
 	newRoute := func(model Model, why string) Route {
 		thinking, whyLevel := chooseThinking(model, level, r.Thinking)
-		return Route{Model: model, Thinking: thinking, Reason: fmt.Sprintf("%s; thinking %s: %s", why, thinking, whyLevel)}
+		return Route{Model: model, Thinking: thinking, Reason: fmt.Sprintf("%s; thinking is %s, %s", why, thinking, whyLevel)}
 	}
 
 	parent, hasParent := r.find(r.Parent)
@@ -97,6 +111,10 @@ func (r Router) Route(agent Agent, override Override) (Route, error) {
 
 	family := r.familyOf(parent)
 	model, why := family.choose(agent.ID)
+	if !routed {
+		model = parent
+		why = fmt.Sprintf("%s keeps your %s, because routing is set to %s", agent.ID, parent.ID, r.Routing)
+	}
 	if tier != "" {
 		named, found := family.best(func(t Tier) bool { return strings.EqualFold(t.Name, tier) })
 		switch {
@@ -105,7 +123,7 @@ func (r Router) Route(agent Agent, override Override) (Route, error) {
 		case wanted.by == byRequest:
 			return Route{}, cannotRun(wanted)
 		default:
-			why = fmt.Sprintf("%s asks for %s, which is not available beside %s; %s", wanted.by, tier, parent.ID, why)
+			why = fmt.Sprintf("%s asks for %s, which is not available in the family of your %s; %s", wanted.by, tier, parent.ID, why)
 		}
 	}
 	route := newRoute(model, why)
@@ -214,31 +232,39 @@ func (f family) rank(c candidate) int { return f.profile.rank(f.tier(c).grade())
 
 // choose returns the model that suits agent, and why.
 func (f family) choose(agent string) (Model, string) {
-	const kept = ", so it keeps the parent's model"
 	parent := f.parent.model
+	keeps := fmt.Sprintf("%s keeps your %s", agent, parent.ID)
 	switch {
 	case f.name == "":
-		return parent, parent.ID + " is of no known family" + kept
+		return parent, keeps + ", whose family is not known"
 	case f.candidates == nil:
-		return parent, fmt.Sprintf("%s is of no known %s tier", parent.ID, f.name) + kept
+		return parent, fmt.Sprintf("%s, whose size in the %s family is not known", keeps, f.name)
 	}
-	grades, own := f.profile.Group.grades(), f.rank(f.parent)
+	grades := f.profile.Group.grades()
+	own := f.rank(f.parent)
 	target := f.profile.targetRank(agent, own)
-	why := fmt.Sprintf("the parent is %s %s and %s takes %s", f.name, f.tier(f.parent), agent, grades[target])
 	if target == own {
-		return parent, why + kept
+		return parent, keeps + ", which suits its job"
 	}
-	lacking := fmt.Sprintf("%s; %s has no suitable %s", why, parent.Provider, grades[target])
 	for _, rank := range searchOrder(target, own) {
 		choice, found := f.best(func(t Tier) bool { return t.grade() == grades[rank] })
-		switch {
-		case found && rank == target:
-			return choice.model, why
-		case found:
-			return choice.model, fmt.Sprintf("%s, so it gets %s", lacking, f.tier(choice))
+		if !found {
+			continue
 		}
+		why := fmt.Sprintf("%s uses a %s model than your %s", agent, compareRanks(rank, own), parent.ID)
+		if rank != target {
+			why += fmt.Sprintf(", the nearest to the usual size that %s offers", parent.Provider)
+		}
+		return choice.model, why
 	}
-	return parent, lacking + kept
+	return parent, fmt.Sprintf("%s, because %s offers no suitable %s model", keeps, parent.Provider, compareRanks(target, own))
+}
+
+func compareRanks(rank, parent int) string {
+	if rank > parent {
+		return "larger"
+	}
+	return "smaller"
 }
 
 // targetRank is the rank that agent should have under a parent of the given one.

@@ -1,32 +1,35 @@
 package subagents
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/extensionsettings/extension-settings/adapter"
+	"github.com/extensionsettings/extension-settings/internal/agentfile"
 )
 
 // ExtensionName is the name under which the settings are stored.
 const ExtensionName = "pi-tiered-subagents"
 
-// Settings govern the runtime.
+// Settings govern the subagents of a session.
 type Settings struct {
 	MaxConcurrent                     int
 	DefaultMaxTurns                   int     // 0 for no limit
 	DefaultTimeoutMinutes             int     // 0 for no limit
 	DefaultMaxCost                    float64 // in dollars; 0 for no limit
+	SessionMaxCost                    float64 // in dollars, for all of a session's subagents; 0 for no limit
 	WrapUpTurns                       int
 	ConsumedSessionRetentionMinutes   int
 	UnconsumedSessionRetentionMinutes int
 	AbortAllOnInterrupt               bool
 	MidRunUpdates                     bool
-	ExcludedExtensionPackages         Exclusions
+	Routing                           string // [RouteAll], [RouteReadOnly] or [RouteOff]
+	AgentsMayExceedParent             bool   // an agent's list may name tools that the parent was denied
+	ClaudeAgents                      bool   // Claude Code's folders of agents are read too
+	ExcludedExtensionPackages         []string
 	PromptInheritance                 map[string]Inheritance // by provider
 	FamilyProfiles                    map[string]Profile     // the declared ones; see [Profiles]
 }
@@ -40,37 +43,25 @@ const (
 	Portable Inheritance = "portable" // only what the user wrote
 )
 
+// The largest values that settings and definitions accept.
 const (
-	exclusionsID = "excludedExtensionPackages"
-	mostTurns    = 10000
-	mostMinutes  = int(LongestRetention / time.Minute)
-	mostDollars  = 10000
-	// LongestRetention is the most that either retention setting accepts.
-	LongestRetention = 14 * 24 * time.Hour
+	mostTurns   = 10000
+	mostMinutes = 14 * 24 * 60
+	mostDollars = 10000
 )
 
 // SettingsOptions say whose settings to use. The zero value means Pi's agent
 // directory and the working directory.
 type SettingsOptions = adapter.Options
 
-// A Store loads and saves the settings. It is safe for concurrent use.
+// A Store loads and saves the settings, with the methods of [adapter.Adapter].
+// It is safe for concurrent use.
 type Store struct{ *adapter.Adapter[Settings] }
 
 // OpenSettings returns the store. It reads nothing yet.
 func OpenSettings(options SettingsOptions) (Store, error) {
 	opened, err := adapter.Open(ExtensionName, declare, options)
 	return Store{opened}, err
-}
-
-// InForce returns the settings as they stand now. Their lists and maps are shared.
-func (s Store) InForce() Settings {
-	loaded := s.Load()
-	settings := loaded.Values
-	if loaded.Origin(exclusionsID) == adapter.Project {
-		settings.ExcludedExtensionPackages.ByProject = true
-		settings.ExcludedExtensionPackages.Global = s.LoadGlobal().Values.ExcludedExtensionPackages.Sources
-	}
-	return settings
 }
 
 func declare(s *Settings) []adapter.Setting {
@@ -82,7 +73,7 @@ func declare(s *Settings) []adapter.Setting {
 		adapter.Int{
 			ID: "defaultMaxTurns", Into: &s.DefaultMaxTurns, Min: 0, Max: mostTurns,
 			Label: "Turn limit", Description: "For a run that sets none of its own; 0 is no limit, and 1 counts as 2",
-			Refine: func(turns int) (int, error) { return usableTurns(turns), nil },
+			Refine: usableTurns,
 		},
 		adapter.Int{
 			ID: "defaultTimeoutMinutes", Into: &s.DefaultTimeoutMinutes, Min: 0, Max: mostMinutes,
@@ -90,7 +81,11 @@ func declare(s *Settings) []adapter.Setting {
 		},
 		adapter.Float{
 			ID: "defaultMaxCost", Into: &s.DefaultMaxCost, Min: 0, Max: mostDollars,
-			Label: "Cost limit (dollars)", Description: "For an agent that sets none of its own; 0 is no limit",
+			Label: "Cost limit (dollars)", Description: "For all the runs of a subagent whose agent sets none; 0 is no limit",
+		},
+		adapter.Float{
+			ID: "sessionMaxCost", Into: &s.SessionMaxCost, Min: 0, Max: mostDollars,
+			Label: "Session cost limit (dollars)", Description: "For all the subagents of a session together; 0 is no limit",
 		},
 		adapter.Int{
 			ID: "wrapUpTurns", Into: &s.WrapUpTurns, Default: 2, Min: 1, Max: 1000,
@@ -98,11 +93,11 @@ func declare(s *Settings) []adapter.Setting {
 		},
 		adapter.Int{
 			ID: "consumedSessionRetentionMinutes", Into: &s.ConsumedSessionRetentionMinutes, Default: 10, Min: 1, Max: mostMinutes,
-			Label: "Keep collected (minutes)", Description: "How long a subagent can be resumed after its result was collected",
+			Label: "Keep finished runs (minutes)", Description: "How long a subagent can be resumed after the parent has read its result",
 		},
 		adapter.Int{
 			ID: "unconsumedSessionRetentionMinutes", Into: &s.UnconsumedSessionRetentionMinutes, Default: 720, Min: 1, Max: mostMinutes,
-			Label: "Keep uncollected (minutes)", Description: "How long a subagent is kept while nobody has collected its result",
+			Label: "Keep unread runs (minutes)", Description: "How long a subagent is kept while the parent has not read its result",
 		},
 		adapter.Bool{
 			ID: "abortAllOnInterrupt", Into: &s.AbortAllOnInterrupt, Default: true,
@@ -112,33 +107,33 @@ func declare(s *Settings) []adapter.Setting {
 			ID: "midRunUpdates", Into: &s.MidRunUpdates, Default: true,
 			Label: "Mid-run updates", Description: "A background subagent may send the parent a message before it ends",
 		},
-		adapter.JSON[[]string]{ID: exclusionsID, Into: &s.ExcludedExtensionPackages.Sources, Refine: refinePackages},
+		adapter.Choice{
+			ID: "routing", Into: &s.Routing, Default: RouteAll, Values: []string{RouteAll, RouteReadOnly, RouteOff},
+			Label: "Model routing", Description: "Which agents get a model that suits their job; the others keep the parent's",
+		},
+		adapter.Bool{
+			ID: "agentsMayExceedParent", Into: &s.AgentsMayExceedParent, GlobalOnly: true,
+			Label: "Agents may exceed the parent", Description: "An agent gets the tools that its file lists, even those that the parent was denied",
+		},
+		adapter.Bool{
+			ID: "claudeAgents", Into: &s.ClaudeAgents, GlobalOnly: true,
+			Label: "Claude Code's agents", Description: "Also read ~/.claude/agents and a trusted project's .claude/agents",
+		},
+		adapter.JSON[[]string]{ID: "excludedExtensionPackages", Into: &s.ExcludedExtensionPackages, Refine: refinePackages},
 		adapter.JSON[map[string]Inheritance]{ID: "promptInheritance", Into: &s.PromptInheritance, Refine: refineInheritance},
 		adapter.Entries[Profile]{ID: "familyProfiles", Into: &s.FamilyProfiles, Refine: refineProfile},
 	}
 }
 
 // usableTurns raises a limit of 1, which would leave no turn in which to answer.
-func usableTurns(limit int) int {
+func usableTurns(limit int) (int, error) {
 	if limit == 1 {
-		return 2
+		return 2, nil
 	}
-	return limit
+	return limit, nil
 }
 
-func refinePackages(sources []string) ([]string, error) { return distinct(sources), nil }
-
-// distinct returns the trimmed, non-empty items in order, each once. It is never nil.
-func distinct(items []string) []string {
-	kept, seen := []string{}, map[string]bool{"": true}
-	for _, item := range items {
-		if item = strings.TrimSpace(item); !seen[item] {
-			seen[item] = true
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
+func refinePackages(sources []string) ([]string, error) { return agentfile.Distinct(sources), nil }
 
 func refineInheritance(byProvider map[string]Inheritance) (map[string]Inheritance, error) {
 	for _, provider := range slices.Sorted(maps.Keys(byProvider)) {
@@ -160,40 +155,4 @@ func refineProfile(family string, profile Profile) (Profile, error) {
 		}
 	}
 	return profile, profile.validate()
-}
-
-// TurnLimit returns the limit of a run whose request or agent set own, which
-// may be nil. It is 0 for no limit.
-func (s Settings) TurnLimit(own *int) int {
-	if own == nil {
-		return s.DefaultMaxTurns
-	}
-	return usableTurns(*own)
-}
-
-// TimeLimit returns how long a run of agent may take, or 0 for no limit. A
-// request above zero can only lower the limit.
-func (s Settings) TimeLimit(agent Agent, requested time.Duration) time.Duration {
-	return lower(cmp.Or(agent.Timeout, time.Duration(s.DefaultTimeoutMinutes)*time.Minute), requested)
-}
-
-// CostLimit is [Settings.TimeLimit] for the dollars that a run may spend.
-func (s Settings) CostLimit(agent Agent, requested float64) float64 {
-	return lower(cmp.Or(agent.MaxCost, s.DefaultMaxCost), requested)
-}
-
-// lower returns the stricter of two limits, of which only those above zero count.
-func lower[T time.Duration | float64](limit, requested T) T {
-	if requested > 0 && (limit <= 0 || requested < limit) {
-		return requested
-	}
-	return max(limit, 0)
-}
-
-// Retention returns how long a finished child's conversation is kept.
-func (s Settings) Retention(collected bool) time.Duration {
-	if collected {
-		return time.Duration(s.ConsumedSessionRetentionMinutes) * time.Minute
-	}
-	return time.Duration(s.UnconsumedSessionRetentionMinutes) * time.Minute
 }

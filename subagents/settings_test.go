@@ -29,10 +29,10 @@ func save(t *testing.T, store subagents.Store, scope adapter.Scope, id, text str
 func TestDefaults(t *testing.T) {
 	want := subagents.Settings{
 		MaxConcurrent: 4, WrapUpTurns: 2, ConsumedSessionRetentionMinutes: 10, UnconsumedSessionRetentionMinutes: 720,
-		AbortAllOnInterrupt: true, MidRunUpdates: true, ExcludedExtensionPackages: subagents.Exclusions{Sources: []string{}},
+		AbortAllOnInterrupt: true, MidRunUpdates: true, ExcludedExtensionPackages: []string{}, Routing: subagents.RouteAll,
 		PromptInheritance: map[string]subagents.Inheritance{}, FamilyProfiles: map[string]subagents.Profile{},
 	}
-	if diff := cmp.Diff(want, openStore(t).InForce()); diff != "" {
+	if diff := cmp.Diff(want, openStore(t).Load().Values); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -41,8 +41,8 @@ func TestValuesAreRefined(t *testing.T) {
 	store := openStore(t)
 	save(t, store, adapter.Global, "defaultMaxTurns", "1")
 	save(t, store, adapter.Project, "excludedExtensionPackages", `[" npm:a ", "", "npm:a", "npm:b"]`)
-	got := store.InForce()
-	want := subagents.Exclusions{Sources: []string{"npm:a", "npm:b"}, ByProject: true, Global: []string{}}
+	got := store.Load().Values
+	want := []string{"npm:a", "npm:b"}
 	if diff := cmp.Diff(want, got.ExcludedExtensionPackages); diff != "" || got.DefaultMaxTurns != 2 {
 		t.Error(diff, got.DefaultMaxTurns)
 	}
@@ -55,7 +55,7 @@ func TestProfilesMergePerFamilyAndInheritanceIsReplacedWhole(t *testing.T) {
 	save(t, store, adapter.Project, "familyProfiles.b", `{"group":"planner-worker","tiers":[{"tier":"pro","class":"planner"}]}`)
 	save(t, store, adapter.Global, "promptInheritance", `{"a":"portable"}`)
 	save(t, store, adapter.Project, "promptInheritance", `{"b":"portable"}`)
-	got := store.InForce()
+	got := store.Load().Values
 	if got.FamilyProfiles["a"].Group != subagents.BySize || got.FamilyProfiles["b"].Group != subagents.ByRole || got.FamilyProfiles["b"].Tiers[0].Role != "planner" {
 		t.Errorf("got %+v", got.FamilyProfiles)
 	}

@@ -43,7 +43,7 @@ func chooseThinking(model Model, wanted pin[Level], parent Level) (Level, string
 	offered := model.reasoningLevels()
 	switch {
 	case len(offered) == 0:
-		return Off, "the model does not reason"
+		return Off, "as the model does not reason"
 	case wanted.value != "":
 		return clamp(offered, wanted)
 	case parent != "":
@@ -51,10 +51,10 @@ func chooseThinking(model Model, wanted pin[Level], parent Level) (Level, string
 	}
 	for _, level := range []Level{Medium, Low} {
 		if slices.Contains(offered, level) {
-			return level, "the parent has no level"
+			return level, "as the parent has no level"
 		}
 	}
-	return offered[0], "the parent has no level, and this is the model's lowest"
+	return offered[0], "the model's lowest level, as the parent has none"
 }
 
 // clamp does as Pi does: the nearest level at or above the wanted one, else the highest.
@@ -64,16 +64,16 @@ func clamp(offered []Level, wanted pin[Level]) (Level, string) {
 		i = len(offered) - 1
 	}
 	if offered[i] == wanted.value {
-		return wanted.value, wanted.by + " asks for it"
+		return wanted.value, "as set by " + wanted.by
 	}
-	return offered[i], fmt.Sprintf("%s asks for %s, and this is the model's nearest", wanted.by, wanted.value)
+	return offered[i], fmt.Sprintf("the model's nearest level to the %s set by %s", wanted.value, wanted.by)
 }
 
 func stepDown(offered []Level, parent Level) (Level, string) {
 	for _, level := range slices.Backward(offered) {
 		if level.rank() < parent.rank() {
-			return level, fmt.Sprintf("the model's highest level below the parent's %s", parent)
+			return level, fmt.Sprintf("a step below your %s", parent)
 		}
 	}
-	return offered[0], fmt.Sprintf("the model's lowest level, as it has none below the parent's %s", parent)
+	return offered[0], fmt.Sprintf("the model's lowest level, as it has none below your %s", parent)
 }

@@ -27,7 +27,7 @@ var mayImport = map[string][]string{
 	"internal/menu":          {"settingsstore", "internal/settingscheck"},
 
 	"subagents":       {"adapter"},
-	"internal/runner": {"subagents"},
+	"internal/runner": {"adapter", "subagents"},
 
 	"internal/toon":        {},
 	"internal/mcp/config":  {},

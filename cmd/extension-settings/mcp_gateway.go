@@ -17,6 +17,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/serve"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/proc"
+	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 	"github.com/extensionsettings/extension-settings/subagents"
@@ -65,7 +66,7 @@ func (a *app) gatewayCommand(cmd *cobra.Command, run func(context.Context, *gate
 			var caller gateway.Caller
 			caller.Agent = *agent
 			if cmd.Flags().Changed("agent") {
-				restrictions, err := agentRestrictions(g.Authorizer().Workspace(), *agent)
+				restrictions, err := agentRestrictions(g.Authorizer().Workspace(), g.Config().Spellings, *agent)
 				if err != nil && cmd.Name() != "check" && cmd.Name() != "rules" { // Those two only report.
 					return err
 				} else if err != nil {
@@ -81,7 +82,11 @@ func (a *app) gatewayCommand(cmd *cobra.Command, run func(context.Context, *gate
 
 // agentRestrictions returns what an agent's lists of tools forbid. It refuses a
 // mistyped name, under which the agent's rules would not count.
-func agentRestrictions(ws *workspace.Workspace, name string) ([]*policy.Restriction, error) {
+func agentRestrictions(ws *workspace.Workspace, servers *names.Servers, name string) ([]*policy.Restriction, error) {
+	prefixes := map[string]string{}
+	for _, server := range servers.Names() {
+		prefixes[server] = servers.Prefix(server)
+	}
 	var restrictions []*policy.Restriction
 	var ids []string
 	// The lists of a project's agent count even if it is not trusted, but then beside the user's own.
@@ -94,7 +99,7 @@ func agentRestrictions(ws *workspace.Workspace, name string) ([]*policy.Restrict
 		for _, agent := range agents {
 			ids = names.AppendNew(ids, agent.ID)
 			if agent.ID == agentfile.ID(name) {
-				restrictions = append(restrictions, agent.Restrictions()...)
+				restrictions = append(restrictions, toolset.Restrictions(agent, prefixes)...)
 			}
 		}
 	}

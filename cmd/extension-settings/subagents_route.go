@@ -75,5 +75,5 @@ func (a *app) routeAgent(ctx context.Context, name string, flags parentFlags, mo
 	if err != nil {
 		return route, err
 	}
-	return parent.Router(store.InForce()).Route(agent, subagents.Override{})
+	return parent.Router(store.Load().Values).Route(agent, subagents.Override{})
 }

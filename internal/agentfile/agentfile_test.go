@@ -123,7 +123,7 @@ func TestTwoFilesForOneAgent(t *testing.T) {
 	if entries, _ := os.ReadDir(folder.Path()); len(entries) < 2 {
 		t.Skip("the file system ignores case")
 	}
-	if _, err := folder.Read("a"); err == nil || !strings.Contains(err.Error(), "A.md: a.md beside it") {
+	if _, err := folder.Read("a"); err == nil || !strings.Contains(err.Error(), "A.md: a.md also defines") {
 		t.Errorf("got %v", err)
 	}
 }

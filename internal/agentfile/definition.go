@@ -78,7 +78,7 @@ func plainSpace(r rune) rune {
 }
 
 var restrictingKey = lazyPattern(
-	`^(?:[Pp]ermissions?|permissionMode|tools|disallowed_?[Tt]ools|deny-tools|enabled|max_?[Tt]urns|max_?[Cc]ost|timeout|isolation) *:`)
+	`^(?:[Pp]ermissions?|permissionMode|tools|disallowed_?[Tt]ools|deny-tools|excludeTools|turnBudget|timeoutMs|enabled|max_?[Tt]urns|max_?[Cc]ost|timeout|isolation) *:`)
 
 // checkMisplaced refuses a file with no front matter at its start, but with a
 // restriction that was meant to be in one: after a line of dashes, or on the

@@ -13,15 +13,24 @@ var restrictingKeys = []string{
 	"tools", "disallowedTools", "permission", "permissionMode", "enabled", "max_turns", "timeout", "max_cost", "isolation",
 }
 
-// otherKeys are read too. A file's own name is the agent's, whatever "name" says.
-var otherKeys = []string{"name", "display_name", "description", "model", "thinking", "inherit_context", "run_in_background"}
+// otherKeys are read too.
+var otherKeys = []string{
+	"name", "display_name", "description", "model", "thinking", "inherit_context", "run_in_background",
+	"extensions", "exclude_extensions", "isolated", "skills",
+}
 
 // synonyms are the spellings of Claude Code and of other Pi runtimes.
 var synonyms = map[string]string{
-	"disallowed_tools": "disallowedTools",
-	"deny-tools":       "disallowedTools",
-	"maxTurns":         "max_turns",
-	"maxCost":          "max_cost",
+	"disallowed_tools":  "disallowedTools",
+	"deny-tools":        "disallowedTools",
+	"maxTurns":          "max_turns",
+	"excludeTools":      "disallowedTools",
+	"turnBudget":        "max_turns",
+	"maxCost":           "max_cost",
+	"timeoutMs":         "timeout",
+	"background":        "run_in_background",
+	"effort":            "thinking",
+	"excludeExtensions": "exclude_extensions",
 }
 
 // lookalikes are not read, but whoever writes one means a restriction. Each is
@@ -30,9 +39,10 @@ var lookalikes = map[string]string{
 	"allowedtools": "tools", "allowtools": "tools",
 	"denytools": "disallowedTools", "deniedtools": "disallowedTools", "blockedtools": "disallowedTools",
 	"excludetools": "disallowedTools", "excludedtools": "disallowedTools", "disabledtools": "disallowedTools",
-	"readonly": "permissionMode",
-	"disable":  "enabled", "disabled": "enabled",
-	"maxsteps": "max_turns", "timeoutminutes": "timeout", "timeoutmins": "timeout",
+	"readonly":          "permissionMode",
+	"excludeextensions": "exclude_extensions", "excludedextensions": "exclude_extensions",
+	"disable": "enabled", "disabled": "enabled",
+	"maxsteps": "max_turns", "turnbudget": "max_turns", "timeoutms": "timeout", "timeoutminutes": "timeout", "timeoutmins": "timeout",
 }
 
 // KnownKey returns the usual spelling of a key of the front matter, if it is one that is read.
@@ -46,7 +56,7 @@ func KnownKey(key string) (string, bool) {
 // MeantKey returns the restricting key that key is, or was probably meant to be. It is "" for any other.
 func MeantKey(key string) string {
 	key = names.Clean(key)
-	if meant, ok := lookalikes[strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(key))]; ok {
+	if meant, ok := lookalikes[letters(key)]; ok {
 		return meant
 	}
 	for _, wanted := range restrictingKeys {
@@ -58,4 +68,9 @@ func MeantKey(key string) string {
 		return "disallowedTools"
 	}
 	return ""
+}
+
+// letters returns a name in lower case and without separators.
+func letters(name string) string {
+	return strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(name))
 }

@@ -73,6 +73,9 @@ func kindOf(node *yaml.Node) Kind {
 	return String
 }
 
+// Blank reports whether the key was written with nothing after it, and not with "null".
+func (v Value) Blank() bool { return v.Kind == Null && v.node.Value == "" }
+
 // Members returns a map's members in the order written. Any other value has none.
 func (v Value) Members() []Value {
 	if v.Kind != Map {

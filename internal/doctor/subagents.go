@@ -12,6 +12,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
@@ -22,7 +23,8 @@ func (e *examination) checkSubagents() {
 		e.report(Problem, problem.From(err))
 		return
 	}
-	e.checkAgents(store.InForce().FamilyProfiles)
+	e.checkAgents(store.Load().Values.FamilyProfiles)
+	e.checkClaudeAgents(store.Load().Values.ClaudeAgents)
 	e.checkRetiredSubagentSettings()
 }
 
@@ -36,9 +38,9 @@ func (e *examination) checkAgents(profiles map[string]subagents.Profile) {
 	}
 	agents, problems := roster.List()
 	tools := e.knownTools()
-	var extensions []subagents.Extension
+	var extensions []toolset.Extension
 	for _, x := range e.Extensions(pi.Args{}) {
-		extensions = append(extensions, subagents.Extension{Package: x.Source})
+		extensions = append(extensions, toolset.Extension{Package: x.Source})
 	}
 	for _, agent := range agents {
 		e.report(Problem, agent.Problems...)
@@ -46,7 +48,7 @@ func (e *examination) checkAgents(profiles map[string]subagents.Profile) {
 		if agent.Usable() {
 			e.checkAgentTools(agent, tools, fields)
 			e.checkAgentModel(agent, profiles, fields["model"])
-			if p := agent.UnenforcedRules(extensions); p != nil {
+			if p := toolset.UnenforcedRules(agent, extensions); p != nil {
 				e.report(Problem, *p)
 			}
 		}
@@ -57,7 +59,7 @@ func (e *examination) checkAgents(profiles map[string]subagents.Profile) {
 // checkAgentKeys notes the keys that have no effect. It returns the last value written for each of the others.
 func (e *examination) checkAgentKeys(agent subagents.Agent) map[string]agentfile.Value {
 	fields := map[string]agentfile.Value{}
-	for _, folder := range []agentfile.Folder{agentfile.Global(e.Dirs), agentfile.Project(e.Dirs)} {
+	for _, folder := range []agentfile.Folder{agentfile.ClaudeGlobal(), agentfile.Global(e.Dirs), agentfile.ClaudeProject(e.Dirs), agentfile.Project(e.Dirs)} {
 		if file, _, _ := folder.Find(agent.ID); !slices.Contains(agent.Files, file.Path) {
 			continue
 		}
@@ -75,21 +77,21 @@ func (e *examination) checkAgentKeys(agent subagents.Agent) map[string]agentfile
 				"remove those that no other program reads"))
 		}
 		if name := definition.Front.Get("name"); name.Kind == agentfile.String && agentfile.ID(name.Text) != agent.ID {
-			e.report(Note, name.Problem(fmt.Sprintf("the agent is called %s, after its file, and not %s", agent.ID, name.Text),
-				"rename the file to change that"))
+			e.report(Note, name.Problem(fmt.Sprintf("the agent is listed as %s, after its file, and answers to %s unless that is another agent's id", agent.ID, name.Text),
+				"rename the file to have one name"))
 		}
 	}
 	return fields
 }
 
 // knownTools returns the tools that are known without starting Pi or a server.
-func (e *examination) knownTools() subagents.ParentTools {
-	tools := subagents.ParentTools{Unlisted: map[string]string{}}
+func (e *examination) knownTools() toolset.Parent {
+	tools := toolset.Parent{Absent: true, Unlisted: map[string]string{}}
 	for _, name := range []string{
 		names.SearchTool, names.CallTool, "powershell", "codemode", "tool_search",
 		"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource",
 	} {
-		tools.Tools = append(tools.Tools, subagents.Tool{Name: name})
+		tools.Tools = append(tools.Tools, toolset.Tool{Name: name})
 	}
 	cfg := config.Load(e.Workspace)
 	servers := pool.New(pool.Options{Workspace: e.Workspace, Report: func(error) {}})
@@ -107,14 +109,14 @@ func (e *examination) knownTools() subagents.ParentTools {
 		}
 	}
 	for i, alias := range cfg.Spellings.Aliases(listed, nil) {
-		tools.Tools = append(tools.Tools, subagents.Tool{Name: alias, Server: listed[i].Server, OriginalName: listed[i].Name})
+		tools.Tools = append(tools.Tools, toolset.Tool{Name: alias, Server: listed[i].Server, OriginalName: listed[i].Name})
 	}
 	return tools
 }
 
 // checkAgentTools reports the names that match no tool. Only a running Pi knows
 // its extensions' tools, so with other extensions installed these are notes.
-func (e *examination) checkAgentTools(agent subagents.Agent, tools subagents.ParentTools, fields map[string]agentfile.Value) {
+func (e *examination) checkAgentTools(agent subagents.Agent, tools toolset.Parent, fields map[string]agentfile.Value) {
 	if len(agent.Files) == 0 {
 		return
 	}
@@ -122,7 +124,7 @@ func (e *examination) checkAgentTools(agent subagents.Agent, tools subagents.Par
 	if slices.ContainsFunc(e.Extensions(pi.Args{}), func(x pi.Extension) bool { return x.Name != "extension-settings" }) {
 		severity, unless = Note, "unless an extension adds the missing names, "
 	}
-	set, err := agent.ResolveTools(tools)
+	set, err := toolset.Resolve(agent, tools)
 	if err != nil {
 		p := problem.From(err)
 		p.Message = unless + "the agent does not start: " + p.Message
@@ -169,5 +171,12 @@ func (e *examination) checkRetiredSubagentSettings() {
 		p.Message = "graceTurns is not read: wrapUpTurns replaces it, and counts the turns before the limit"
 		p.Next = "set wrapUpTurns, and run `extension-settings unset " + subagents.ExtensionName + " graceTurns`"
 		e.report(Problem, p)
+	}
+}
+
+// checkClaudeAgents points to the setting, if Claude Code has agents that are not read.
+func (e *examination) checkClaudeAgents(areRead bool) {
+	if p := agentfile.ClaudeHint(e.Dirs); p != nil && !areRead {
+		e.report(Note, *p)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/runner"
 )
@@ -119,7 +120,9 @@ func (p *subagentsPart) startRunner(parent *session, options runner.Options) (*r
 }
 
 func (s *session) describe(ctx context.Context, needs runner.Needs) (runner.Parent, error) {
-	return jsonrpc.Call[runner.Parent](ctx, s.conn, "subagents/describe", needs)
+	parent, err := jsonrpc.Call[runner.Parent](ctx, s.conn, "subagents/describe", needs)
+	parent.Tools.Args = pi.ParseArgs(s.hello.Args)
+	return parent, err
 }
 
 // roster lists the agents for the system prompt. The model never hears of a

@@ -13,12 +13,10 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
-	"github.com/extensionsettings/extension-settings/internal/mcp/pitools"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
-	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/internal/runner"
-	"github.com/extensionsettings/extension-settings/subagents"
+	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 )
 
 // A tunnel is the transport of a subagent's session, inside its parent's
@@ -84,11 +82,6 @@ func (p *subagentsPart) newSession(ctx context.Context, t *tunnel, run *runner.R
 	s := newSession()
 	s.connect(t)
 	s.ctx, s.hello, s.agent, s.base = ctx, t.parent.hello, run.Spec().Agent, t.parent.base
-	args := pi.ParseArgs(s.hello.Args)
-	if run.Spec().ActivateAll { // As with Pi's own tools, a list of the agent's replaces --tools.
-		args.Tools = nil
-	}
-	s.base = pitools.NewSession(nil, gateway.Caller{Caller: s.base}, args).Caller.Caller
 	s.base = s.base.Restricted(run.Restrictions()...)
 	s.prompts = prompt.NewQueue(run)
 
@@ -110,6 +103,7 @@ func (p *subagentsPart) newSession(ctx context.Context, t *tunnel, run *runner.R
 
 func attachRun(s *session, run *runner.Run) {
 	s.notifications["event"] = run.Observe
+	s.notifications["note"] = jsonrpc.Listen(run.Note)
 	s.calls["stopped"] = jsonrpc.Handle(func(ctx context.Context, _ any) (struct{}, error) {
 		select {
 		case <-run.Stopped():
@@ -122,24 +116,27 @@ func attachRun(s *session, run *runner.Run) {
 	s.calls["askParent"] = jsonrpc.Handle(func(_ context.Context, question string) (string, error) { return run.AskParent(question) })
 	s.calls["notifyParent"] = jsonrpc.Handle(func(_ context.Context, message string) (string, error) { return run.NotifyParent(message) })
 	s.calls["dialog"] = jsonrpc.Handle(func(ctx context.Context, d runner.Dialog) (*string, error) { return run.ShowDialog(ctx, d), nil })
-	s.calls["checkTool"] = jsonrpc.Handle(func(_ context.Context, tool subagents.Tool) (struct{}, error) { return struct{}{}, run.CheckTool(tool) })
+	s.calls["unusedExtensions"] = jsonrpc.Handle(func(_ context.Context, loaded []toolset.Instance) ([]string, error) {
+		return run.UnusedExtensions(loaded), nil
+	})
+	s.calls["checkTool"] = jsonrpc.Handle(func(_ context.Context, tool toolset.Tool) (struct{}, error) { return struct{}{}, run.CheckTool(tool) })
 	s.calls["checkWrite"] = jsonrpc.Handle(func(_ context.Context, path string) (struct{}, error) { return struct{}{}, run.CheckWrite(path) })
 	s.calls["originals"] = jsonrpc.Handle(func(_ context.Context, copies []string) ([]string, error) { return run.Originals(copies), nil })
 	s.calls["takeLock"] = jsonrpc.Handle(func(ctx context.Context, _ any) (struct{}, error) { return struct{}{}, run.TakeLock(ctx) })
 }
 
 // mcpTools is [runner.Options.MCPTools].
-func (p *subagentsPart) mcpTools(ctx context.Context, agent string, list []string) (known subagents.ParentTools) {
-	known.Unlisted = map[string]string{}
+func (p *subagentsPart) mcpTools(ctx context.Context, agent string, list []string) (tools []toolset.Tool, unlisted map[string]string) {
+	unlisted = map[string]string{}
 	caller := gateway.Caller{Caller: authz.Caller{Caller: policy.Caller{Agent: agent}}}
 	servers := p.host.authorizer.Config().Servers
 	if !p.host.runs(bridge.Gateway) { // Pi's own MCP lists its servers in each session.
 		for _, server := range servers {
 			if server.Enabled {
-				known.Unlisted[server.Name] = names.PiPrefix + server.Name
+				unlisted[server.Name] = names.PiPrefix + server.Name
 			}
 		}
-		return known
+		return tools, unlisted
 	}
 	g := p.host.gateway.open()
 	if len(list) > 0 {
@@ -152,7 +149,7 @@ func (p *subagentsPart) mcpTools(ctx context.Context, agent string, list []strin
 	}
 	for _, status := range g.Statuses(caller) {
 		if status.Listing == nil && gateway.Reachable(status.State) {
-			known.Unlisted[status.Server.Name] = status.Server.Prefix
+			unlisted[status.Server.Name] = status.Server.Prefix
 		}
 	}
 	// A tool that the agent's rules deny exists all the same.
@@ -160,13 +157,13 @@ func (p *subagentsPart) mcpTools(ctx context.Context, agent string, list []strin
 	for _, t := range append(g.Tools(gateway.Caller{}), g.Tools(caller)...) {
 		if !seen[t.Name] {
 			seen[t.Name] = true
-			known.Tools = append(known.Tools, subagents.Tool{
+			tools = append(tools, toolset.Tool{
 				Name: t.Name, Active: t.Direct, ReadOnly: names.ReadOnly(t.Hints), Server: t.Server.Name, OriginalName: t.OriginalName,
 			})
 		}
 	}
 	for _, name := range []string{names.SearchTool, names.CallTool} {
-		known.Tools = append(known.Tools, subagents.Tool{Name: name, Active: len(servers) > 0})
+		tools = append(tools, toolset.Tool{Name: name, Active: len(servers) > 0})
 	}
-	return known
+	return tools, unlisted
 }

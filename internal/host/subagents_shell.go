@@ -46,7 +46,7 @@ func (p ShellParent) Describe(ctx context.Context, ws *workspace.Workspace) (run
 }
 
 func (p ShellParent) apply(parent runner.Parent) runner.Parent {
-	parent.Flags, parent.DefaultTools = runner.Flags{}, true // The flags were ours.
+	parent.Tools.Absent = true
 	if p.Model != "" || p.Thinking != "" {
 		parent.Model, parent.Thinking = cmp.Or(p.Model, parent.Model), p.Thinking
 	}

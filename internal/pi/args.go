@@ -19,7 +19,8 @@ type Args struct {
 	// nil if Pi keeps all, and empty after --no-tools.
 	Tools []string
 	// RemovedTools are those of --tools -NAME.
-	RemovedTools []string
+	RemovedTools   []string
+	NoBuiltInTools bool
 }
 
 // ParseArgs reads Pi's arguments, less the program's name.
@@ -53,6 +54,8 @@ func ParseArgs(args []string) Args {
 			tools = splitList(value())
 		case "--no-tools", "-nt":
 			noTools = true
+		case "--no-builtin-tools", "-nbt":
+			parsed.NoBuiltInTools = true
 		case "--mcp-config":
 			parsed.MCPConfig = value()
 		default:

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/paths"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/runner/checkout"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
@@ -144,7 +145,7 @@ func (run *Run) TakeLock(ctx context.Context) error {
 func (run *Run) beginWrite(id, tool string, arguments gjson.Result) {
 	if tool == "edit" || tool == "write" {
 		run.writing[id], _ = checkout.Relative(run.root, run.absolute(arguments.Get("path").Str))
-	} else if !subagents.ReadOnly(tool) && tool != "ask_parent" && tool != "notify_parent" {
+	} else if !pi.OnlyReads(tool) && tool != "ask_parent" && tool != "notify_parent" {
 		run.ranOthers = true
 	}
 }

@@ -70,6 +70,7 @@ func (r *Runner) begin(c *child, plan plan) error {
 	if c.Runs == 0 {
 		c.ByUser = plan.request.ByUser
 	}
+	c.Budget = plan.budget
 	c.Result = Result{Status: plan.status, Notes: plan.notes, Worktree: c.Worktree, Apply: c.Apply}
 	c.ID, c.State, c.Launched = c.id(), Queued, time.Now()
 	c.Runs, c.Collected = c.Runs+1, time.Time{}
@@ -96,8 +97,9 @@ func (r *Runner) finish(c *child, state State, detail string) {
 	if state == Asking {
 		c.Question = run.question
 	}
+	c.OutOfBudget = run.outOfBudget(r.inForce())
 	if c.Text == "" && len(run.calls) > 0 {
-		c.note("the subagent had said nothing yet; its last calls were: " + strings.Join(run.calls, "; "))
+		c.note("the subagent gave no answer; its last calls were: " + strings.Join(run.calls, "; "))
 	}
 	for _, message := range run.steering {
 		c.note("the run ended before it read this: " + message)

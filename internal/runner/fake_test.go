@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/subagents"
@@ -27,7 +28,7 @@ type world struct {
 	t        *testing.T
 	options  Options
 	parent   Parent
-	mcpTools []subagents.Tool
+	mcpTools []toolset.Tool
 
 	lock    sync.Mutex
 	fakes   map[string]*fakeSession // the latest of each child
@@ -45,9 +46,10 @@ func inWorld(t *testing.T, test func(*testing.T, *world)) {
 func newWorld(t *testing.T, options Options) *world {
 	t.Helper()
 	w := &world{t: t, fakes: map[string]*fakeSession{}}
-	w.parent = Parent{Model: "p/claude-opus-5", Tools: []subagents.Tool{{Name: "read", Active: true}, {Name: "bash", Active: true}, {Name: "subagent", Active: true}}}
+	w.parent = Parent{Model: "p/claude-opus-5"}
+	w.parent.Tools.Tools = []toolset.Tool{{Name: "read", Active: true}, {Name: "bash", Active: true}, {Name: "subagent", Active: true}}
 	for _, id := range []string{"claude-opus-5", "claude-sonnet-5", "claude-haiku-5"} {
-		w.parent.Models = append(w.parent.Models, subagents.Model{Provider: "p", ID: id})
+		w.parent.Models = append(w.parent.Models, subagents.Model{Provider: "p", ID: id, Cost: 1})
 	}
 	options.Trusted = func() bool { return false }
 	options.Describe = func(_ context.Context, needs Needs) (Parent, error) {
@@ -57,8 +59,8 @@ func newWorld(t *testing.T, options Options) *world {
 		}
 		return parent, nil
 	}
-	options.MCPTools = func(context.Context, string, []string) subagents.ParentTools {
-		return subagents.ParentTools{Tools: slices.Clone(w.mcpTools)}
+	options.MCPTools = func(context.Context, string, []string) ([]toolset.Tool, map[string]string) {
+		return w.mcpTools, nil
 	}
 	options.Emit = func(event Event) {
 		w.lock.Lock()

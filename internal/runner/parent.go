@@ -7,8 +7,9 @@ import (
 
 	"github.com/tidwall/jsonc"
 
-	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
+	"github.com/extensionsettings/extension-settings/settingsstore/problem"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -20,30 +21,25 @@ type Needs struct {
 
 // A Parent is the Pi that children inherit from.
 type Parent struct {
-	Flags    Flags             `json:"flags"`
 	Model    string            `json:"model"`
 	Thinking subagents.Level   `json:"thinking"`
 	Models   []subagents.Model `json:"models"`
 	Enabled  []string          `json:"enabled"` // the models that enabledModels matches
 
-	Tools []subagents.Tool `json:"tools"`
-	// DefaultTools says that nobody chose the active tools, so a child takes Pi's defaults.
-	DefaultTools bool `json:"-"`
+	// Spent is what the session's subagents have cost, by Pi's totals. It outlasts the runner's own count.
+	Spent float64 `json:"spent"`
 
-	Extensions   []subagents.Extension `json:"extensions"`   // in the order of loading, less the bridge
-	Conversation []json.RawMessage     `json:"conversation"` // as Pi's messages
-}
-
-// Flags are those of the parent's command line that restrict its children's tools.
-type Flags struct {
-	Tools        []string `json:"tools"`
-	ExcludeTools []string `json:"excludeTools"`
-	NoMCP        bool     `json:"noMcp"`
+	Tools        toolset.Parent      `json:"tools"`
+	Extensions   []toolset.Extension `json:"extensions"`   // in the order of loading, less the bridge
+	Conversation []json.RawMessage   `json:"conversation"` // as Pi's messages
 }
 
 // Router returns the router of this parent's children.
 func (p Parent) Router(settings subagents.Settings) subagents.Router {
-	return subagents.Router{Parent: p.Model, Thinking: p.Thinking, Models: p.Models, Enabled: p.Enabled, Profiles: settings.FamilyProfiles}
+	return subagents.Router{
+		Parent: p.Model, Thinking: p.Thinking, Models: p.Models, Enabled: p.Enabled,
+		Profiles: settings.FamilyProfiles, Routing: settings.Routing,
+	}
 }
 
 // ReadModels reads the file that --models names.

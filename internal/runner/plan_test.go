@@ -13,7 +13,8 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
-	"github.com/extensionsettings/extension-settings/subagents"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 )
 
 func TestLaunchesThatCannotRunStartNothing(t *testing.T) {
@@ -43,7 +44,7 @@ func TestUntrustedProjectChangesNothing(t *testing.T) {
 		w.must(w.options.Dirs.Local("agents/explore.md").Write("---\ntools: bash\nmodel: p/claude-opus-5\n---\n"))
 		id := w.foreground("explore")
 		spec := w.session(id).Spec()
-		assert.Equal(t, spec.Model+" "+strings.Join(spec.Tools, ","), "claude-haiku-5 read,grep,find,ls,ask_parent,mcp__")
+		assert.Equal(t, spec.Model+" "+strings.Join(spec.Tools, ","), "claude-haiku-5 read,grep,find,ls,ask_parent,mcp__,ReadResult")
 		assert.Equal(t, spec.Trusted, false)
 		contains(t, w.collect(id).Report(), "explore.md: ignored")
 	})
@@ -52,22 +53,22 @@ func TestUntrustedProjectChangesNothing(t *testing.T) {
 func TestTools(t *testing.T) {
 	for _, c := range []struct {
 		definition             string
-		flags                  Flags
+		flags                  string
 		allowed, excluded, mcp string // "*" for no list
 		writes                 bool
 	}{
 		{definition: "tools: none", allowed: "ask_parent mcp__", excluded: "read bash db__wipe"},
-		{definition: "tools: Read, Bash", flags: Flags{ExcludeTools: []string{"bash"}}, allowed: "read bash ask_parent mcp__", excluded: "bash edit", writes: true},
+		{definition: "tools: Read, Bash", flags: "--exclude-tools bash", allowed: "read bash ask_parent mcp__", excluded: "bash edit", writes: true},
 		{definition: "tools: mcp__db__read", allowed: "db__read ask_parent mcp__", excluded: "db__wipe", mcp: "read"},
 		{definition: "tools: ToolSearch", allowed: "db__read db__wipe ToolSearch CallTool ask_parent *__*", excluded: "bash", mcp: "read wipe", writes: true},
 		{definition: "disallowedTools: Bash, db:wipe", excluded: "bash db__wipe", mcp: "read"},
-		{definition: "permissionMode: plan", allowed: "db__read ToolSearch CallTool read ask_parent *__*", excluded: "bash write db__wipe", mcp: "read"},
-		{definition: "tools: all", flags: Flags{Tools: []string{"-bash"}}, mcp: "read wipe", writes: true},
-		{definition: "tools: all", flags: Flags{Tools: []string{"read", "bash"}}, allowed: "read bash ask_parent", mcp: "read wipe", writes: true},
+		{definition: "permissionMode: plan", allowed: "db__read ToolSearch CallTool read grep find ls ask_parent *__*", excluded: "bash write db__wipe", mcp: "read"},
+		{definition: "tools: all", flags: "--tools -bash", excluded: "bash", mcp: "read wipe"},
+		{definition: "tools: all", flags: "--tools read,bash", allowed: "read bash ask_parent", writes: true},
 	} {
 		inWorld(t, func(t *testing.T, w *world) {
-			w.parent.Flags = c.flags
-			w.mcpTools = []subagents.Tool{
+			w.parent.Tools.Args = pi.ParseArgs(strings.Fields(c.flags))
+			w.mcpTools = []toolset.Tool{
 				{Name: "db__read", Server: "db", OriginalName: "read", ReadOnly: true},
 				{Name: "db__wipe", Server: "db", OriginalName: "wipe"},
 				{Name: "ToolSearch"},
@@ -75,7 +76,7 @@ func TestTools(t *testing.T) {
 			}
 			w.must(w.options.Dirs.Global("agents/mine.md").Write("---\nrun_in_background: false\n" + c.definition + "\n---\n"))
 			f := w.session(w.foreground("mine"))
-			assert.Equal(t, strings.Join(f.Spec().Tools, " "), c.allowed)
+			assert.Equal(t, strings.TrimSuffix(strings.Join(f.Spec().Tools, " "), " ReadResult"), c.allowed)
 			for tool := range strings.FieldsSeq(c.excluded + " subagent steer_subagent") {
 				if !slices.Contains(f.Spec().ExcludeTools, tool) {
 					t.Errorf("with %q, %s is not excluded", c.definition, tool)

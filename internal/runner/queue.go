@@ -26,7 +26,7 @@ const (
 // for the writer's lock keeps its place, and lets those that do not need it go by.
 func (r *Runner) schedule() {
 	if len(r.queue) > 0 && !r.closed {
-		limit, waiting := r.settings.InForce().MaxConcurrent, ""
+		limit, waiting := r.inForce().MaxConcurrent, ""
 		r.queue = slices.DeleteFunc(r.queue, func(c *child) bool {
 			if r.running >= limit {
 				c.Detail = "waiting for its turn"

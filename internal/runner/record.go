@@ -11,7 +11,6 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
-	"github.com/extensionsettings/extension-settings/subagents"
 )
 
 const recordVersion = 1
@@ -29,6 +28,7 @@ type record struct {
 	ByUser    bool  `json:"byUser,omitempty"` // a person started it
 	// WorkOnBranch is set by releases that committed the work of a worktree.
 	WorkOnBranch  bool           `json:"keepWorktree,omitempty"`
+	Budget        budget         `json:"budget,omitzero"`
 	Notifications []Notification `json:"letters,omitempty"` // under the key that the first release wrote
 	Collected     time.Time      `json:"collected,omitzero"`
 	// Expires is for other sessions' runners, whose settings may differ.
@@ -52,7 +52,7 @@ func (r *Runner) save(c *child) {
 	if c.Session == "" {
 		return
 	}
-	c.Expires = c.expiry(r.settings.InForce())
+	c.Expires = c.expiry(r.inForce())
 	if data, err := jsonrpc.Marshal(c.record); err == nil {
 		_ = c.recordFile().Write(string(data))
 	}
@@ -61,22 +61,22 @@ func (r *Runner) save(c *child) {
 func (c *child) remove() { _ = os.RemoveAll(c.dir) } // the next runner tries again
 
 // expiry is when the child's retention runs out.
-func (c *child) expiry(settings subagents.Settings) time.Time {
+func (c *child) expiry(settings settings) time.Time {
 	switch {
 	case c.State.Active():
-		return time.Now().Add(subagents.LongestRetention)
+		return time.Now().Add(longestRetention)
 	case c.Collected.IsZero():
-		return c.Ended.Add(settings.Retention(false))
+		return c.Ended.Add(settings.retention(false))
 	}
-	return c.Collected.Add(settings.Retention(true))
+	return c.Collected.Add(settings.retention(true))
 }
 
-func (c *child) expired(settings subagents.Settings) bool {
+func (c *child) expired(settings settings) bool {
 	return !time.Now().Before(c.expiry(settings))
 }
 
 func (r *Runner) forgetExpired() {
-	settings := r.settings.InForce()
+	settings := r.inForce()
 	r.forget(func(c *child) bool { return c.expired(settings) })
 }
 
@@ -96,7 +96,7 @@ func (r *Runner) restore() {
 		c := r.newChild(entry.Name())
 		c.Session = ""
 		if info, err := entry.Info(); err == nil {
-			c.Expires = info.ModTime().Add(subagents.LongestRetention) // unless a record says otherwise
+			c.Expires = info.ModTime().Add(longestRetention) // unless a record says otherwise
 		}
 		document, _ := jsonfile.Read(c.recordFile()) // a damaged record counts as none
 		switch {
@@ -140,6 +140,7 @@ func (r *Runner) adopt(c *child) {
 		r.finish(c, Failed, "the parent's host ended before it did")
 	}
 	r.children[c.id()] = c
+	r.spent += c.Budget.Earlier + c.Cost
 	for i := range c.Notifications {
 		c.Notifications[i].Wake = false // opening a session must not start a turn
 	}

@@ -20,6 +20,8 @@ type Result struct {
 	// Whole is the file that holds Text, if that is too long for a model.
 	Whole string   `json:"whole,omitempty"`
 	Notes []string `json:"notes,omitempty"`
+	// OutOfBudget says that a cost limit was reached, so only the person can let the child go on.
+	OutOfBudget bool `json:"outOfBudget,omitempty"`
 	// Files are those that the run changed, from the root of the checkout.
 	Files []string `json:"files,omitempty"`
 	// Worktree has the child's work, and Apply is the command that brings it to the user's files.
@@ -136,6 +138,8 @@ func (r Result) NextStep() string {
 	switch {
 	case r.State.Active() && r.Background:
 		return "Its result will come to you as a message. Go on with other work, or end your turn; do not poll."
+	case r.OutOfBudget && (r.State == Asking || r.State == Partial):
+		return "Its budget is spent. Tell the user, who alone can let it go on. Do not start another subagent for the same task."
 	case r.State == Asking:
 		return fmt.Sprintf("To answer, call subagent with resume: %q and your answer as the prompt.", r.ID)
 	case r.State == Completed && r.hasWorktree():

@@ -96,6 +96,9 @@ func (run *Run) change(f func(*child)) {
 	})
 }
 
+// Note adds a note to the run's result.
+func (run *Run) Note(text string) { run.change(func(c *child) { c.note(text) }) }
+
 func (run *Run) result() Result {
 	run.runner.mu.Lock()
 	defer run.runner.mu.Unlock()
@@ -104,6 +107,10 @@ func (run *Run) result() Result {
 
 // execute takes the run through its session. A nil error means that the session ended by itself.
 func (run *Run) execute() error {
+	// The budget may have been spent while the run was queued.
+	if err := run.update(func(*child) error { return run.runner.checkSessionCost(run.runner.inForce()) }); err != nil {
+		return err
+	}
 	folder, worktree, err := run.prepareFolder()
 	if err != nil {
 		return err
@@ -112,7 +119,7 @@ func (run *Run) execute() error {
 		run.spec = run.plan.spec
 		run.spec.ID, run.spec.Conversation, run.spec.Folder = c.ID, c.conversationPath(), folder
 		run.spec.Instructions, run.spec.InWorktree = instructions(run.plan.agent, folder, worktree), worktree != nil
-		run.spec.Prompt = strings.Join(append([]string{run.plan.request.Prompt}, run.takeMessages(run.runner.settings.InForce())...), "\n\n")
+		run.spec.Prompt = strings.Join(append([]string{run.plan.request.Prompt}, run.takeMessages(run.runner.inForce())...), "\n\n")
 	})
 	if run.ctx.Err() != nil {
 		return context.Cause(run.ctx)
@@ -136,7 +143,7 @@ func (run *Run) supervise(ctx context.Context, giveUp func()) {
 	started := run.result().Started
 	for run.ctx.Err() == nil {
 		wait := time.Second
-		if limit := run.timeLimit(run.runner.settings.InForce()); limit > 0 {
+		if limit := run.plan.timeLimit(run.runner.inForce()); limit > 0 {
 			wait = min(wait, limit-time.Since(started))
 			if wait <= 0 {
 				run.cancel(limitError(fmt.Sprintf("the time limit of %s was reached", limit)))
@@ -235,6 +242,7 @@ func (run *Run) charge(spender gjson.Result) {
 	var provider, model string
 	run.change(func(c *child) {
 		c.Tokens, c.Cost = c.Tokens+tokens, c.Cost+cost
+		run.runner.spent += cost
 		run.inputTokens += usage.Get("input").Int()
 		run.outputTokens += usage.Get("output").Int()
 		provider, model, _ = strings.Cut(c.Model, "/")
@@ -261,6 +269,10 @@ func (run *Run) Fallback() (next *Choice) {
 		}
 		why := fmt.Sprintf("the provider refused %s (%s), so the subagent runs on the parent's model", c.Model, printable.FirstLine(run.last.failure, longestDetail))
 		c.note(why)
+		settings := run.runner.inForce()
+		for _, note := range noteUnpriced(route.Model, c.Budget.limit(run.plan.agent, settings), settings) {
+			c.note(note)
+		}
 		c.Model, c.Thinking, c.Routing = route.Model.String(), route.Thinking, why
 		run.fellBack, next = true, new(choiceOf(*route))
 	})
@@ -292,6 +304,9 @@ func (run *Run) outcome(err error) (State, string) {
 	case "length":
 		return Partial, "the answer reached the model's output limit"
 	}
+	if run.last.text == "" {
+		return Partial, "its last turn had no text"
+	}
 	return Completed, ""
 }
 
@@ -300,8 +315,10 @@ func (run *Run) text(state State) string {
 	switch {
 	case state == Asking:
 		return strings.TrimSpace(run.last.text + "\n\n" + run.question)
-	case state == Completed && run.last.text != "":
+	case state == Completed:
 		return run.last.text
+	case state == Partial && run.last.stopReason == "stop" && run.last.text == "":
+		return "" // An earlier sentence, such as "Let me check", would be taken for the answer.
 	}
 	return strings.Join(run.texts, "\n\n")
 }

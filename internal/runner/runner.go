@@ -21,6 +21,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/broadcast"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
+	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -35,8 +36,8 @@ type Options struct {
 	Trusted func() bool
 	// Describe returns the parent as it is now.
 	Describe func(context.Context, Needs) (Parent, error)
-	// MCPTools returns the gateway's tools, after it has listed those of the servers in list.
-	MCPTools func(ctx context.Context, agent string, list []string) subagents.ParentTools
+	// MCPTools lists the servers in list, and returns the Gateway and Unlisted of a [toolset.Parent].
+	MCPTools func(ctx context.Context, agent string, list []string) (tools []toolset.Tool, unlisted map[string]string)
 	// RunSession creates the run's session, and returns when that is gone. The
 	// session aborts once [Run.Stopped] is closed, and is given up when ctx ends.
 	RunSession func(context.Context, *Run) error
@@ -50,14 +51,15 @@ type Options struct {
 
 // A Runner is safe for concurrent use.
 type Runner struct {
-	options  Options
-	settings subagents.Store
-	writer   *writerLock
+	options Options
+	store   subagents.Store
+	writer  *writerLock
 
 	mu       sync.Mutex
 	children map[string]*child
 	queue    []*child
 	running  int
+	spent    float64 // by all the session's subagents, in dollars
 	changed  broadcast.Signal
 	timer    *time.Timer
 	closed   bool
@@ -65,12 +67,12 @@ type Runner struct {
 
 // New returns a runner with the session's earlier children, if any are still kept.
 func New(options Options) (*Runner, error) {
-	settings, err := subagents.OpenSettings(subagents.SettingsOptions{AgentDir: options.Dirs.Agent, ProjectDir: options.Dirs.Project})
+	store, err := subagents.OpenSettings(subagents.SettingsOptions{AgentDir: options.Dirs.Agent, ProjectDir: options.Dirs.Project})
 	if err != nil {
 		return nil, err
 	}
 	r := &Runner{
-		options: options, settings: settings, writer: newWriterLock(options.Dirs),
+		options: options, store: store, writer: newWriterLock(options.Dirs),
 		children: map[string]*child{},
 	}
 	r.update(r.restore)
@@ -94,6 +96,9 @@ func (r *Runner) Launch(ctx context.Context, request Request) (Result, error) {
 	enqueue := func(c *child) error {
 		if r.closed {
 			return ErrClosed
+		}
+		if err := r.checkSessionCost(r.inForce()); err != nil {
+			return err
 		}
 		if err := r.begin(c, plan); err != nil {
 			return err
@@ -181,7 +186,7 @@ func (r *Runner) Stop(id string) {
 
 // Interrupt stops the foreground runs, and with abortAllOnInterrupt the others.
 func (r *Runner) Interrupt() {
-	all := r.settings.InForce().AbortAllOnInterrupt
+	all := r.inForce().AbortAllOnInterrupt
 	r.stopAll(errInterrupted, func(c *child) bool { return all || !c.Background })
 }
 
@@ -235,7 +240,7 @@ func (r *Runner) with(id string, f func(*child) error) (err error) {
 
 func (r *Runner) find(id string) (*child, error) {
 	c := r.children[strings.TrimSpace(id)]
-	if c == nil || c.expired(r.settings.InForce()) {
+	if c == nil || c.expired(r.inForce()) {
 		return nil, fmt.Errorf("there is no subagent %q: the id is wrong, or its retention has run out; start a new one", id)
 	}
 	return c, nil

@@ -8,8 +8,8 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 
+	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 	"github.com/extensionsettings/extension-settings/settingsstore"
-	"github.com/extensionsettings/extension-settings/subagents"
 )
 
 // Each test here changes one setting in its file while the runner is in use.
@@ -34,7 +34,7 @@ func TestMaxConcurrent(t *testing.T) {
 
 func TestDefaultMaxTurns(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		limited, free := w.foreground("explore"), w.launch(Request{Agent: "explore", MaxTurns: new(0)})
+		limited, free := w.foreground("explore"), w.launch(Request{Agent: "explore", MaxTurns: new(0), ByUser: true})
 		w.session(limited).work("one")
 		w.set(global, "defaultMaxTurns", "3")
 		w.session(limited).work("")
@@ -130,7 +130,7 @@ func TestMidRunUpdates(t *testing.T) {
 
 func TestExcludedExtensionPackages(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.parent.Extensions = []subagents.Extension{
+		w.parent.Extensions = []toolset.Extension{
 			{Path: "loose.ts"}, {Path: "noisy.ts", Package: "npm:noisy@2"}, {Path: "gate.ts", Package: "npm:@gotgenes/pi-permission-system"},
 		}
 		launch := func() (extensions, notes string) {

@@ -7,146 +7,82 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
-	"github.com/extensionsettings/extension-settings/subagents"
+	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 )
 
-// parentTools are those by which a child could start children, ours or another extension's.
-func parentTools() []string { return []string{"subagent", "get_subagent_result", "steer_subagent"} }
+// chooseTools has package toolset decide the run's extensions and tools, and tells the user what is missing.
+func (r *Runner) chooseTools(ctx context.Context, p *plan, parent Parent, settings settings) error {
+	from := parent.Tools
+	from.MayExceed = settings.AgentsMayExceedParent
+	extensions, notes := toolset.ChooseExtensions(p.agent, settings.exclusions, parent.Extensions, &from)
+	p.extensions = extensions
+	p.notes = append(p.notes, notes...)
 
-// anyMCPTool matches the names that Pi and the gateway give to MCP tools.
-const anyMCPTool = "*__*"
-
-// chooseTools resolves the agent's tools. On a cold cache, it first lists the
-// servers whose tools the agent may name.
-func (r *Runner) chooseTools(ctx context.Context, p *plan, parent Parent) (err error) {
-	known := r.knownTools(ctx, p.agent.ID, parent, nil)
-	p.tools, err = p.agent.ResolveTools(known)
-	if err == nil && len(p.tools.Unlisted) > 0 {
-		known = r.knownTools(ctx, p.agent.ID, parent, p.tools.Unlisted)
-		p.tools, err = p.agent.ResolveTools(known)
+	resolve := func(serversToList []string) (err error) {
+		if !from.Args.NoMCP {
+			from.Gateway, from.Unlisted = r.options.MCPTools(ctx, p.agent.ID, serversToList)
+		}
+		p.tools, err = toolset.Resolve(p.agent, from)
+		return err
+	}
+	err := resolve(nil)
+	if err == nil && len(p.tools.Unlisted) > 0 { // The cache is cold.
+		err = resolve(p.tools.Unlisted)
 	}
 	if err != nil {
 		return err
 	}
-	hasGateway := slices.ContainsFunc(known.Tools, func(t subagents.Tool) bool { return t.Name == names.SearchTool })
-	if hasGateway && len(p.tools.Unlisted) > 0 {
-		missing := fmt.Sprintf("the agent %s names tools of MCP servers that cannot be reached: %s; `extension-settings mcp tools` says why",
-			p.agent.ID, strings.Join(p.tools.Unlisted, ", "))
-		if len(p.tools.Active) == 0 {
-			return errors.New(missing)
-		}
-		p.notes = append(p.notes, missing)
+
+	var missing []string
+	if len(from.Gateway) > 0 && len(p.tools.Unlisted) > 0 {
+		missing = append(missing, fmt.Sprintf("the agent %s names tools of MCP servers that cannot be reached: %s; `extension-settings mcp tools` says why",
+			p.agent.ID, strings.Join(p.tools.Unlisted, ", ")))
 	}
+	if len(p.tools.Withheld) > 0 {
+		missing = append(missing, fmt.Sprintf("the agent %s does not get %s, because a subagent is held to its parent's tools and mode; "+
+			"the user's setting agentsMayExceedParent lifts that for the tools that an agent lists", p.agent.ID, listFiles(p.tools.Withheld)))
+	}
+	if len(missing) > 0 && len(p.tools.Active) == 0 {
+		return errors.New(strings.Join(missing, "; "))
+	}
+	p.notes = append(p.notes, missing...)
 	if len(p.tools.Unknown) > 0 {
 		p.notes = append(p.notes, fmt.Sprintf("the agent %s names tools that do not exist here: %s", p.agent.ID, strings.Join(p.tools.Unknown, ", ")))
 	}
-	p.specifyTools(known.Tools, parent)
-	return nil
-}
 
-// knownTools adds what the gateway knows to the parent's tools.
-func (r *Runner) knownTools(ctx context.Context, agent string, parent Parent, list []string) subagents.ParentTools {
-	var known subagents.ParentTools
-	if !parent.Flags.NoMCP {
-		known = r.options.MCPTools(ctx, agent, list)
-	}
-	position := make(map[string]int, len(known.Tools))
-	for i, tool := range known.Tools {
-		position[tool.Name] = i
-		known.Tools[i].Active = tool.Active && parent.DefaultTools
-	}
-	for _, tool := range parent.Tools {
-		if i, ok := position[tool.Name]; ok {
-			known.Tools[i].Active = tool.Active
-			continue
-		}
-		// Under --tools, the parent has the gateway's tools by the names of Pi's own.
-		if tool.Active && tool.Server == "" && strings.HasPrefix(tool.Name, names.PiPrefix) {
-			for i, t := range known.Tools {
-				known.Tools[i].Active = t.Active || t.Server != "" && policy.Names(tool.Name, names.Tool{Server: t.Server, Name: t.OriginalName})
-			}
-		}
-		if !slices.Contains(parentTools(), tool.Name) {
-			known.Tools = append(known.Tools, withOriginalName(tool))
-		}
-	}
-	return known
-}
-
-// withOriginalName completes one of Pi's own MCP tools.
-func withOriginalName(tool subagents.Tool) subagents.Tool {
-	if tool.Server != "" {
-		tool.OriginalName = names.ParsePiName(tool.Server, tool.Name).Tool
-	}
-	return tool
-}
-
-// specifyTools puts the toolset in Pi's terms. What the parent's command line
-// excludes stays out.
-func (p *plan) specifyTools(known []subagents.Tool, parent Parent) {
 	own := []string{"ask_parent"}
 	if p.spec.CanNotify {
 		own = append(own, "notify_parent")
 	}
-	inherits := p.agent.Tools == nil || slices.Contains(p.agent.Tools, "*")
-	reachesMCP := p.tools.ReachesMCP()
-	allowed, allowsMCP := []string{}, reachesMCP || len(p.tools.Unlisted) > 0
-	for _, tool := range known {
-		if p.tools.Allows(tool) {
-			allowed, allowsMCP = append(allowed, tool.Name), allowsMCP || tool.Server != ""
-		}
+	p.spec.Options = p.tools.Options(own...)
+	p.spec.Extensions = []string{}
+	for _, extension := range extensions {
+		p.spec.Extensions = append(p.spec.Extensions, extension.Path)
 	}
-
-	spec := &p.spec
-	spec.MCP = allowsMCP && !parent.Flags.NoMCP
-	spec.ExcludeTools = slices.Concat(parentTools(), parent.Flags.ExcludeTools, p.tools.Excluded, withoutModifiers(p.agent.DisallowedTools))
-	if !inherits || !parent.DefaultTools {
-		spec.ActiveTools = slices.Concat(p.tools.Active, own)
-	}
-	parentList := withoutModifiers(parent.Flags.Tools)
-	switch {
-	case inherits && len(parentList) > 0:
-		spec.Tools = names.AppendNew(parentList, slices.Concat(p.tools.Active, own)...)
-		if slices.ContainsFunc(p.tools.Active, findsTools) { // The host keeps them within the parent's list.
-			spec.Tools = append(spec.Tools, anyMCPTool)
-		}
-	case inherits && !p.agent.ReadOnly:
-	case inherits, reachesMCP: // The list keeps out a tool that only the child registers, which may write.
-		spec.Tools = slices.Concat(allowed, own, []string{anyMCPTool})
-	default:
-		// Pi's own MCP tools survive a list unless one of its entries starts like them.
-		spec.Tools, spec.ActivateAll = slices.Concat(p.tools.Active, own, []string{names.PiPrefix}), true
-	}
-	if !inherits && len(p.tools.Unlisted) > 0 {
-		// Pi's own MCP lists a server's tools only in the child.
-		for _, name := range p.agent.Tools {
-			name = names.PiPrefix + names.SanitizePattern(strings.ReplaceAll(strings.TrimPrefix(name, names.PiPrefix), ":", "__"))
-			spec.Tools = append(spec.Tools, name, name+"__*")
-		}
-	}
+	return nil
 }
 
-// findsTools is true of the tools through which a model reaches MCP tools that Pi holds but has
-// not activated. pi-mcp-adapter's "mcp" is not one: it calls the servers without Pi.
-func findsTools(tool string) bool {
-	return tool == names.SearchTool || tool == "tool_search" || tool == "codemode"
+// UnusedExtensions returns the paths of the loaded extensions that do nothing for the run.
+func (run *Run) UnusedExtensions(loaded []toolset.Instance) []string {
+	unused := []string{}
+	for _, instance := range loaded {
+		i := slices.IndexFunc(run.plan.extensions, func(x toolset.Extension) bool { return x.Path == instance.Path })
+		if i >= 0 && !run.plan.tools.Uses(run.plan.extensions[i], instance) {
+			unused = append(unused, instance.Path)
+		}
+	}
+	return unused
 }
 
-// withoutModifiers drops +name and -name, which only adjust the active tools.
-func withoutModifiers(list []string) []string {
-	return slices.DeleteFunc(slices.Clone(list), func(name string) bool { return strings.IndexAny(name, "+-") == 0 })
-}
-
-// CheckTool refuses a tool that the agent's definition rules out. It is for one
-// that was registered only in the child, or only after its launch.
-func (run *Run) CheckTool(tool subagents.Tool) error {
-	if !run.plan.tools.Allows(withOriginalName(tool)) {
+// CheckTool refuses a tool that the run may not have. It is for a tool that was
+// registered only in the child, or only after its launch.
+func (run *Run) CheckTool(tool toolset.Tool) error {
+	if !run.plan.tools.Allows(tool) {
 		return fmt.Errorf("the agent %s may not use the tool %s", run.plan.agent.ID, tool.Name)
 	}
 	return nil
 }
 
-// Restrictions returns what the agent's definition forbids of MCP tools.
+// Restrictions returns what the run is forbidden of MCP tools.
 func (run *Run) Restrictions() []*policy.Restriction { return run.plan.tools.Restrictions() }

@@ -1,14 +1,12 @@
 package runner
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/printable"
-	"github.com/extensionsettings/extension-settings/subagents"
 )
 
 // A Directive tells a session how to go on after a turn. A message to steer or
@@ -19,39 +17,12 @@ type Directive struct {
 	Messages []string `json:"messages"` // for the model, which then takes another turn
 }
 
-// A limitError ends a run with a partial result.
-type limitError string
-
-func (e limitError) Error() string { return string(e) }
-
-func (run *Run) timeLimit(settings subagents.Settings) time.Duration {
-	minutes := min(*cmp.Or(run.plan.request.Timeout, new(0.0)), subagents.LongestRetention.Minutes())
-	return settings.TimeLimit(run.plan.agent, time.Duration(minutes*float64(time.Minute)))
-}
-
-func (run *Run) costLimit(settings subagents.Settings) float64 {
-	return settings.CostLimit(run.plan.agent, *cmp.Or(run.plan.request.MaxCost, new(0.0)))
-}
-
-// reachedLimit returns the limit on turns or cost that allows no further turn, or nil.
-func (run *Run) reachedLimit(settings subagents.Settings) error {
-	const rounding = 1e-9
-	c, dollars := run.child, run.costLimit(settings)
-	switch {
-	case c.TurnLimit > 0 && c.Turns >= c.TurnLimit:
-		return limitError(fmt.Sprintf("the limit of %d turns was reached", c.TurnLimit))
-	case dollars > 0 && c.Cost+rounding >= dollars:
-		return limitError(fmt.Sprintf("the cost limit of $%g was reached", dollars))
-	}
-	return nil
-}
-
 // EndTurn counts one of the child's turns. It called tools if it wants another.
 func (run *Run) EndTurn(calledTools bool) (next Directive, err error) {
 	err = run.update(func(c *child) error {
-		settings := run.runner.settings.InForce()
+		settings := run.runner.inForce()
 		c.Turns++
-		c.TurnLimit = settings.TurnLimit(run.plan.agent.MaxTurns)
+		c.TurnLimit = run.plan.turnLimit(settings)
 		switch limit := run.reachedLimit(settings); {
 		case run.question != "", run.ctx.Err() != nil:
 			next.Stop = true
@@ -69,31 +40,15 @@ func (run *Run) EndTurn(calledTools bool) (next Directive, err error) {
 }
 
 // takeMessages returns what the child is to be told before its next turn.
-func (run *Run) takeMessages(settings subagents.Settings) []string {
+func (run *Run) takeMessages(settings settings) []string {
 	messages := run.steering
 	run.steering = nil
-	run.child.TurnLimit = settings.TurnLimit(run.plan.agent.MaxTurns)
+	run.child.TurnLimit = run.plan.turnLimit(settings)
 	if warning := run.nearLimit(settings); warning != "" && !run.warned {
 		run.warned = true
 		messages = append(messages, warning+", and will then be stopped. Finish now: give your final answer, with what is done and what is not.")
 	}
 	return messages
-}
-
-// nearLimit words a limit that is about wrapUpTurns away, at the pace so far.
-func (run *Run) nearLimit(settings subagents.Settings) string {
-	c, turns := run.child, settings.WrapUpTurns
-	duration, dollars := run.timeLimit(settings), run.costLimit(settings)
-	switch {
-	case c.TurnLimit > 0 && c.TurnLimit-c.Turns <= turns:
-		return fmt.Sprintf("You have %s left", count(int64(c.TurnLimit-c.Turns), "turn"))
-	case c.Turns == 0:
-	case dollars > 0 && dollars-c.Cost <= run.last.cost*float64(turns):
-		return "You have almost used up your budget"
-	case duration > 0 && duration-c.elapsed() <= max(c.elapsed()/time.Duration(c.Turns)*time.Duration(turns), duration/10):
-		return fmt.Sprintf("You have %s left", (duration - c.elapsed()).Round(time.Second))
-	}
-	return ""
 }
 
 // elapsed is how long the run has taken, not counting its time in the queue.
@@ -150,7 +105,7 @@ func (run *Run) NotifyParent(message string) (string, error) {
 		switch {
 		case strings.TrimSpace(message) == "":
 			return errEmptyMessage
-		case !c.Background || !run.runner.settings.InForce().MidRunUpdates:
+		case !c.Background || !run.runner.inForce().MidRunUpdates:
 			return errors.New("updates are switched off: put it in your final answer")
 		}
 		c.Updates++

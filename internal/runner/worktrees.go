@@ -17,7 +17,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/runner/checkout"
-	"github.com/extensionsettings/extension-settings/subagents"
+	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 )
 
 // Worktrees are those of every session and project. They outlast their subagents'
@@ -198,7 +198,7 @@ func (r *Runner) ApplyForModel(ctx context.Context, id string) (Applied, error) 
 	if err != nil {
 		return Applied{}, err
 	}
-	mayWrite := slices.ContainsFunc(parent.Tools, func(tool subagents.Tool) bool {
+	mayWrite := slices.ContainsFunc(parent.Tools.Tools, func(tool toolset.Tool) bool {
 		return tool.Active && (tool.Name == "edit" || tool.Name == "write")
 	})
 	if !mayWrite {

@@ -1,5 +1,7 @@
 // What makes a session a subagent: its instructions, its two tools, its dialogs and the end of each turn.
 
+import { readFileSync } from "node:fs";
+import { stripFrontmatter } from "@earendil-works/pi-coding-agent";
 import type {
 	AgentSession,
 	BeforeAgentStartEvent,
@@ -32,6 +34,7 @@ export interface Spec extends Choice {
 	inWorktree: boolean;
 	trusted: boolean;
 	extensions: string[];
+	skills: string[] | null;
 	tools: string[] | null;
 	excludeTools: string[];
 	activeTools: string[] | null;
@@ -57,8 +60,9 @@ export function attachChild(pi: ExtensionAPI, host: Peer, spec: Spec, useModel: 
 	pi.on("before_agent_start", (event) => {
 		if (spec.activateAll) pi.setActiveTools(pi.getAllTools().map(({ name }) => name));
 		else if (spec.activeTools) pi.setActiveTools(spec.activeTools);
-		if (spec.portable) return { systemPrompt: portablePrompt(event, spec) };
-		event.systemPromptOptions.sections.subagent = spec.instructions;
+		const instructions = [...takeSkills(event, spec, host), spec.instructions].join("\n\n");
+		if (spec.portable) return { systemPrompt: portablePrompt(event, instructions) };
+		event.systemPromptOptions.sections.subagent = instructions;
 		return undefined;
 	});
 
@@ -89,9 +93,25 @@ export function attachChild(pi: ExtensionAPI, host: Peer, spec: Spec, useModel: 
 	});
 }
 
-function portablePrompt({ systemPromptOptions: options }: BeforeAgentStartEvent, spec: Spec): string {
+/** Returns the text of the skills that the agent's file lists, which replace Pi's list of all skills. */
+function takeSkills({ systemPromptOptions: options }: BeforeAgentStartEvent, spec: Spec, host: Peer): string[] {
+	if (!spec.skills || spec.skills.includes("*")) return [];
+	const available = options.skills;
+	options.skills = [];
+	return spec.skills.flatMap((name) => {
+		const skill = available.find((candidate) => candidate.name === name);
+		if (!skill) {
+			host.send({ method: "note", params: `the agent ${spec.agent} names the skill ${name}, which Pi does not have` });
+			return [];
+		}
+		const text = stripFrontmatter(readFileSync(skill.filePath, "utf8"));
+		return [`<skill name="${name}" location="${skill.filePath}">\n${text}\n</skill>`];
+	});
+}
+
+function portablePrompt({ systemPromptOptions: options }: BeforeAgentStartEvent, instructions: string): string {
 	const context = options.contextFiles.map((file) => file.content);
-	return [options.customPrompt, options.appendSystemPrompt, ...context, spec.instructions].filter(Boolean).join("\n\n");
+	return [options.customPrompt, options.appendSystemPrompt, ...context, instructions].filter(Boolean).join("\n\n");
 }
 
 function registerTools(pi: ExtensionAPI, host: Peer, spec: Spec): void {

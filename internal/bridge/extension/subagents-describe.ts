@@ -29,12 +29,10 @@ interface Extension {
 const loaded = new WeakMap<ExtensionAPI, Promise<Extension[]>>();
 
 export async function describeParent(pi: ExtensionAPI, ctx: ExtensionContext, needs: Needs): Promise<object> {
-	const { tools, excludeTools, noMcp } = parseArgs(process.argv.slice(2));
 	const models = [...(ctx.model ? [ctx.model] : []), ...ctx.modelRegistry.getAvailable()];
 	const active = new Set(pi.getActiveTools());
 	if (!loaded.has(pi)) loaded.set(pi, loadedExtensions(ctx.cwd, needs.trusted));
 	return {
-		flags: { tools, excludeTools, noMcp },
 		model: ctx.model && `${ctx.model.provider}/${ctx.model.id}`,
 		// Pi says "off" for a model that cannot reason, which is no choice of the user's.
 		thinking: ctx.model?.reasoning ? pi.getThinkingLevel() : "",
@@ -45,16 +43,30 @@ export async function describeParent(pi: ExtensionAPI, ctx: ExtensionContext, ne
 			cost: model.cost?.output,
 		})),
 		enabled: ctx.scopedModels.map(({ model }) => `${model.provider}/${model.id}`),
-		tools: pi.getAllTools().map((tool) => ({ ...describeTool(tool), active: active.has(tool.name) })),
+		tools: {
+			registered: pi.getAllTools().map((tool) => ({ ...describeTool(tool), active: active.has(tool.name) })),
+			defaults: SettingsManager.inMemory(pi.getSettings()).getDefaultTools(),
+			flags: [...parseArgs(process.argv.slice(2)).unknownFlags.keys()],
+		},
+		spent: spentBySubagents(ctx),
 		conversation: needs.conversation ? conversation(ctx) : [],
 		extensions: await loaded.get(pi),
 	};
 }
 
-/** Returns package subagents' Tool. */
-export function describeTool({ name, annotations, namespace, sourceInfo: { source, path } }: ToolInfo): object {
+function spentBySubagents(ctx: ExtensionContext): number {
+	let dollars = 0;
+	for (const entry of ctx.sessionManager.getEntries()) {
+		if (entry.type === "usage" && entry.kind === "subagent") dollars += entry.usage.cost?.total ?? 0;
+	}
+	return dollars;
+}
+
+/** Returns package toolset's Tool. */
+export function describeTool({ name, exposure, annotations, namespace, sourceInfo: { source, path } }: ToolInfo): object {
 	return {
 		name,
+		direct: exposure === "direct" || exposure === "model-only",
 		readOnly: annotations?.readOnlyHint === true,
 		source: `${source} ${path}`,
 		server: path === "builtin:mcp" ? namespace?.aliases?.[0] : undefined,

@@ -23,13 +23,13 @@ import {
 	SessionManager,
 	SettingsManager,
 } from "@earendil-works/pi-coding-agent";
-import { readToolName } from "./gateway-results.ts";
 import { type Connect, Host } from "./host.ts";
 import type { AttachParts, Parts } from "./parts.ts";
 import { describe, type Handler, type Message, Peer } from "./rpc.ts";
 import { Stores } from "./settings.ts";
 import { attachChild, bridgeName, type Choice, childUI, type Spec } from "./subagents-child.ts";
 import { fromCommandLine } from "./subagents-describe.ts";
+import { dropUnused, passFlags } from "./subagents-extensions.ts";
 
 /** The sessions that are running, by the keys that the host gave them. */
 export class Sessions {
@@ -140,6 +140,8 @@ class Child {
 		const resourceLoader = await loadResources(ctx.cwd, settingsManager, spec, events, bridge);
 		const { errors, runtime } = resourceLoader.getExtensions();
 		for (const { path, error } of errors) this.fail(extensionFailed(path, error));
+		await dropUnused(resourceLoader.getExtensions(), ctx, this.peer);
+		passFlags(resourceLoader.getExtensions(), ctx);
 		if (this.stopping.signal.aborted) return undefined;
 		const { session } = await createAgentSession({
 			cwd: spec.folder,
@@ -151,8 +153,7 @@ class Child {
 			settingsManager,
 			resourceLoader,
 			sessionManager: SessionManager.open(spec.conversation, undefined, spec.folder),
-			// The gateway registers ReadResult when a child without CallTool first gets a large result.
-			tools: spec.tools ? [...spec.tools, readToolName] : undefined,
+			tools: spec.tools ?? undefined,
 			excludeTools: spec.excludeTools,
 		});
 		leaveProvidersAlone(runtime);
@@ -277,7 +278,7 @@ async function awaitServers(pi: ExtensionAPI): Promise<void> {
 }
 
 function extensionFailed(path: string, error: string): string {
-	return `the extension ${path} failed: ${error}. excludedExtensionPackages keeps a package out of subagents`;
+	return `the extension ${path} failed: ${error}. excludedExtensionPackages keeps an extension out of subagents`;
 }
 
 function findModel(ctx: ExtensionContext, { provider, model: id }: Choice) {

@@ -29,6 +29,13 @@ const renderResult: NonNullable<ToolDefinition["renderResult"]> = (
 	return drawReport(text, details, { expanded, keyHint: context.keyHint }, theme);
 };
 
+/** Some models fill in every optional argument, with null or an empty text, which Pi's validation would refuse. */
+function withoutBlanks(args: unknown): object {
+	const given = Object.fromEntries(Object.entries(args ?? {}).filter(([, value]) => (value ?? "") !== ""));
+	// Models leave out what a resume or an apply does not need. The host refuses a launch that lacks it.
+	return { prompt: "", description: "", subagent_type: "", ...given };
+}
+
 const string = { type: "string" } as const;
 const boolean = { type: "boolean" } as const;
 
@@ -61,11 +68,7 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 				max_cost: { type: "number", description: "Dollars" },
 			},
 		} as const,
-		// Models leave out what a resume or an apply does not need.
-		prepareArguments(args) {
-			const { resume, apply } = (args ?? {}) as { resume?: string; apply?: string };
-			return (resume || apply ? { prompt: "", description: "", subagent_type: "", ...(args as object) } : args) as never;
-		},
+		prepareArguments: (args) => withoutBlanks(args) as never,
 		async execute(_id, request, signal) {
 			if (request.apply) return result(await runner.request<ToolResult>("applyForModel", { agent_id: request.apply }));
 			const launching = launches.then(() => {

@@ -2,7 +2,6 @@ package pitools
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/catalog"
@@ -29,21 +28,10 @@ type Session struct {
 // Pi's --tools leaves MCP tools to searches and scripts unless an entry starts
 // with mcp__. Here an entry in any other spelling limits them too.
 func NewSession(g *gateway.Gateway, caller gateway.Caller, args pi.Args) Session {
-	limited := args.Tools != nil && (len(args.Tools) == 0 || slices.ContainsFunc(args.Tools, mayNameMCPTool))
-	flag := policy.Rule{Key: "--tools", Scope: policy.CommandLine, ToolRule: true}
-	if limited {
-		caller.Caller = caller.Restricted(policy.Only(flag, args.Tools...))
-	}
-	if len(args.RemovedTools) > 0 {
-		caller.Caller = caller.Restricted(policy.NewRestriction(flag.Each(policy.Deny, args.RemovedTools...)...))
-	}
+	caller.Caller = caller.Restricted(policy.ToolsFlag(args)...)
 	readerListed := args.Tools == nil || namesReader(args.Tools)
 	readerExcluded := namesReader(args.ExcludeTools) || namesReader(args.RemovedTools)
-	return Session{g, caller, args.Tools, limited, readerListed && !readerExcluded}
-}
-
-func mayNameMCPTool(entry string) bool {
-	return strings.Contains(entry, "__") || strings.Contains(entry, ":") || names.HasWildcard(entry)
+	return Session{g, caller, args.Tools, policy.ListsMCPTools(args), readerListed && !readerExcluded}
 }
 
 // namer returns what gives a tool its name in Pi. That is the usual one, unless

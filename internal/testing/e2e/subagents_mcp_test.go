@@ -115,7 +115,7 @@ func TestSubagentWithPisOwnMCP(t *testing.T) {
 	f.Run("set", "extension-settings", "gateway", "false", "--global")
 	f.Write(".pi/agent/mcp.json", object{"mcpServers": object{"every": object{"command": "mcp-server-everything"}}})
 	f.Write(".pi/agent/extensions/pi-permission-system/config.json", object{"permission": object{"mcp": "allow"}})
-	f.Write(".pi/agent/agents/echo.md", echoAgent+"---\n")
+	f.Write(".pi/agent/agents/echo.md", "---\ntools: mcp:every/echo\nrun_in_background: false\n---\n")
 	f.Must(f.Pi("--print", "go"))
 	f.expect(f.parentHeard(), "got: Echo: one")
 	f.expect(f.Run("subagents", "run", "echo", "two"), "got: Echo: two")

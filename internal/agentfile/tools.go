@@ -1,0 +1,118 @@
+package agentfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+)
+
+// Every stands, in a list of names, for all that the parent has.
+const Every = "*"
+
+// specifier finds the part of Claude Code's Bash(git diff:*) that narrows the tool.
+var specifier = lazyPattern(`\s*\([^()]*\)`)
+
+// AllowedTools reads the value of "tools". It returns nil for the parent's tools.
+func AllowedTools(v Value) ([]string, error) {
+	for _, item := range append(v.Items(), v) {
+		if narrowing := specifier().FindString(item.Text); narrowing != "" {
+			return nil, fmt.Errorf(`a tool cannot be narrowed by %s here: name the whole tool, and narrow it with a "permission" rule`, strings.TrimSpace(narrowing))
+		}
+	}
+	tools, err := ToolNames(v)
+	if slices.Equal(tools, []string{Every}) {
+		return nil, nil
+	}
+	return tools, err
+}
+
+// ToolNames reads a list of tools. A narrowed tool stands for the whole, so all
+// of a disallowed tool is taken away.
+func ToolNames(v Value) ([]string, error) {
+	written, err := splitNames(v, "tools", func(text string) string { return specifier().ReplaceAllString(text, ",") })
+	if err != nil {
+		return nil, err
+	}
+	tools := []string{}
+	for _, name := range written {
+		switch folded := FoldToolName(name); {
+		case strings.ContainsAny(name, "()"):
+			return nil, fmt.Errorf("the parentheses in %q do not pair up", name)
+		case name[0] == '+' || name[0] == '-':
+			// Pi would read these as changes to its default tools, which can write.
+			return nil, fmt.Errorf(`%q is not a tool's name: write each name without a sign, under "tools" or "disallowedTools"`, name)
+		case folded == "none":
+			continue
+		case folded == "all", folded == "inherit":
+			name = Every
+		case slices.Contains(pi.BuiltInTools(), folded):
+			name = folded
+		}
+		tools = append(tools, name)
+	}
+	return Distinct(tools), nil
+}
+
+// Selection reads a list of extensions or skills, which the noun says. True or
+// "all" gives [Every], and false or "none" an empty list.
+func Selection(v Value, noun string) ([]string, error) {
+	switch strings.ToLower(strings.TrimSpace(v.Text)) {
+	case "true", "all", "inherit":
+		return []string{Every}, nil
+	case "false", "none":
+		return []string{}, nil
+	}
+	written, err := splitNames(v, noun, strings.TrimSpace)
+	return Distinct(written), err
+}
+
+// splitNames reads a YAML list, or names with commas or spaces between them.
+func splitNames(v Value, noun string, prepare func(string) string) ([]string, error) {
+	items := v.Items()
+	if v.Kind != List {
+		items = []Value{v}
+	}
+	isSeparator := func(r rune) bool { return strings.ContainsRune(",;，、", r) }
+	var list []string
+	for _, item := range items {
+		if item.Kind != String {
+			return nil, fmt.Errorf("must be the names of %s, all or none, not %s", noun, item.Kind)
+		}
+		for entry := range strings.FieldsFuncSeq(prepare(item.Text), isSeparator) {
+			list = append(list, strings.Fields(names.Clean(entry))...)
+		}
+	}
+	return list, nil
+}
+
+// Distinct returns the trimmed, non-empty items in order, each once. It is never nil.
+func Distinct(items []string) []string {
+	kept := []string{}
+	seen := map[string]bool{"": true}
+	for _, item := range items {
+		item = strings.TrimSpace(item)
+		if !seen[item] {
+			seen[item] = true
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// FoldToolName gives WebSearch and web_search one spelling, and Claude Code's tools Pi's names.
+func FoldToolName(name string) string {
+	if names.HasWildcard(name) {
+		return name
+	}
+	switch folded := letters(name); folded {
+	case "glob":
+		return "find"
+	case "multiedit":
+		return "edit"
+	default:
+		return folded
+	}
+}

@@ -1,0 +1,59 @@
+package runner
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/extensionsettings/extension-settings/adapter"
+	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
+	"github.com/extensionsettings/extension-settings/subagents"
+)
+
+// longestRetention is the most that either retention setting accepts.
+const longestRetention = 14 * 24 * time.Hour
+
+// settings are those that the runner applies. They differ from the store's where
+// a project that is not trusted would loosen the user's own.
+type settings struct {
+	subagents.Settings
+	exclusions toolset.Exclusions
+	// notes name each of the project's values that is not applied.
+	notes []string
+}
+
+// inForce returns the settings as they stand now.
+func (r *Runner) inForce() settings {
+	const exclusionsID = "excludedExtensionPackages"
+	loaded := r.store.Load()
+	s := settings{Settings: loaded.Values}
+	s.exclusions = toolset.Exclusions{Sources: s.ExcludedExtensionPackages, ByProject: loaded.Origin(exclusionsID) == adapter.Project}
+	if r.options.Trusted() {
+		return s
+	}
+	users := r.store.LoadGlobal().Values
+	if s.exclusions.ByProject {
+		s.exclusions = toolset.Exclusions{Sources: users.ExcludedExtensionPackages}
+		s.notes = append(s.notes, "this project's "+exclusionsID+" is ignored, because the project is not trusted")
+	}
+	holdTo(&s, "defaultMaxTurns", &s.DefaultMaxTurns, users.DefaultMaxTurns)
+	holdTo(&s, "defaultTimeoutMinutes", &s.DefaultTimeoutMinutes, users.DefaultTimeoutMinutes)
+	holdTo(&s, "defaultMaxCost", &s.DefaultMaxCost, users.DefaultMaxCost)
+	holdTo(&s, "sessionMaxCost", &s.SessionMaxCost, users.SessionMaxCost)
+	return s
+}
+
+// holdTo puts the user's limit in the place of a looser one.
+func holdTo[T int | float64](s *settings, id string, limit *T, users T) {
+	if lower(*limit, users) != *limit {
+		*limit = users
+		s.notes = append(s.notes, fmt.Sprintf("your %s of %v applies: this project is not trusted, so it cannot raise or remove the limit", id, users))
+	}
+}
+
+// retention returns how long a finished child's conversation is kept.
+func (s settings) retention(collected bool) time.Duration {
+	if collected {
+		return time.Duration(s.ConsumedSessionRetentionMinutes) * time.Minute
+	}
+	return time.Duration(s.UnconsumedSessionRetentionMinutes) * time.Minute
+}
