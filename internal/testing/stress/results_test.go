@@ -1,4 +1,4 @@
-//go:build stress
+//go:build stress && linux
 
 package stress
 
@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 // keptRows has the gateway keep a list of so many bytes, and returns its id.
@@ -50,5 +52,18 @@ func TestFiltersThatRunAwayFailAlone(t *testing.T) {
 	}
 	if peak := s.memory("VmHWM"); peak > 100 {
 		t.Errorf("the gateway itself grew to %d MiB", peak)
+	}
+}
+
+func TestAFilterHasACapOfItsOwn(t *testing.T) {
+	home := testbed.NewHome(t)
+	home.Write(".pi/agent/mcp.json", object{"mcpServers": object{"s": fakeServer(t)}})
+	call := home.Product("mcp", "call", "--yes", "s:echo", `{"text":"{}"}`, "--jq", `"x" * 2000000000 | length`)
+	if got := home.Try(call); !strings.Contains(got.Stderr, "memory") {
+		t.Errorf("got %+v", got)
+	}
+	usage, _ := call.ProcessState.SysUsage().(*syscall.Rusage) // It covers the process's children.
+	if peak := usage.Maxrss >> 10; peak > 512 {
+		t.Errorf("the filter grew to %d MiB", peak)
 	}
 }

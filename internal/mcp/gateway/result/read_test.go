@@ -136,8 +136,8 @@ func TestFilters(t *testing.T) {
 		`input`:                       "not valid",
 		`.`:                           "only an overview",
 		`.[0].number, halt`:           "0",
-		`repeat(.)`:                   "output passed",
-		`[repeat("x" * 1000000)]`:     "MiB of memory",
+		`repeat(.)`:                   "the jq filter failed",
+		`[repeat("x" * 1000000)]`:     "the jq filter failed",
 	} {
 		expectParts(t, m.read(query{ID: id, Filter: filter}), want)
 	}

@@ -124,5 +124,23 @@ var synonyms = sync.OnceValue(func() map[string][]string {
 			}
 		}
 	}
+	// People ask in the words on the left for what tools call by the words on the right.
+	// The reverse does not hold: a search for "memory" is not helped by "forget".
+	for _, meaning := range []struct{ asked, written string }{
+		{"open visit go browse", "navigate"},
+		{"web page webpage website site link", "url"},
+		{"webpage website site", "page browser"},
+		{"remember memorize recall forget fact", "memory"},
+		{"remember memorize store", "add create save"},
+		{"recall", "search read"},
+		{"forget", "delete"},
+		{"fact note", "observation knowledge"},
+	} {
+		for word := range strings.FieldsSeq(meaning.asked) {
+			for other := range strings.FieldsSeq(meaning.written) {
+				byStem[stem(word)] = append(byStem[stem(word)], stem(other))
+			}
+		}
+	}
 	return byStem
 })

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"strconv"
 	"time"
 
@@ -20,6 +20,9 @@ import (
 // childFlag is followed by the lengths of the filter and of the input, which are both on stdin.
 const childFlag = "--run-jq-filter"
 
+// statusComplained says that stderr has the reason. A crash of the Go runtime has another status.
+const statusComplained = 1
+
 // The limits of one filter. Each grows with the input, which as Go values takes
 // some ten times the size of its text.
 const (
@@ -29,7 +32,7 @@ const (
 	memoryPerByte    = 20
 	baseOutput       = 8 << 20
 	outputPerByte    = 2
-	watchInterval    = 5 * time.Millisecond
+	watchInterval    = 10 * time.Millisecond
 	longestComplaint = 300
 )
 
@@ -43,7 +46,12 @@ func ServeIfChild() {
 	if err := errors.Join(filterErr, inputErr); err != nil {
 		exit(err)
 	}
-	go func() { exit(awaitLimit(inputBytes)) }()
+	maxTime := baseTime + time.Duration(inputBytes>>20)*timePerMiB
+	maxMemory := baseMemory + memoryPerByte*uint64(inputBytes)
+	debug.SetMemoryLimit(int64(maxMemory / 2)) // Garbage is collected long before it could count.
+	// One huge copy cannot be interrupted, so polling alone would notice it too late.
+	_ = capMemory(2 * maxMemory) // A sandbox may forbid this, and polling then has to do.
+	go func() { exit(awaitLimit(maxTime, maxMemory)) }()
 	filter := make([]byte, filterBytes)
 	if _, err := io.ReadFull(os.Stdin, filter); err != nil {
 		exit(err)
@@ -56,22 +64,17 @@ func exit(err error) {
 		os.Exit(0)
 	}
 	fmt.Fprintln(os.Stderr, printable.FirstLine(err.Error(), longestComplaint))
-	os.Exit(1)
+	os.Exit(statusComplained)
 }
 
-// awaitLimit returns when the process has run too long or grown too large. It
-// polls, because only Linux enforces a limit on a process's memory.
-func awaitLimit(inputBytes int) error {
-	maxTime := baseTime + time.Duration(inputBytes>>20)*timePerMiB
-	maxMemory := baseMemory + memoryPerByte*int64(inputBytes)
-	debug.SetMemoryLimit(maxMemory / 2) // Garbage is collected long before it could count.
+// awaitLimit returns when the process has run too long or grown too large.
+func awaitLimit(maxTime time.Duration, maxMemory uint64) error {
 	deadline := time.Now().Add(maxTime)
-	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	var memory runtime.MemStats
 	for time.Now().Before(deadline) {
 		time.Sleep(watchInterval)
-		metrics.Read(samples)
-		inUse := samples[0].Value.Uint64() - samples[1].Value.Uint64()
-		if inUse > uint64(maxMemory) {
+		runtime.ReadMemStats(&memory)
+		if memory.Sys-memory.HeapReleased > maxMemory {
 			return fmt.Errorf("it needed more than %d MiB of memory", maxMemory>>20)
 		}
 	}

@@ -71,10 +71,11 @@ func Run(ctx context.Context, filter, input string) (string, error) {
 		return strings.TrimSuffix(output.String(), "\n"), nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
-	case complaint.Len() > 0:
-		// If the system refuses it memory, the Go runtime says so first and then dumps its stacks.
-		reason, _, _ := strings.Cut(complaint.String(), "\n")
-		return "", errors.New("the jq filter failed: " + reason)
+	case child.ProcessState == nil:
+		return "", fmt.Errorf("the jq filter could not be started: %w", err)
+	case child.ProcessState.ExitCode() == statusComplained:
+		return "", errors.New("the jq filter failed: " + strings.TrimSpace(complaint.String()))
 	}
-	return "", fmt.Errorf("the jq filter failed: %w", err)
+	// The Go runtime crashes when the system refuses it memory.
+	return "", fmt.Errorf("the jq filter failed: its process ended, probably for lack of memory (%w)", err)
 }
