@@ -1,8 +1,12 @@
 package adapter
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"time"
 
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
@@ -67,10 +71,33 @@ func (c codec[T]) decode(text string) (T, error) {
 
 func (c codec[T]) encode(value any) (string, error) {
 	typed, ok := value.(T)
-	if !ok {
+	switch {
+	case ok:
+	case !isNumber(typed) || !isNumber(value):
 		return "", fmt.Errorf("the value must be of type %T, not %T", typed, value)
+	case !convertExactly(value, &typed):
+		return "", fmt.Errorf("%v does not fit the type %T", value, typed)
 	}
 	return c.format(typed)
+}
+
+func isNumber(value any) bool {
+	if _, hasUnit := value.(time.Duration); hasUnit {
+		return false
+	}
+	v := reflect.ValueOf(value)
+	return v.CanInt() || v.CanUint() || v.CanFloat()
+}
+
+// convertExactly goes through decimal text, so that float32(0.1) stays 0.1, and
+// reports whether the number came out the same.
+func convertExactly(number, into any) bool {
+	text, err := json.Marshal(number)
+	if err != nil || json.Unmarshal(text, into) != nil {
+		return false
+	}
+	again, err := json.Marshal(into)
+	return err == nil && bytes.Equal(again, text)
 }
 
 func (c codec[T]) normalize(text string) (string, error) {

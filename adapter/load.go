@@ -116,13 +116,19 @@ func (l *Loaded[T]) Origin(id string) Scope {
 }
 
 // MarshalJSON returns {"settings", "origins", "entryOrigins", "problems"},
-// with the typed values and the origins by id.
+// with the typed values and the origins by id. Secrets are masked.
 func (l *Loaded[T]) MarshalJSON() ([]byte, error) {
+	values := maps.Clone(l.values)
+	for _, f := range l.table.fields {
+		if f.Secret && values[f.ID] != "" {
+			values[f.ID] = settingscheck.Mask
+		}
+	}
 	text, err := rawjson.Marshal(struct {
 		Settings     map[string]any   `json:"settings"`
 		Origins      map[string]Scope `json:"origins"`
 		EntryOrigins map[string]Scope `json:"entryOrigins"`
 		Problems     []Problem        `json:"problems"`
-	}{l.values, l.origins, l.entryOrigins, emptyForNil(l.Problems)})
+	}{values, l.origins, l.entryOrigins, emptyForNil(l.Problems)})
 	return []byte(text), err
 }

@@ -18,7 +18,9 @@ type Change struct {
 	text func(serializer) (string, error)
 }
 
-// Set declares a value, whose type must be that of the setting or entry.
+// Set declares a value, whose type must be that of the setting or entry. A
+// number may be of any type, if the setting's type holds it exactly. A
+// [Duration] takes only a time.Duration, since a bare number has no unit.
 func Set(id string, value any) Change {
 	return Change{id, func(s serializer) (string, error) { return s.encode(value) }}
 }
@@ -61,7 +63,7 @@ func (d *draft) add(change Change) error {
 	switch {
 	case err != nil:
 		return err
-	case f.GlobalOnly && d.scope == Project:
+	case (f.GlobalOnly || f.Secret) && d.scope == Project:
 		return d.refuse(f, registry.ErrGlobalOnly)
 	case entry != "":
 		return d.addEntry(f, entry, change)
@@ -72,7 +74,7 @@ func (d *draft) add(change Change) error {
 			return d.refuse(f, err)
 		}
 	}
-	d.changes = append(d.changes, settingsstore.Change{Key: d.key(f.ID), Text: text})
+	d.changes = append(d.changes, settingsstore.Change{Key: d.key(f.ID), Text: text, Secret: f.Secret})
 	return nil
 }
 

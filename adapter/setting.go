@@ -28,13 +28,16 @@ type String struct {
 	Into                   *string
 	Default                string
 	GlobalOnly             bool
-	Refine                 func(string) (string, error)
+	// Secret masks the value wherever settings are listed, keeps it out of the
+	// project's file, and makes the global file private to its owner.
+	Secret bool
+	Refine func(string) (string, error)
 }
 
 func (s String) bind() field {
 	definition := registry.Definition{
 		ID: s.ID, Label: s.Label, Description: s.Description, GlobalOnly: s.GlobalOnly,
-		ReadAs: registry.String,
+		ReadAs: registry.String, Secret: s.Secret,
 	}
 	return textCodec(s.Refine).bind(definition, s.Into, s.Default)
 }

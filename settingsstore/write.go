@@ -1,13 +1,17 @@
 package settingsstore
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/settingsfile"
 	"github.com/extensionsettings/extension-settings/internal/settingsfile/backup"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -18,7 +22,13 @@ type Change struct {
 	// Unset removes the key. That is for a person to ask: a program that has
 	// no more use for a value writes an empty one.
 	Unset bool
+	// Secret makes the file private to its owner before it holds Text. A secret
+	// cannot be written to the project's file.
+	Secret bool
 }
+
+// errNeedsPrivacy starts a write again, once it has turned out to hold a secret.
+var errNeedsPrivacy = errors.New("the file must be private")
 
 // Set writes one setting.
 func (s *Store) Set(scope Scope, extension, id, text string) error {
@@ -43,19 +53,43 @@ func (s *Store) Update(scope Scope, decide func(current *Layer) ([]Change, error
 	if scope != Project && scope != Global {
 		return fmt.Errorf("the scope %q has no file to write", scope)
 	}
-	var changes []Change
-	err := jsonfile.Update(workspace.In(s.dirs, s.approval).ForWriting(s.file(scope)), func(document *jsonfile.Document) error {
+	file := workspace.In(s.dirs, s.approval).ForWriting(s.file(scope))
+	if private := backup.Of(s.dirs, s.file(scope)); private.Exists() {
+		// Seen together with this write, an edit by hand could pass for an erasure.
+		_ = private.Record(nil) // updateCopy reports a failure that matters.
+	}
+	changes, err := write(file, decide)
+	if errors.Is(err, errNeedsPrivacy) {
+		if scope == Project {
+			return errors.New("a secret cannot be saved in the project's file")
+		}
+		file.Private = true
+		changes, err = write(file, decide)
+		if err == nil {
+			err = settingsfile.MakePrivate(file.Path) // A write that changed no text has kept the mode.
+		}
+	}
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	return s.updateCopy(scope, changes)
+}
+
+// write makes the changes that decide returns, and returns them.
+func write(file textfile.File, decide func(current *Layer) ([]Change, error)) (changes []Change, err error) {
+	err = jsonfile.Update(file, func(document *jsonfile.Document) error {
 		decided, err := decide(newLayer(new(*document), nil))
 		if err != nil {
 			return err
 		}
 		changes = lastForEachKey(decided)
+		hasSecret := slices.ContainsFunc(changes, func(c Change) bool { return c.Secret && !c.Unset })
+		if hasSecret && !file.Private {
+			return errNeedsPrivacy
+		}
 		return edit(document, changes)
 	})
-	if err != nil || len(changes) == 0 {
-		return err
-	}
-	return s.updateCopy(scope, changes)
+	return changes, err
 }
 
 // updateCopy tells the private copy of a file, if it has one, about a write.

@@ -118,8 +118,9 @@ func builtinSections() []menu.Section {
 	}
 }
 
-// storeCommand is for the bridge alone. It serves an extension's store before
-// and after a session, when there is no host.
+// storeCommand serves an extension's store before and after a session, when
+// there is no host. Extensions' copies of defineSettings run it too, so its
+// request and its answer must stay compatible.
 func (a *app) storeCommand() *cobra.Command {
 	return a.withTrust(&cobra.Command{
 		Use:    "store",

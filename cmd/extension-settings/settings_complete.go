@@ -65,7 +65,7 @@ func (c *completions) addValues(setting registry.Setting) {
 			c.add(chosen+option.ID, option.Label)
 		}
 	}
-	if len(definition.Values) == 0 && len(definition.Options) == 0 {
+	if len(definition.Values) == 0 && len(definition.Options) == 0 && !definition.Secret {
 		for _, value := range setting.Values {
 			c.add(value.Text, string(value.Origin))
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/settingscheck"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 	"github.com/extensionsettings/extension-settings/settingsstore/watch"
@@ -22,24 +23,62 @@ type listedSetting struct {
 	settingsstore.Value
 	Hides   []settingsstore.Value `json:"hides,omitempty"`
 	Ignores []settingsstore.Value `json:"ignores,omitempty"`
+	Secret  bool                  `json:"secret,omitempty"`
 }
 
 // describeSetting gives the value in force, or that of the scope in the flags.
+// It masks secrets.
 func describeSetting(setting registry.Setting, flags scopeFlags) (listed listedSetting, found bool) {
-	listed.Key = setting.Key
-	if flags.given() {
-		listed.Origin = flags.scope()
-		listed.Text, found = setting.In(flags.scope())
+	masked := func(value settingsstore.Value) settingsstore.Value {
+		value.Text = settingscheck.Shown(setting, value.Text)
+		return value
+	}
+	value, found := chooseValue(setting, flags)
+	listed = listedSetting{Key: setting.Key, Value: masked(value), Secret: setting.IsSecret()}
+	if flags.given() || !found {
 		return listed, found
 	}
-	listed.Value, found = setting.InForce()
-	if found {
-		listed.Hides = setting.Values[1:]
+	for _, hidden := range setting.Values[1:] {
+		listed.Hides = append(listed.Hides, masked(hidden))
 	}
 	for _, ignored := range setting.Ignored {
-		listed.Ignores = append(listed.Ignores, ignored.Value)
+		listed.Ignores = append(listed.Ignores, masked(ignored.Value))
 	}
-	return listed, found
+	return listed, true
+}
+
+func chooseValue(setting registry.Setting, flags scopeFlags) (settingsstore.Value, bool) {
+	if !flags.given() {
+		return setting.InForce()
+	}
+	text, found := setting.In(flags.scope())
+	return settingsstore.Value{Text: text, Origin: flags.scope()}, found
+}
+
+// suggestion returns `; did you mean "x"?` if a key that nobody registered
+// resembles one that is known, or else "".
+func suggestion(snapshot registry.Snapshot, key settingsstore.Key) string {
+	var ids []string
+	for _, definition := range snapshot.Definitions(key.Extension) {
+		ids = append(ids, definition.ID)
+	}
+	if slices.Contains(ids, key.ID) {
+		return ""
+	}
+	question := spelling.Suggest(key.ID, ids)
+	if len(ids) == 0 {
+		// Once a name has values, only a registered name is a better guess.
+		hasValues := len(snapshot.Settings(key.Extension)) > 0
+		others := slices.DeleteFunc(snapshot.Extensions(), func(name string) bool {
+			isBetter := !hasValues || len(snapshot.Definitions(name)) > 0
+			return name == key.Extension || !isBetter || !spelling.Resembles(key.Extension, name)
+		})
+		question = spelling.Suggest(key.Extension, others)
+	}
+	if question == "" {
+		return ""
+	}
+	return "; " + question
 }
 
 // inScope keeps the problems of the scope in the flags, or all without one.
@@ -56,7 +95,7 @@ func (a *app) getCommand() *cobra.Command {
 		Short: "Print the value of a setting",
 		Long: `Print the value in force: the project's, else the global one, else the registered default.
 
-The exit status is 1 if there is none.`,
+A secret is printed too. The exit status is 1 if there is no value.`,
 		Example:           "  extension-settings get powerbar separator",
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: a.completeSetting,
@@ -72,7 +111,11 @@ func keyOf(args []string) settingsstore.Key {
 
 func (a *app) getSetting(snapshot registry.Snapshot, flags scopeFlags, key settingsstore.Key) error {
 	setting := snapshot.Setting(key)
+	if setting.IsSecret() && flags.project {
+		return no("%s is a secret, which is never read from the project's file", key)
+	}
 	listed, found := describeSetting(setting, flags)
+	listed.Value, _ = chooseValue(setting, flags) // Whoever asks for a secret by name gets it.
 	problems := append(settingscheck.Malformed(snapshot), settingscheck.NotText(snapshot.Scopes, key)...)
 	if len(listed.Ignores) > 0 {
 		problems = append(problems, settingscheck.Rejected(snapshot.Scopes, setting)...)
@@ -89,7 +132,7 @@ func (a *app) getSetting(snapshot registry.Snapshot, flags scopeFlags, key setti
 	case flags.given():
 		return no("%s is not set in the %s file", key, flags.scope())
 	}
-	return no("%s is not set", key)
+	return no("%s is not set%s", key, suggestion(snapshot, key))
 }
 
 func (a *app) listCommand() *cobra.Command {
@@ -121,6 +164,9 @@ func (a *app) listSettings(snapshot registry.Snapshot, flags scopeFlags, extensi
 	switch {
 	case a.json:
 		return a.printJSON(list)
+	case len(list) == 0 && len(extensions) == 1 && !flags.given():
+		a.note("no settings%s", suggestion(snapshot, settingsstore.Key{Extension: extensions[0]}))
+		return nil
 	case len(list) == 0:
 		a.note("no settings")
 		return nil
@@ -185,6 +231,10 @@ func (a *app) printChanges(before, after registry.Snapshot, extensions []string)
 	}
 	a.warnAll(slices.DeleteFunc(settingscheck.Malformed(after), func(p problem.Problem) bool { return slices.Contains(settingscheck.Malformed(before), p) }))
 	for _, change := range watch.Changes(before, after, extensions...) {
+		if before.Setting(change.Key).IsSecret() || after.Setting(change.Key).IsSecret() {
+			change.Value = maskIfSet(change.Value)
+			change.Previous = maskIfSet(change.Previous)
+		}
 		line, err := rawjson.Marshal(change)
 		if err == nil {
 			err = a.printRawJSON(line)
@@ -194,4 +244,11 @@ func (a *app) printChanges(before, after registry.Snapshot, extensions []string)
 		}
 	}
 	return nil
+}
+
+func maskIfSet(secret *string) *string {
+	if secret == nil || *secret == "" {
+		return secret
+	}
+	return new(settingscheck.Mask)
 }

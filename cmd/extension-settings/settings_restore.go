@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,9 +10,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/builtin"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/internal/settingsfile"
 	"github.com/extensionsettings/extension-settings/internal/settingsfile/backup"
+	"github.com/extensionsettings/extension-settings/settingsstore"
+	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
 
 // A restoredValue is one item of restore --json.
@@ -19,77 +25,154 @@ type restoredValue struct {
 	Value string `json:"value"`
 }
 
+type restoreOptions struct {
+	scopeFlags
+	extensions       []string
+	dryRun, all, yes bool
+}
+
 func (a *app) restoreCommand() *cobra.Command {
-	var flags scopeFlags
-	var dryRun bool
-	cmd := a.withTrust(a.withJSON(flags.add(&cobra.Command{
+	var options restoreOptions
+	cmd := a.withTrust(a.withJSON(options.add(&cobra.Command{
 		Use:   "restore [EXTENSION...]",
 		Short: "Put back the settings that another program erased",
 		Long: `Put back the settings that another program erased in the last 30 days, from the copy that is kept
-each time Pi starts, and print them. With names, only those extensions' settings are put back.
+while Pi runs. It prints them first, and on a terminal it asks. With names, only those extensions'
+settings are put back.
 
-A value that the file has now stays as it is. What you removed with unset or the menu never comes back.`,
+A value that the file has now stays as it is. A value that you deleted in an editor comes back only
+with --all, and what you removed with unset or the menu never does.`,
 		Example: `  extension-settings restore --dry-run
   extension-settings restore --project`,
 		ValidArgsFunction: a.completeExtension,
 		RunE: func(_ *cobra.Command, extensions []string) error {
-			return a.restoreSettings(flags, extensions, dryRun)
+			options.extensions = extensions
+			return a.restoreSettings(options)
 		},
 	}, "restore the global file (the default)", "restore the project's file")))
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print what is missing, and change nothing")
+	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "print what would be put back, and change nothing")
+	cmd.Flags().BoolVar(&options.all, "all", false, "also put back the values that seem to have been deleted on purpose")
+	cmd.Flags().BoolVarP(&options.yes, "yes", "y", false, "do not ask")
 	return cmd
 }
 
-func (a *app) restoreSettings(flags scopeFlags, extensions []string, dryRun bool) error {
+func (a *app) restoreSettings(options restoreOptions) error {
 	ws, err := a.workspace()
 	if err != nil {
 		return err
 	}
+	settings, err := builtin.Registry(ws)
+	if err != nil {
+		return err
+	}
 	file := ws.Global(settingsfile.Name)
-	if flags.project {
+	if options.project {
 		file = ws.ForWriting(ws.Local(settingsfile.Name))
 	}
 	private := backup.Of(ws.Dirs, file)
 	if !private.Exists() {
 		return no("there is no copy of %s; one is kept from the first time that Pi starts with it", file.Path)
 	}
-	wanted := func(m backup.Missing) bool { return len(extensions) == 0 || slices.Contains(extensions, m.Extension) }
-	var missing []backup.Missing
-	if dryRun {
-		missing, err = private.Missing()
-		missing = slices.DeleteFunc(missing, func(m backup.Missing) bool { return !wanted(m) })
-	} else {
-		missing, err = private.Restore(wanted)
-	}
-	if err == nil {
-		err = a.printRestored(missing)
-	}
-	switch {
-	case err != nil:
+	missing, err := private.Missing()
+	if err != nil {
 		return err
-	case len(missing) == 0 && len(extensions) > 0:
-		a.note("nothing of %s is missing from %s", strings.Join(extensions, ", "), file.RealPath())
-	case len(missing) == 0:
-		a.note("nothing is missing from %s", file.RealPath())
-	case dryRun:
-		a.note("these are missing from %s; nothing was changed", file.RealPath())
-	default:
-		a.note("restored to %s", file.RealPath())
-		if !flags.project && slices.ContainsFunc(missing, switchesGateOff) {
-			a.note("this switched MCP permissions off; to switch them on: %s unset %s %s", programName, bridge.Name, bridge.Permissions)
-		}
 	}
-	return nil
+	snapshot := settings.Read()
+	chosen := a.chooseToRestore(snapshot, missing, options)
+	if err := a.printRestored(snapshot, chosen); err != nil {
+		return err
+	}
+	lost, hasLostEdit := private.LostEdit()
+	if hasLostEdit {
+		a.note("your last edit was not valid JSON when it was overwritten, so what it changed cannot be put back")
+	}
+
+	switch {
+	case len(chosen) == 0 && len(options.extensions) > 0:
+		a.note("nothing of %s was erased from %s", strings.Join(options.extensions, ", "), file.RealPath())
+	case len(chosen) == 0:
+		a.note("nothing is missing from %s that another program erased", file.RealPath())
+	case options.dryRun:
+		a.note("these are missing from %s; nothing was changed", file.RealPath())
+	case !options.yes && !a.confirmRestore():
+		return no("nothing was changed")
+	default:
+		file.Private = slices.ContainsFunc(chosen, func(m backup.Missing) bool { return settingOf(snapshot, m).IsSecret() })
+		if err := a.putBack(backup.Of(ws.Dirs, file), chosen); err != nil {
+			return err
+		}
+		a.note("restored to %s", file.RealPath())
+	}
+	if !hasLostEdit || options.dryRun {
+		return nil
+	}
+	path, err := private.Export(lost)
+	if err != nil {
+		return err
+	}
+	return no("the text of that edit is in %s; copy from it what you still need", path)
 }
 
-// switchesGateOff finds the one value whose return lifts a restriction. The
-// user may have deleted it in an editor on purpose.
+func settingOf(snapshot registry.Snapshot, m backup.Missing) registry.Setting {
+	return snapshot.Setting(settingsstore.Key(m.Key))
+}
+
+// chooseToRestore returns the values to put back, and says why it leaves out any others.
+func (a *app) chooseToRestore(snapshot registry.Snapshot, missing []backup.Missing, options restoreOptions) []backup.Missing {
+	var chosen []backup.Missing
+	var deleted []string
+	for _, m := range missing {
+		setting := settingOf(snapshot, m)
+		switch {
+		case len(options.extensions) > 0 && !slices.Contains(options.extensions, m.Extension):
+		case options.project && setting.IsSecret():
+			a.note("%s is left out, because a secret is never saved in the project's file", setting.Key)
+		case options.all:
+			chosen = append(chosen, m)
+		case m.Deleted:
+			deleted = append(deleted, setting.String())
+		case switchesGateOff(m):
+			a.note("%s is left out, because it would switch MCP permissions off; --all puts it back too", setting.Key)
+		default:
+			chosen = append(chosen, m)
+		}
+	}
+	if len(deleted) > 0 {
+		a.note("left out, as deleted on purpose: %s; --all puts them back too", strings.Join(deleted, ", "))
+	}
+	return chosen
+}
+
+// confirmRestore asks only where a person has seen the table and can answer.
+func (a *app) confirmRestore() bool {
+	if a.json || !isTerminal(a.stdin) || !isTerminal(a.stdout) {
+		return true
+	}
+	fmt.Fprint(a.stdout, "Put these back? [y/N] ")
+	answer, _ := bufio.NewReader(a.stdin).ReadString('\n') // The end of the input is a no.
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
+}
+
+// putBack restores exactly the values that were shown.
+func (a *app) putBack(private backup.Copy, chosen []backup.Missing) error {
+	shown := make(map[backup.Key]string, len(chosen))
+	for _, m := range chosen {
+		shown[m.Key] = m.JSON
+	}
+	restored, err := private.Restore(func(m backup.Missing) bool { return shown[m.Key] == m.JSON })
+	if slices.ContainsFunc(restored, switchesGateOff) {
+		a.note("this switched MCP permissions off; to switch them on: %s unset %s %s", programName, bridge.Name, bridge.Permissions)
+	}
+	return err
+}
+
+// switchesGateOff finds the one value whose return lifts a restriction.
 func switchesGateOff(m backup.Missing) bool {
 	text := strings.TrimSpace(gjson.Parse(m.JSON).String())
 	return m.Key == backup.Key{Extension: bridge.Name, ID: string(bridge.Permissions)} && strings.EqualFold(text, "false")
 }
 
-func (a *app) printRestored(missing []backup.Missing) error {
+func (a *app) printRestored(snapshot registry.Snapshot, missing []backup.Missing) error {
 	values := []restoredValue{}
 	rows := [][]string{{"EXTENSION", "ID", "VALUE"}}
 	for _, m := range missing {
@@ -97,6 +180,7 @@ func (a *app) printRestored(missing []backup.Missing) error {
 		if value := gjson.Parse(m.JSON); value.Type == gjson.String {
 			text = value.Str
 		}
+		text = settingscheck.Shown(settingOf(snapshot, m), text)
 		values = append(values, restoredValue{m.Key, text})
 		rows = append(rows, []string{printable.Value(m.Extension), printable.Value(m.ID), printable.Value(text)})
 	}

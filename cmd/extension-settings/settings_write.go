@@ -29,14 +29,20 @@ A value that the setting's definition excludes is refused. Put -- before a value
 		ValidArgsFunction: a.completeSettingAndValue,
 		RunE: a.withSettings(func(settings *registry.Registry, args []string) error {
 			key, text := keyOf(args), args[2]
-			if err := settings.Read().Setting(key).Check(flags.scope(), text); err != nil && !force {
+			before := settings.Read()
+			setting := before.Setting(key)
+			if setting.IsSecret() && flags.project {
+				return fmt.Errorf("%s is a secret, which is never saved in the project's file; leave out --project", key)
+			}
+			if err := setting.Check(flags.scope(), text); err != nil && !force {
 				return settingscheck.Refusal(key, err, "--force writes it anyway")
 			}
-			if err := settings.Store().Set(flags.scope(), key.Extension, key.ID, text); err != nil {
+			change := settingsstore.Change{Key: key, Text: text, Secret: setting.IsSecret()}
+			if err := settings.Store().Apply(flags.scope(), change); err != nil {
 				return err
 			}
 			a.nameLinkedFile(settings.Store(), flags.scope())
-			a.explainSet(settings.Read(), key, flags.scope())
+			a.explainSet(before, settings.Read(), key, flags.scope())
 			return nil
 		}),
 	})
@@ -52,13 +58,18 @@ func (a *app) nameLinkedFile(store *settingsstore.Store, scope settingsstore.Sco
 }
 
 // explainSet says why a value that was written may have no effect.
-func (a *app) explainSet(snapshot registry.Snapshot, key settingsstore.Key, scope settingsstore.Scope) {
-	setting := snapshot.Setting(key)
-	if setting.Definition == nil && len(snapshot.Definitions(key.Extension)) > 0 {
-		a.note("saved, though %s has registered no setting %q", key.Extension, key.ID)
+func (a *app) explainSet(before, after registry.Snapshot, key settingsstore.Key, scope settingsstore.Scope) {
+	setting := after.Setting(key)
+	didYouMean := suggestion(before, key)
+	switch {
+	case setting.Definition != nil:
+	case len(after.Definitions(key.Extension)) > 0:
+		a.note("saved, though %s has registered no setting %q%s", key.Extension, key.ID, didYouMean)
+	case didYouMean != "":
+		a.note("saved, though no extension named %q is registered%s", key.Extension, didYouMean)
 	}
 	if inForce, _ := setting.InForce(); scope == settingsstore.Global && inForce.Origin == settingsstore.Project {
-		a.note("saved, but the project's value %s hides it here (%s)", printable.Value(inForce.Text), snapshot.Project.Path())
+		a.note("saved, but the project's value %s hides it here (%s)", printable.Value(inForce.Text), after.Project.Path())
 	}
 }
 
@@ -77,7 +88,7 @@ func (a *app) unsetCommand() *cobra.Command {
 			if before.Layer(flags.scope()).Has(key.Extension, key.ID) {
 				a.nameLinkedFile(settings.Store(), flags.scope())
 			} else {
-				a.note("%s was not set in the %s file", key, flags.scope())
+				a.note("%s was not set in the %s file%s", key, flags.scope(), suggestion(before, key))
 			}
 			if inForce, _ := settings.Read().Setting(key).InForce(); inForce.Origin == settingsstore.Project {
 				a.note("the project's value %s still applies here; --project removes that one", printable.Value(inForce.Text))

@@ -3,11 +3,11 @@ package doctor
 import (
 	"github.com/extensionsettings/extension-settings/internal/builtin"
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/internal/settingsfile"
 	"github.com/extensionsettings/extension-settings/internal/settingsfile/backup"
-	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
 func (e *examination) checkSettings() {
@@ -17,22 +17,19 @@ func (e *examination) checkSettings() {
 		return
 	}
 	e.report(Problem, settingscheck.All(settings.Read())...)
-	for _, file := range e.settingsFiles() {
+	e.report(Note, Unheard(e.Workspace, pi.Args{})...)
+	for _, file := range settingsfile.Both(e.Dirs) {
 		private := backup.Of(e.Dirs, file)
 		missing, _ := private.Missing() // A file that cannot be read has been reported.
 		e.report(Note, private.Erasures(missing)...)
 	}
 }
 
-func (e *examination) settingsFiles() []textfile.File {
-	return []textfile.File{e.Global(settingsfile.Name), e.Local(settingsfile.Name)}
-}
-
 // whereStored returns a problem, still to be worded, at each place where a
 // settings file has the key.
 func (e *examination) whereStored(extension, id string) []problem.Problem {
 	var places []problem.Problem
-	for _, file := range e.settingsFiles() {
+	for _, file := range settingsfile.Both(e.Dirs) {
 		if member, ok := settingsfile.New(jsonfile.Read(file)).Section(extension)[id]; ok {
 			places = append(places, member.Problem("", ""))
 		}

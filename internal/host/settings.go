@@ -7,17 +7,19 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/builtin"
+	"github.com/extensionsettings/extension-settings/internal/doctor"
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/internal/settingsfile"
 	"github.com/extensionsettings/extension-settings/internal/settingsfile/backup"
-	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/tsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
+	"github.com/extensionsettings/extension-settings/settingsstore/watch"
 )
 
 // The settingsPart keeps registrations, serves the extensions' stores, and
@@ -26,15 +28,19 @@ type settingsPart struct {
 	host *Host
 
 	mu sync.Mutex
-	// feed is nil, and nothing is watched, until an extension uses its store.
+	// feed is nil, until an extension uses its store.
 	feed     *tsstore.Feed
 	stopFeed context.CancelFunc
+	// stopGuard ends guardFiles, and waits for it.
+	stopGuard func()
 }
 
 type settingsPlan struct {
 	// Flags make another run of the binary act for this Pi.
 	Flags  []string       `json:"flags"`
 	Stores []tsstore.View `json:"stores,omitempty"`
+	// Unheard has notices about extensions whose registration the bridge has missed.
+	Unheard []string `json:"unheard,omitempty"`
 }
 
 func (p *settingsPart) plan(context.Context) any {
@@ -42,7 +48,23 @@ func (p *settingsPart) plan(context.Context) any {
 	if settings, err := builtin.Registry(p.host.ws); err == nil {
 		plan.Stores = tsstore.Preload(settings)
 	}
+	if p.host.user == nil { // A subagent hears every extension.
+		plan.Unheard = p.unheardNotices()
+	}
 	return plan
+}
+
+// unheardNotices gives each notice once, since doctor repeats it. With -e, which
+// doctor cannot see, it gives them at every start.
+func (p *settingsPart) unheardNotices() []string {
+	var notices []string
+	for _, unheard := range doctor.Unheard(p.host.ws, p.host.args) {
+		notices = append(notices, printable.Line(unheard.Error()))
+	}
+	if len(p.host.args.Extensions) > 0 {
+		return notices
+	}
+	return bridge.Unannounced(p.host.ws.Dirs, notices)
 }
 
 // flags select this host's workspace, with the trust that was given for the session.
@@ -63,7 +85,7 @@ func (p *settingsPart) flags() []string {
 // and returns the notices to show once.
 func backUpSettings(dirs pi.Dirs) []string {
 	var notices []string
-	for _, file := range []textfile.File{dirs.Global(settingsfile.Name), dirs.Local(settingsfile.Name)} {
+	for _, file := range settingsfile.Both(dirs) {
 		private := backup.Of(dirs, file)
 		missing, err := private.Keep()
 		if err != nil {
@@ -76,7 +98,46 @@ func backUpSettings(dirs pi.Dirs) []string {
 	return notices
 }
 
+// guardFiles follows the settings files until ctx ends. The copies then have the
+// edits made by hand while Pi runs, and a file that holds a secret stays private
+// even if an editor or another program replaces it.
+func (p *settingsPart) guardFiles(ctx context.Context) error {
+	settings, err := builtin.Registry(p.host.ws)
+	if err != nil {
+		return err
+	}
+	for snapshot, err := range watch.Snapshots(ctx, settings) {
+		if err != nil {
+			return err
+		}
+		backUpSettings(p.host.ws.Dirs) // The next start gives the notices.
+		if path := snapshot.Global.Path(); settingsfile.IsExposed(path) && settingscheck.HoldsSecret(snapshot) {
+			_ = settingsfile.MakePrivate(path) // Registering reports a failure, and so does doctor.
+		}
+	}
+	return nil
+}
+
+func (p *settingsPart) startGuard() {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := p.guardFiles(ctx); err != nil {
+			p.host.report(fmt.Errorf("restore will not know of settings that you edit by hand in this session: %w", err))
+		}
+	})
+	p.stopGuard = func() {
+		cancel()
+		running.Wait()
+	}
+}
+
 func (p *settingsPart) attach(s *session) {
+	if s == p.host.user {
+		p.startGuard()
+	}
+	// The bridge sends this only to start the host, and with it the guard.
+	s.notifications["settings/changed"] = jsonrpc.Listen(func(struct{}) {})
 	s.calls["settings/register"] = jsonrpc.Handle(func(_ context.Context, payloads []json.RawMessage) (any, error) {
 		return nil, p.register(s, payloads)
 	})
@@ -123,6 +184,9 @@ func (p *settingsPart) startFeed() (*tsstore.Feed, error) {
 }
 
 func (p *settingsPart) close() {
+	if p.stopGuard != nil {
+		p.stopGuard()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stopFeed != nil {
@@ -167,7 +231,7 @@ func (p *settingsPart) list(_ context.Context, params listParams) (string, error
 	}
 	for _, setting := range snapshot.Settings(snapshot.Extensions()...) {
 		if value, ok := setting.InForce(); ok {
-			line("%s = %q (%s)", setting.Key, value.Text, value.Origin)
+			line("%s = %q (%s)", setting.Key, settingscheck.Shown(setting, value.Text), value.Origin)
 		}
 	}
 	line("To change one: extension-settings set EXT ID VALUE --%s", params.Scope)

@@ -37,6 +37,8 @@ func (m *model) editable(r row) bool {
 	switch {
 	case layer.Err() != nil:
 		m.fail("The %s file cannot be edited until it is fixed.", m.scope)
+	case r.IsSecret() && m.scope == settingsstore.Project:
+		m.fail("A secret is never saved in the project: tab edits the global value.")
 	case r.definition().GlobalOnly && m.scope == settingsstore.Project:
 		m.fail("This setting is global only. Press tab to edit it.")
 	case holdsNoText:
@@ -175,9 +177,9 @@ func outcome(setting registry.Setting, done step) string {
 	case !ok, inForce.Origin == done.scope:
 		return said + "."
 	case inForce.Origin == settingsstore.Project && !done.made.Unset:
-		return fmt.Sprintf("%s, but the project's %s hides it.", said, showValue(inForce.Text, quotedWidth))
+		return fmt.Sprintf("%s, but the project's %s hides it.", said, showStored(setting, inForce.Text, quotedWidth))
 	}
-	return fmt.Sprintf("%s; the %s value %s applies.", said, inForce.Origin, showValue(inForce.Text, quotedWidth))
+	return fmt.Sprintf("%s; the %s value %s applies.", said, inForce.Origin, showStored(setting, inForce.Text, quotedWidth))
 }
 
 func (m *model) undo() {
@@ -215,7 +217,14 @@ func (m *model) revert(last step) {
 // write saves a change and updates its row at once. Other rows are updated by the
 // watcher.
 func (m *model) write(scope settingsstore.Scope, key settingsstore.Key, decide func(*settingsstore.Layer) ([]settingsstore.Change, error)) bool {
-	err := m.registry.Store().Update(scope, decide)
+	isSecret := m.registry.Read().Setting(key).IsSecret()
+	err := m.registry.Store().Update(scope, func(current *settingsstore.Layer) ([]settingsstore.Change, error) {
+		changes, err := decide(current)
+		for i := range changes {
+			changes[i].Secret = isSecret
+		}
+		return changes, err
+	})
 	m.snapshot = m.registry.Read()
 	if err != nil || !m.list.update(m.snapshot.Setting(key)) {
 		m.show(contentsOf(m.snapshot, m.options))

@@ -16,7 +16,7 @@ func (r *row) valuesLine(width int) string {
 	for i, scope := range scopes {
 		text, _ := r.In(scope)
 		// Each gets an equal share of what those before it have left.
-		value := showValue(text, max(width/(len(scopes)-i)-len(scope)-1, 1))
+		value := showStored(r.Setting, text, max(width/(len(scopes)-i)-len(scope)-1, 1))
 		if scope == inForce.Origin {
 			value = bold.on(value)
 		}

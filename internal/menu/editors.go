@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
@@ -26,7 +27,7 @@ func newEditor(definition *registry.Definition, text string) editor {
 	case len(definition.Options) > 0:
 		return newSelectionEditor(definition.Options, text)
 	}
-	return &textEditor{input: input{before: text}, accepts: definition.Accepts()}
+	return &textEditor{input: input{before: text}, accepts: definition.Accepts(), isSecret: definition.Secret}
 }
 
 // indexOfValue returns the index of text in a choice's values, or -1. A
@@ -54,11 +55,17 @@ func window(count, cursor, height int, line func(i int) string) []string {
 // A textEditor is for free text and for numbers.
 type textEditor struct {
 	input
-	accepts string
+	accepts  string
+	isSecret bool
 }
 
 func (e *textEditor) view(width, _ int) ([]string, int) {
-	line, cursor := e.input.view(width - 2)
+	shown := e.input
+	if e.isSecret {
+		shown.before = strings.Repeat("*", utf8.RuneCountInString(e.before))
+		shown.after = strings.Repeat("*", utf8.RuneCountInString(e.after))
+	}
+	line, cursor := shown.view(width - 2)
 	return append([]string{pointer(true) + line, ""}, wrap("Takes "+e.accepts+".", faint, width, 2)...), 2 + cursor
 }
 

@@ -203,3 +203,16 @@ func TestASearchForAHiddenSettingSaysWhereToEditIt(t *testing.T) {
 	s.keys("tab", ":profiles")
 	s.shows("tool set --project profiles VALUE")
 }
+
+func TestASecretIsNeverOnTheScreen(t *testing.T) {
+	s := newSession(t, `{"hub":{"token":"s3cr3t"}}`, `{"hub":{"token":"s3cr3t-too"}}`)
+	assert.NoError(t, s.registry.Register(registry.Extension{Name: "hub", Settings: []registry.Definition{{ID: "token", Secret: true}}}))
+	s.snapshot = s.registry.Read()
+	s.show(contentsOf(s.snapshot, s.options))
+	for _, key := range []string{":token", "enter", ":-new", "enter", "ctrl+z", "tab", "enter"} {
+		s.keys(key)
+		s.shows("********", "not s3cr3t", "not -new")
+	}
+	s.shows("A secret is never saved in the project")
+	s.holds(globalFile, `{"hub":{"token":"s3cr3t"}}`)
+}

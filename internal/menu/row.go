@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 	"github.com/extensionsettings/extension-settings/settingsstore/registry"
 )
@@ -60,21 +61,26 @@ func (r *row) startingText(scope settingsstore.Scope) string {
 	return ""
 }
 
+// showStored is showValue for a setting's value, which may be secret.
+func showStored(setting registry.Setting, text string, width int) string {
+	return showValue(settingscheck.Shown(setting, text), width)
+}
+
 // remark says what the value in force hides, or what was ignored.
 func (r *row) remark(width int) string {
 	if len(r.Ignored) > 0 {
-		return alarm.on(mention("ignores", r.Ignored[0].Value, width))
+		return alarm.on(r.mention("ignores", r.Ignored[0].Value, width))
 	}
 	if len(r.Values) > 1 {
-		return faint.on(mention("hides", r.Values[1], width))
+		return faint.on(r.mention("hides", r.Values[1], width))
 	}
 	return ""
 }
 
 // mention names a value and its origin. If both do not fit, the origin is left out,
 // since the footer has it too.
-func mention(verb string, value settingsstore.Value, width int) string {
-	text := showValue(value.Text, width)
+func (r *row) mention(verb string, value settingsstore.Value, width int) string {
+	text := showStored(r.Setting, value.Text, width)
 	if whole := verb + " " + string(value.Origin) + " " + text; widthOf(whole) <= width {
 		return whole
 	}
@@ -105,7 +111,7 @@ func newColumns(width, widestLabel int) columns {
 func (r *row) lines(c columns, selected bool) []string {
 	inForce, _ := r.InForce()
 	label := pad(showText(r.label(), c.label), c.label)
-	value := showValue(inForce.Text, c.value)
+	value := showStored(r.Setting, inForce.Text, c.value)
 	if selected {
 		label = bold.on(label)
 		value = reversed.on(value)

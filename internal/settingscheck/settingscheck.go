@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/settingsfile"
 	"github.com/extensionsettings/extension-settings/settingsstore"
@@ -23,6 +24,13 @@ func All(s registry.Snapshot) []problem.Problem {
 	problems := slices.Concat(File(s.Global).Problems(), File(s.Project).Problems(), from(s.Err()))
 	for _, setting := range s.Settings(s.Extensions()...) {
 		problems = append(problems, Rejected(s.Scopes, setting)...)
+	}
+	if HoldsSecret(s) && settingsfile.IsExposed(s.Global.Path()) {
+		problems = append(problems, problem.Problem{
+			File:    s.Global.Path(),
+			Message: "holds a secret, and other users have access to it",
+			Next:    "run: chmod go= " + printable.ShellArgument(s.Global.Path()),
+		})
 	}
 	return problems
 }
@@ -66,6 +74,9 @@ func Rejected(s registry.Scopes, setting registry.Setting) []problem.Problem {
 		err, next := setting.Check(scope, text), "correct it or unset it"
 		if errors.Is(err, registry.ErrGlobalOnly) {
 			next = "unset it in the project"
+			if setting.IsSecret() {
+				next += ", and replace the secret if that file was ever shared"
+			}
 		}
 		for _, reason := range explain(setting.Key, err) {
 			problems = append(problems, File(s.Layer(scope)).ProblemAt(setting.Extension, setting.ID, reason, next))

@@ -8,15 +8,24 @@ package settingsfile
 import (
 	"fmt"
 	"maps"
+	"os"
+	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
 // Name is the file's name in the agent directory and in a project's .pi.
 const Name = "settings-extensions.json"
+
+// Both returns the global file and the project's.
+func Both(dirs pi.Dirs) []textfile.File {
+	return []textfile.File{dirs.Global(Name), dirs.Local(Name)}
+}
 
 // A Content is what a file held at one moment. It never changes. The zero
 // Content holds nothing.
@@ -131,4 +140,26 @@ func (c *Content) unreadableToJavaScript() []problem.Problem {
 		problems = append(problems, place.Problem("the file has a comment or a trailing comma"+consequence, "remove every comment and trailing comma"))
 	}
 	return problems
+}
+
+// IsExposed reports whether other users have access to the file at path. On
+// Windows the mode does not say, and a file has the access list of its folder.
+func IsExposed(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0
+}
+
+// MakePrivate takes away other users' access to the file at path, if it exists.
+func MakePrivate(path string) error {
+	if !IsExposed(path) {
+		return nil
+	}
+	info, err := os.Stat(path)
+	if err == nil {
+		err = os.Chmod(path, info.Mode().Perm()&0o700)
+	}
+	if err != nil {
+		return problem.Problem{File: path, Message: "holds a secret, and cannot be made private", Next: "check who owns the file", Err: err}
+	}
+	return nil
 }

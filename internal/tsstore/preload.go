@@ -1,6 +1,7 @@
 package tsstore
 
 import (
+	"os"
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
@@ -23,28 +24,48 @@ const (
 
 type cache struct {
 	Version int `json:"version"`
+	// Binary is how defineSettings finds us when Pi loads it before the bridge.
+	// Extensions carry copies of that helper, so this field must stay as it is.
+	Binary string `json:"binary"`
 	// Registrations has the newest first.
 	Registrations []string `json:"registrations"`
 }
 
+// cacheFile is private, since a registration may have a secret as its default.
 func cacheFile(settings *registry.Registry) textfile.File {
-	return pi.Dirs{Agent: settings.Store().Options().AgentDir}.Own("store-cache.json")
+	file := pi.Dirs{Agent: settings.Store().Options().AgentDir}.Own("store-cache.json")
+	file.Private = true
+	return file
 }
 
 // readCache takes a cache that is damaged, or of another version, for empty.
-func readCache(settings *registry.Registry) []string {
+func readCache(settings *registry.Registry) cache {
 	var c cache
 	document, _ := jsonfile.Read(cacheFile(settings))
 	if document.Root().Decode(&c) != nil || c.Version != cacheVersion {
-		return nil
+		return cache{Version: cacheVersion}
 	}
-	return c.Registrations
+	return c
+}
+
+// save may fail, or be overwritten by another Pi. The next start then tries again.
+func (c cache) save(settings *registry.Registry) {
+	var document jsonfile.Document
+	if document.Encode(c) == nil {
+		_ = cacheFile(settings).Write(document.Content())
+	}
 }
 
 // Preload returns the values of the extensions that asked for a store before.
+// It also records where this binary is.
 func Preload(settings *registry.Registry) []View {
+	c := readCache(settings)
+	if binary, err := os.Executable(); err == nil && binary != c.Binary {
+		c.Binary = binary
+		c.save(settings)
+	}
 	var views []View
-	for _, registration := range readCache(settings) {
+	for _, registration := range c.Registrations {
 		if s, err := open(settings, Request{Registration: registration}); err == nil {
 			views = append(views, s.view(registry.ReadScopes(settings.Store())))
 		}
@@ -52,22 +73,20 @@ func Preload(settings *registry.Registry) []View {
 	return views
 }
 
-// remember caches a registration. If that fails, or another Pi
-// overwrites it, the next start misses and tries again.
+// remember caches a registration.
 func remember(settings *registry.Registry, registration string) {
-	cached := readCache(settings)
-	if slices.Contains(cached, registration) {
+	c := readCache(settings)
+	if slices.Contains(c.Registrations, registration) {
 		return
 	}
-	kept, size := []string{registration}, len(registration)
-	for _, older := range cached[:min(len(cached), maxCached-1)] {
+	kept := []string{registration}
+	size := len(registration)
+	for _, older := range c.Registrations[:min(len(c.Registrations), maxCached-1)] {
 		size += len(older)
 		if size <= maxCachedSize {
 			kept = append(kept, older)
 		}
 	}
-	var document jsonfile.Document
-	if document.Encode(cache{Version: cacheVersion, Registrations: kept}) == nil {
-		_ = cacheFile(settings).Write(document.Content())
-	}
+	c.Registrations = kept
+	c.save(settings)
 }

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -58,15 +59,29 @@ type store struct {
 }
 
 // Parse reads a registration as the bridge sends it, with true for an onReady.
-// An extension that has a store sees each change, unless it says otherwise.
 func Parse(payload []byte) (registry.Extension, []registry.Problem, error) {
 	extension, problems, err := registry.Parse(event, payload)
 	if gjson.GetBytes(payload, "onReady").Type == gjson.True {
-		for i, definition := range extension.Settings {
-			extension.Settings[i].Reload = cmp.Or(definition.Reload, new(false))
-		}
+		adaptToStore(extension.Settings)
 	}
 	return extension, problems, err
+}
+
+// adaptToStore fills in what follows from reading through a store: the extension
+// sees each change, and never gets text outside its bounds or its list of values.
+// A selection is left alone, since its options may come and go with other extensions.
+func adaptToStore(definitions []registry.Definition) {
+	for i := range definitions {
+		d := &definitions[i]
+		d.Reload = cmp.Or(d.Reload, new(false))
+		switch {
+		case d.ReadAs != "":
+		case len(d.Values) > 0:
+			d.ReadAs = registry.String // As a Choice, an empty value in the list would count as none.
+		case d.Min != nil || d.Max != nil:
+			d.ReadAs = registry.Integer
+		}
+	}
 }
 
 // Answer serves a request while Pi has no session, and has [Preload] include
@@ -86,6 +101,7 @@ func open(settings *registry.Registry, request Request) (store, error) {
 	if err != nil {
 		return store{}, err
 	}
+	adaptToStore(extension.Settings)
 	if settings.Builtin(extension.Name) {
 		extension.Settings = settings.Read().Definitions(extension.Name)
 	}
@@ -110,7 +126,7 @@ func (s store) apply(change *Change) error {
 	if err := setting.Check(change.Scope, *change.Value); err != nil {
 		return settingscheck.Refusal(setting.Key, err, "nothing was saved")
 	}
-	return s.files.Set(change.Scope, s.name, change.ID, *change.Value)
+	return s.files.Apply(change.Scope, settingsstore.Change{Key: setting.Key, Text: *change.Value, Secret: setting.IsSecret()})
 }
 
 func (s store) view(scopes registry.Scopes) View {
@@ -118,7 +134,7 @@ func (s store) view(scopes registry.Scopes) View {
 	for _, setting := range scopes.ResolveAll(s.name, s.definitions) {
 		inForce, _ := setting.InForce() // A listed setting is stored, or has a default.
 		view.Values = append(view.Values, Value{
-			ID: setting.ID, InForce: inForce.Text,
+			ID: setting.ID, InForce: canonical(setting, inForce.Text),
 			Global: alone(setting, settingsstore.Global), Project: alone(setting, settingsstore.Project),
 		})
 	}
@@ -129,8 +145,24 @@ func (s store) view(scopes registry.Scopes) View {
 func alone(setting registry.Setting, scope settingsstore.Scope) *string {
 	for _, value := range setting.Values {
 		if value.Origin == scope || value.Origin == settingsstore.Default {
-			return &value.Text
+			return new(canonical(setting, value.Text))
 		}
 	}
 	return nil
+}
+
+// canonical returns the one spelling of an accepted text, so that an extension
+// can compare a boolean with "true".
+func canonical(setting registry.Setting, text string) string {
+	if setting.Definition == nil {
+		return text
+	}
+	switch setting.Definition.ReadAs {
+	case registry.Boolean:
+		return strings.ToLower(strings.TrimSpace(text))
+	case registry.Integer, registry.Number, registry.Duration:
+		return strings.TrimSpace(text)
+	default:
+		return text
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/settingsstore"
 )
 
 // An Extension is a name and its definitions: the payload of Pi's event
@@ -38,6 +39,9 @@ type Definition struct {
 	Hidden bool `json:"hidden,omitempty"`
 	// GlobalOnly says that the extension ignores a project's value.
 	GlobalOnly bool `json:"globalOnly,omitempty"`
+	// Secret marks a value such as a token. It is masked wherever settings are
+	// listed, is global only, and makes the global file private to its owner.
+	Secret bool `json:"secret,omitempty"`
 	// Reload says whether the extension sees a change only after Pi's /reload.
 	// It is nil if that is not known.
 	Reload *bool `json:"reload,omitempty"`
@@ -96,8 +100,13 @@ const (
 var errBlank = errors.New("the text is blank")
 
 // ErrGlobalOnly is why a project's value is ignored for a setting that is
-// [Definition.GlobalOnly].
+// [Definition.GlobalOnly] or [Definition.Secret].
 var ErrGlobalOnly = errors.New("only the global value counts")
+
+// allowsScope reports whether a scope may hold the setting's value.
+func (d *Definition) allowsScope(scope settingsstore.Scope) bool {
+	return scope != settingsstore.Project || !d.GlobalOnly && !d.Secret
+}
 
 // SplitSelection returns the ids in the text of an ordered selection.
 func SplitSelection(text string) []string {
@@ -116,10 +125,15 @@ func (d *Definition) Check(text string) error {
 	if text == d.Default || d.blank(text) {
 		return nil
 	}
-	if err := d.checkForm(text); err != nil || d.Validate == nil {
-		return err
+	err := d.checkForm(text)
+	if err == nil && d.Validate != nil {
+		err = d.Validate(text)
 	}
-	return d.Validate(text)
+	if err != nil && d.Secret {
+		// The reason may quote the text.
+		return errors.New("the secret is not a value that the extension accepts")
+	}
+	return err
 }
 
 func (d *Definition) blank(text string) bool {

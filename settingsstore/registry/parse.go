@@ -45,6 +45,11 @@ func parseExtension(name string, settings jsonfile.Value) (Extension, []Problem)
 		which := strconv.Itoa(i + 1)
 		if id := item.Get("id"); id.IsString() {
 			which = strconv.Quote(id.Str)
+			if item.Get("secret").Bool() && !seen[id.Str] {
+				// A mistake in the rest of the definition must not expose the value.
+				seen[id.Str] = true
+				extension.Settings = append(extension.Settings, Definition{ID: id.Str, Secret: true})
+			}
 		}
 		problems = append(problems, item.Problem(fmt.Sprintf("setting %s of %s is left out: %v", which, name, err), "correct its definition"))
 	}
@@ -95,6 +100,8 @@ func (d *Definition) parseField(field jsonfile.Value) (err error) {
 		d.Hidden = field.Bool()
 	case "globalOnly":
 		d.GlobalOnly = field.Bool()
+	case "secret":
+		d.Secret = field.Bool()
 	case "reload":
 		d.Reload = new(field.Bool())
 	case "readAs":

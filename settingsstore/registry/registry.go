@@ -8,12 +8,14 @@ package registry
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/settingsfile"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/settingsstore"
 )
@@ -89,7 +91,8 @@ func (r *Registry) Path() string { return r.file.Path }
 // Builtin reports whether an extension's definitions are the program's own.
 func (r *Registry) Builtin(extension string) bool { return r.builtin[extension] != nil }
 
-// Register replaces the definitions of each extension, all in one write.
+// Register replaces the definitions of each extension, all in one write. If the
+// global file holds the value of a secret, Register makes that file private.
 func (r *Registry) Register(extensions ...Extension) error {
 	if len(extensions) == 0 {
 		return nil
@@ -99,13 +102,36 @@ func (r *Registry) Register(extensions ...Extension) error {
 		if err := extension.Check(); err != nil {
 			return err
 		}
-		raw, err := rawjson.Marshal(append([]Definition{}, extension.Settings...))
+		raw, err := rawjson.Marshal(withoutSecretDefaults(extension.Settings))
 		if err != nil {
 			return err
 		}
 		assignments = append(assignments, jsonfile.Assignment{Path: []string{"extensions", extension.Name}, Raw: raw})
 	}
-	return r.update(func(document *jsonfile.Document) error { return document.SetAll(assignments) })
+	if err := r.update(func(document *jsonfile.Document) error { return document.SetAll(assignments) }); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(extensions, r.hasStoredSecret) {
+		return settingsfile.MakePrivate(r.store.Path(settingsstore.Global))
+	}
+	return nil
+}
+
+// withoutSecretDefaults keeps a default such as process.env.TOKEN out of the registry's file.
+func withoutSecretDefaults(definitions []Definition) []Definition {
+	public := append([]Definition{}, definitions...)
+	for i := range public {
+		if public[i].Secret {
+			public[i].Default = ""
+		}
+	}
+	return public
+}
+
+func (r *Registry) hasStoredSecret(extension Extension) bool {
+	return slices.ContainsFunc(extension.Settings, func(d Definition) bool {
+		return d.Secret && r.store.Read(settingsstore.Global).Has(extension.Name, d.ID)
+	})
 }
 
 // Unregister forgets an extension's definitions, and reports whether it had

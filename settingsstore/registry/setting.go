@@ -53,12 +53,15 @@ func (s Setting) In(scope settingsstore.Scope) (string, bool) {
 	return "", false
 }
 
+// IsSecret reports whether the setting is defined as [Definition.Secret].
+func (s Setting) IsSecret() bool { return s.Definition != nil && s.Definition.Secret }
+
 // Check returns why text should not be written to a scope, or nil.
 func (s Setting) Check(scope settingsstore.Scope, text string) error {
 	switch {
 	case s.Definition == nil:
 		return nil
-	case s.Definition.GlobalOnly && scope == settingsstore.Project:
+	case !s.Definition.allowsScope(scope):
 		return ErrGlobalOnly
 	}
 	return s.Definition.Check(text)
@@ -131,7 +134,7 @@ func (d *Definition) ignores(value settingsstore.Value) error {
 	switch {
 	case d == nil:
 		return nil
-	case d.GlobalOnly && value.Origin == settingsstore.Project:
+	case !d.allowsScope(value.Origin):
 		return ErrGlobalOnly
 	case d.ReadAs == "":
 		return nil

@@ -4,7 +4,14 @@
 // no time for an import. It only looks up what the binary has merged.
 
 import { execFile, spawnSync } from "node:child_process";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type Stats, unwatchFile, watch, watchFile } from "node:fs";
+import { join } from "node:path";
+import {
+	CONFIG_DIR_NAME,
+	type ExtensionAPI,
+	type ExtensionContext,
+	getAgentDir,
+} from "@earendil-works/pi-coding-agent";
 import type { Options, Registration, Store } from "../../../docs/examples/weather/extension-settings.ts";
 import type { Host } from "./host.ts";
 import { describe } from "./rpc.ts";
@@ -14,6 +21,8 @@ export interface SettingsPlan {
 	flags: string[];
 	/** The values of the extensions that asked for a store at an earlier start. */
 	stores?: View[];
+	/** Notices about extensions that registered before the bridge had loaded, and will not again. */
+	unheard?: string[];
 }
 
 interface View {
@@ -46,10 +55,26 @@ interface Section {
 	listeners: Set<Listener>;
 }
 
-const registerEvent = "pi-extension-settings:register";
+type Events = ExtensionAPI["events"];
+
+/** defineSettings adds the ids whose defaults it had to return before the bridge had loaded. */
+type Payload = Registration & { guessed?: string[] };
+
+/** defineSettings has an event of its own, since pi-extension-settings would offer values that it never reads. */
+const registerEvents = ["pi-extension-settings:register", "extension-settings:register"];
+
+/** Asks the extensions that loaded before the bridge to register again. Pi replays no event. */
+const readyEvent = "extension-settings:ready";
+
+function onRegistration(events: Events, listener: (payload: Payload | undefined) => void): void {
+	for (const event of registerEvents) events.on(event, (data) => listener(data as Payload | undefined));
+}
 
 /** How long to wait before subscribing again, so that a host that keeps dying costs little. */
 const retryMs = 1000;
+
+const settingsFile = "settings-extensions.json";
+const pollMs = 2000;
 
 export function attachSettings(pi: ExtensionAPI, host: Host, plan: SettingsPlan): void {
 	// Extensions register while Pi loads, when nothing may be started yet.
@@ -60,15 +85,28 @@ export function attachSettings(pi: ExtensionAPI, host: Host, plan: SettingsPlan)
 		const sent = host.request("settings/register", waiting.splice(0));
 		registered = sent.catch((error) => host.tell(`Settings were not registered: ${describe(error)}`, "warning"));
 	};
-	pi.events.on(registerEvent, (data) => {
-		const payload = data as Registration | undefined;
+	onRegistration(pi.events, (payload) => {
 		waiting.push(typeof payload?.onReady === "function" ? { ...payload, onReady: true } : payload);
 		register();
 	});
 	pi.on("session_start", register);
 	// A run in print mode can be over before the host has even started.
 	host.beforeStop(() => registered);
-	new Stores(pi.events, host.binary, plan).attach(pi, host);
+	const stores = new SessionStores(host.binary, plan);
+	stores.attach(pi, host);
+	parentStores = stores;
+	onRegistration(pi.events, (payload) => {
+		if (payload && (typeof payload.onReady === "function" || stores.has(payload.name))) {
+			const store = stores.open(payload);
+			payload.onReady?.(store);
+		}
+	});
+	pi.events.emit(readyEvent, undefined);
+	pi.on("session_start", () => {
+		for (const notice of plan.unheard ?? []) host.tell(notice, "warning");
+		if (plan.unheard) host.notify("announced", plan.unheard);
+	});
+	keepCopies(pi, host);
 
 	const command = (scope: Scope) => async (_args: string, ctx: ExtensionContext) => {
 		await registered;
@@ -90,13 +128,80 @@ export function attachSettings(pi: ExtensionAPI, host: Host, plan: SettingsPlan)
 	});
 }
 
+/** The host keeps the copies of the settings files up to date, so a change to either file starts it. */
+function keepCopies(pi: ExtensionAPI, host: Host): void {
+	const stops: (() => void)[] = [];
+	const stop = () => {
+		for (const stopOne of stops.splice(0)) stopOne();
+	};
+	const startHost = () => host.notify("settings/changed", {});
+	pi.on("session_start", (_event, ctx) => {
+		for (const folder of [getAgentDir(), join(ctx.cwd, CONFIG_DIR_NAME)]) {
+			// Events are immediate, and polling also sees a link's target and a folder that does not exist yet.
+			const file = join(folder, settingsFile);
+			watchFile(file, { persistent: false, interval: pollMs }, onPoll);
+			stops.push(() => unwatchFile(file, onPoll));
+			try {
+				const watcher = watch(folder, { persistent: false }, (_type, name) => name === settingsFile && startHost());
+				watcher.on("error", () => {});
+				stops.push(() => watcher.close());
+			} catch {
+				// Polling is enough.
+			}
+		}
+	});
+	function onPoll(now: Stats): void {
+		if (now.isFile()) startHost(); // Node also calls back once for a file that is missing.
+	}
+	pi.on("session_shutdown", stop);
+}
+
+/** The stores of the user's session. The Pi of `subagents run` has none. */
+let parentStores: SessionStores | undefined;
+
 /**
- * The stores of one session. During it they talk to the host, which also sends what others change.
- * Before and after it there is no host, so a read or a write runs the binary once.
+ * Serves a subagent's extensions. It needs only the event bus until `attach`, because Pi loads the bridge last.
  *
- * They need only the event bus until `attach`, because in a subagent Pi loads the bridge last.
+ * Pi runs an extension's factory again for a subagent, in the same module. A store that the extension keeps
+ * in a module variable is then the subagent's, and has to outlive it. So a subagent gets the parent's
+ * stores, and only its listeners end with it.
  */
 export class Stores {
+	private readonly own: SessionStores | undefined;
+	private readonly unsubscribes: (() => void)[] = [];
+
+	constructor(events: Events, binary: string, plan: SettingsPlan) {
+		const stores = parentStores ?? new SessionStores(binary, plan);
+		this.own = stores === parentStores ? undefined : stores;
+		events.on("extension-settings:session", (session) => Object.assign(session as object, { isSubagent: true }));
+		onRegistration(events, (payload) => {
+			if (typeof payload?.onReady === "function") payload.onReady(this.trackListeners(stores.open(payload)));
+		});
+	}
+
+	attach(pi: ExtensionAPI, host: Host): void {
+		this.own?.attach(pi, host);
+		pi.on("session_shutdown", () => {
+			for (const unsubscribe of this.unsubscribes.splice(0)) unsubscribe();
+		});
+	}
+
+	private trackListeners(store: Store): Store {
+		const onChange = (listener: Listener) => {
+			// The wrapper keeps the parent subscribed if both pass the same function.
+			const unsubscribe = store.onChange((id, value) => listener(id, value));
+			this.unsubscribes.push(unsubscribe);
+			return unsubscribe;
+		};
+		return { ...store, onChange };
+	}
+}
+
+/**
+ * The stores of one session and its subagents. During the session they talk to the host, which also sends
+ * what others change. Before and after it there is no host, so a read or a write runs the binary once.
+ */
+class SessionStores {
 	private host: Host | undefined;
 	private readonly sections = new Map<string, Section>();
 	private preloaded: View[];
@@ -106,18 +211,15 @@ export class Stores {
 	/** Requests go one at a time, so that the last write wins. */
 	private queue: Promise<unknown> = Promise.resolve();
 	private subscribed = false;
+	/** These wait for the session, which has the screen. */
+	private readonly warnings: string[] = [];
 
 	constructor(
-		events: ExtensionAPI["events"],
 		private readonly binary: string,
 		plan: SettingsPlan,
 	) {
 		this.preloaded = plan.stores ?? [];
 		this.flags = plan.flags;
-		events.on(registerEvent, (data) => {
-			const payload = data as Registration | undefined;
-			if (payload && (typeof payload.onReady === "function" || this.sections.has(payload.name))) this.open(payload);
-		});
 	}
 
 	attach(pi: ExtensionAPI, host: Host): void {
@@ -134,21 +236,42 @@ export class Stores {
 		});
 	}
 
+	has(name: string): boolean {
+		return this.sections.has(name);
+	}
+
 	/** Registering a name again keeps its store, and gives it the new definitions. */
-	private open(payload: Registration): void {
+	open(payload: Payload): Store {
 		const registration = JSON.stringify({ name: payload.name, settings: payload.settings });
+		const known = this.sections.get(payload.name);
+		if (known?.registration === registration) return this.storeOf(known);
+
 		const view = this.preloaded.find((view) => view.registration === registration) ?? this.readNow(registration);
-		const section = this.sections.get(payload.name) ?? { registration, values: new Map(), listeners: new Set() };
-		this.sections.set(payload.name, Object.assign(section, { registration }));
+		const section = known ?? { registration, values: new Map(), listeners: new Set() };
+		section.registration = registration;
+		this.sections.set(payload.name, section);
 		this.show(view);
+		this.checkGuesses(payload, section);
 		void this.subscribe(section);
-		payload.onReady?.(this.storeOf(section));
+		return this.storeOf(section);
+	}
+
+	private checkGuesses({ name, settings, guessed = [] }: Payload, section: Section): void {
+		for (const id of new Set(guessed)) {
+			const { defaultValue } = settings.find((setting) => setting.id === id) ?? {};
+			const inForce = section.values.get(id)?.inForce ?? defaultValue;
+			if (inForce === defaultValue) continue;
+			this.warnings.push(
+				`${name} read its setting ${id} before extension-settings had loaded, and got the default. Run /reload.`,
+			);
+		}
 	}
 
 	/** Makes the session's start wait only if the values were read for another project. */
 	private async start(project: string): Promise<void> {
 		const moved = !this.flags.includes(project);
 		this.preloaded = [];
+		for (const warning of this.warnings.splice(0)) this.host?.tell(warning, "warning");
 		const subscribed = this.subscribeAll();
 		if (moved) await subscribed;
 	}

@@ -2,8 +2,9 @@
 // programs erase a file that they cannot parse.
 //
 // A copy holds the file's text as last seen, and the values that have gone from
-// it since. A value that was removed through this program leaves the copy too,
-// so restoring never brings it back.
+// it since, each marked as erased or as deleted by a person. A value that was
+// removed through this program leaves the copy too, so restoring never brings
+// it back.
 package backup
 
 import (
@@ -14,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
@@ -48,6 +50,15 @@ type Missing struct {
 	Since time.Time `json:"since"`
 	// WithSection says that the extension's whole section went with it.
 	WithSection bool `json:"withSection,omitempty"`
+	// Deleted says that it went in what looks like a person's edit, and not in an erasure.
+	Deleted bool `json:"deleted,omitempty"`
+}
+
+// A LostEdit is a text that was not valid JSON, and that another program then
+// overwrote. Its values are newer than the missing ones, but cannot be read.
+type LostEdit struct {
+	Text  string    `json:"text"`
+	Since time.Time `json:"since"`
 }
 
 // stored is the format of a copy.
@@ -58,6 +69,11 @@ type stored struct {
 	Text string `json:"text"`
 	// Missing has the newest first.
 	Missing []Missing `json:"missing,omitempty"`
+	// Marked says that Text had a byte-order mark.
+	Marked bool `json:"marked,omitempty"`
+	// Malformed is what the file holds while it cannot be parsed.
+	Malformed string   `json:"malformed,omitempty"`
+	LostEdit  LostEdit `json:"lostEdit,omitzero"`
 }
 
 // A Copy is the private copy of one settings file. It need not exist.
@@ -86,7 +102,7 @@ func (c Copy) Keep() ([]Missing, error) {
 	if err != nil {
 		return nil, err
 	}
-	after := before.following(readable(c.original), nil)
+	after := c.follow(before, nil)
 	if after.equal(before) {
 		// The time tells prune that the file is in use. There may be no copy to touch.
 		_ = os.Chtimes(c.own.Path, time.Time{}, time.Now())
@@ -119,11 +135,38 @@ func (c Copy) Missing() ([]Missing, error) {
 	return before.following(document, nil).Missing, nil
 }
 
+// LostEdit returns the malformed text that another program overwrote, if there was one.
+func (c Copy) LostEdit() (LostEdit, bool) {
+	before, _ := c.read() // A copy that cannot be read has nothing to offer.
+	lost := c.follow(before, nil).LostEdit
+	return lost, lost.Text != ""
+}
+
+// Export writes a lost edit to a private file for the user to repair, and
+// returns its path. The copy then forgets the edit.
+func (c Copy) Export(lost LostEdit) (string, error) {
+	exported := c.own
+	exported.Path = strings.TrimSuffix(c.own.Path, ".json") + lost.Since.Format("-20060102-150405") + ".txt"
+	if err := exported.Write(lost.Text); err != nil {
+		return "", err
+	}
+	return exported.Path, textfile.Update(c.own, decode, func(s stored) (string, error) {
+		s = c.follow(s, nil)
+		s.LostEdit = LostEdit{}
+		return rawjson.Marshal(s)
+	})
+}
+
 // Restore puts back the missing values that are wanted, in one write, and
-// returns them. It changes nothing that the file has now.
+// returns them. It changes nothing that the file has now. A file that it has to
+// create is private, since nobody knows any longer who was allowed to read it.
 func (c Copy) Restore(wanted func(Missing) bool) ([]Missing, error) {
+	file := c.original
+	if _, err := os.Stat(file.Path); err != nil {
+		file.Private = true
+	}
 	var restored []Missing
-	err := jsonfile.Update(c.original, func(document *jsonfile.Document) error {
+	err := jsonfile.Update(file, func(document *jsonfile.Document) error {
 		before, err := c.read()
 		if err != nil {
 			return err
@@ -175,21 +218,24 @@ func (c Copy) update(create bool, removed []Key) (after stored, err error) {
 		if !text.Exists && !create {
 			return "", nil
 		}
-		after = before.following(readable(c.original), removed)
+		after = c.follow(before, removed)
 		after.Version, after.File = version, c.original.Path
 		return rawjson.Marshal(after)
 	})
 	return after, err
 }
 
-// readable returns nil for a file that cannot be read. Nothing is known to be
-// missing from such a file, and its copy is what a repair may need.
-func readable(file textfile.File) *jsonfile.Document {
-	document, err := jsonfile.Read(file)
-	if err != nil {
-		return nil
+// follow returns the copy as it should be for what the file holds now. Nothing
+// is known to be missing from a file that cannot be read.
+func (c Copy) follow(before stored, removed []Key) stored {
+	document, err := jsonfile.Read(c.original)
+	if err == nil {
+		return before.following(document, removed)
 	}
-	return document
+	if text, err := c.original.Read(); err == nil && len(text.Content) <= maxSize {
+		before.Malformed = text.Content
+	}
+	return before.following(nil, removed)
 }
 
 // prune removes the copies beyond maxCopies that were used longest ago.

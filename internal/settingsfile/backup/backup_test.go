@@ -148,7 +148,7 @@ func TestAnUnsetDuringAStartStaysUnset(t *testing.T) {
 
 func TestMissingValuesAreKeptForThirtyDays(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := started(t, `{"a":{"token":"made-up"}}`)
+		f := started(t, `{"a":{"token":"made-up","x":"1"}}`)
 		f.home.Write(globalFile, `{}`)
 		f.start()
 		time.Sleep(29 * 24 * time.Hour)
@@ -204,4 +204,45 @@ func TestADamagedCopyIsReplacedAndANewerOneIsNot(t *testing.T) {
 		}
 	}
 	assert.Equal(t, f.home.Read(ours), newer)
+}
+
+func TestAnErasureIsToldFromADeletion(t *testing.T) {
+	const clean = `{"a":{"x":"1","token":"t"},"b":{"y":"2"}}`
+	const withComma = `{"a":{"x":"1","token":"t"},"b":{"y":"2"},}`
+	for _, c := range []struct {
+		name, before, after string
+		erased              bool
+	}{
+		{"the old library saves a new value", withComma, `{"a":{"x":"9"}}`, true},
+		{"it saves a value that was there", withComma, "{\n\t\"a\": {\n\t\t\"x\": \"1\"\n\t}\n}", true},
+		{"it follows an edit that nobody saw", clean, `{"c":{"z":"9"}}`, true},
+		{"the file is truncated", clean, ``, true},
+		{"the file is reset", clean, `{}`, true},
+		{"a key is deleted", clean, `{"a":{"x":"1"},"b":{"y":"2"}}`, false},
+		{"a section is deleted", clean, `{"b":{"y":"2"}}`, false},
+		{"a section and a comma are deleted", withComma, `{"a":{"x":"1","token":"t"}}`, false},
+		{"a key is commented out", `{"a":{"x":"1","token":"t"}}`, `{"a":{"x":"2"/*,"token":"t"*/}}`, false},
+		{"a section is emptied", `{"a":{"token":"t"}}`, `{"a":{}}`, false},
+		{"the only value is deleted", `{"a":{"token":"t"}}`, `{}`, false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := started(t, c.before)
+			f.home.Write(globalFile, c.after)
+			missing, err := f.Missing()
+			assert.NoError(t, err)
+			assert.Equal(t, len(missing) > 0, true)
+			for _, m := range missing {
+				assert.Equal(t, m.Deleted, !c.erased)
+			}
+		})
+	}
+}
+
+func TestOurWriteDoesNotTurnADeletionIntoAnErasure(t *testing.T) {
+	f := started(t, `{"a":{"x":"1","token":"t"}}`)
+	f.home.Write(globalFile, `{"a":{"x":"1"}}`)
+	assert.NoError(t, f.store.Set(settingsstore.Global, "a", "x", "2"))
+	missing, err := f.Missing()
+	assert.NoError(t, err)
+	assert.Equal(t, len(missing) == 1 && missing[0].Deleted, true)
 }

@@ -1,6 +1,8 @@
 package backup
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,21 +14,21 @@ import (
 )
 
 func (s stored) equal(other stored) bool {
-	return s.Text == other.Text && slices.Equal(s.Missing, other.Missing)
+	sameText := s.Text == other.Text && s.Marked == other.Marked && s.Malformed == other.Malformed
+	return sameText && s.LostEdit == other.LostEdit && slices.Equal(s.Missing, other.Missing)
 }
 
 // following returns the copy as it should be once the file holds current, which
 // is nil if it cannot be read, and the removed keys are gone on purpose.
 func (s stored) following(current *jsonfile.Document, removed []Key) stored {
-	missing := slices.Clone(s.Missing)
-	if current == nil {
+	switch {
+	case current == nil:
 		s.Text = without(s.Text, removed)
-	} else if current.Content() != s.Text {
-		now := settingsfile.New(current, nil)
-		missing = slices.DeleteFunc(append(valuesOf(s.Text, now.Extensions()), missing...), func(m Missing) bool {
-			return now.Section(m.Extension)[m.ID].Exists()
-		})
-		s.Text = current.Content()
+	case current.Content() != s.Text || current.Marked() != s.Marked || s.Malformed != "":
+		s = s.rewrittenAs(current)
+	}
+	if time.Since(s.LostEdit.Since) >= retention {
+		s.LostEdit = LostEdit{}
 	}
 	if len(s.Text) > maxSize {
 		s.Text = ""
@@ -36,6 +38,7 @@ func (s stored) following(current *jsonfile.Document, removed []Key) stored {
 	for _, key := range removed {
 		unwanted[key] = true
 	}
+	missing := s.Missing
 	s.Missing = nil
 	size := 0
 	for _, m := range missing {
@@ -49,19 +52,88 @@ func (s stored) following(current *jsonfile.Document, removed []Key) stored {
 // size is about what the value takes up in its settings file.
 func (m Missing) size() int { return len(m.ID) + len(m.JSON) }
 
-// valuesOf returns every value in an earlier text, as if it had gone missing
-// now from a file with the given sections, which are sorted.
-func valuesOf(text string, sections []string) []Missing {
-	earlier, _ := jsonfile.Parse("", []byte(text)) // Only text that parses is kept.
-	now := time.Now().UTC().Truncate(time.Second)
-	var values []Missing
+// rewrittenAs adds the values that current lacks to the missing ones.
+func (s stored) rewrittenAs(current *jsonfile.Document) stored {
+	earlier, _ := jsonfile.Parse("", []byte(s.Text)) // Only text that parses is kept.
+	change := compare(earlier, current)
+	_, wasRelaxed := earlier.Relaxation()
+	erased := change.isErasure(wasRelaxed || s.Marked || s.Malformed != "")
+	for i := range change.gone {
+		change.gone[i].Deleted = !erased
+	}
+	// A file that never parsed has no values to compare, so its size has to tell.
+	hasShrunk := len(current.Content()) < len(s.Malformed)/2
+	if s.Malformed != "" && (erased || hasShrunk) {
+		s.LostEdit = LostEdit{Text: s.Malformed, Since: now()}
+	}
+
+	content := settingsfile.New(current, nil)
+	stillMissing := slices.DeleteFunc(slices.Clone(s.Missing), func(m Missing) bool {
+		return content.Section(m.Extension)[m.ID].Exists()
+	})
+	s.Missing = append(change.gone, stillMissing...)
+	s.Text = current.Content()
+	s.Marked = current.Marked()
+	s.Malformed = ""
+	return s
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
+
+// A rewrite is what became of a file's values between two looks at it.
+type rewrite struct {
+	result *jsonfile.Document
+	gone   []Missing
+	// unchanged counts the values that are as they were.
+	unchanged int
+}
+
+func compare(earlier, current *jsonfile.Document) rewrite {
+	change := rewrite{result: current}
+	content := settingsfile.New(current, nil)
+	sections := content.Extensions()
+	noticed := now()
 	for _, section := range earlier.Root().Members() {
 		_, remains := slices.BinarySearch(sections, section.Key)
 		for _, member := range section.Members() {
-			values = append(values, Missing{Key: Key{section.Key, member.Key}, JSON: member.Raw, Since: now, WithSection: !remains})
+			switch value := content.Section(section.Key)[member.Key]; {
+			case !value.Exists():
+				change.gone = append(change.gone, Missing{Key: Key{section.Key, member.Key}, JSON: member.Raw, Since: noticed, WithSection: !remains})
+			case value.Raw == member.Raw:
+				change.unchanged++
+			}
 		}
 	}
-	return values
+	return change
+}
+
+// isErasure tells a program's erasure from a person's deletion. The program
+// starts from nothing when JSON.parse rejects the file, and writes strict JSON
+// with only the values that it is saving. A person leaves the other values be.
+// In doubt the answer is no: restore then lists the values, and asks for --all.
+func (r rewrite) isErasure(wasUnreadable bool) bool {
+	sections := r.result.Root().Members()
+	_, isRelaxed := r.result.Relaxation()
+	hasEmptySection := slices.ContainsFunc(sections, func(section jsonfile.Value) bool { return len(section.Members()) == 0 })
+	switch {
+	case len(r.gone) == 0, isRelaxed, hasEmptySection:
+		return false
+	case strings.TrimSpace(r.result.Content()) == "":
+		return true
+	case len(sections) == 0:
+		return len(r.gone) > 1 // Deleting the only value leaves {} too.
+	case r.unchanged == 0:
+		return true
+	}
+	// The program may have saved a value that the file already had.
+	lostSection := slices.ContainsFunc(r.gone, func(m Missing) bool { return m.WithSection })
+	return wasUnreadable && lostSection && len(r.gone) >= r.unchanged && isAsJavaScriptWrites(r.result.Content())
+}
+
+// isAsJavaScriptWrites reports whether text is laid out as by JSON.stringify with tabs.
+func isAsJavaScriptWrites(text string) bool {
+	var formatted bytes.Buffer
+	return json.Indent(&formatted, []byte(text), "", "\t") == nil && formatted.String() == text
 }
 
 func without(text string, removed []Key) string {
@@ -72,9 +144,8 @@ func without(text string, removed []Key) string {
 	return document.Content()
 }
 
-// Erasures returns a problem for each time that whole sections vanished. Its
-// words stay the same from one start to the next, so it can be shown once. A
-// single missing key is not reported: that is how a person edits a file.
+// Erasures returns a problem for each time that whole sections were erased. Its
+// words stay the same from one start to the next, so it can be shown once.
 func (c Copy) Erasures(missing []Missing) []problem.Problem {
 	next := "if that was not intended, run: extension-settings restore"
 	if c.original.Project != "" {
@@ -84,7 +155,7 @@ func (c Copy) Erasures(missing []Missing) []problem.Problem {
 	vanished := map[time.Time][]string{}
 	for _, m := range missing {
 		names := vanished[m.Since]
-		if !m.WithSection || len(names) > 0 && names[len(names)-1] == m.Extension {
+		if m.Deleted || !m.WithSection || len(names) > 0 && names[len(names)-1] == m.Extension {
 			continue
 		}
 		if len(names) == 0 {

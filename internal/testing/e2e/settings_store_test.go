@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
@@ -24,11 +25,20 @@ func homeWithWeather(t *testing.T) *testbed.Home {
 	t.Helper()
 	home := testbed.NewHome(t)
 	home.Model(testbed.Script())
-	if err := os.CopyFS(home.Path(".pi/agent/extensions/weather"), os.DirFS(filepath.Join(testbed.Root(), "docs/examples/weather"))); err != nil {
-		t.Fatal(err)
-	}
+	copyExample(t, example, home.Path(".pi/agent/extensions/weather"))
 	home.Run("install")
 	return home
+}
+
+const (
+	example = "docs/examples/weather"
+	// releasedExample is the example of the first release, which uses the event and onReady.
+	releasedExample = "internal/testing/e2e/testdata/released-weather"
+)
+
+func copyExample(t *testing.T, from, to string) {
+	t.Helper()
+	assert.NoError(t, os.CopyFS(to, os.DirFS(filepath.Join(testbed.Root(), from))))
 }
 
 // awaitWeather returns once the latest status of the example is the wanted one.
