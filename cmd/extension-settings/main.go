@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result/jq"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
 // The exit statuses.
@@ -32,6 +34,7 @@ func (a *app) run(args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	err := root.Execute()
+	a.keepOwnFolderOutOfGit()
 	if err == nil {
 		return statusDone
 	}
@@ -43,6 +46,14 @@ func (a *app) run(args []string) int {
 		a.warn(refused.reason)
 	}
 	return statusNo
+}
+
+// keepOwnFolderOutOfGit covers a folder that an earlier release made, or that a
+// command has just made for files with no secret in them.
+func (a *app) keepOwnFolderOutOfGit() {
+	if dirs, err := pi.Locate(a.agentDir, a.projectDir); err == nil {
+		_ = textfile.KeepOutOfGit(dirs.OwnFolder()) // This fails if there is no such folder.
+	}
 }
 
 // errNo ends a command whose answer is no, and which has said all there is to say.

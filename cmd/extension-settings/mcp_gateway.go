@@ -74,6 +74,9 @@ func (a *app) gatewayCommand(cmd *cobra.Command, run func(context.Context, *gate
 				}
 				caller.Restrictions = restrictions
 			}
+			if yes, _ := cmd.Flags().GetBool("yes"); yes && g.Authorizer().InModelShell() {
+				a.note("--yes does not count here, because a model's shell started this command")
+			}
 			return run(ctx, g, caller, args)
 		})
 	}
@@ -121,6 +124,11 @@ through the client's elicitation, or else refuses and says on stderr how to allo
 	}, func(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, _ []string) error {
 		if isTerminal(a.stdin) {
 			a.note("waiting for an MCP client on stdin; this command is for a client to start")
+		}
+		authorizer := g.Authorizer()
+		authorizer.Watch(authz.WatchOptions{AgentRules: caller.Agent != "" || authorizer.InModelShell()})
+		if authorizer.InModelShell() {
+			authorizer.IgnoreAnswers() // The client is a program of the model's.
 		}
 		ctx, release := proc.WhileParentLives(ctx)
 		defer release()

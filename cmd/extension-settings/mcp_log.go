@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -12,28 +14,51 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/authz"
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 func (a *app) logCommand() *cobra.Command {
 	var filter authz.LogFilter
 	var since string
+	var thisProject, follow bool
 	cmd := &cobra.Command{
 		Use:   "log",
 		Short: "Show the calls that ran, and those that were refused",
 		Long: `Show the calls that ran, and those that were refused, from every project and the oldest first.
 The log keeps 30 days or 64 MiB. Secrets are taken out of the arguments, and long ones are clipped.`,
-		Example: "  extension-settings mcp log --since 2h --refused",
+		Example: "  extension-settings mcp log --since 2h --refused\n  extension-settings mcp log --project -n 20 --follow",
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) (err error) {
-			if filter.Since, err = parseSince(since, time.Now()); err != nil {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ws, err := a.workspace()
+			if err != nil {
 				return err
 			}
-			return a.showLog(filter)
+			filter.Since, err = parseSince(since, time.Now())
+			if err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("count") && filter.Limit < 1 {
+				return errors.New("--count must be 1 or more")
+			}
+			if thisProject {
+				filter.Project = ws.Project
+			}
+			if follow {
+				return a.followLog(cmd.Context(), ws, filter)
+			}
+			return a.showLog(ws, filter)
 		},
 	}
-	cmd.Flags().StringVar(&since, "since", "", "only since this `time`: 30m, 12h, 7d or a date such as 2027-01-31")
-	cmd.Flags().StringVar(&filter.Server, "server", "", "only the server with this `name`")
-	cmd.Flags().BoolVar(&filter.RefusedOnly, "refused", false, "only the calls that were refused")
+	flags := cmd.Flags()
+	flags.StringVar(&since, "since", "", "only since this `time`: 30m, 12h, 7d or a date such as 2027-01-31")
+	flags.StringVar(&filter.Server, "server", "", "only the server with this `name`")
+	flags.StringVar(&filter.Tool, "tool", "", "only the tools that this `pattern` names, such as wipe or 'db:read_*'")
+	flags.BoolVar(&thisProject, "project", false, "only the calls made in this project, or in a folder below it")
+	flags.BoolVar(&filter.RefusedOnly, "refused", false, "only the calls that were refused")
+	flags.IntVarP(&filter.Limit, "count", "n", 0, "only this `number` of calls, the latest")
+	flags.BoolVarP(&follow, "follow", "f", false, "go on showing new calls until Ctrl+C; with --json, one object a line")
 	return a.withJSON(a.withWorkspace(cmd))
 }
 
@@ -55,20 +80,21 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	return now.Add(-span * scale), nil
 }
 
-func (a *app) showLog(filter authz.LogFilter) error {
-	ws, err := a.workspace()
-	if err != nil {
-		return err
-	}
-	entries, problems := authz.ReadLog(ws.Dirs, filter)
-	a.warnAll(problems)
+// noteEmptyLog says why there may be nothing to show.
+func (a *app) noteEmptyLog(ws *workspace.Workspace, filter authz.LogFilter, isEmpty bool) {
 	cfg := config.Load(ws)
 	if !cfg.Settings.CallLog {
 		a.note(`calls are not being logged, because mcp.json has "callLog": false`)
 	}
-	if _, err := cfg.Server(filter.Server); err != nil && filter.Server != "" && len(entries) == 0 {
+	if _, err := cfg.Server(filter.Server); err != nil && filter.Server != "" && isEmpty {
 		a.warn(err)
 	}
+}
+
+func (a *app) showLog(ws *workspace.Workspace, filter authz.LogFilter) error {
+	entries, problems := authz.ReadLog(ws.Dirs, filter)
+	a.warnAll(problems)
+	a.noteEmptyLog(ws, filter, len(entries) == 0)
 	switch {
 	case a.json:
 		return a.printJSON(entries)
@@ -78,12 +104,38 @@ func (a *app) showLog(filter authz.LogFilter) error {
 	}
 	rows := [][]string{{"TIME", "PROJECT", "TOOL", "OUTCOME", "BY", "ARGUMENTS"}}
 	for _, e := range entries {
-		who := filepath.Base(e.Project)
-		if e.Agent != "" {
-			who += " (" + e.Agent + ")"
-		}
-		arguments := printable.Truncate(strings.TrimPrefix(string(e.Arguments), "null"), 80)
-		rows = append(rows, []string{e.Time.Local().Format(time.DateTime), who, strings.Trim(e.Server+":"+e.Tool, ":"), string(e.Outcome), e.By, arguments})
+		rows = append(rows, logRow(e))
 	}
 	return a.printTable(rows)
+}
+
+// followLog prints lines and no table, because the widths of the columns are not known beforehand.
+func (a *app) followLog(ctx context.Context, ws *workspace.Workspace, filter authz.LogFilter) error {
+	a.noteEmptyLog(ws, filter, true)
+	return authz.NewLogReader(ws.Dirs, filter).Follow(ctx, func(entries []authz.Entry, problems []problem.Problem) error {
+		a.warnAll(problems)
+		for _, e := range entries {
+			if !a.json {
+				a.say("%s", strings.Join(logRow(e), "  "))
+				continue
+			}
+			line, err := rawjson.Marshal(e)
+			if err == nil {
+				err = a.printRawJSON(line)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func logRow(e authz.Entry) []string {
+	who := filepath.Base(e.Project)
+	if e.Agent != "" {
+		who += " (" + e.Agent + ")"
+	}
+	arguments := printable.Truncate(strings.TrimPrefix(string(e.Arguments), "null"), 80)
+	return []string{e.Time.Local().Format(time.DateTime), who, strings.Trim(e.Server+":"+e.Tool, ":"), string(e.Outcome), e.Decider(), arguments}
 }

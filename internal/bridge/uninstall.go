@@ -25,6 +25,9 @@ func uninstall(dirs pi.Dirs, trace func(string) error) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if left, _ := os.ReadDir(dirs.OwnFolder()); len(left) == 1 && left[0].Name() == ".gitignore" {
+		_ = os.Remove(dirs.Own(".gitignore").Path) // With nothing else left, it has nothing to keep out.
+	}
 	for _, name := range []string{folder, filepath.Dir(permsys.PolicyFile), filepath.Dir(folder), Name} {
 		path := dirs.Global(name).Path
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {

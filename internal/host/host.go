@@ -50,6 +50,7 @@ type part interface {
 func newHost(ws *workspace.Workspace, running []bridge.Part) *Host {
 	h := &Host{ws: ws, running: running}
 	h.authorizer = authz.New(ws, h.report)
+	h.authorizer.Watch(authz.WatchOptions{AgentRules: true, Agents: h.listAgents})
 	h.settings.host, h.permissions.host, h.gateway.host, h.subagents.host = h, h, h, h
 	return h
 }

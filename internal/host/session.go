@@ -95,6 +95,7 @@ func (h *Host) serve(ctx context.Context, s *session) error {
 	s.notifications["announced"] = jsonrpc.Listen(func(notices []string) {
 		_ = bridge.Announce(h.ws.Dirs, notices) // At worst they are shown again.
 	})
+	h.attachChanges(s)
 	for _, name := range s.hello.Parts {
 		h.part(name).attach(s)
 	}

@@ -113,6 +113,7 @@ func (p *subagentsPart) startRunner(parent *session, options runner.Options) (*r
 		return nil, errors.New("the subagents are open already")
 	}
 	options.Dirs, options.Trusted, options.MCPTools = p.host.ws.Dirs, p.host.ws.Trusted, p.mcpTools
+	options.Accepted = p.host.acceptedAgent
 	options.RunSession = func(ctx context.Context, run *runner.Run) error { return p.runSession(ctx, parent, run) }
 	var err error
 	p.runner, err = runner.New(options)

@@ -66,7 +66,13 @@ func (p *subagentsPart) runSession(ctx context.Context, parent *session, run *ru
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = s.conn.Run(served) }) // A tunnel cannot fail to be read.
 
-	_, err := jsonrpc.Call[any](ctx, s.conn, "run", map[string]any{"spec": run.Spec(), "parts": plans})
+	err := p.host.ws.MakeOwnFolder()
+	if err == nil {
+		err = authz.SaveShellRules(run.Spec().Conversation, s.caller(callContext{}).Caller)
+	}
+	if err == nil {
+		_, err = jsonrpc.Call[any](ctx, s.conn, "run", map[string]any{"spec": run.Spec(), "parts": plans})
+	}
 	parent.notify("subagents/dispose", t.key)
 	stop()
 	serving.Wait()
@@ -97,6 +103,7 @@ func (p *subagentsPart) newSession(ctx context.Context, t *tunnel, run *runner.R
 		}
 		p.host.part(name).attach(s)
 	}
+	p.host.attachChanges(s)
 	attachRun(s, run)
 	return s, plans
 }

@@ -63,5 +63,17 @@ func (d Dirs) InProject(name string) textfile.File {
 
 // Own returns a file of our own, in our folder of the agent directory.
 func (d Dirs) Own(name string) textfile.File {
-	return d.Global(filepath.Join("extension-settings", name))
+	return textfile.File{Path: filepath.Join(d.OwnFolder(), name), Unversioned: d.OwnFolder()}
+}
+
+// OwnFolder returns the path of our folder.
+func (d Dirs) OwnFolder() string { return filepath.Join(d.Agent, "extension-settings") }
+
+// MakeOwnFolder creates our folder, and keeps it out of git. It is for code that
+// writes there by other means than package textfile.
+func (d Dirs) MakeOwnFolder() error {
+	if err := os.MkdirAll(d.OwnFolder(), 0o700); err != nil {
+		return err
+	}
+	return textfile.KeepOutOfGit(d.OwnFolder())
 }

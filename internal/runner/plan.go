@@ -163,6 +163,9 @@ func (r *Runner) requestedAgent(request Request, trusted bool) (subagents.Agent,
 		return subagents.Agent{}, err
 	}
 	agent, err := roster.Find(request.Agent)
+	if err == nil && r.options.Accepted != nil {
+		agent, err = r.options.Accepted(agent)
+	}
 	if err != nil {
 		return subagents.Agent{}, err
 	}

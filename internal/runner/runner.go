@@ -34,6 +34,8 @@ type Options struct {
 	Session string
 
 	Trusted func() bool
+	// Accepted, if set, returns the version of an agent that the person has accepted.
+	Accepted func(subagents.Agent) (subagents.Agent, error)
 	// Describe returns the parent as it is now.
 	Describe func(context.Context, Needs) (Parent, error)
 	// MCPTools lists the servers in list, and returns the Gateway and Unlisted of a [toolset.Parent].

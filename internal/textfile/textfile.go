@@ -38,6 +38,9 @@ type File struct {
 	// the owner alone.
 	Private bool
 
+	// Unversioned, if set, is a folder above the file that Update keeps out of git.
+	Unversioned string
+
 	// LockDir makes a [Tx] hold the directory Path+".lock" while it changes the
 	// file, as Pi does for its settings.
 	LockDir bool

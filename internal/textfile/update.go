@@ -76,6 +76,11 @@ func (u update[T]) attempt(ctx context.Context) error {
 	if lockErr != nil {
 		return errStartOver // Only now is there a folder to lock.
 	}
+	if u.Unversioned != "" {
+		if err := KeepOutOfGit(u.Unversioned); err != nil {
+			return u.failed("cannot be kept out of git", err)
+		}
+	}
 	return u.replace(target, content, before)
 }
 

@@ -23,6 +23,20 @@ type Trust struct {
 
 // Trust returns the answer as it is now, at the cost of one stat at most.
 func (w *Workspace) Trust() Trust {
+	trust := w.givenTrust()
+	if trust.Trusted && w.trustWithheld.Load() {
+		return Trust{Reason: "trust was saved while a tool was running, and you have not accepted that"}
+	}
+	return trust
+}
+
+// WithholdTrust says whether trust that is saved from now on has to wait for the person's acceptance.
+func (w *Workspace) WithholdTrust(withheld bool) { w.trustWithheld.Store(withheld) }
+
+// TrustedUnlessWithheld is [Workspace.Trusted] as it would be without [Workspace.WithholdTrust].
+func (w *Workspace) TrustedUnlessWithheld() bool { return w.givenTrust().Trusted }
+
+func (w *Workspace) givenTrust() Trust {
 	switch w.Approval {
 	case pi.Approved:
 		return Trust{Trusted: true, Reason: "trust was given for this run"}

@@ -7,6 +7,7 @@ package workspace
 
 import (
 	"os"
+	"sync/atomic"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
@@ -30,7 +31,8 @@ type Workspace struct {
 	MCPConfig string
 	Env       Env
 
-	savedTrust *textfile.Cache[Trust]
+	savedTrust    *textfile.Cache[Trust]
+	trustWithheld *atomic.Bool
 }
 
 // New returns a workspace with this process's environment. It reads no file yet.
@@ -48,7 +50,7 @@ func New(options Options) (*Workspace, error) {
 
 // In is [New] for directories that are known already.
 func In(dirs pi.Dirs, approval pi.Approval) *Workspace {
-	w := &Workspace{Dirs: dirs, Approval: approval, Env: os.Environ()}
+	w := &Workspace{Dirs: dirs, Approval: approval, Env: os.Environ(), trustWithheld: new(atomic.Bool)}
 	w.savedTrust = jsonfile.NewCache(dirs.Global("trust.json"), w.parseTrust)
 	return w
 }

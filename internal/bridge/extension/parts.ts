@@ -1,6 +1,7 @@
 // Attaches the parts that the binary's plan names.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { keepOuterSession, watchChanges } from "./changes.ts";
 import { attachGateway, type GatewayPlan } from "./gateway.ts";
 import { Host, toProcess } from "./host.ts";
 import { attachPermissions, type PermissionsPlan } from "./permissions.ts";
@@ -23,6 +24,7 @@ interface Plan {
 }
 
 export function attach(pi: ExtensionAPI, binary: string, answer: string | Error): void {
+	keepOuterSession();
 	if (process.argv.includes(`--${headlessChannel}`)) {
 		attachHeadless(pi, binary, attachParts);
 		return;
@@ -41,6 +43,7 @@ export function attach(pi: ExtensionAPI, binary: string, answer: string | Error)
 /** It serves the user's session, and each subagent's. */
 function attachParts(pi: ExtensionAPI, host: Host, parts: Parts): void {
 	if (parts.settings) attachSettings(pi, host, parts.settings);
+	if (parts.permissions || parts.gateway || parts.subagents) watchChanges(pi, host);
 	if (parts.permissions) attachPermissions(pi, host, parts.permissions);
 	if (parts.gateway) attachGateway(pi, host, parts.gateway);
 	if (parts.subagents) attachSubagents(pi, host, attachParts);

@@ -30,6 +30,11 @@ type Authorizer struct {
 	report    func(error)
 	// reported has the problems of half-edited files that the person has heard of.
 	reported sync.Map
+	// watch is nil unless [Authorizer.Watch] was called.
+	watch *watch
+
+	shellRules     func() []shellRules
+	ignoresAnswers bool
 }
 
 // New returns an authorizer. It reads nothing yet. report hears of what goes
@@ -38,7 +43,14 @@ func New(ws *workspace.Workspace, report func(error)) *Authorizer {
 	if report == nil {
 		report = func(error) {}
 	}
-	return &Authorizer{workspace: ws, loader: config.NewLoader(ws), manager: policy.NewManager(ws), log: newLogWriter(ws.Dirs, report), report: report}
+	return &Authorizer{
+		workspace:  ws,
+		loader:     config.NewLoader(ws),
+		manager:    policy.NewManager(ws),
+		log:        &logWriter{dirs: ws.Dirs, report: report},
+		report:     report,
+		shellRules: sync.OnceValue(func() []shellRules { return readShellRules(ws.Env) }),
+	}
 }
 
 // Workspace returns the workspace that the authorizer decides in.
@@ -52,6 +64,13 @@ func (a *Authorizer) Rules() *policy.Manager { return a.manager }
 
 // Config returns the configuration in force now.
 func (a *Authorizer) Config() *config.Config {
+	if a.watch != nil {
+		return a.watch.configInForce()
+	}
+	return a.loadConfig()
+}
+
+func (a *Authorizer) loadConfig() *config.Config {
 	cfg, unreadable := a.loader.InForce()
 	for _, p := range unreadable {
 		if _, reported := a.reported.LoadOrStore(p, true); !reported {
@@ -71,7 +90,7 @@ type Caller struct {
 
 	// Prompter reaches a person, unless it is nil.
 	Prompter prompt.Prompter
-	// Yes consents beforehand, as --yes does.
+	// Yes consents beforehand, as --yes does. It does not count in a model's shell.
 	Yes bool
 	// Confirmed says that pi-permission-system puts this very call to the person.
 	Confirmed bool
@@ -96,7 +115,9 @@ type View struct {
 }
 
 // View returns what is in force for caller now.
-func (a *Authorizer) View(caller Caller) View {
+func (a *Authorizer) View(caller Caller) View { return a.view(a.underShellRules(caller)) }
+
+func (a *Authorizer) view(caller Caller) View {
 	cfg := a.Config()
 	return View{a.manager.Policy(cfg.Policy, caller.Caller), cfg, a, caller}
 }
@@ -112,16 +133,19 @@ func (v View) Consenting() View {
 
 // Authorize decides a call, and asks the person if need be. If the call may not
 // go ahead, the error is a [*policy.Refusal] or that of ctx, and the refusal has
-// been logged. Otherwise finish the permit.
+// been logged. Otherwise start the permit before the call is sent, and finish it.
 func (v View) Authorize(ctx context.Context, call policy.Call) (*Permit, error) {
 	a := v.authorizer
 	caller := v.caller
+	if a.ReviewChanges(ctx, caller.Prompter) {
+		v = a.view(caller)
+	}
 	// An answer to a dialog that left part of the call out does not cover that part.
 	confirmed := caller.Confirmed && (caller.Prompter == nil || permsys.DialogCovers(a.workspace.Dirs, call.Arguments))
 	decision, err := a.manager.Authorize(ctx, policy.Request{
 		Call:     call,
 		Policy:   v.Policy,
-		Reload:   func() *policy.Policy { return a.View(caller).Policy },
+		Reload:   func() *policy.Policy { return a.view(caller).Policy },
 		Prompter: caller.Prompter,
 		Yes:      caller.Yes || confirmed,
 	})
@@ -130,7 +154,7 @@ func (v View) Authorize(ctx context.Context, call policy.Call) (*Permit, error) 
 		return permit, nil
 	}
 	if !errors.Is(context.Cause(ctx), ErrPostponed) {
-		permit.Finish(Refused)
+		permit.refuse(err)
 	}
 	return nil, err
 }

@@ -57,7 +57,8 @@ func NamesSecret(name string) bool {
 	})
 }
 
-func looksRandom(word string) bool {
+// LooksRandom reports whether a word is likely to be a token, whatever it is called.
+func LooksRandom(word string) bool {
 	isUUID := len(word) == 36 && strings.Count(word, "-") == 4 && strings.Trim(word, "0123456789abcdefABCDEF-") == ""
 	return isUUID || !filepath.IsAbs(word) && !strings.ContainsAny(word, " \n") && slices.ContainsFunc(names.Words(nil, word), func(run string) bool {
 		return len(run) >= shortestToken && strings.ContainsAny(run, "0123456789") && strings.Trim(run, "0123456789") != ""
@@ -66,7 +67,7 @@ func looksRandom(word string) bool {
 
 // addNamed adds a value if it is a secret, and any that is within it.
 func (s *secrets) addNamed(name, value string) {
-	if NamesSecret(name) || looksRandom(value) && !strings.Contains(value, "://") {
+	if NamesSecret(name) || LooksRandom(value) && !strings.Contains(value, "://") {
 		s.add(value)
 	}
 	s.addWithin(value)
@@ -158,12 +159,12 @@ func (s *secrets) addURL(address string) {
 		return
 	}
 	for name, values := range u.Query() {
-		if NamesSecret(name) || looksRandom(values[0]) {
+		if NamesSecret(name) || LooksRandom(values[0]) {
 			s.add(values[0])
 		}
 	}
 	for segment := range strings.SplitSeq(u.EscapedPath(), "/") {
-		if looksRandom(segment) {
+		if LooksRandom(segment) {
 			s.add(segment)
 		}
 	}
@@ -233,4 +234,16 @@ func (s *Server) redactor() func(string) string {
 	r := resolver{server: s}
 	r.endpoint()
 	return r.secrets.redactor()
+}
+
+// Redactor returns [Server.Redact] for all the servers at once.
+func (c *Config) Redactor() func(string) string {
+	var all secrets
+	for _, s := range c.Servers {
+		r := resolver{server: s}
+		r.endpoint()
+		all = append(all, r.secrets...)
+	}
+	slices.Sort(all) // Every program inherits the same variables.
+	return slices.Compact(all).redactor()
 }

@@ -125,7 +125,7 @@ func (g *Gateway) Call(ctx context.Context, caller Caller, call Call) (Result, e
 			}
 		}
 		outcome = authz.CallFailed
-		permit.Redact = conn.Redact
+		permit.Start(conn.Redact)
 		answer, err = g.send(ctx, caller, now, conn, definition, r)
 		return err
 	})

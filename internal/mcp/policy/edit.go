@@ -40,6 +40,9 @@ func (m *Manager) AddRules(rules ...Rule) ([]Rule, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, rule := range added {
+		m.acceptEdit(rule, true)
+	}
 	m.session.changed.Notify()
 	return added, nil
 }
@@ -78,6 +81,7 @@ func (m *Manager) RemoveRule(scope Scope, pattern string) (Rule, error) {
 	if err != nil {
 		return Rule{}, err
 	}
+	m.acceptEdit(removed, false)
 	removed.File = file.RealPath()
 	return removed, nil
 }

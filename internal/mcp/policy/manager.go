@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
@@ -18,6 +20,7 @@ type Manager struct {
 	global, project *textfile.Cache[*layer]
 	agents          sync.Map // by agentKey, a *textfile.Cache[*layer]
 	session         *session
+	accepted        atomic.Pointer[Snapshot]
 }
 
 // NewManager returns a manager. It reads nothing yet.
@@ -66,10 +69,17 @@ func (m *Manager) policy(configuration *Configuration, caller Caller, layersOf f
 	p := &Policy{configuration: configuration, caller: caller, workspace: m.workspace, session: m.session}
 	global := m.global.Get()
 	project := m.project.Get()
+	accepted := m.Accepted()
 	for _, agent := range append([]string{caller.Agent}, caller.ClaimedAgents...) {
 		layers := []*layer{global, project}
 		if agent != "" {
 			layers = append(layers, layersOf(agent)...)
+		}
+		if accepted != nil {
+			// It comes first, so that a refusal names the rule that the person knows.
+			if earlier := accepted.acceptedStack(layers, agent); !slices.Equal(earlier, layers) {
+				p.addStack(earlier, m.workspace.Trusted)
+			}
 		}
 		p.addStack(layers, m.workspace.Trusted)
 	}
