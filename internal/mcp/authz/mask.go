@@ -138,8 +138,11 @@ func (m *masker) text(text string) string {
 		text = m.ofConnection(text)
 	}
 	text = printable.Truncate(config.RedactText(m.ofServers(text)), 2*longestText)
-	if end := endOfSecretWord(text); end >= 0 && strings.IndexFunc(text[end:], isWordCharacter) >= 0 {
-		text = text[:end] + " " + masked
+	if end := endOfSecretWord(text); end >= 0 {
+		rest := strings.TrimLeft(text[end:], ` =:"'./`)
+		if rest != "" {
+			text = strings.TrimSuffix(text, rest) + masked
+		}
 	}
 	return printable.Truncate(maskRandomWords(text), longestText)
 }

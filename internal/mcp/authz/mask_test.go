@@ -1,0 +1,56 @@
+package authz
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
+)
+
+func logged(t *testing.T, arguments string) string {
+	home := testbed.NewHome(t)
+	home.Write(".pi/agent/mcp.json", `{"mcpServers": {"other": {"command": "x", "env": {"API_TOKEN": "tangerine"}}}}`)
+	finish(t, newAuthorizer(t, home, nil), Caller{Yes: true}, wipe(arguments))
+	entries, _ := ReadLog(pi.Dirs{Agent: home.Agent}, LogFilter{})
+	return string(entries[0].Arguments)
+}
+
+func TestTheLogMasksSecrets(t *testing.T) {
+	for arguments, secret := range map[string]string{
+		`{"body":"use ghp_16C7e42F292c6912E7710c838347Ae178B4a now"}`:              "16C7e",
+		`{"body":"use ghp_aBcDeFgHiJkLmNoPqRsTuVwXyZ now"}`:                        "aBcD",
+		`{"body":"wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"}`:                      "wJalr",
+		`{"command":"curl -H 'Authorization: Bearer hunter2' https://x.test"}`:     "hunter2",
+		`{"command":"curl -u ada:hunter2 https://x.test"}`:                         "hunter2",
+		`{"command":"psql postgres://ada:hunter2@db.test/x"}`:                      "hunter2",
+		`{"sql":"ALTER USER ada WITH PASSWORD 'hunter2'"}`:                         "hunter2",
+		`{"sql":"CREATE USER ada IDENTIFIED BY 'hunter2'"}`:                        "hunter2",
+		`{"name":"DB_PASSWORD","value":"hunter2"}`:                                 "hunter2",
+		`{"value":"mysecret","key":"DB_PASSWORD"}`:                                 "mysecret",
+		`{"fields":[{"element":"Password field","text":123456}]}`:                  "123456",
+		`{"args":["--token","hunter2"]}`:                                           "hunter2",
+		`{"credentials":{"user":"ada","word":"hunter2"}}`:                          "hunter2",
+		`{"stripeKey":"hunter2"}`:                                                  "hunter2",
+		`{"text":"the api key hunter2 works"}`:                                     "hunter2",
+		`{"text":"another server has tangerine"}`:                                  "tangerine",
+		`{"text":"` + strings.Repeat("a ", 145) + `9f8e7d6c5b4a39281706f5e4d3c2"}`: "9f8e",
+	} {
+		if got := logged(t, arguments); strings.Contains(got, secret) || !strings.Contains(got, "[secret]") {
+			t.Errorf("%s is logged as %s", arguments, got)
+		}
+	}
+}
+
+func TestTheLogLeavesOrdinaryArgumentsReadable(t *testing.T) {
+	for _, arguments := range []string{
+		`{"issueKey":"PROJ-12","project_key":"PROJ","issueIdOrKey":"PROJ-13","key":"PROJ-14"}`,
+		`{"sql":"CREATE TABLE t (id int PRIMARY KEY, author text)","max_tokens":100}`,
+		`{"path":"/home/ada/src/auth/UserAccountController.java","useAuth":true}`,
+		`{"url":"https://docs.test/guide/getting-started?page=2"}`,
+	} {
+		if got := logged(t, arguments); got != arguments {
+			t.Errorf("%s is logged as %s", arguments, got)
+		}
+	}
+}
