@@ -80,6 +80,11 @@ func TestLargeResultIsReadOnAlsoAfterContinue(t *testing.T) {
 	u.Must(u.Pi("--continue", "-p", "again"))
 	u.expect(model.Last().Texts("tool")[3], `"Issue 99"`)
 
+	sessions, _ := filepath.Glob(u.Path(".pi/agent/sessions/*/*.jsonl"))
+	model = u.Model(inTurn(readsOnThroughCallTool))
+	u.Must(u.Pi("--fork", sessions[0], "-p", "in a fork"))
+	u.expect(model.Last().Texts("tool")[4], `"Issue 99"`)
+
 	model = u.Model(inTurn(readsOnThroughCallTool))
 	u.Must(u.Pi("-p", note))
 	u.expect(toolResults(model), "given no result")
@@ -141,4 +146,12 @@ func TestSubagentCannotReadItsParentsResult(t *testing.T) {
 	f.Write(".pi/agent/agents/reader.md", "---\nrun_in_background: false\n---\n")
 	f.Must(f.Pi("--print", "go"))
 	f.expect(heard(f.requests(true)[1]), `given no result with the id "r`)
+}
+
+func TestSubagentReadsAResultInTheConversationThatItInherits(t *testing.T) {
+	f := newFamily(t, inTurn(readsLargeFile, delegates(delegation("reader", "read on", nil))), inTurn(readsOnThroughCallTool))
+	withLargeFile(f.Home)
+	f.Write(".pi/agent/agents/reader.md", "---\ninherit_context: true\nrun_in_background: false\n---\n")
+	f.Must(f.Pi("--print", "go"))
+	f.expect(heard(f.requests(true)[1]), `"Issue 99"`)
 }

@@ -12,13 +12,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result/jq"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result/overview"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 const (
 	// overviewTokens, with the notes around the overview, stays under 1,500.
-	overviewTokens = 1250
+	overviewTokens = 1200
 	// bytesPerToken is the most that the overview's estimate takes for one token.
 	bytesPerToken = 4
 	// minOverviewTokens is the room below which an overview would say nothing.
@@ -37,6 +38,7 @@ func newDecoder(text string) *jsontext.Decoder {
 // parseDocument returns nil unless the text has nothing but objects and arrays.
 // A row of numbers or of quoted words is more likely plain text.
 func parseDocument(text string) document {
+	text = jq.TrimBOM(text)
 	var values document
 	for decoder := newDecoder(text); ; {
 		if kind := decoder.PeekKind(); kind != '{' && kind != '[' && kind != 0 {

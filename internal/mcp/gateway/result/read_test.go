@@ -105,6 +105,7 @@ func TestJSONThatFitsWithoutIndentationIsGivenWhole(t *testing.T) {
 func TestOverviewEndsWithACallThatWorks(t *testing.T) {
 	for name, texts := range map[string][]string{
 		"a list":            {issues(30)},
+		"from Windows":      {"\ufeff" + issues(30) + "\r\n"},
 		"in a wrapper":      {`{"data":{"the issues":` + issues(30) + `},"total":30}`},
 		"between sentences": {"Found these:", issues(30), "That is all."},
 		"a block each":      rawjson.Elements(issues(30)),

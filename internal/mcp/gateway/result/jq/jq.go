@@ -47,6 +47,9 @@ func compile(filter string) (*gojq.Code, error) {
 	return code, nil
 }
 
+// TrimBOM removes the byte order mark that a JSON file from Windows may start with.
+func TrimBOM(text string) string { return strings.TrimPrefix(text, "\ufeff") }
+
 // Run returns the filter's output for the JSON in input: each value as compact
 // JSON, on a line of its own. Several values in a row are read as one array.
 // The program's main function must begin with [ServeIfChild].
@@ -58,6 +61,7 @@ func Run(ctx context.Context, filter, input string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the jq filter could not be started: %w", err)
 	}
+	input = TrimBOM(input)
 	var output strings.Builder
 	var complaint bytes.Buffer
 	child := exec.CommandContext(ctx, self, childFlag, strconv.Itoa(len(filter)), strconv.Itoa(len(input)))

@@ -13,6 +13,8 @@ import (
 const (
 	// fewItems is how many items of a list are shown, and how many members of an object within an item.
 	fewItems = 3
+	// shortList is the size in bytes up to which a list outside any item is shown whole, like the names of a table's columns.
+	shortList = 400
 	// longestText and longestURL are the lengths in characters at which strings are clipped.
 	longestText = 80
 	longestURL  = 32
@@ -50,6 +52,7 @@ func (s *sampler) container(container gjson.Result, brackets string, depth, nest
 	switch {
 	case depth == maxDepth, nesting > 3:
 		wanted = 0
+	case isList && nesting == 0 && len(container.Raw) <= shortList:
 	case isList && nesting > 1:
 		wanted = 1
 	case isList, nesting > 1:
