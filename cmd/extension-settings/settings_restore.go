@@ -83,6 +83,9 @@ func (a *app) restoreSettings(options restoreOptions) error {
 		return err
 	}
 	lost, hasLostEdit := private.LostEdit()
+	if slices.ContainsFunc(chosen, func(m backup.Missing) bool { return m.MayBeStale }) {
+		a.note("warning: the file was probably edited after this copy was made, so check these values; that edit is not in the copy")
+	}
 	if hasLostEdit {
 		a.note("your last edit was not valid JSON when it was overwritten, so what it changed cannot be put back")
 	}

@@ -22,8 +22,10 @@ const (
 	registerEvent = "pi-extension-settings:register"
 	readyEvent    = "extension-settings:ready"
 
-	// maxEntries bounds the search in one extension, which Pi's start waits for.
-	maxEntries = 500
+	// These bound the whole search. Pi's start waits for it, and a project that
+	// nobody trusts yet can name any folder as an extension.
+	maxEntries = 3000
+	maxBytes   = 16 << 20
 )
 
 // Unheard returns a problem for each extension that Pi loads before the bridge,
@@ -37,8 +39,9 @@ func Unheard(ws *workspace.Workspace, args pi.Args) []problem.Problem {
 		return nil
 	}
 	var problems []problem.Problem
+	var search sourceSearch
 	for _, extension := range extensions[:place] {
-		p, found := findRegistration(locate(ws, extension))
+		p, found := search.findRegistration(locate(ws, extension))
 		if !found || extension.Name == "pi-extension-settings" {
 			continue
 		}
@@ -118,24 +121,29 @@ func withoutVersion(name string) string {
 	return name
 }
 
+// A sourceSearch counts what it has read so far.
+type sourceSearch struct {
+	entries int
+	bytes   int64
+}
+
 // findRegistration returns the place where an extension's own source names the
 // registration event, in a file that does not also listen for the ready event.
-func findRegistration(root string) (place problem.Problem, found bool) {
+func (s *sourceSearch) findRegistration(root string) (place problem.Problem, found bool) {
 	if info, err := os.Stat(root); err == nil && info.IsDir() {
 		root += string(filepath.Separator) // This makes the walk follow a root that is a link.
 	}
-	seen := 0
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		seen++
+		s.entries++
 		switch {
 		case err != nil:
 			return nil //nolint:nilerr // Pi cannot load what cannot be read.
-		case found, seen > maxEntries:
+		case found, s.entries > maxEntries:
 			return fs.SkipAll
 		case entry.IsDir() && path != root && isBesideTheSource(entry.Name()):
 			return fs.SkipDir
 		case slices.Contains([]string{".ts", ".js", ".mjs", ".cjs"}, filepath.Ext(path)):
-			place, found = findRegistrationIn(path)
+			place, found = s.findRegistrationIn(path)
 		}
 		return nil
 	})
@@ -146,7 +154,12 @@ func isBesideTheSource(folder string) bool {
 	return strings.HasPrefix(folder, ".") || slices.Contains([]string{"node_modules", "test", "tests", "docs", "examples"}, folder)
 }
 
-func findRegistrationIn(path string) (problem.Problem, bool) {
+func (s *sourceSearch) findRegistrationIn(path string) (problem.Problem, bool) {
+	info, err := os.Stat(path)
+	if err != nil || s.bytes+info.Size() > maxBytes {
+		return problem.Problem{}, false
+	}
+	s.bytes += info.Size()
 	text, _ := textfile.File{Path: path}.Read() // A file that cannot be read is empty.
 	if !strings.Contains(text.Content, registerEvent) || strings.Contains(text.Content, readyEvent) {
 		return problem.Problem{}, false

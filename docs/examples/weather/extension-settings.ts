@@ -46,7 +46,7 @@ export function defineSettings<const Table extends Record<string, Setting>>(
 	const settings = Object.entries(table).map(([id, { type, default: value, ...rest }]) => ({
 		...rest,
 		id,
-		readAs: type,
+		readAs: type === "choice" ? "string" : type, // As a "choice", an empty value would count as none.
 		defaultValue: String(value),
 	}));
 	const store = connect(pi, name, settings);

@@ -52,6 +52,8 @@ type Missing struct {
 	WithSection bool `json:"withSection,omitempty"`
 	// Deleted says that it went in what looks like a person's edit, and not in an erasure.
 	Deleted bool `json:"deleted,omitempty"`
+	// MayBeStale says that the file was probably edited, unseen, before it was erased.
+	MayBeStale bool `json:"mayBeStale,omitempty"`
 }
 
 // A LostEdit is a text that was not valid JSON, and that another program then

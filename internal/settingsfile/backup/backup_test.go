@@ -222,6 +222,7 @@ func TestAnErasureIsToldFromADeletion(t *testing.T) {
 		{"a section is deleted", clean, `{"b":{"y":"2"}}`, false},
 		{"a section and a comma are deleted", withComma, `{"a":{"x":"1","token":"t"}}`, false},
 		{"a key is commented out", `{"a":{"x":"1","token":"t"}}`, `{"a":{"x":"2"/*,"token":"t"*/}}`, false},
+		{"the only key is renamed", `{"a":{"token":"t"}}`, `{"a":{"key":"u"}}`, false},
 		{"a section is emptied", `{"a":{"token":"t"}}`, `{"a":{}}`, false},
 		{"the only value is deleted", `{"a":{"token":"t"}}`, `{}`, false},
 	} {

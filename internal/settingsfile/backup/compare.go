@@ -57,9 +57,13 @@ func (s stored) rewrittenAs(current *jsonfile.Document) stored {
 	earlier, _ := jsonfile.Parse("", []byte(s.Text)) // Only text that parses is kept.
 	change := compare(earlier, current)
 	_, wasRelaxed := earlier.Relaxation()
-	erased := change.isErasure(wasRelaxed || s.Marked || s.Malformed != "")
+	wasUnreadable := wasRelaxed || s.Marked || s.Malformed != ""
+	erased := change.isErasure(wasUnreadable)
+	// A program overwrites only what it cannot parse, so it must have met a later text than ours.
+	missedAnEdit := erased && !wasUnreadable && len(current.Root().Members()) > 0
 	for i := range change.gone {
 		change.gone[i].Deleted = !erased
+		change.gone[i].MayBeStale = missedAnEdit
 	}
 	// A file that never parsed has no values to compare, so its size has to tell.
 	hasShrunk := len(current.Content()) < len(s.Malformed)/2
@@ -115,6 +119,7 @@ func (r rewrite) isErasure(wasUnreadable bool) bool {
 	sections := r.result.Root().Members()
 	_, isRelaxed := r.result.Relaxation()
 	hasEmptySection := slices.ContainsFunc(sections, func(section jsonfile.Value) bool { return len(section.Members()) == 0 })
+	lostSection := slices.ContainsFunc(r.gone, func(m Missing) bool { return m.WithSection })
 	switch {
 	case len(r.gone) == 0, isRelaxed, hasEmptySection:
 		return false
@@ -123,10 +128,9 @@ func (r rewrite) isErasure(wasUnreadable bool) bool {
 	case len(sections) == 0:
 		return len(r.gone) > 1 // Deleting the only value leaves {} too.
 	case r.unchanged == 0:
-		return true
+		return wasUnreadable || lostSection
 	}
 	// The program may have saved a value that the file already had.
-	lostSection := slices.ContainsFunc(r.gone, func(m Missing) bool { return m.WithSection })
 	return wasUnreadable && lostSection && len(r.gone) >= r.unchanged && isAsJavaScriptWrites(r.result.Content())
 }
 
