@@ -75,7 +75,7 @@ func (s stored) rewrittenAs(current *jsonfile.Document) stored {
 	stillMissing := slices.DeleteFunc(slices.Clone(s.Missing), func(m Missing) bool {
 		return content.Section(m.Extension)[m.ID].Exists()
 	})
-	s.Missing = append(change.gone, stillMissing...)
+	s.Missing = slices.Concat(change.gone, stillMissing)
 	s.Text = current.Content()
 	s.Marked = current.Marked()
 	s.Malformed = ""
