@@ -70,7 +70,7 @@ func (run *Run) openWorktree() (*checkout.Worktree, error) {
 func worktreeInstructions(worktree *checkout.Worktree) string {
 	text := fmt.Sprintf("%s is your own git worktree, a copy of %s. Work only in the copy, whatever paths your task names. "+
 		"The user gets your files as you leave them, so you need not commit. "+
-		"Git does not see the files in which the user has uncommitted work; keep it so.", worktree.Path, worktree.Root)
+		"Files with the user's uncommitted work are hidden from git, so do not stash, reset or rebase.", worktree.Path, worktree.Root)
 	if len(worktree.Missing) > 0 {
 		text += " The copy lacks ignored files, such as: " + listFiles(worktree.Missing)
 	}
