@@ -95,7 +95,9 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 	if err != nil || len(applied.Conflicts)+len(applied.Skipped) > 0 {
 		return applied, err
 	}
-	return applied, w.removeApplied(&applied)
+	b.close() // Windows removes no open file.
+	err = w.removeApplied(&applied)
+	return applied, err
 }
 
 // isWithin reports whether name is the file that git listed, or lies in the folder that it listed.
@@ -279,7 +281,7 @@ func (w *Worktree) write(name string, f file) error {
 	target := filepath.Join(w.Root, name)
 	if !f.exists() {
 		err := os.Remove(target)
-		for folder := path.Dir(name); !exists(filepath.Join(w.Path, folder)); folder = path.Dir(folder) {
+		for folder := path.Dir(name); folder != "." && !exists(filepath.Join(w.Path, folder)); folder = path.Dir(folder) {
 			_ = os.Remove(filepath.Join(w.Root, folder)) // It stays unless it is empty.
 		}
 		return err

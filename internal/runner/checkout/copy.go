@@ -28,7 +28,7 @@ type repository struct {
 // An inventory lists what a worktree gets.
 type inventory struct {
 	root string
-	// own is the store's folder from root, if it lies in the checkout.
+	// own is the store's folder, which is not copied into itself.
 	own          string
 	repositories []repository // each before the repositories inside it
 	files        []string
@@ -36,8 +36,11 @@ type inventory struct {
 	ignored      []string
 }
 
-func (v *inventory) isOwn(name string) bool {
-	return v.own != "" && strings.HasPrefix(name+"/", v.own+"/")
+// ownFolder names the store from the top of the checkout, which may be the home folder.
+// For a store outside it, the name is absolute and so matches no file.
+func (w *Worktree) ownFolder() string {
+	name, _ := Relative(w.Root, w.store.Dir)
+	return name
 }
 
 // addRepository adds the tracked and untracked files of the repository in folder.
@@ -78,7 +81,7 @@ func (v *inventory) addRepository(folder string) error {
 		r.dirty = true
 		delete(r.clean, name)
 		switch {
-		case v.isOwn(full):
+		case isWithin(full, v.own):
 		case strings.HasSuffix(name, "/"):
 			inner = append(inner, full)
 		default:
@@ -121,10 +124,7 @@ func (w *Worktree) included() ([]string, error) {
 
 // fill copies the files into the empty worktree, and saves its baseline.
 func (w *Worktree) fill() error {
-	v := inventory{root: w.Root}
-	if own, inside := Relative(w.Root, w.store.Dir); inside {
-		v.own = own
-	}
+	v := inventory{root: w.Root, own: w.ownFolder()}
 	err := v.addRepository(".")
 	if err != nil {
 		return err
@@ -231,17 +231,23 @@ func (w *Worktree) copyIncluded(b *baseline) error {
 		return err
 	}
 	copies := newFolders(w.Path)
+	present := make(map[string]bool, len(names)) // the names and their folders
+	for _, name := range names {
+		for part := path.Clean(name); !present[part]; part = path.Dir(part) {
+			present[part] = true
+		}
+	}
+	own := w.ownFolder()
 	for _, name := range names {
 		name = path.Clean(name)
-		source := filepath.Join(w.Root, name)
-		if _, isOwn := paths.Below(w.store.Dir, source); isOwn || copies.obstacle(path.Dir(name)) != "" {
+		if isWithin(name, own) || copies.obstacle(path.Dir(name)) != "" {
 			continue
 		}
 		current, err := readFile(filepath.Join(w.Path, name))
 		if err != nil {
 			return err
 		}
-		f, err := readIncluded(source)
+		f, err := w.readIncluded(name, present)
 		if err != nil {
 			return err
 		}
@@ -258,15 +264,23 @@ func (w *Worktree) copyIncluded(b *baseline) error {
 	return nil
 }
 
-// readIncluded follows a link, which may lead nowhere from the worktree. For a link
-// to a folder, or a repository, it returns a link to the user's.
-func readIncluded(path string) (file, error) {
-	path = paths.Resolve(path)
-	info, err := os.Stat(path)
-	if err == nil && info.IsDir() {
-		return linkTo(path), nil
+// readIncluded follows a link that would lead nowhere from the worktree. For such a
+// link to a folder, and for a repository, it returns a link to the user's folder.
+func (w *Worktree) readIncluded(name string, present map[string]bool) (file, error) {
+	source := filepath.Join(w.Root, name)
+	target, err := os.Readlink(source)
+	if err == nil && !filepath.IsAbs(target) {
+		end := path.Join(path.Dir(name), filepath.ToSlash(target))
+		if filepath.IsLocal(end) && (present[end] || exists(filepath.Join(w.Path, end))) {
+			return linkTo(target), nil
+		}
 	}
-	return readFile(path)
+	source = paths.Resolve(source)
+	info, err := os.Stat(source)
+	if err == nil && info.IsDir() {
+		return linkTo(source), nil
+	}
+	return readFile(source)
 }
 
 // prepareRepository makes git work in the copy of a repository.

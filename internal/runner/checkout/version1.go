@@ -42,7 +42,7 @@ func (s Store) Restore(id string, earlier Location) error {
 	if exists(s.path(id)) || exists(w.recordDir()) || (git{dir: w.Root}).commit(w.ref()) == "" {
 		return nil
 	}
-	return administer(w.Root, "worktree", "add", "--quiet", "--force", s.path(id), w.Branch)
+	return w.administer("worktree", "add", "--quiet", "--force", s.path(id), w.Branch)
 }
 
 func (w *Worktree) upgrade() error {

@@ -12,18 +12,24 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
-// administering is held while a worktree is added or removed. Git fails on
-// another's that is half made.
-var administering sync.Mutex
-
-func administer(root string, args ...string) error {
+// administer runs one command at a time, across processes. Git fails on a worktree
+// that another git has half made.
+func (w *Worktree) administer(args ...string) error {
 	administering.Lock()
 	defer administering.Unlock()
-	_, err := git{dir: root}.run(args...)
+	lock := flock.New(filepath.Join(w.store.Dir, "writers", "git.lock"))
+	_ = os.MkdirAll(filepath.Dir(lock.Path()), 0o700)
+	_ = lock.Lock() // Where files cannot be locked, the mutex still covers this process.
+	defer lock.Close()
+	_, err := git{dir: w.Root}.run(args...)
 	return err
 }
+
+var administering sync.Mutex
 
 // Add makes a worktree with the files of project's checkout as they are. Its branch
 // begins at the checkout's HEAD. If it fails, it leaves nothing behind.
@@ -64,7 +70,7 @@ func (w *Worktree) create() error {
 	if err != nil {
 		return err
 	}
-	err = administer(w.Root, "worktree", "add", "--quiet", "--force", "--no-checkout", w.Path, w.Branch)
+	err = w.administer("worktree", "add", "--quiet", "--force", "--no-checkout", w.Path, w.Branch)
 	if err != nil {
 		return err
 	}
@@ -183,10 +189,10 @@ func (w *Worktree) remove(withBranch bool) error {
 	}
 	// These fail if the user has removed the repository or the branch, or has the branch checked out.
 	if w.Root != "" {
-		_ = administer(w.Root, "worktree", "remove", "--force", w.Path)
+		_ = w.administer("worktree", "remove", "--force", w.Path)
 	}
 	if w.Root != "" && w.Branch != "" && withBranch {
-		_ = administer(w.Root, "branch", "--delete", "--force", w.Branch)
+		_ = w.administer("branch", "--delete", "--force", w.Branch)
 	}
 	return os.RemoveAll(w.recordDir())
 }

@@ -232,11 +232,27 @@ func TestRepositoriesAndCommitsSurviveApply(t *testing.T) {
 	assert.Equal(t, got, "inner\n\nnew\nmade\naside\n")
 }
 
+func TestIncludedFilesKeepTheirLinksAndAreRefreshed(t *testing.T) {
+	u := newUser(t, `mkdir build .pi; echo tool >build/tool; ln -s tool build/link; ln -s ../../lib/lib.txt .pi/rules
+		echo old >.env; printf '\357\273\277build/\r\n.env\r\n' >.worktreeinclude`)
+	w := u.add("one", "echo changed >build/tool")
+	u.sh(u.root, "echo new | tee .env >build/tool")
+	assert.NoError(t, w.Refresh())
+	assert.Equal(t, u.sh(w.Path, "readlink build/link; cat build/link .env; tail -1 .pi/rules"), "tool\nchanged\nnew\n20\n")
+}
+
+func TestTheStoreIsNotCopiedIntoItself(t *testing.T) {
+	u := newUser(t)
+	u.store.Dir = filepath.Join(u.root, "own")
+	u.add("one", "true")
+	u.add("two", "test ! -e own")
+}
+
 func TestAStartThatFailsLeavesNothing(t *testing.T) {
 	u := newUser(t, "git branch subagent; echo broken >.git/index")
 	_, err := u.store.Add("one", "worker", "task", u.root)
 	assert.Equal(t, err != nil, true)
-	assert.Equal(t, u.sh(u.root, "git branch; git worktree list | grep -c .; find ../own -mindepth 2"), "* main\n  subagent\n1\n")
+	assert.Equal(t, u.sh(u.root, "git branch; git worktree list | grep -c .; find ../own/worktree* -mindepth 1"), "* main\n  subagent\n1\n")
 }
 
 func TestARepositoryWithNoCommitGetsAWorktree(t *testing.T) {
