@@ -146,7 +146,7 @@ export const bridgeName = "extension-settings";
 
 /** Has the host look at each call that it could not judge at the launch. */
 function guardCalls(pi: ExtensionAPI, host: Peer, spec: Spec): void {
-	pi.on("tool_call", async ({ toolName, input }, ctx) => {
+	pi.on("tool_call", async ({ toolName }, ctx) => {
 		const isChosen = spec.activeTools?.includes(toolName) ?? false;
 		if (isChosen && !spec.inWorktree) return undefined;
 		const tool = pi.getAllTools().find(({ name }) => name === toolName);
@@ -156,10 +156,8 @@ function guardCalls(pi: ExtensionAPI, host: Peer, spec: Spec): void {
 			if (!isChosen && tool.sourceInfo.path !== `<inline:${bridgeName}>`)
 				await host.request("checkTool", describeTool(tool));
 			if (!spec.inWorktree) return undefined;
-			// These are the calls that could change the user's checkout.
-			if (toolName === "edit" || toolName === "write")
-				await host.request("checkWrite", (input as { path: string }).path);
-			else if (mayWriteThroughMCP(tool)) await host.request("takeLock", null, ctx.signal);
+			// MCP servers see the user's checkout.
+			if (mayWriteThroughMCP(tool)) await host.request("takeLock", null, ctx.signal);
 			return undefined;
 		} catch (error) {
 			return { block: true, reason: describe(error) };

@@ -30,6 +30,7 @@ import { Stores } from "./settings.ts";
 import { attachChild, bridgeName, type Choice, childUI, type Spec } from "./subagents-child.ts";
 import { fromCommandLine } from "./subagents-describe.ts";
 import { dropUnused, passFlags } from "./subagents-extensions.ts";
+import { worktreeExtensions } from "./subagents-worktree.ts";
 
 /** The sessions that are running, by the keys that the host gave them. */
 export class Sessions {
@@ -137,7 +138,8 @@ class Child {
 		const events = createEventBus();
 		const stores = parts.settings && new Stores(events, this.parent.host.binary, parts.settings);
 		const bridge: ExtensionFactory = (pi) => this.attach(pi, spec, parts, stores);
-		const resourceLoader = await loadResources(ctx.cwd, settingsManager, spec, events, bridge);
+		const guards = worktreeExtensions(this.peer, spec, ctx);
+		const resourceLoader = await loadResources(ctx.cwd, settingsManager, spec, events, bridge, guards);
 		const { errors, runtime } = resourceLoader.getExtensions();
 		for (const { path, error } of errors) this.fail(extensionFailed(path, error));
 		await dropUnused(resourceLoader.getExtensions(), ctx, this.peer);
@@ -295,6 +297,7 @@ async function loadResources(
 	spec: Spec,
 	eventBus: EventBus,
 	bridge: ExtensionFactory,
+	guards: { name: string; factory: ExtensionFactory }[],
 ) {
 	const flags = parseArgs(process.argv.slice(2));
 	const builtIn = { builtin: true, replaceable: true } as const;
@@ -308,6 +311,7 @@ async function loadResources(
 			{ name: "codemode", factory: createCodemodeExtension(), ...builtIn },
 			{ name: "tool-search", factory: createToolSearchExtension(), ...builtIn },
 			{ name: "mcp", factory: createMcpExtension(), ...builtIn },
+			...guards,
 			{ name: bridgeName, factory: bridge },
 		],
 		extensionsOverride: (loaded: LoadExtensionsResult) => {

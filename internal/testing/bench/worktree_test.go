@@ -22,8 +22,11 @@ func BenchmarkWorktree(b *testing.B) {
 	for i := range files {
 		home.Write(fmt.Sprintf("project/%d/%d.txt", i/100, i), strings.Repeat(fmt.Sprintln("line of", i), 70))
 	}
-	sh := func(script string) string { return home.Must(home.Command("sh", "-ec", script)) }
-	sh("git init -q; git config gc.auto 0; git add .; git -c user.name=u -c user.email=u@example.com commit -qm first; git repack -qad; echo draft >draft")
+	sh := func(script string) {
+		_, err := home.Command("sh", "-ec", script).Output() // Must would give up on a slow disk.
+		check(b, err)
+	}
+	sh("git init -q; git config gc.auto 0; git -c core.bigFileThreshold=1 add .; git -c user.name=u -c user.email=u@example.com commit -qm first; echo draft >draft")
 	store := checkout.Store{Dir: home.Agent}
 	ours := func() time.Duration {
 		start := time.Now()

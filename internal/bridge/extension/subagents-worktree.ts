@@ -1,0 +1,117 @@
+// Keeps a child's calls in its worktree, and under the path rules of the user's checkout.
+//
+// It is the child's last extension. So it sees a call as the other extensions have left
+// it, and their guards never see the folder that it adds to a command.
+
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import {
+	createEditTool,
+	type ExtensionAPI,
+	type ExtensionContext,
+	parseArgs,
+	type ToolCallEvent,
+} from "@earendil-works/pi-coding-agent";
+import { serviceOf } from "./consent.ts";
+import { describe, type Peer } from "./rpc.ts";
+import type { Spec } from "./subagents-child.ts";
+
+const fileTools = ["read", "write", "edit", "grep", "find", "ls"];
+
+const changeFolder: Record<string, (folder: string) => string> = {
+	bash: (folder) => `cd '${folder.replaceAll("'", "'\\''")}' || exit`,
+	powershell: (folder) => `Set-Location -LiteralPath '${folder.replace(/['‘’‚‛]/g, "$&$&")}' -ErrorAction Stop`,
+};
+
+/** Returns the extensions that a run needs for its worktree, if it has one. */
+export function worktreeExtensions(host: Peer, spec: Spec, parent: ExtensionContext) {
+	if (!spec.inWorktree) return [];
+	if (parseArgs(process.argv.slice(2)).unknownFlags.has("ssh")) {
+		throw new Error("a worktree is on this machine, and --ssh runs tools on another: set isolation to lock");
+	}
+	const factory = (pi: ExtensionAPI) => guardCalls(pi, host, spec, parent);
+	return [{ name: "extension-settings-worktree", factory }];
+}
+
+function guardCalls(pi: ExtensionAPI, host: Peer, spec: Spec, parent: ExtensionContext): void {
+	pi.on("tool_call", async (event, ctx) => {
+		try {
+			const { toolName } = event;
+			const input = event.input as { path?: unknown; command?: unknown };
+			const path = input.path || (fileTools.includes(toolName) ? "." : undefined);
+			const places = typeof path === "string" ? await placesOf(path, spec.folder) : [];
+			const command = typeof input.command === "string" ? input.command : "";
+			const { named, targets } = pathsIn(command, spec.folder);
+			const written = toolName === "edit" || toolName === "write" ? places : targets;
+			for (const place of written) await host.request("checkWrite", place);
+			await checkOriginals(event, [...places, ...named], ctx);
+
+			// An extension's own version of a tool may work in process.cwd(), which is the user's checkout.
+			const source = pi.getAllTools().find(({ name }) => name === toolName)?.sourceInfo.source;
+			if (source === "builtin") return undefined;
+			if (fileTools.includes(toolName)) input.path = places[0];
+			if (Object.hasOwn(changeFolder, toolName)) input.command = `${changeFolder[toolName]?.(spec.folder)}\n${command}`;
+			return undefined;
+		} catch (error) {
+			return { block: true, reason: describe(error) };
+		}
+	});
+
+	/** A rule of pi-permission-system's that names the checkout by its full path does not match the copy. */
+	async function checkOriginals({ toolName }: ToolCallEvent, copies: string[], ctx: ExtensionContext): Promise<void> {
+		const service = serviceOf(parent);
+		if (!service?.checkPermission || copies.length === 0) return;
+		const surfaces = fileTools.includes(toolName) ? ["path", toolName] : ["path"];
+		const hasState = (path: string, state: string) =>
+			surfaces.some((surface) => service.checkPermission?.(surface, path, spec.policyName).state === state);
+		const originals = (await host.request("originals", copies)) as string[];
+		const toConfirm = new Set<string>();
+		for (const [i, original] of originals.entries()) {
+			if (!original) continue;
+			if (hasState(original, "deny")) throw new Error(`pi-permission-system denies ${original}, and so its copy too`);
+			if (hasState(original, "ask") && !hasState(copies[i] ?? "", "ask")) toConfirm.add(original);
+		}
+		if (toConfirm.size === 0) return;
+		const question = `Allow ${toolName} on the worktree's copy?`;
+		const allowed = await ctx.ui.confirm(question, [...toConfirm].join("\n"));
+		if (!allowed) throw new Error("the user did not allow this path");
+	}
+}
+
+/** Asks Pi where a path may lead, as written first, by an edit that finds no file. */
+async function placesOf(path: string, folder: string): Promise<string[]> {
+	const places: string[] = [];
+	const missing = async (place: string): Promise<never> => {
+		places.push(place);
+		throw Object.assign(new Error("no such file"), { code: "ENOENT" });
+	};
+	const edit = createEditTool(folder, { operations: { access: missing, readFile: missing, writeFile: missing } });
+	const failure = await edit.execute("", { path, edits: [{ oldText: "a", newText: "b" }] }).catch(describe);
+	if (places.length === 0) throw new Error(`cannot tell where ${path} leads: ${failure}`);
+	return places;
+}
+
+/**
+ * Guesses at a command's paths: `named` has each word that may be one, and `targets` the folders
+ * that it enters and the files that it redirects to. It catches a model's slips, and is no sandbox.
+ */
+function pathsIn(command: string, folder: string): { named: string[]; targets: string[] } {
+	const words = command.match(/>|(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()=`])+/g) ?? [];
+	const named = new Set<string>();
+	const targets: string[] = [];
+	let current = folder;
+	for (const [i, word] of words.entries()) {
+		const name = word.replace(/\\(.)|["']/g, "$1").replace(/^(~|\$HOME)(?=\/)/, homedir);
+		const path = resolve(current, name);
+		const enters = words[i - 1] === "cd" || words[i - 1] === "pushd";
+		if (enters || words[i - 1] === ">") targets.push(path);
+		if (enters) current = path;
+		// A `cd` may have failed, or have been in a subshell.
+		for (const candidate of [path, resolve(folder, name)]) {
+			// Under a rule such as "*": "deny", a word like "echo" must not count as a file.
+			if (/[./]/.test(name) || existsSync(candidate)) named.add(candidate);
+		}
+	}
+	return { named: [...named], targets };
+}
