@@ -41,7 +41,7 @@ const (
 )
 
 // A Problem is an error that says where a file is wrong, why, and what to do
-// about it. See [problem.Problem] for its fields.
+// about it. Its fields are File, Line, Column, Message, Next and Err.
 type Problem = problem.Problem
 
 // An Approval says how to tell whether the project is trusted. See [trust.Approval].

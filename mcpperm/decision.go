@@ -105,5 +105,5 @@ func publicDecision(d policy.Decision) Decision {
 }
 
 // A Problem is an error that says where a file is wrong, why, and what to do
-// about it. See [problem.Problem] for its fields.
+// about it. Its fields are File, Line, Column, Message, Next and Err.
 type Problem = problem.Problem

@@ -49,7 +49,7 @@ type Value struct {
 }
 
 // A Problem is an error that says where a file is wrong, why, and what to do
-// about it. See [problem.Problem] for its fields.
+// about it. Its fields are File, Line, Column, Message, Next and Err.
 type Problem = problem.Problem
 
 // Options say where the files are. The zero value means Pi's own places.

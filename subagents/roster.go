@@ -14,7 +14,7 @@ import (
 )
 
 // A Problem is an error that says where a file is wrong, why, and what to do
-// about it. See [problem.Problem] for its fields.
+// about it. Its fields are File, Line, Column, Message, Next and Err.
 type Problem = problem.Problem
 
 // RosterOptions say where definitions come from. The zero value means Pi's

@@ -173,7 +173,6 @@ export class Stores {
 	constructor(events: Events, binary: string, plan: SettingsPlan) {
 		const stores = parentStores ?? new SessionStores(binary, plan);
 		this.own = stores === parentStores ? undefined : stores;
-		events.on("extension-settings:session", (session) => Object.assign(session as object, { isSubagent: true }));
 		onRegistration(events, (payload) => {
 			if (typeof payload?.onReady === "function") payload.onReady(this.trackListeners(stores.open(payload)));
 		});

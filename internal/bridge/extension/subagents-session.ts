@@ -137,6 +137,8 @@ class Child {
 		// Pi runs our factory after the extensions', and those ask for their stores as they load.
 		const events = createEventBus();
 		const stores = parts.settings && new Stores(events, this.parent.host.binary, parts.settings);
+		// This answers inSubagent, of the helper that extensions copy.
+		events.on("extension-settings:session", (session) => Object.assign(session as object, { isSubagent: true }));
 		const bridge: ExtensionFactory = (pi) => this.attach(pi, spec, parts, stores);
 		const guards = worktreeExtensions(this.peer, spec, ctx);
 		const resourceLoader = await loadResources(ctx.cwd, settingsManager, spec, events, bridge, guards);
