@@ -64,7 +64,7 @@ func ClaudeHint(dirs pi.Dirs) *problem.Problem {
 }
 
 func newFolder(dir textfile.File) Folder {
-	return Folder{dir, sync.OnceValues(func() (map[string][]string, error) { return list(dir) })}
+	return Folder{dir, sync.OnceValues(func() (map[string][]string, error) { return list(dir.Path) })}
 }
 
 // Path returns the folder's path.
@@ -76,22 +76,41 @@ func ID(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 // IDs returns the ids of the agents that the folder defines, sorted.
 func (f Folder) IDs() ([]string, error) {
 	files, err := f.filesByID()
-	return slices.Sorted(maps.Keys(files)), err
+	isUndefined := func(id string) bool { return len(f.definitions(files[id])) == 0 }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(files)), isUndefined), err
 }
 
-// Find returns the file of the named agent, whatever the case of either name.
-// Two such files are an error, since neither can be said to count.
+// Find returns the file of the named agent, whatever the case of either name. A
+// file hides those at greater depths, such as old copies. Two files at one depth
+// are an error, since neither can be said to count.
 func (f Folder) Find(name string) (file textfile.File, found bool, err error) {
 	files, err := f.filesByID()
-	names := files[ID(name)]
+	names := f.definitions(files[ID(name)])
 	if err != nil || len(names) == 0 {
 		return textfile.File{}, false, err
 	}
-	file = textfile.File{Path: filepath.Join(f.dir.Path, names[0]), Project: f.dir.Project}
-	if len(names) > 1 {
+	file = f.file(names[0])
+	if len(names) > 1 && depth(names[1]) == depth(names[0]) {
 		err = problem.Problem{File: file.Path, Message: names[1] + " also defines the agent", Next: "keep one of them"}
 	}
 	return file, true, err
+}
+
+func (f Folder) file(name string) textfile.File {
+	return textfile.File{Path: filepath.Join(f.dir.Path, name), Project: f.dir.Project}
+}
+
+func depth(name string) int { return strings.Count(name, string(filepath.Separator)) }
+
+// definitions leaves out the files in subfolders that have no front matter, which are an agent's reference notes.
+func (f Folder) definitions(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		if depth(name) == 0 {
+			return false
+		}
+		definition, err := read(f.file(name))
+		return err == nil && definition.Front.Kind == Missing
+	})
 }
 
 // Read returns the definition of the named agent. One that the folder lacks is
@@ -101,6 +120,10 @@ func (f Folder) Read(name string) (Definition, error) {
 	if !found || err != nil {
 		return Definition{Path: file.Path}, err
 	}
+	return read(file)
+}
+
+func read(file textfile.File) (Definition, error) {
 	text, err := file.Read()
 	if err != nil {
 		return Definition{Path: file.Path}, err
@@ -111,42 +134,35 @@ func (f Folder) Read(name string) (Definition, error) {
 // mostFolders bounds the search, since a link can lead to a whole disk.
 const mostFolders = 1000
 
-// list returns the definitions by id, as paths from root. It goes down level by
-// level, and a file hides those of its name at greater depths, such as old copies.
-func list(root textfile.File) (map[string][]string, error) {
+// list returns the Markdown files by id, as paths from root, the nearest first.
+func list(root string) (map[string][]string, error) {
 	files := map[string][]string{}
-	visited := map[string]bool{}
-	for level := []string{""}; len(level) > 0; {
-		found := map[string][]string{}
-		var next []string
-		for _, folder := range level {
-			if folder != "" {
-				visited[paths.Resolve(root.Path)] = true
-				target := paths.Resolve(filepath.Join(root.Path, folder))
-				if visited[target] || len(visited) > mostFolders {
-					continue
-				}
-				visited[target] = true
-			}
-			subfolders, err := listOne(root, folder, found)
-			if err != nil {
-				return nil, err
-			}
-			next = append(next, subfolders...)
-		}
-		maps.Copy(found, files)
-		files = found
-		level = next
+	queue, err := listOne(root, "", files)
+	if len(queue) == 0 {
+		return files, err
 	}
-	if len(visited) > mostFolders {
-		return nil, problem.Problem{File: root.Path, Message: "has more than 1000 subfolders", Next: "move those that hold no agents elsewhere"}
+	visited := map[string]bool{paths.Resolve(root): true}
+	for i := 0; i < len(queue); i++ {
+		target := paths.Resolve(filepath.Join(root, queue[i]))
+		if visited[target] {
+			continue
+		}
+		if len(visited) > mostFolders {
+			return nil, problem.Problem{File: root, Message: "has more than 1000 subfolders", Next: "move the folders that hold no agents elsewhere"}
+		}
+		visited[target] = true
+		subfolders, err := listOne(root, queue[i], files)
+		if err != nil {
+			return nil, err
+		}
+		queue = append(queue, subfolders...)
 	}
 	return files, nil
 }
 
-// listOne adds one folder's definitions to found, and returns its subfolders.
-func listOne(root textfile.File, folder string, found map[string][]string) (subfolders []string, err error) {
-	dir := filepath.Join(root.Path, folder)
+// listOne adds one folder's Markdown files to files, and returns its subfolders.
+func listOne(root, folder string, files map[string][]string) (subfolders []string, err error) {
+	dir := filepath.Join(root, folder)
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
@@ -156,28 +172,17 @@ func listOne(root textfile.File, folder string, found map[string][]string) (subf
 	}
 	for _, entry := range entries {
 		name := filepath.Join(folder, entry.Name())
-		file := textfile.File{Path: filepath.Join(root.Path, name), Project: root.Project}
 		id, isMarkdown := strings.CutSuffix(ID(entry.Name()), ".md")
 		switch {
 		case strings.HasPrefix(entry.Name(), "."): // such as .git, editors' locks and macOS's "._" companions
 		case id == "readme", id == "node_modules":
-		case isMarkdown && (folder == "" || !isNote(file)):
-			found[id] = append(found[id], name)
-		case !isMarkdown && isFolder(file.Path):
+		case isMarkdown:
+			files[id] = append(files[id], name)
+		case isFolder(filepath.Join(root, name)):
 			subfolders = append(subfolders, name)
 		}
 	}
 	return subfolders, nil
-}
-
-// isNote reports whether a file has no front matter. Subfolders often hold an agent's reference notes.
-func isNote(file textfile.File) bool {
-	text, err := file.Read()
-	if err != nil {
-		return false
-	}
-	definition, err := Parse(text)
-	return err == nil && definition.Front.Kind == Missing
 }
 
 func isFolder(path string) bool {
