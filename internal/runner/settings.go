@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/adapter"
@@ -25,9 +26,12 @@ type settings struct {
 func (r *Runner) inForce() settings {
 	const exclusionsID = "excludedExtensionPackages"
 	loaded := r.store.Load()
+	isProjects := func(id string) bool { return loaded.Origin(id) == adapter.Project }
 	s := settings{Settings: loaded.Values}
-	s.exclusions = toolset.Exclusions{Sources: s.ExcludedExtensionPackages, ByProject: loaded.Origin(exclusionsID) == adapter.Project}
-	if r.options.Trusted() {
+	s.exclusions = toolset.Exclusions{Sources: s.ExcludedExtensionPackages, ByProject: isProjects(exclusionsID)}
+	// This runs for every decision, and most projects set none of these.
+	guarded := []string{exclusionsID, "defaultMaxTurns", "defaultTimeoutMinutes", "defaultMaxCost", "sessionMaxCost"}
+	if !slices.ContainsFunc(guarded, isProjects) || r.options.Trusted() {
 		return s
 	}
 	users := r.store.LoadGlobal().Values
