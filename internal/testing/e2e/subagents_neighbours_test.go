@@ -148,3 +148,20 @@ func TestSubagentOfClaudeCodeHasItsSkills(t *testing.T) {
 	assert.Equal(t, strings.Join(child.Tools(), " "), "ask_parent")
 	f.expect(f.parentHeard(), "names the skill gone")
 }
+
+func TestSubagentsSpendingOutlastsPi(t *testing.T) {
+	resume := aboutChild("subagent", "resume", object{"prompt": "go on", "max_cost": 0})
+	f := newFamily(t, steps(
+		delegates(delegation("explore", "look", nil)), resume, says("ok"),
+		delegates(delegation("explore", "again", nil)),
+	), func(testbed.Request) testbed.Reply { return testbed.Call("ls", nil) }) // A response costs ten cents.
+	f.Run("subagents", "set", "--global", "defaultMaxCost", "0.2")
+	f.Must(f.Pi("--print", "go"))
+	f.expect(f.parentHeard(), "cost limit of $0.20 was reached", "has spent $0.20")
+
+	assert.NoError(t, os.RemoveAll(f.Path(".pi/agent/extension-settings/subagents")))
+	f.Run("subagents", "set", "--global", "sessionMaxCost", "0.2")
+	f.Must(f.Pi("--continue", "--print", "more"))
+	f.expect(f.parentHeard(), "only the user can raise sessionMaxCost")
+	assert.Equal(t, len(f.requests(true)), 2)
+}
