@@ -57,6 +57,13 @@ export function attachChild(pi: ExtensionAPI, host: Peer, spec: Spec, useModel: 
 	// pi-permission-system believes this entry before any tag, which a project's AGENTS.md could forge.
 	pi.on("session_start", () => pi.appendEntry("active_agent", { name: spec.policyName }));
 
+	// As the session starts, an extension may choose a model, as Pi's preset example does for its flag.
+	const unsubscribe = pi.on("before_agent_start", async (_event, ctx) => {
+		unsubscribe();
+		const hasModel = ctx.model?.provider === spec.provider && ctx.model.id === spec.model;
+		if (!hasModel || pi.getThinkingLevel() !== spec.thinking) await useModel(ctx, spec);
+	});
+
 	pi.on("before_agent_start", (event) => {
 		if (spec.activateAll) pi.setActiveTools(pi.getAllTools().map(({ name }) => name));
 		else if (spec.activeTools) pi.setActiveTools(spec.activeTools);

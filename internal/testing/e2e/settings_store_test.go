@@ -181,6 +181,7 @@ export default function (pi) {
 func TestASubagentHasAStoreWithCurrentValues(t *testing.T) {
 	f := newFamily(t, steps(delegates(delegation("explore", "look", nil))), testbed.Script(testbed.Say("done")))
 	f.Write(".pi/agent/extensions/counter.ts", counter)
+	f.Write(".pi/agent/agents/explore.md", "---\nextensions: counter\n---\n")
 	pi := f.StartRPC()
 	pi.Send(object{"type": "prompt", "message": "go"})
 	pi.Await("the parent to hear of the subagent's write", func(event gjson.Result) bool { return event.Get("statusText").Str == "sessions: 2" })

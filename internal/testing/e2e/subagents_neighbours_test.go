@@ -165,3 +165,12 @@ func TestSubagentsSpendingOutlastsPi(t *testing.T) {
 	f.expect(f.parentHeard(), "only the user can raise sessionMaxCost")
 	assert.Equal(t, len(f.requests(true)), 2)
 }
+
+func TestSubagentKeepsItsModelUnderAnExtensionsFlag(t *testing.T) {
+	f := newFamily(t, steps(delegates(delegation("explore", "look", nil))), says("found"), "claude-opus-5", "claude-haiku-5")
+	f.Write(".pi/agent/presets.json", object{"large": object{"provider": "scripted", "model": "claude-opus-5", "instructions": "Be brief."}})
+	f.Must(f.Pi("-e", exampleExtension(t, "preset.ts"), "--preset", "large", "--print", "go"))
+	child := f.requests(true)[0]
+	f.expect(systemPrompt(child), "Be brief.")
+	assert.Equal(t, child.Body.Get("model").Str, "claude-haiku-5")
+}
