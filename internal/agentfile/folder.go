@@ -50,19 +50,6 @@ func ClaudeProject(dirs pi.Dirs) Folder {
 	return newFolder(textfile.File{Path: filepath.Join(dirs.Project, ".claude", "agents"), Project: dirs.Project})
 }
 
-// ClaudeHint says how to have Claude Code's agents read. It is nil if there are none.
-func ClaudeHint(dirs pi.Dirs) *problem.Problem {
-	for _, folder := range []Folder{ClaudeGlobal(), ClaudeProject(dirs)} {
-		if ids, _ := folder.IDs(); len(ids) > 0 {
-			return &problem.Problem{
-				File: folder.Path(), Message: "has Claude Code's agents, which Pi does not read",
-				Next: "to use them, run `extension-settings subagents set --global claudeAgents true`",
-			}
-		}
-	}
-	return nil
-}
-
 func newFolder(dir textfile.File) Folder {
 	return Folder{dir, sync.OnceValues(func() (map[string][]string, error) { return list(dir.Path) })}
 }

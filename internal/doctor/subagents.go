@@ -24,7 +24,7 @@ func (e *examination) checkSubagents() {
 		return
 	}
 	e.checkAgents(store.Load().Values.FamilyProfiles)
-	e.checkClaudeAgents(store.Load().Values.ClaudeAgents)
+	e.report(Note, UnreadAgents(e.Dirs)...)
 	e.checkRetiredSubagentSettings()
 }
 
@@ -174,9 +174,19 @@ func (e *examination) checkRetiredSubagentSettings() {
 	}
 }
 
-// checkClaudeAgents points to the setting, if Claude Code has agents that are not read.
-func (e *examination) checkClaudeAgents(areRead bool) {
-	if p := agentfile.ClaudeHint(e.Dirs); p != nil && !areRead {
-		e.report(Note, *p)
+// UnreadAgents points to the setting claudeAgents, if Claude Code has agents that are not read.
+func UnreadAgents(dirs pi.Dirs) []problem.Problem {
+	store, err := subagents.OpenSettings(subagents.SettingsOptions{AgentDir: dirs.Agent, ProjectDir: dirs.Project})
+	if err != nil || store.Load().Values.ClaudeAgents {
+		return nil
 	}
+	for _, folder := range []agentfile.Folder{agentfile.ClaudeGlobal(), agentfile.ClaudeProject(dirs)} {
+		if ids, _ := folder.IDs(); len(ids) > 0 {
+			return []problem.Problem{{
+				File: folder.Path(), Message: "has Claude Code's agents, which Pi does not read",
+				Next: "to use them, run `extension-settings subagents set --global claudeAgents true`",
+			}}
+		}
+	}
+	return nil
 }

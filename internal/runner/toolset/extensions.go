@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
@@ -36,12 +37,17 @@ type Exclusions struct {
 // list reaches the bridge, which holds the MCP gate.
 func ChooseExtensions(agent subagents.Agent, exclusions Exclusions, loaded []Extension, parent *Parent) (kept []Extension, notes []string) {
 	parent.Tools = slices.Clone(parent.Tools)
+	var listed toolList
+	if !hasShippedList(agent) {
+		listed = newAllowList(slices.DeleteFunc(slices.Clone(agent.Tools), names.HasWildcard), parent.Tools)
+	}
 	for _, x := range loaded {
 		bySetting := x.isIn(exclusions.Sources)
 		byName := x.isIn(agent.ExcludedExtensions) && !x.isPis()
 		// An extension that replaces Pi's tools may run them on another machine or in a
-		// sandbox, so it stays unless it is excluded by its name.
-		unlisted := !x.isSelectedBy(agent) && !x.isPis() && !slices.ContainsFunc(parent.Tools, x.replaces)
+		// sandbox, so it stays unless it is excluded by its name. So does one whose tool the agent lists.
+		isNeeded := slices.ContainsFunc(parent.Tools, func(t Tool) bool { return x.replaces(t) || x.provides(t) && listed.has(t) })
+		unlisted := !x.isSelectedBy(agent) && !x.isPis() && !isNeeded
 		byUser := bySetting && !exclusions.ByProject
 		switch {
 		case !bySetting && !byName && !unlisted:

@@ -52,6 +52,7 @@ func TestAnAgentsListsChooseExtensionsAndTheirTools(t *testing.T) {
 		{"", "pi-fff ssh pi-permission-system", true},
 		{"extensions: true", "pi-fff ssh notify pi-permission-system", true},
 		{"extensions: false", "ssh pi-permission-system", false},
+		{"extensions: false\ntools: bash, ffgrep", "pi-fff ssh pi-permission-system", false},
 		{"isolated: true", "ssh pi-permission-system", false},
 		{"extensions: [notify, pi-mcp-adapter]", "ssh notify pi-permission-system", true},
 		{"exclude_extensions: pi-fff, ssh, pi-permission-system", "pi-permission-system", true},

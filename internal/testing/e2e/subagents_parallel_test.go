@@ -160,7 +160,7 @@ func TestSubagentsOfRealFilesGetTheToolsThatTheyName(t *testing.T) {
 	}
 	var launches []object
 	for i := range files {
-		launches = append(launches, delegation(fmt.Sprint("real", i), strconv.Itoa(i), object{"model": "scripted/m", "run_in_background": false}))
+		launches = append(launches, delegation(fmt.Sprint("real", i), strconv.Itoa(i), object{"run_in_background": false}))
 	}
 	f := newFamily(t, steps(delegates(launches...)), says("fine"))
 	f.Write(".pi/agent/extensions/pi-fff.ts", `export default (pi) => ["fffind", "ffgrep", "multi_grep", "ask_user", "ask_user_question"].forEach(
@@ -171,7 +171,7 @@ func TestSubagentsOfRealFilesGetTheToolsThatTheyName(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		f.Write(fmt.Sprintf(".pi/agent/agents/real%d.md", i), string(text))
+		f.Write(fmt.Sprintf(".pi/agent/agents/real%d.md", i), regexp.MustCompile(`(?m)^model: .*`).ReplaceAllString(string(text), "model: inherit"))
 		list := regexp.MustCompile(`(?m)^tools: \[?([^\]\n]*)`).FindStringSubmatch(string(text))[1]
 		tools := strings.Split(strings.ReplaceAll(list, "ext:pi-fff/", "")+", ask_parent", ", ")
 		want[strconv.Itoa(i)] = strings.Join(slices.Sorted(slices.Values(tools)), " ")

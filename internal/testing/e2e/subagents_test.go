@@ -169,6 +169,7 @@ func TestSubagentThatFails(t *testing.T) {
 		hangs,
 		func(testbed.Request) testbed.Reply { return testbed.Reply{Status: 400, Text: "no such thing"} },
 	))
+	f.Write(".pi/agent/agents/explore.md", "---\nextensions: timer\n---\n")
 	// In a child, this throws from a timer, which would end Pi: once on demand, and then on its stale context.
 	f.Write(".pi/agent/extensions/timer.ts", `import { existsSync, rmSync } from "node:fs";
 		export default (pi) => pi.on("session_start", (_, ctx) => {
