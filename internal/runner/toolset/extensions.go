@@ -112,9 +112,7 @@ type Instance struct {
 
 // Uses reports whether an extension does something for the run, or is asked for by the agent's file.
 func (s Set) Uses(x Extension, instance Instance) bool {
-	isAllowed := func(name string) bool {
-		return s.Allows(Tool{Name: name, ReadOnly: s.agent.ReadOnly && s.ceiling.tools[name].ReadOnly})
-	}
+	isAllowed := func(name string) bool { return s.Allows(Tool{Name: name}) }
 	switch {
 	case x.isPis(), x.isPermissionSystem():
 		return true

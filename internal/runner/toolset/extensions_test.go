@@ -42,7 +42,9 @@ func TestExclusionsMatchAnExtensionHoweverItIsWritten(t *testing.T) {
 
 func TestAnAgentsListsChooseExtensionsAndTheirTools(t *testing.T) {
 	loaded := []toolset.Extension{
-		{Path: "/x/index.ts", Package: "npm:@me/pi-fff@2"}, {Path: "/x/ssh.ts"}, {Path: "/x/notify.ts"},
+		{Path: "/x/index.ts", Package: "npm:@me/pi-fff@2"},
+		{Path: "/x/ssh.ts"},
+		{Path: "/x/notify.ts"},
 		{Path: "/y/index.ts", Package: "npm:@gotgenes/pi-permission-system"},
 	}
 	for _, c := range []struct {
