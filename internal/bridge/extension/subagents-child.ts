@@ -1,7 +1,6 @@
 // What makes a session a subagent: its instructions, its two tools, its dialogs and the end of each turn.
 
 import { readFileSync } from "node:fs";
-import { stripFrontmatter } from "@earendil-works/pi-coding-agent";
 import type {
 	AgentSession,
 	BeforeAgentStartEvent,
@@ -11,6 +10,7 @@ import type {
 	ExtensionUIDialogOptions,
 	ToolInfo,
 } from "@earendil-works/pi-coding-agent";
+import { stripFrontmatter } from "@earendil-works/pi-coding-agent";
 import { describe, type Peer } from "./rpc.ts";
 import { describeTool } from "./subagents-describe.ts";
 

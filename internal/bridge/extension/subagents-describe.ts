@@ -63,7 +63,13 @@ function spentBySubagents(ctx: ExtensionContext): number {
 }
 
 /** Returns package toolset's Tool. */
-export function describeTool({ name, exposure, annotations, namespace, sourceInfo: { source, path } }: ToolInfo): object {
+export function describeTool({
+	name,
+	exposure,
+	annotations,
+	namespace,
+	sourceInfo: { source, path },
+}: ToolInfo): object {
 	return {
 		name,
 		direct: exposure === "direct" || exposure === "model-only",
