@@ -238,7 +238,8 @@ class Viewer implements Component, Focusable {
 		if (!this.opened && this.input) return "AGENT TASK, then enter · esc back";
 		if (this.offer) return `${this.offer.key === "y" ? "y discard" : "m write markers"} · esc cancel`;
 		const ofWorktree = this.row?.worktree ? "a apply · d discard · " : "";
-		if (!this.opened) return `${state ? "↑↓ · enter open · " : ""}${ofWorktree}n new${active ? " · x stop" : ""} · esc close`;
+		if (!this.opened)
+			return `${state ? "↑↓ · enter open · " : ""}${ofWorktree}n new${active ? " · x stop" : ""} · esc close`;
 		const send = active ? "steer" : state === "asking" ? "answer" : "resume";
 		const typing = state === "kept" ? "" : ` · type to ${send}`;
 		return `esc back${typing}${active ? " · ctrl+x stop" : ""} · tab ${this.opened.diff ? "transcript" : "diff"} · ↑↓`;

@@ -96,7 +96,7 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 		return applied, err
 	}
 	b.close() // Windows removes no open file.
-	err = w.removeApplied(&applied)
+	err = w.removeApplied(&applied, found.submodules)
 	return applied, err
 }
 
@@ -313,9 +313,36 @@ func removeEmptyFolders(root string) {
 	_ = os.Remove(root)
 }
 
+// copySubmodule gives the user the repository of a submodule that the subagent has
+// initialized. Git keeps that among the worktree's own files, and removes it with them.
+func (w *Worktree) copySubmodule(folder string) error {
+	source, err := git{dir: filepath.Join(w.Path, folder)}.gitDir()
+	if err != nil || exists(filepath.Join(source, "commondir")) {
+		return nil //nolint:nilerr // The folder is no repository, or a worktree of one that stays.
+	}
+	target := filepath.Join(w.Root, folder, ".git")
+	err = os.CopyFS(target, os.DirFS(source))
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(target))
+	}
+	_, _ = git{dir: w.Root}.run("config", "--file", filepath.Join(target, "config"), "--unset", "core.worktree") // It fails if that is not set.
+	return nil
+}
+
 // removeApplied removes the worktree, but first saves the commits that would go with it.
-func (w *Worktree) removeApplied(applied *Applied) error {
-	for _, folder := range w.movedRepositories() {
+func (w *Worktree) removeApplied(applied *Applied, submodules []string) error {
+	moved := w.movedRepositories()
+	for _, folder := range submodules {
+		if isRepository(filepath.Join(w.Root, folder)) {
+			moved = append(moved, folder)
+			continue
+		}
+		err := w.copySubmodule(folder)
+		if err != nil {
+			return fmt.Errorf("the files are applied, but the worktree is kept for its repository in %s: %w", folder, err)
+		}
+	}
+	for _, folder := range moved {
 		prefix := "refs/subagents/" + w.ID + "/"
 		_, err := git{dir: filepath.Join(w.Root, folder)}.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head",
 			filepath.Join(w.Path, folder), "+HEAD:"+prefix+"HEAD", "+refs/*:"+prefix+"*")

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 )
 
 // A version identifies the state of a file or a link. It is zero for one that does not exist.
@@ -52,10 +53,10 @@ func readFile(path string) (file, error) {
 	f := file{path: path}
 	info, err := os.Lstat(path)
 	switch {
-	case errors.Is(err, fs.ErrPermission):
-		return f, err
-	case err != nil: // The error differs by system when a parent is no folder.
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return f, nil
+	case err != nil:
+		return f, err
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := os.Readlink(path)
 		f = linkTo(target)
@@ -227,6 +228,8 @@ func (b *baseline) file(name string) file {
 type comparison struct {
 	changed      []string // sorted
 	emptyFolders []string
+	// submodules were added or initialized since. Their repositories lie outside the folder.
+	submodules []string
 }
 
 // compare walks root, and leaves out the names in skipped.
@@ -247,6 +250,7 @@ func (b *baseline) compare(root string, skipped []string) (comparison, error) {
 			switch {
 			case child.Name() == ".git" && slices.Contains(skipped, name):
 			case child.Name() == ".git" && !child.IsDir(): // It points to a repository from this place only.
+				found.submodules = append(found.submodules, folder)
 			case child.IsDir():
 				err = walk(name)
 			default:

@@ -185,7 +185,8 @@ func (w *Worktree) copyStretch(b *baseline, names []string) error {
 			continue
 		}
 		f, err := readFile(filepath.Join(w.Root, name))
-		if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || !f.exists() {
+		isAbsent := errors.Is(err, fs.ErrNotExist) || err == nil && !f.exists()
+		if isAbsent || errors.Is(err, fs.ErrPermission) {
 			continue
 		}
 		if err == nil && !made[folder] {

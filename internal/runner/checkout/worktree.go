@@ -229,10 +229,10 @@ func (w *Worktree) Diff(mostFiles int) (string, error) {
 	defer os.RemoveAll(scratch)
 	err = errors.Join(os.Mkdir(filepath.Join(scratch, "a"), 0o700), os.Mkdir(filepath.Join(scratch, "b"), 0o700))
 	names := b.summarize(found.changed)
-	var newFolders string
+	var newFolders strings.Builder
 	for _, name := range names[:min(len(names), mostFiles)] {
 		if strings.HasSuffix(name, "/") {
-			newFolders += "New folder: " + name + "\n"
+			newFolders.WriteString("New folder: " + name + "\n")
 			continue
 		}
 		now, readErr := readFile(filepath.Join(w.Path, name))
@@ -240,7 +240,7 @@ func (w *Worktree) Diff(mostFiles int) (string, error) {
 	}
 	// With --no-index, a difference is a failure.
 	diff, _ := git{dir: scratch}.run("diff", "--no-index", "--no-prefix", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv", "a", "b")
-	return diff + newFolders, err
+	return diff + newFolders.String(), err
 }
 
 // show writes f for git to compare. A short binary text stands in for content that is not at hand.

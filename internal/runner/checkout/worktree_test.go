@@ -232,6 +232,12 @@ func TestRepositoriesAndCommitsSurviveApply(t *testing.T) {
 	assert.Equal(t, got, "inner\n\nnew\nmade\naside\n")
 }
 
+func TestASubmoduleThatTheSubagentInitializedArrivesWithItsCommits(t *testing.T) {
+	u := newUser(t, strings.Replace(awkwardness[1], "../lib", `"$HOME/lib"`, 1))
+	u.apply(u.add("one", "git submodule -q update --init; cd vendor/empty; echo new >new; git add new; git commit -qm inner"), false)
+	assert.Equal(t, u.sh(u.root, "cd vendor/empty; git status --short; git log --format=%s; cat new"), "inner\nlib\nnew\n")
+}
+
 func TestIncludedFilesKeepTheirLinksAndAreRefreshed(t *testing.T) {
 	u := newUser(t, `mkdir build .pi; echo tool >build/tool; ln -s tool build/link; ln -s ../../lib/lib.txt .pi/rules
 		echo old >.env; printf '\357\273\277build/\r\n.env\r\n' >.worktreeinclude`)

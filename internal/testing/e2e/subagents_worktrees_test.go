@@ -40,9 +40,12 @@ func TestFourWorkersAreMergedFromTheList(t *testing.T) {
 	for _, columns := range []uint16{80, 40} {
 		var launches []object
 		for _, work := range [][2]string{
-			{"line ten", replaceLine("10", "ten")}, {"line twelve", replaceLine("12", "twelve")},
-			{"a new file", "echo new >new.txt"}, {"the draft", "echo more >>draft.txt"},
-			{"a rival", replaceLine("10", "TEN")}, {"a mistake", "echo x >mistake"},
+			{"line ten", replaceLine("10", "ten")},
+			{"line twelve", replaceLine("12", "twelve")},
+			{"a new file", "echo new >new.txt"},
+			{"the draft", "echo more >>draft.txt"},
+			{"a rival", replaceLine("10", "TEN")},
+			{"a mistake", "echo x >mistake"},
 		} {
 			launches = append(launches, delegation("worker", work[1], object{"isolation": "worktree", "description": work[0]}))
 		}
