@@ -127,6 +127,7 @@ func TestValuesAreTypedFromTheFirstLineAndOutliveASubagent(t *testing.T) {
 func TestASubagentOfTheShellHasAStore(t *testing.T) {
 	f := exploringFamily(t)
 	f.Write(".pi/agent/extensions/counter.ts", counter)
+	f.Write(".pi/agent/agents/explore.md", "---\nextensions: counter\n---\n")
 	f.WithNode().Run("subagents", "run", "explore", "look", "--model", "scripted/m")
 	assert.Equal(t, f.Run("get", "counter", "n"), "1\n")
 }
