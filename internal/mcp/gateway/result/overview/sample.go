@@ -86,9 +86,9 @@ func (s *sampler) container(container gjson.Result, brackets string, depth, nest
 		}
 	}
 	s.room += closingTokens
-	switch {
-	case shown == total:
-	case shown == 0:
+	switch shown {
+	case total:
+	case 0:
 		s.write("…")
 	default:
 		s.write(fmt.Sprintf(",…%d more", total-shown))
