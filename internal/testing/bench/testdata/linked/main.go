@@ -4,7 +4,6 @@ package main
 import (
 	_ "charm.land/bubbletea/v2"
 	_ "github.com/fsnotify/fsnotify"
-	_ "github.com/itchyny/gojq"
 	_ "github.com/modelcontextprotocol/go-sdk/oauthex"
 	_ "github.com/pelletier/go-toml/v2"
 	_ "github.com/spf13/cobra"
