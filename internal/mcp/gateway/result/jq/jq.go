@@ -16,11 +16,8 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/itchyny/gojq"
-
-	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result/jq/lateinit"
 )
 
 // maxFilterBytes bounds the work of [Check], which runs in the caller's process.
@@ -32,14 +29,10 @@ func Check(filter string) error {
 	return err
 }
 
-var initialized sync.Once
-
-// compile is the first use of gojq on every path.
 func compile(filter string) (*gojq.Code, error) {
 	if len(filter) > maxFilterBytes {
 		return nil, fmt.Errorf("the jq filter is longer than %d bytes", maxFilterBytes)
 	}
-	initialized.Do(lateinit.Run)
 	query, err := gojq.Parse(filter)
 	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
 		return nil, fmt.Errorf("the jq filter is not valid: %w, at byte %d", err, syntax.Offset)
