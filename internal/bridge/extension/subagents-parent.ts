@@ -99,8 +99,9 @@ const farewellKey = Symbol.for("extension-settings:subagents-farewell");
 function guardSessionEnd(pi: ExtensionAPI, runner: Runner): void {
 	const confirm = (ctx: ExtensionContext) =>
 		ctx.ui.confirm("Subagents are still running", "Stop them? Their work so far is kept.");
+	// A program that drives Pi over RPC expects no question, and would wait for ever.
 	const beforeLeaving = async (_event: unknown, ctx: ExtensionContext) => ({
-		cancel: runner.hasActiveRuns && ctx.hasUI && !(await confirm(ctx)),
+		cancel: runner.hasActiveRuns && ctx.mode === "tui" && !(await confirm(ctx)),
 	});
 	pi.on("session_before_switch", beforeLeaving);
 	pi.on("session_before_fork", beforeLeaving);

@@ -150,7 +150,7 @@ func TestAPathThatIsDeniedInTheCheckoutIsDeniedInTheWorktree(t *testing.T) {
 }
 
 func TestLeavingASessionAsksAndNamesItsWorktrees(t *testing.T) {
-	for command, confirmation := range map[string]string{"/new": "Stop them?", "/reload": "Press Enter again"} {
+	for command, confirmation := range map[string]string{"/new": "Stop them?", "/fork": "Stop them?", "/reload": "Press Enter again"} {
 		launch := delegation("worker", "work", object{"isolation": "worktree", "run_in_background": true})
 		f := newFamily(t, steps(delegates(launch)), steps(func(testbed.Request) testbed.Reply {
 			return testbed.Call("write", object{"path": "made", "content": "x"})
@@ -162,12 +162,16 @@ func TestLeavingASessionAsksAndNamesItsWorktrees(t *testing.T) {
 		term.Await("Subagents: 1 running", "done")
 		f.awaitChildRequests(2)
 		term.Type(command, testbed.Enter)
+		if command == "/fork" {
+			term.Await("Fork from")
+			term.Type(testbed.Enter)
+		}
 		t.Log("\n" + term.Await(confirmation))
 		assert.Equal(t, f.worktrees("0.running"), "true")
 		term.Type(testbed.Enter)
 		t.Log("\n" + term.Await("Stopped 1 subagent. Work is kept in 1 worktree"))
 		term.AwaitGone("Reloading", "1 running")
-		term.Type("/subagents", testbed.Enter)
+		term.Type("\x15", "/subagents", testbed.Enter) // Ctrl+U clears the prompt that /fork brings back.
 		t.Log("\n" + term.Await("a apply"))
 		term.Type("a")
 		term.Await("is removed")
