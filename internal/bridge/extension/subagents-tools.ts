@@ -47,8 +47,8 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 		name: "subagent",
 		label: "Subagent",
 		description:
-			"Delegate a task. Without inherit_context the subagent sees only the prompt: give the goal, what you know and what to return. " +
-			"Calls in one turn run in parallel; writers take turns unless in worktrees. Background results arrive as messages.",
+			"Delegate a task. Without inherit_context the subagent sees only the prompt: give goal, context and what to return. " +
+			"Calls in one turn run in parallel; writers take turns unless in worktrees. Background results come as messages.",
 		parameters: {
 			type: "object",
 			required: ["prompt", "description", "subagent_type"],
@@ -58,11 +58,11 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 				subagent_type: string,
 				run_in_background: boolean,
 				inherit_context: boolean,
-				resume: { ...string, description: "Id of an ended run, to answer or continue" },
-				apply: { ...string, description: "Id of a worktree to merge" },
+				resume: { ...string, description: "Id of an ended run" },
+				apply: { ...string, description: "Worktree id to merge" },
 				isolation: { ...string, enum: ["lock", "worktree"] },
 				model: { ...string, description: "provider/id, only if the user names one" },
-				thinking: { ...string, description: "off|minimal|low|medium|high|xhigh|max" },
+				thinking: { ...string, description: "off|low|medium|high|max" },
 				max_turns: { type: "integer" },
 				timeout: { type: "number", description: "Minutes" },
 				max_cost: { type: "number", description: "Dollars" },
@@ -104,7 +104,7 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 				agent_id: string,
 				wait: boolean,
 				timeout: { type: "number", description: "Seconds" },
-				verbose: { ...boolean, description: "Add the transcript" },
+				verbose: { ...boolean, description: "Add transcript" },
 			},
 		} as const,
 		async execute(_id, { wait, timeout, ...child }, signal) {
