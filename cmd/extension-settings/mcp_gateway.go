@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/client"
+
 	"github.com/spf13/cobra"
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
@@ -122,6 +124,9 @@ It lists the direct tools, ToolSearch and CallTool. Where the policy says ask, i
 through the client's elicitation, or else refuses and says on stderr how to allow the call.`,
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, _ []string) error {
+		if err := client.RefuseNesting(g.Authorizer().Workspace().Env); err != nil {
+			return err
+		}
 		if isTerminal(a.stdin) {
 			a.note("waiting for an MCP client on stdin; this command is for a client to start")
 		}

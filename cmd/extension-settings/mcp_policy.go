@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,14 +31,6 @@ func (a *app) policyCommands() []*cobra.Command {
 		a.confineCommand(),
 		a.logCommand(),
 	}
-}
-
-// describeTrust says what was assumed, since a shell cannot see all that Pi knows.
-func describeTrust(trust workspace.Trust) string {
-	if trust.Trusted {
-		return "trusted: " + trust.Reason
-	}
-	return "not trusted, so its rules can only tighten: " + trust.Reason
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -130,7 +123,10 @@ func (a *app) printDecision(d policy.Decision, trust workspace.Trust, verbose bo
 		if verbose {
 			rows = append(rows, []string{"  targets", strings.Join(d.Targets, ", ")})
 		}
-		err = a.printTable(append(rows, []string{"  project", describeTrust(trust)}))
+		if !trust.Trusted && strings.Contains(d.Reason, "not trusted") {
+			rows = append(rows, []string{"  project", describeDistrust(trust)})
+		}
+		err = a.printTable(rows)
 	}
 	if err == nil && d.Action != policy.Allow {
 		return errNo
@@ -166,7 +162,10 @@ func (a *app) listRules(_ context.Context, g *gateway.Gateway, caller gateway.Ca
 	if view.Yolo() {
 		a.say("yoloMode turns ask into allow.")
 	}
-	a.say("The project is %s.", describeTrust(g.Authorizer().Workspace().Trust()))
+	trust := g.Authorizer().Workspace().Trust()
+	if !trust.Trusted && slices.ContainsFunc(view.Rules(), loosensInProject) {
+		a.say("The project is %s.", describeDistrust(trust))
+	}
 	return nil
 }
 

@@ -36,7 +36,7 @@ Exit status: 0 done; 1 the answer is no; 2 it could not be done.`,
 		group("mcp", "Use MCP servers and decide what they may do",
 			a.serverCommands(), a.gatewayCommands(), a.signInCommands(), a.policyCommands()),
 		group("subagents", "Configure, inspect and run subagents", a.subagentCommands()),
-		a.doctorCommand(), a.installCommand(), a.uninstallCommand(), a.hostCommand(),
+		a.trustCommand(), a.doctorCommand(), a.installCommand(), a.uninstallCommand(), a.hostCommand(),
 	)
 	explainArguments(root)
 	return root

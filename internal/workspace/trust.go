@@ -2,6 +2,9 @@ package workspace
 
 import (
 	"path/filepath"
+	"strconv"
+
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/paths"
@@ -10,7 +13,7 @@ import (
 )
 
 // HowToTrust is the next step wherever a project's file was skipped.
-const HowToTrust = "trust the project with /trust in Pi, or pass --approve"
+const HowToTrust = "trust the project: run extension-settings trust, or /trust in Pi"
 
 // Trust says whether the project is trusted, and why.
 type Trust struct {
@@ -82,4 +85,23 @@ func savedEntry(saved *jsonfile.Document, folder string) (jsonfile.Value, bool) 
 func isSameFolder(key, folder string) bool {
 	rest, inside := paths.CutFolder(filepath.ToSlash(folder), filepath.ToSlash(key))
 	return inside && rest == ""
+}
+
+func (w *Workspace) trustFile() textfile.File {
+	file := w.Global("trust.json")
+	file.LockDir = true
+	return file
+}
+
+// SaveTrust saves a decision for the project in Pi's trust.json, as /trust
+// does, and returns that file.
+func (w *Workspace) SaveTrust(trusted bool) (path string, err error) {
+	file := w.trustFile()
+	return file.Path, jsonfile.Update(file, func(saved *jsonfile.Document) error {
+		key := paths.Resolve(w.Project)
+		if entry, ok := savedEntry(saved, key); ok {
+			key = entry.Key
+		}
+		return saved.Set(strconv.FormatBool(trusted), key)
+	})
 }

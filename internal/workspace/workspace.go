@@ -7,6 +7,7 @@ package workspace
 
 import (
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
@@ -33,6 +34,7 @@ type Workspace struct {
 
 	savedTrust    *textfile.Cache[Trust]
 	trustWithheld *atomic.Bool
+	parents       func() []Parent
 }
 
 // New returns a workspace with this process's environment. It reads no file yet.
@@ -51,7 +53,8 @@ func New(options Options) (*Workspace, error) {
 // In is [New] for directories that are known already.
 func In(dirs pi.Dirs, approval pi.Approval) *Workspace {
 	w := &Workspace{Dirs: dirs, Approval: approval, Env: os.Environ(), trustWithheld: new(atomic.Bool)}
-	w.savedTrust = jsonfile.NewCache(dirs.Global("trust.json"), w.parseTrust)
+	w.savedTrust = jsonfile.NewCache(w.trustFile(), w.parseTrust)
+	w.parents = sync.OnceValue(w.findParents)
 	return w
 }
 

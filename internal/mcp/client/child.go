@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
@@ -34,6 +35,7 @@ func startChild(ctx context.Context, server config.Endpoint, dirs pi.Dirs) (*chi
 	var p *proc.Process
 	command, err := npx.Command(ctx, server, dirs)
 	if err == nil {
+		command.Env = append(slices.Clip(command.Env), serverVariable+"="+server.Name)
 		p, err = proc.Start(command)
 	}
 	switch {

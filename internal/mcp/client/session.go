@@ -103,6 +103,9 @@ func (c *Client) initialize(ctx context.Context, version string) error {
 	if err != nil {
 		return err
 	}
+	if isGateway(result) {
+		return errGateway
+	}
 	// Tools and resources are alike in every revision, so any will do.
 	streamable, _ := c.link.(*remote.Streamable)
 	if streamable != nil {

@@ -26,6 +26,9 @@ func (c *Client) discover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if isGateway(result) {
+		return errGateway
+	}
 	versions := gjson.GetBytes(result, "supportedVersions")
 	if !slices.ContainsFunc(versions.Array(), func(v gjson.Result) bool { return v.Str == statelessVersion }) {
 		return fmt.Errorf("the server does not speak MCP %s, only %.200s", statelessVersion, versions.Raw)

@@ -18,6 +18,7 @@ import (
 type Manager struct {
 	workspace       *workspace.Workspace
 	global, project *textfile.Cache[*layer]
+	parents         func() []*textfile.Cache[*layer]
 	agents          sync.Map // by agentKey, a *textfile.Cache[*layer]
 	session         *session
 	accepted        atomic.Pointer[Snapshot]
@@ -29,12 +30,21 @@ func NewManager(ws *workspace.Workspace) *Manager {
 		workspace: ws,
 		global:    newConfigCache(ws.Dirs, Global),
 		project:   newConfigCache(ws.Dirs, Project),
+		parents:   sync.OnceValue(func() []*textfile.Cache[*layer] { return parentCaches(ws) }),
 		session:   newSession(),
 	}
 }
 
+func parentCaches(ws *workspace.Workspace) []*textfile.Cache[*layer] {
+	var caches []*textfile.Cache[*layer]
+	for _, parent := range ws.Parents() {
+		caches = append(caches, newConfigCache(parent.Dirs, Parent))
+	}
+	return caches
+}
+
 func configFile(dirs pi.Dirs, scope Scope) textfile.File {
-	if scope == Project {
+	if scope == Project || scope == Parent {
 		return dirs.Local(permsys.PolicyFile)
 	}
 	return dirs.Global(permsys.PolicyFile)
@@ -81,7 +91,13 @@ func (m *Manager) policy(configuration *Configuration, caller Caller, layersOf f
 				p.addStack(earlier, m.workspace.Trusted)
 			}
 		}
-		p.addStack(layers, m.workspace.Trusted)
+		p.addStack(slices.Clone(layers), m.workspace.Trusted)
+		// A parent's file only tightens, because the stack without it counts as well.
+		for _, cache := range m.parents() {
+			if parent := cache.Get(); parent.present {
+				p.addStack(slices.Concat(layers[:1], []*layer{parent}, layers[1:]), m.workspace.Trusted)
+			}
+		}
 	}
 	return p
 }

@@ -1,8 +1,11 @@
 package policy
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
@@ -24,6 +27,9 @@ type pattern struct {
 func newPattern(rule *Rule) *pattern {
 	p := &pattern{Rule: rule}
 	p.written, p.conditions, _ = parseKey(rule.Pattern, rule.Action) // The layer has reported a mistake.
+	if rule.Scope == Parent {
+		p.anchorAtOwnFolder()
+	}
 	for strings.Contains(p.written, "**") {
 		p.written = strings.ReplaceAll(p.written, "**", "*")
 	}
@@ -33,6 +39,16 @@ func newPattern(rule *Rule) *pattern {
 	p.wildcard = names.HasWildcard(p.written)
 	p.catchAll = p.coversAny(anyToolWithServer) || p.mentionsMCP() && (p.coversAny(anyToolInPi) || p.matchesTarget(p.cleaned, everyCall))
 	return p
+}
+
+// anchorAtOwnFolder makes ./ stand for the folder whose policy has the rule, and not for the project below it.
+func (p *pattern) anchorAtOwnFolder() {
+	folder := strings.TrimSuffix(filepath.ToSlash(p.File), "/.pi/"+permsys.PolicyFile)
+	for i, c := range p.conditions {
+		if c.glob.isAnchored() && strings.HasPrefix(c.glob.path, ".") {
+			p.conditions[i].glob.path = folder + "/" + strings.TrimPrefix(c.glob.path, "./")
+		}
+	}
 }
 
 var (

@@ -18,6 +18,10 @@ const (
 	ProjectAgent Scope = "project agent"
 )
 
+// Parent is the scope of the policy of a folder above the project, such as the
+// root of its repository. It can only tighten.
+const Parent Scope = "parent folder"
+
 // The scopes of a [Restriction], beside [Agent].
 const (
 	ServerEntry Scope = "server" // mcp.json, or a file that it imports
