@@ -40,7 +40,7 @@ func (a *app) withGateway(ctx context.Context, use func(context.Context, *gatewa
 	}
 	authorizer := authz.New(ws, a.warn)
 	defer authorizer.Close()
-	skipped := authorizer.Config().Problems
+	skipped := slices.DeleteFunc(slices.Clone(authorizer.Config().Problems), authorizer.Config().IsAboutTrust)
 	a.warnAll(skipped)
 
 	ctx, stop := interruptible(ctx)
@@ -65,6 +65,10 @@ func (a *app) gatewayCommand(cmd *cobra.Command, run func(context.Context, *gate
 	agent := cmd.Flags().String("agent", "", "add the rules and the lists of tools of the agent with this `name`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.withGateway(cmd.Context(), func(ctx context.Context, g *gateway.Gateway) error {
+			// A command about one server or tool mentions trust only if that is the server which was skipped.
+			if cmd.Name() == "search" || len(args) == 0 && cmd.Name() != "rules" {
+				a.warnAll(g.Config().Untrusted())
+			}
 			var caller gateway.Caller
 			caller.Agent = *agent
 			if cmd.Flags().Changed("agent") {

@@ -30,7 +30,8 @@ func (a *app) mcpAddCommand() *cobra.Command {
 		Use:   "add NAME [flags] (-- COMMAND [ARG...] | --url ADDRESS)",
 		Short: "Add a server, and show its tools",
 		Long: `Add a server to mcp.json, and show its tools or why it fails. The flags are those of pi mcp add.
-Comments and layout stay. If the name is taken, the server is reached in the new way and keeps its other keys.
+Comments and layout stay. If the name is taken, the server is reached in the new way and keeps its restrictions,
+and its variables too if the program is the same.
 The exit status is 1 if the server was saved but does not work.`,
 		Example: `  extension-settings mcp add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
   extension-settings mcp add docs --url https://docs.example.com/mcp --bearer-token-env-var DOCS_TOKEN`,
@@ -95,6 +96,7 @@ func (a *app) addServers(ctx context.Context, entries []config.NamedEntry, inPro
 		for _, e := range entries {
 			if old := before.Find(e.Name); old != nil && old.Origin.File == file {
 				a.say("Replaced %s in %s.", e.Name, file)
+				a.sayWhatStays(old, g.Config().Find(e.Name))
 			} else {
 				a.say("Added %s to %s.", e.Name, file)
 			}
@@ -106,6 +108,24 @@ func (a *app) addServers(ctx context.Context, entries []config.NamedEntry, inPro
 		}
 		return err
 	})
+}
+
+// sayWhatStays tells what became of the variables and headers of an entry that was replaced.
+func (a *app) sayWhatStays(old, replacement *config.Server) {
+	var kept, dropped []string
+	for _, name := range old.Credentials() {
+		if replacement != nil && slices.Contains(replacement.Credentials(), name) {
+			kept = append(kept, name)
+		} else {
+			dropped = append(dropped, name)
+		}
+	}
+	if len(kept) > 0 {
+		a.say("It still has %s.", strings.Join(kept, ", "))
+	}
+	if len(dropped) > 0 {
+		a.say("Removed with the old entry, so that no secret goes to another server: %s.", strings.Join(dropped, ", "))
+	}
 }
 
 // checkServer shows a new server's tools or why it fails, and reports whether it is usable.
@@ -181,26 +201,6 @@ func (a *app) mcpSwitchCommand(verb string, on bool) *cobra.Command {
 			return no("%s was changed, but %s stays off because of %s", file, name, cmp.Or(s.OffBecause, "a mistake that doctor names"))
 		}
 		a.say("Switched %s %s in %s.", name, state, file)
-		return nil
-	})
-}
-
-func (a *app) mcpImportCommand() *cobra.Command {
-	return a.editCommand(&cobra.Command{
-		Use:       "import SOURCE",
-		Short:     "Use another program's servers too",
-		Long:      "Use another program's servers too, with their restrictions. Its files are only read, now and whenever they change.\nThe sources are " + strings.Join(config.ImportNames(), ", ") + ".",
-		ValidArgs: config.ImportNames(),
-	}, (*config.Config).AddImport, func(cfg *config.Config, source, file string) error {
-		a.warnAll(cfg.Problems)
-		a.say("%s imports %s.", file, source)
-		imported := slices.DeleteFunc(slices.Clone(cfg.Servers), func(s *config.Server) bool { return s.Origin.Import != source })
-		if len(imported) == 0 {
-			a.say("It has no server here that is not defined already.")
-		}
-		for _, s := range imported {
-			a.say("  %s (%s)", s.Name, s.Origin)
-		}
 		return nil
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/proc"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // stderrLines is how much of a server's stderr an error shows: enough for the
@@ -27,13 +28,18 @@ const maxBannerBraces = 64
 // A child is the link to a server that runs as our process.
 type child struct {
 	jsonrpc.Transport
-	process  *proc.Process
+	process *proc.Process
+	// guarded says that the server was kept from loading the project's files.
+	guarded  bool
 	answered bool // whether the server has answered a request yet
 }
 
 func startChild(ctx context.Context, server config.Endpoint, dirs pi.Dirs) (*child, error) {
 	var p *proc.Process
 	command, err := npx.Command(ctx, server, dirs)
+	if err == nil && server.UntrustedDir {
+		command.Env, err = guardPython(command.Env, server.Dir, dirs)
+	}
 	if err == nil {
 		command.Env = append(slices.Clip(command.Env), serverVariable+"="+server.Name)
 		p, err = proc.Start(command)
@@ -44,7 +50,7 @@ func startChild(ctx context.Context, server config.Endpoint, dirs pi.Dirs) (*chi
 	case err != nil:
 		return nil, err
 	}
-	return &child{Transport: jsonrpc.Stream(p.Stdout, p.Stdin), process: p}, nil
+	return &child{Transport: jsonrpc.Stream(p.Stdout, p.Stdin), process: p, guarded: server.UntrustedDir}, nil
 }
 
 // Receive also finds the first answer behind a banner that has no newline. Later
@@ -92,6 +98,9 @@ func (c *child) withStderr(err error, redact func(string) string) error {
 	tail := redact(c.process.Stderr())
 	if tail == "" {
 		return err
+	}
+	if c.guarded && strings.Contains(tail, "No module named") {
+		tail += "\nIf that module is the project's, " + workspace.HowToTrust
 	}
 	lines := strings.Split(tail, "\n")
 	return fmt.Errorf("%w; its stderr ends:\n  %s", err, strings.Join(lines[max(0, len(lines)-stderrLines):], "\n  "))

@@ -11,6 +11,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
@@ -69,4 +71,39 @@ func serverLines(text textfile.Text) map[string]int {
 		}
 	}
 	return lines
+}
+
+func isCodexApprovalKey(key string) bool {
+	return key == "default_tools_approval_mode" || key == "tools"
+}
+
+// readCodexApprovals reads the approval modes in one of Codex's entries.
+func (d *draft) readCodexApprovals(e entry) {
+	var rules []policy.Rule
+	add := func(mode jsonfile.Value, tools string) {
+		if !mode.Exists() {
+			return
+		}
+		at := ruleAt(mode.Key, mode)
+		switch oneOf(&d.reader, mode, "auto", "prompt", "writes", "approve") {
+		case "approve":
+			rules = append(rules, at.Each(policy.Allow, tools)...)
+		case "auto":
+			rules = slices.Concat(rules, at.Each(policy.Allow, tools), at.Each(policy.Ask, tools+"(destructive)"))
+		case "writes":
+			rules = slices.Concat(rules, at.Each(policy.Ask, tools), at.Each(policy.Allow, tools+"(read-only)"))
+		default:
+			rules = append(rules, at.Each(policy.Ask, tools)...)
+		}
+	}
+	add(e.Get("default_tools_approval_mode"), "*")
+	for _, tool := range members(e.Get("tools")) {
+		// Parentheses in a tool's name would be read as conditions.
+		pattern := strings.NewReplacer("(", "?", ")", "?").Replace(tool.Key)
+		add(tool.Get("approval_mode"), pattern)
+		if tool.Get("enabled").Raw == "false" {
+			d.tools.restrict(ruleAt("tools", tool).Each(policy.Deny, pattern))
+		}
+	}
+	d.tools.restrict(rules)
 }

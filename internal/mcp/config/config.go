@@ -3,8 +3,8 @@
 //
 // Loading runs nothing and expands nothing: that waits for [Server.Resolve].
 // It never fails either. What cannot be used is skipped and becomes a problem,
-// and no problem quotes a value that could be a secret. A project's files
-// count only if the project is trusted.
+// and no problem quotes a value that could be a secret. Of a project that is
+// not trusted, only the restrictions count.
 package config
 
 import (
@@ -17,6 +17,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -57,18 +58,35 @@ type Config struct {
 	ignored  []problem.Problem          // keys without effect
 	warnings []problem.Problem          // what may well be intended
 	imports  []string
+	// files are all that were read, the one that wins first.
+	files []*file
+	// trustedParents has the trust of the folders above the repository that have a file.
+	trustedParents map[string]bool
+	// geminiPolicies is nil unless Gemini's files are read.
+	geminiPolicies *[]textfile.File
 	// programs has, for each imported file, the imports that bring it in. Two may share one.
 	programs map[string][]string
 	// untrusted is the one of Problems that lists what the project would add.
 	untrusted problem.Problem
 	// unreadable is the one of Problems for which a file written for Pi says nothing.
 	unreadable *problem.Problem
-	// unread has, by the server's name, a restriction in an entry that was skipped.
+	// unread has, by the server's name, something that may restrict it and is not understood.
 	unread map[string]*problem.Problem
 }
 
 // Load reads the files once.
 func Load(ws *workspace.Workspace) *Config { return NewLoader(ws).Load() }
+
+// IsAboutTrust reports whether one of Problems only lists what a project would add if it were trusted.
+func (c *Config) IsAboutTrust(p problem.Problem) bool { return p == c.untrusted }
+
+// Untrusted returns the one of Problems for which [Config.IsAboutTrust] holds, if there is one.
+func (c *Config) Untrusted() []problem.Problem {
+	if c.untrusted.Message == "" {
+		return nil
+	}
+	return []problem.Problem{c.untrusted}
+}
 
 // Names returns the names of the servers, in order.
 func (c *Config) Names() []string {
@@ -111,12 +129,11 @@ func (c *Config) forPolicy() *policy.Configuration {
 		servers[name] = policy.Server{Unreadable: why}
 	}
 	for _, s := range c.Servers {
-		server := policy.Server{Restrictions: s.Restrictions(), Folders: s.Folders, OfProject: s.OfProject}
+		server := policy.Server{Restrictions: s.Restrictions(), Folders: s.Folders, OfProject: s.OfProject, Unreadable: c.unread[s.Name]}
 		if !s.Enabled {
 			off := s.tools.offAt
 			off.Reason = fmt.Sprintf("the MCP server %q is switched off", s.Name)
 			server.Off = policy.NewRestriction(off.Each(policy.Deny, "*")...)
-			server.Unreadable = c.unread[s.Name]
 		}
 		servers[s.Name] = server
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -19,17 +20,16 @@ type draft struct {
 
 	prefix    names.PrefixMode
 	idleIsSet bool
-	approve   []policy.Rule // nil leaves it to the settings
-	// alsoApprove is a project's addition to the approveTools of a server
-	// that is not its own. It cannot take any away.
-	alsoApprove []policy.Rule
-	transport   Transport // as "type" names it
-	keys        []string  // that the definition and its adjustments set
+	transport Transport // as "type" names it
+	keys      []string  // that the definition and its adjustments set
 }
 
 // readDefinition starts a draft from an entry with a command or a URL.
 func readDefinition(e entry, ws *workspace.Workspace) *draft {
 	d := &draft{Server: Server{Name: e.Key, Enabled: true, ExposeResources: true, Origin: e.origin(), OfProject: e.file.Project != "" || e.local}}
+	if e.file.Project != "" && e.file.Project != ws.Project {
+		ws = ws.At(e.file.Project, pi.Approved) // A parent's entry means the files of its own folder.
+	}
 	d.connection = connection{ws: ws, dialect: e.file.dialect}
 	d.connection.CleanEnv = e.file.dialect.layout == codexTOML
 	if e.Key == "" {
@@ -58,8 +58,8 @@ func (d *draft) adjust(e entry) (ignored []jsonfile.Value) {
 		d.keys = append(d.keys, v.Key)
 		switch fromProject := e.file.Project != ""; {
 		case isComment(v.Key), d.readExposure(v):
-		case fromProject && v.Key == "approveTools":
-			d.alsoApprove = append(d.alsoApprove, d.approvals(v)...)
+		case e.file.dialect.layout == codexTOML && isCodexApprovalKey(v.Key):
+			d.readCodexApprovals(e)
 		case fromProject || !d.readBehaviour(v, e.file.dialect):
 			ignored = append(ignored, v)
 		}
@@ -112,15 +112,14 @@ func (d *draft) readExposure(v jsonfile.Value) bool {
 		}
 		tools.direct = policy.NewList(some...)
 	case "includeTools", "enabled_tools":
-		tools.include = d.only(v)
-		if v.Key == "includeTools" && len(v.Items()) == 0 {
-			tools.include = nil // To the adapter an empty list is no filter. To Codex it is one.
+		only := d.only(v)
+		if v.Key != "includeTools" || len(v.Items()) > 0 { // To the adapter an empty list is no filter. To Codex it is one.
+			tools.restrict(only)
 		}
 	case "excludeTools", "disabled_tools", "disabledTools":
-		if !slices.ContainsFunc(tools.exclude, func(r policy.Rule) bool { return r.File == ruleAt(v.Key, v).File }) {
-			tools.exclude = nil // Another file's list is replaced, but one entry may have several of these keys.
-		}
-		tools.exclude = append(tools.exclude, d.rules(v, policy.Deny)...)
+		tools.restrict(d.rules(v, policy.Deny))
+	case "approveTools":
+		tools.restrict(d.approvals(v))
 	default:
 		return false
 	}
@@ -160,8 +159,6 @@ func (r *reader) exposure(v jsonfile.Value) Exposure {
 
 func (d *draft) readBehaviour(v jsonfile.Value, from dialect) bool {
 	switch v.Key {
-	case "approveTools":
-		d.approve = d.approvals(v)
 	case "lifecycle":
 		d.Lifecycle = oneOf(&d.reader, v, Lazy, Eager, KeepAlive, LazyKeepAlive)
 	case "idleTimeout":
@@ -209,17 +206,9 @@ func (d *draft) finish(settings *Settings) *Server {
 	s := d.Server
 	s.Prefix = cmp.Or(d.prefix, settings.prefix).Of(s.Name)
 	s.TOON = settings.toonAll || slices.Contains(settings.toonServers, s.Name)
-	approve := d.approve
-	if approve == nil {
-		approve = slices.Concat(settings.approve, settings.adapterApprove)
-	}
-	s.tools.restrict(slices.Concat(approve, d.alsoApprove))
-	s.tools.restrict(s.tools.include)
-	s.tools.restrict(s.tools.exclude)
 	if !s.ExposeResources { // Pi's own MCP would read them all the same.
 		s.tools.restrict(s.tools.resourcesAt.Each(policy.Deny, s.Name+":"+policy.ReadResource))
 	}
-	s.tools.hidden = s.tools.hiddenByExposure(s.Name)
 
 	s.Lifecycle = cmp.Or(s.Lifecycle, Lazy)
 	switch {

@@ -61,6 +61,8 @@ func (d *draft) readRemote(v jsonfile.Value) bool {
 		c.URL = strings.TrimSpace(d.text(v))
 	case "headers", "http_headers":
 		c.Headers = append(c.Headers, d.pairs(v)...)
+	case "headersHelper":
+		c.HeadersHelper = d.text(v)
 	case "env_http_headers":
 		c.EnvHeaders = d.pairs(v)
 	case "bearerToken", "bearer_token":
@@ -103,7 +105,7 @@ func (d *draft) readOAuth(object jsonfile.Value) {
 		switch v.Key {
 		case "clientId", "client_id", "CLIENT_ID":
 			o.ClientID = d.word(v)
-		case "clientSecret", "CLIENT_SECRET":
+		case "clientSecret", "client_secret", "CLIENT_SECRET":
 			o.ClientSecret = d.text(v)
 		case "clientName":
 			o.ClientName = d.text(v)
@@ -115,9 +117,9 @@ func (d *draft) readOAuth(object jsonfile.Value) {
 			} else {
 				o.Scope = d.text(v)
 			}
-		case "callbackUrl", "redirectUri":
+		case "callbackUrl", "redirectUri", "redirect_uri":
 			o.RedirectURL = d.text(v)
-		case "callbackPort":
+		case "callbackPort", "callback_port":
 			if o.CallbackPort = int(d.number(v)); o.CallbackPort > 65535 {
 				d.fail(v, `"callbackPort" is not a port`, "make it 65535 or less")
 			}
@@ -131,7 +133,7 @@ func (d *draft) readOAuth(object jsonfile.Value) {
 			if oneOf(&d.reader, v, "auto", "dcr", "cimd") == "cimd" && !object.Get("clientMetadataUrl").Exists() {
 				d.note(v, `"cimd" has no effect, because Pi's client document describes Pi`, `give your own in "clientMetadataUrl"`)
 			}
-		case "authServerMetadataUrl":
+		case "authServerMetadataUrl", "auth_server_metadata_url":
 			o.MetadataURL = d.text(v)
 		case "grantType":
 			o.ClientCredentials = oneOf(&d.reader, v, "authorization_code", "client_credentials") == "client_credentials"
@@ -155,7 +157,7 @@ func (d *draft) readOther(v jsonfile.Value, from dialect) {
 		d.transport = d.transportName(v)
 	case "socket":
 		d.fail(v, `"socket" is not supported`, `reach the server by "command" or "url"`)
-	case "headersHelper", "requestHeadersCommand", "bearerTokenStore":
+	case "requestHeadersCommand", "bearerTokenStore":
 		d.note(v, fmt.Sprintf("%q is not supported, so it has no effect", v.Key),
 			`use "env" or "headers"`)
 	default:

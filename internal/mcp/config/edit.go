@@ -2,9 +2,7 @@ package config
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -148,13 +146,17 @@ func (c *Config) SetToolExposure(name, tool string, exposure Exposure) (path str
 		return "", err
 	}
 	t := names.Tool{Server: name, Name: tool}
-	switch {
-	case names.HasWildcard(tool):
+	if names.HasWildcard(tool) {
 		return "", fmt.Errorf("the name %q would stand for other tools as well; edit %s", tool, s.Origin)
-	case exposure != Hidden && anyDenies(s.tools.restrictions, t):
-		return "", fmt.Errorf("%s is hidden by excludeTools, includeTools or another program's settings; edit %s", t, s.Origin)
 	}
 	f := c.fileFor(s)
+	for _, restriction := range s.Restrictions() {
+		rules := restriction.Rules()
+		isEdited := slices.Contains(s.tools.hidden, restriction) && rules[0].File == f.Path
+		if exposure != Hidden && !isEdited && restriction.Action(t) == policy.Deny {
+			return "", fmt.Errorf("%s is hidden by %s; edit %s", t, rules[0].Key, Origin{File: rules[0].File, Line: rules[0].Line})
+		}
+	}
 	return f.RealPath(), jsonfile.Update(f, func(d *jsonfile.Document) error {
 		entry := []string{serversKey(d.Root()), name}
 		if exposure == Deferred && s.tools.direct.Has(t) { // That list would overrule toolExposure.
@@ -232,62 +234,6 @@ func (c *Config) SetSetting(key, value string) (path string, err error) {
 	})
 }
 
-// AddServer defines a server in the user's mcp.json or the project's, and returns
-// that file. An entry that would be skipped is not saved. If the name is taken,
-// the new entry replaces how the server is reached, and its restrictions stay.
-func (c *Config) AddServer(name, entryJSON string, inProject bool) (path string, err error) {
-	return c.AddServers([]NamedEntry{{name, entryJSON}}, inProject)
-}
-
-// A NamedEntry is a member of mcpServers.
-type NamedEntry struct{ Name, JSON string }
-
-// AddServers is [Config.AddServer] for several, all or none of which are saved.
-func (c *Config) AddServers(entries []NamedEntry, inProject bool) (path string, err error) {
-	f, err := c.ownFile(inProject)
-	if err != nil {
-		return "", err
-	}
-	if _, err := os.Lstat(f.Path); err != nil && !inProject {
-		f.Private = true // Entries often hold tokens.
-	}
-	return f.RealPath(), jsonfile.Update(f, func(d *jsonfile.Document) error {
-		for _, e := range entries {
-			if err := c.addServer(d, e); err != nil {
-				return fmt.Errorf("cannot add %q: %w", e.Name, err)
-			}
-		}
-		return nil
-	})
-}
-
-func (c *Config) addServer(d *jsonfile.Document, e NamedEntry) error {
-	if e.Name != strings.TrimSpace(e.Name) || printable.Line(e.Name) != e.Name || strings.ContainsAny(e.Name, names.Wildcards+"()") {
-		return errors.New("a server's name cannot hold *, ?, parentheses, control characters or space at its ends")
-	}
-	path := []string{serversKey(d.Root()), e.Name}
-	fields := rawjson.ParseObject(e.JSON)
-	if !d.Get(path...).IsObject() {
-		if err := d.Set(e.JSON, path...); err != nil {
-			return err
-		}
-	} else {
-		d.RemoveFunc(d.Get(path...), func(v jsonfile.Value) bool { return isConnectionKey(v) && fields.Get(v.Key) == "" })
-		for _, field := range fields {
-			if err := d.Set(field.Value, append(path, field.Key)...); err != nil {
-				return err
-			}
-		}
-	}
-	written := entry{Value: d.Get(path...), file: &file{source: source{dialect: dialect{ours: true}}}}
-	return readDefinition(written, c.options.Workspace).firstError()
-}
-
-func isConnectionKey(v jsonfile.Value) bool {
-	var trial draft
-	return trial.readProgram(v) && v.Key != "roots" || trial.readRemote(v) || v.Key == "type" || v.Key == "transport"
-}
-
 // RemoveServer takes a server's entry out of the user's mcp.json or the
 // project's, and returns that file. Its sign-in and its rules stay.
 func (c *Config) RemoveServer(name string, inProject bool) (path string, err error) {
@@ -314,20 +260,27 @@ func (c *Config) RemoveServer(name string, inProject bool) (path string, err err
 // ImportNames returns the values that "imports" may hold.
 func ImportNames() []string { return strings.Fields(importNames) }
 
-// AddImport adds a program to "imports" in the user's mcp.json or the project's, and returns that file.
-func (c *Config) AddImport(name string, inProject bool) (path string, err error) {
-	if !slices.Contains(ImportNames(), name) {
-		next := strings.TrimSpace(spelling.Suggest(name, ImportNames()) + " the sources are " + strings.Join(ImportNames(), ", "))
-		return "", problem.Problem{Message: fmt.Sprintf("there is no source %q", name), Next: next}
+// AddImports adds programs to "imports" in the user's mcp.json or the project's, and returns that file.
+func (c *Config) AddImports(programs []string, inProject bool) (path string, err error) {
+	for _, name := range programs {
+		if !slices.Contains(ImportNames(), name) {
+			next := strings.TrimSpace(spelling.Suggest(name, ImportNames()) + " the sources are " + strings.Join(ImportNames(), ", "))
+			return "", problem.Problem{Message: fmt.Sprintf("there is no source %q", name), Next: next}
+		}
 	}
 	f, err := c.ownFile(inProject)
 	if err != nil {
 		return "", err
 	}
 	return f.RealPath(), jsonfile.Update(f, func(d *jsonfile.Document) error {
-		if slices.ContainsFunc(d.Get("imports").Items(), func(item jsonfile.Value) bool { return item.Str == name }) {
-			return nil
+		for _, name := range programs {
+			if slices.ContainsFunc(d.Get("imports").Items(), func(item jsonfile.Value) bool { return item.Str == name }) {
+				continue
+			}
+			if err := d.Append(rawjson.Quote(name), "imports"); err != nil {
+				return err
+			}
 		}
-		return d.Append(rawjson.Quote(name), "imports")
+		return nil
 	})
 }

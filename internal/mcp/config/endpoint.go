@@ -1,11 +1,13 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"net/textproto"
+	"slices"
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/workspace"
@@ -74,10 +76,18 @@ type Shell func(ctx context.Context, line string, ws *workspace.Workspace) (stri
 // Resolve expands the server's variables, and runs its secret commands in
 // shell. Its error is a problem.Problem, or the cause of ctx.
 func (s *Server) Resolve(ctx context.Context, shell Shell) (Endpoint, error) {
-	r := resolver{server: s, run: func(command string) (string, error) {
-		return shell(ctx, command, s.connection.ws)
+	r := resolver{server: s, run: func(command string, env ...string) (string, error) {
+		ws := s.connection.ws
+		folder := ws.Project
+		if ws.Foreign() { // A secret does not need the project, whose files must not choose what runs.
+			folder = cmp.Or(ws.Env.Home(), ws.Agent)
+		}
+		ws = ws.At(folder, ws.Approval)
+		ws.Env = slices.Concat(ws.Env, env)
+		return shell(ctx, command, ws)
 	}}
 	endpoint := r.endpoint()
+	r.checkForeignCode(endpoint)
 	switch {
 	case ctx.Err() != nil:
 		return Endpoint{}, context.Cause(ctx)

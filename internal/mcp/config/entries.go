@@ -10,11 +10,12 @@ import (
 )
 
 // mergeEntries makes a server of the entries of one name. The first good
-// definition counts; the entries before it that define nothing adjust it.
+// definition counts; the entries before it that define nothing adjust it. The
+// mentions are those entries, and those of the files that only restrict.
 //
 // A bad definition that was written for Pi keeps its name all the same: a slip
 // in a project's "db" must not put the user's production "db" in its place.
-func (c *Config) mergeEntries(entries []entry, files []*file) *Server {
+func (c *Config) mergeEntries(entries, mentions []entry) *Server {
 	entries = c.withAdaptersOrder(entries)
 	var adjustments []entry
 	for i, e := range entries {
@@ -31,12 +32,16 @@ func (c *Config) mergeEntries(entries []entry, files []*file) *Server {
 			continue
 		}
 		c.keepIgnored(d, e)
+		delete(c.unread, d.Name) // The restrictions of the entries that were skipped are read below.
 		// Another program's switch comes first, so that one in mcp.json can overrule it.
-		for _, f := range c.filesOfPrograms(e, entries, files) {
-			d.switchOffIf(f.switchesOff(d.Name))
-		}
+		c.inheritSwitches(d, e, mentions)
 		c.adjust(d, adjustments)
-		c.inherit(d, e, entries, files)
+		c.restrict(d, e, mentions)
+		c.inherit(d, mentions)
+		if d.connection.startsGateway() {
+			d.switchOffIf(true, ruleAt("an entry for the gateway itself", e.Value))
+			d.OffBecause = "its command, since the gateway never starts itself"
+		}
 		for _, hidden := range entries[i+1:] {
 			d.Overrides = append(d.Overrides, hidden.origin())
 		}

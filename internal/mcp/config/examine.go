@@ -18,11 +18,8 @@ import (
 // merely looks wrong. It goes further than Problems, and still runs nothing.
 // lookPath is exec.LookPath, which the users of package mcpperm should not have to link.
 func (c *Config) Examine(lookPath func(program string) (string, error)) (problems, warnings []problem.Problem) {
-	problems = slices.DeleteFunc(slices.Concat(c.Problems, c.ignored), func(p problem.Problem) bool { return p == c.untrusted })
-	if c.untrusted.Message != "" {
-		warnings = append(warnings, c.untrusted)
-	}
-	warnings = append(warnings, c.warnings...)
+	problems = slices.DeleteFunc(slices.Concat(c.Problems, c.ignored), c.IsAboutTrust)
+	warnings = slices.Concat(c.Untrusted(), c.warnings)
 	for _, name := range c.Settings.toonServers {
 		if _, skipped := c.skipped[name]; !skipped && c.Find(name) == nil {
 			warnings = append(warnings, problem.Problem{Message: fmt.Sprintf(`"toonEncode" names %q, which is not a server here`, name), Next: "check its spelling"})
@@ -31,7 +28,7 @@ func (c *Config) Examine(lookPath func(program string) (string, error)) (problem
 	for _, s := range c.Servers {
 		if s.Enabled {
 			more, moreWarnings := s.examine(lookPath)
-			problems, warnings = append(problems, more...), append(warnings, moreWarnings...)
+			problems, warnings = append(problems, more...), slices.Concat(warnings, moreWarnings, s.untranslatedNotes())
 		}
 	}
 	slices.SortStableFunc(problems, func(a, b problem.Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
@@ -41,31 +38,57 @@ func (c *Config) Examine(lookPath func(program string) (string, error)) (problem
 // Unimported names the servers in other programs' files that are not
 // configured and that no import brings in, a file at a time.
 func (c *Config) Unimported() []problem.Problem {
-	imported := c.options.distinctSources(c.imports)
-	all := c.options.distinctSources(slices.Concat(c.imports, strings.Fields(importNames)))
 	var found []problem.Problem
-	for _, s := range all[len(imported):] {
-		servers := s.newCache(c.options.Project).Get().names()
-		servers = slices.DeleteFunc(servers, func(name string) bool {
-			return slices.ContainsFunc(c.Entries, func(s names.Server) bool { return s.Name == name })
-		})
-		if len(servers) == 0 {
-			continue
+	for s, servers := range c.unimported {
+		verb := " is"
+		if len(servers) > 1 {
+			verb = " are"
 		}
-		slices.Sort(servers)
 		found = append(found, problem.Problem{
 			File:    s.Path,
-			Message: "no import brings in " + strings.Join(slices.Compact(servers), ", "),
-			Next:    fmt.Sprintf(`to use them, add %q to "imports" in %s`, s.importName, c.options.userFile().Path),
+			Message: strings.Join(servers, ", ") + verb + " not imported",
+			Next:    "run extension-settings mcp import " + s.importName,
 		})
 	}
 	return found
+}
+
+// Importable returns the imports that would bring in a server that is not configured.
+func (c *Config) Importable() []string {
+	var imports []string
+	for s := range c.unimported {
+		imports = names.AppendNew(imports, s.importName)
+	}
+	return imports
+}
+
+func (c *Config) unimported(yield func(source, []string) bool) {
+	imported := c.options.distinctSources(c.imports)
+	all := c.options.distinctSources(names.AppendNew(slices.Clone(c.imports), ImportNames()...))
+	for _, s := range all[len(imported):] {
+		if s.restrictsOnly {
+			continue
+		}
+		var servers []string
+		f := s.newCache(c.options.Workspace).Get()
+		for _, v := range slices.Concat(f.local, f.entries) {
+			configured := slices.ContainsFunc(c.Entries, func(s names.Server) bool { return s.Name == v.Key })
+			if !configured && !readDefinition(entry{Value: v, file: f}, c.options.Workspace).connection.startsGateway() {
+				servers = names.AppendNew(servers, v.Key)
+			}
+		}
+		slices.Sort(servers)
+		if len(servers) > 0 && !yield(s, servers) {
+			return
+		}
+	}
 }
 
 // examine finds what would keep the server from connecting in this environment.
 func (s *Server) examine(lookPath func(string) (string, error)) (problems, warnings []problem.Problem) {
 	r := resolver{server: s}
 	if endpoint := r.endpoint(); len(r.errors) == 0 && s.Transport == Stdio {
+		r.checkForeignCode(endpoint)
 		r.checkProgram(endpoint, lookPath)
 	}
 	for _, name := range r.emptied {

@@ -34,16 +34,15 @@ type toolRules struct {
 	overridesAt map[string]policy.Rule
 
 	// In the adapter's. A pattern matches any spelling.
-	allDirect        bool
-	direct           policy.List
-	include, exclude []policy.Rule
+	allDirect bool
+	direct    policy.List
 	// resourcesAt says where exposeResources is written.
 	resourcesAt policy.Rule
 
 	// restrictions are what the lists, and other files, forbid or want asked about.
 	restrictions []*policy.Restriction
-	// hidden is what exposure and toolExposure hide.
-	hidden *policy.Restriction
+	// hidden is what exposure and toolExposure hide, an entry at a time.
+	hidden []*policy.Restriction
 	// offAt says where the server was switched off.
 	offAt policy.Rule
 }
@@ -74,7 +73,7 @@ func (s *Server) Restrictions() []*policy.Restriction {
 	if s.tools.hidden == nil {
 		return s.tools.restrictions
 	}
-	return append(slices.Clip(s.tools.restrictions), s.tools.hidden)
+	return append(slices.Clip(s.tools.restrictions), s.tools.hidden...)
 }
 
 // Hides reports whether a restriction denies every call of the tool.
@@ -160,10 +159,7 @@ func (r *toolRules) uses(word Exposure) bool {
 }
 
 func (r *toolRules) fallback() Exposure {
-	switch {
-	case r.exposure == Hidden:
-		return Hidden
-	case r.exposure == Direct, r.allDirect:
+	if r.exposure == Direct || r.allDirect && r.exposure != Hidden {
 		return Direct
 	}
 	return Deferred

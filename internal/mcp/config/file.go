@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/workspace"
+
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/problem"
@@ -22,13 +24,14 @@ type file struct {
 	// local are Claude Code's entries for this project, which win over its .mcp.json.
 	local []jsonfile.Value
 
-	// The rest restrict the servers of this file's program, wherever it defines them.
-	off []policy.Rule // each names a server
-	// only is "*" and then the servers that are not off, or nil.
-	only  []policy.Rule
-	rules []policy.Rule // the last that matches decides
-	// noResources says where reading resources is denied, if it is.
-	noResources *policy.Rule
+	programRules
+	// approvals is the approveTools of the file's settings.
+	approvals []policy.Rule
+
+	// unread says why the file may hold a restriction that is not understood. Its
+	// text is then kept, to tell which servers it mentions, unless that cannot be read.
+	unread *problem.Problem
+	text   *string
 }
 
 // An entry is what one file says under one server's name.
@@ -43,7 +46,7 @@ func (e entry) origin() Origin {
 	return Origin{File: e.file.Path, Line: e.Line(), Import: e.file.importName, Project: e.file.Project != ""}
 }
 
-func (s source) newCache(project string) *textfile.Cache[*file] {
+func (s source) newCache(ws *workspace.Workspace) *textfile.Cache[*file] {
 	if !s.dialect.excerpted() {
 		return jsonfile.NewCache(s.File, s.read)
 	}
@@ -51,10 +54,16 @@ func (s source) newCache(project string) *textfile.Cache[*file] {
 		var excerpt string
 		switch {
 		case err != nil:
+		case !text.Exists:
+			return &file{source: s}
+		case s.dialect.layout == agentMarkdown:
+			return s.readAgent(text)
 		case s.dialect.layout == codexTOML:
 			excerpt, err = excerptCodex(text)
+		case s.dialect.layout == geminiPolicy:
+			excerpt, err = excerptGeminiPolicy(text)
 		default:
-			excerpt, err = excerptClaude(text, project)
+			excerpt, err = excerptClaude(text, repositoryFolders(ws))
 		}
 		if err != nil {
 			return s.read(nil, err)
@@ -63,9 +72,20 @@ func (s source) newCache(project string) *textfile.Cache[*file] {
 	})
 }
 
+// repositoryFolders returns the project, and the folders above it in its repository.
+func repositoryFolders(ws *workspace.Workspace) []string {
+	folders := []string{ws.Project}
+	for _, parent := range ws.Parents() {
+		if parent.InRepository {
+			folders = append(folders, parent.Project)
+		}
+	}
+	return folders
+}
+
 func (s source) read(document *jsonfile.Document, err error) *file {
 	if err != nil {
-		return &file{source: s, exists: true, problems: []problem.Problem{problem.From(err)}}
+		return (&file{source: s, exists: true}).withProblems(problem.From(err))
 	}
 	f := &file{source: s, exists: document.Exists(), root: document.Root()}
 	var r reader
@@ -77,17 +97,41 @@ func (s source) read(document *jsonfile.Document, err error) *file {
 		f.readOpenCodeRules(&r)
 	case claudeSettings:
 		f.readClaudeSettings(&r)
+	case cursorPermissions:
+		f.readCursorPermissions(&r)
 	case geminiSettings:
 		f.entries = r.object(f.root.Get("mcpServers"))
-		f.readGeminiRules(&r)
+		f.readGeminiSettings(&r)
+	case geminiEnablement:
+		f.readGeminiEnablement(&r)
+	case geminiPolicy:
+		f.readGeminiPolicy(&r)
 	case claudeState:
 		f.entries = r.object(f.root.Get("mcpServers"))
-		f.readClaudeProject(&r)
+		f.readClaudeProjects(&r)
 	default:
 		f.entries = r.object(f.root.Get(serversKey(f.root)))
+		f.approvals = settingsApprovals(f.root)
 	}
-	f.problems = r.errors
+	return f.withProblems(r.errors...)
+}
+
+func (f *file) withProblems(problems ...problem.Problem) *file {
+	if len(problems) == 0 {
+		return f
+	}
+	f.problems = problems
+	f.unread = &problems[0]
+	text, err := f.Read()
+	if err == nil {
+		f.text = &text.Content
+	}
 	return f
+}
+
+// mayMention reports whether the server's name may be in a file that is not understood.
+func (f *file) mayMention(server string) bool {
+	return f.text == nil || strings.Contains(strings.ToLower(*f.text), strings.ToLower(server))
 }
 
 // serversKey returns the key that holds a file's servers. pi-mcp-adapter reads either.
@@ -98,21 +142,16 @@ func serversKey(root jsonfile.Value) string {
 	return "mcpServers"
 }
 
-// opencodeServers tells the newer mcp.servers from a server called "servers".
-func opencodeServers(mcp jsonfile.Value) jsonfile.Value {
-	if servers := mcp.Get("servers"); servers.IsObject() && !slices.ContainsFunc(members(servers), isKeyOfEntry) {
-		return servers
+// addsAnything reports whether trusting the file would do more than its restrictions do already.
+func (f *file) addsAnything() bool {
+	loosens := func(v jsonfile.Value) bool { return !isComment(v.Key) && !wouldRestrict(v.Key, v) }
+	for _, e := range f.entries {
+		if slices.ContainsFunc(members(e), loosens) {
+			return true
+		}
 	}
-	return mcp
-}
-
-func isKeyOfEntry(v jsonfile.Value) bool {
-	return !v.IsObject() && slices.Contains(strings.Fields(serverKeys), v.Key)
-}
-
-// isEmpty reports whether it makes no difference if the file counts.
-func (f *file) isEmpty() bool {
-	return len(f.entries)+len(f.problems) == 0 && (!f.dialect.ours || len(members(f.root)) == 0)
+	isOtherKey := func(v jsonfile.Value) bool { return v.Key != serversKey(f.root) && !isComment(v.Key) }
+	return len(f.problems) > 0 || f.dialect.ours && slices.ContainsFunc(members(f.root), isOtherKey)
 }
 
 func (f *file) names() []string {

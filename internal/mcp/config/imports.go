@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
@@ -21,6 +22,10 @@ type source struct {
 	textfile.File
 	dialect    dialect
 	importName string
+	// restrictsOnly marks a file from which no server or setting is taken.
+	restrictsOnly bool
+	// outside marks a file above the project's repository, which the project's trust does not cover.
+	outside bool
 }
 
 // A dialect is what sets one program's files apart. The keys of an entry are
@@ -52,11 +57,18 @@ const (
 	claudeState
 	codexTOML
 	geminiSettings
-	claudeSettings // which has restrictions, and no servers
+	// The others have restrictions, and no servers.
+	claudeSettings
+	cursorPermissions
+	geminiEnablement
+	geminiPolicy
+	agentMarkdown
 )
 
-// excerpted reports whether a file is read by way of an [excerpt].
-func (d dialect) excerpted() bool { return d.layout == claudeState || d.layout == codexTOML }
+// excerpted reports whether a file is not read as JSON, but by way of an [excerpt] or a parser of its own.
+func (d dialect) excerpted() bool {
+	return slices.Contains([]layout{claudeState, codexTOML, geminiPolicy, agentMarkdown}, d.layout)
+}
 
 func (o options) userFile() textfile.File {
 	if o.MCPConfig == "" {
@@ -67,56 +79,132 @@ func (o options) userFile() textfile.File {
 
 func (o options) projectFile() textfile.File { return o.Local("mcp.json") }
 
-// sources returns an import's files, the one that wins first.
-func (o options) sources(importName string) []source {
-	var sources []source
-	add := func(d dialect, files ...textfile.File) {
-		for _, f := range files {
-			if filepath.IsAbs(f.Path) { // not so if the home directory is unknown
-				sources = append(sources, source{f, d, importName})
-			}
-		}
-	}
-	home, apps := o.Env.Home(), o.Env.ConfigDir()
-	xdg := cmp.Or(o.Env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
-	user := func(path ...string) textfile.File { return textfile.File{Path: filepath.Join(path...)} }
-	project := o.InProject
+// A reach says from which of the folders above the project a program takes servers.
+// Restrictions are taken from all of them.
+type reach int
 
-	switch importName {
-	case "cursor":
-		add(dialect{commandLine: true}, project(".cursor/mcp.json"), user(home, ".cursor/mcp.json"))
-	case "claude-code":
-		add(dialect{milliseconds: true}, project(".mcp.json"))
-		add(dialect{milliseconds: true, layout: claudeState}, user(cmp.Or(o.Env.Get("CLAUDE_CONFIG_DIR"), home), ".claude.json"))
-		add(dialect{layout: claudeSettings}, project(".claude/settings.local.json"), project(".claude/settings.json"),
-			user(cmp.Or(o.Env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), "settings.json"))
-	case "claude-desktop":
-		add(dialect{}, user(apps, "Claude/claude_desktop_config.json"))
-		// Installed from the Microsoft Store, it keeps the file in its package's folder.
-		if local := o.Env.Get("LOCALAPPDATA"); local != "" {
-			packages, _ := fs.Glob(os.DirFS(local), "Packages/*Claude_*") // The pattern is well formed.
-			for _, folder := range packages {
-				sources = slices.Insert(sources, 0, source{user(local, folder, "LocalCache/Roaming/Claude/claude_desktop_config.json"), dialect{}, importName})
-			}
+const (
+	projectOnly reach = iota
+	repository
+	everyParent
+)
+
+// upwards returns the files of these names in the project and in the folders above it, the nearest first.
+func (o options) upwards(d dialect, r reach, names ...string) []source {
+	var sources []source
+	for _, name := range names {
+		sources = append(sources, source{File: o.InProject(name), dialect: d})
+	}
+	for _, parent := range o.Parents() {
+		hasServers := r == everyParent || r == repository && parent.InRepository
+		for _, name := range names {
+			sources = append(sources, source{File: parent.InProject(name), dialect: d, restrictsOnly: !hasServers, outside: !parent.InRepository})
 		}
-	case "codex":
-		add(dialect{layout: codexTOML}, project(".codex/config.toml"), user(cmp.Or(o.Env.Get("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml"))
-	case "gemini":
-		add(dialect{layout: geminiSettings, milliseconds: true}, project(".gemini/settings.json"), user(home, ".gemini/settings.json"))
-	case "windsurf":
-		add(dialect{placeholders: "${file:"}, user(home, ".codeium/windsurf/mcp_config.json"))
-	case "vscode":
-		add(dialect{layout: underServers, placeholders: "${command: ${config:"}, project(".vscode/mcp.json"), user(apps, "Code/User/mcp.json"))
-	case "opencode":
-		add(dialect{layout: underMCP, milliseconds: true, startupTimeout: true, placeholders: "{file:"}, project("opencode.jsonc"), project("opencode.json"),
-			user(xdg, "opencode/opencode.jsonc"), user(xdg, "opencode/opencode.json"))
-	case adapter:
-		add(dialect{ours: true}, o.Local("mcp-adapter.json"))
-		add(dialect{milliseconds: true}, project(".mcp.json"))
-		add(dialect{ours: true}, user(filepath.Dir(o.userFile().Path), "mcp-adapter.json"))
-		add(dialect{}, user(home, ".agents/mcp/mcp.json"), user(home, ".agents/mcp.json"), user(home, ".config/mcp/mcp.json"))
 	}
 	return sources
+}
+
+// inFolder returns the user's files of these names, or none if the folder is not known.
+func inFolder(d dialect, folder string, names ...string) []source {
+	var sources []source
+	for _, name := range names {
+		if filepath.IsAbs(folder) {
+			sources = append(sources, source{File: textfile.File{Path: filepath.Join(folder, name)}, dialect: d})
+		}
+	}
+	return sources
+}
+
+// sources returns an import's files, the one that wins first.
+func (o options) sources(importName string) []source {
+	sources := o.filesOf(importName)
+	for i := range sources {
+		sources[i].importName = importName
+	}
+	return sources
+}
+
+func (o options) filesOf(program string) []source {
+	home := o.Env.Home()
+	apps := o.Env.ConfigDir()
+	xdg := cmp.Or(o.Env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+	switch program {
+	case "cursor":
+		servers := dialect{commandLine: true}
+		permissions := dialect{layout: cursorPermissions}
+		return slices.Concat(
+			o.upwards(servers, repository, ".cursor/mcp.json"), inFolder(servers, home, ".cursor/mcp.json"),
+			o.upwards(permissions, repository, ".cursor/cli.json"), inFolder(permissions, home, ".cursor/cli-config.json"),
+			inFolder(permissions, cmp.Or(o.Env.Get("CURSOR_CONFIG_DIR"), filepath.Join(xdg, "cursor")), "cli-config.json"))
+	case "claude-code":
+		custom := o.Env.Get("CLAUDE_CONFIG_DIR")
+		servers := dialect{milliseconds: true}
+		settings := dialect{layout: claudeSettings}
+		return slices.Concat(
+			o.upwards(servers, everyParent, ".mcp.json"), inFolder(servers, o.homeAbove(), ".mcp.json"),
+			inFolder(dialect{milliseconds: true, layout: claudeState}, cmp.Or(custom, home), ".claude.json"),
+			o.upwards(settings, repository, ".claude/settings.local.json", ".claude/settings.json"),
+			inFolder(settings, cmp.Or(custom, filepath.Join(home, ".claude")), "settings.json"))
+	case "claude-desktop":
+		// Installed from the Microsoft Store, it keeps the file in its package's folder.
+		local := o.Env.Get("LOCALAPPDATA")
+		stored, _ := fs.Glob(os.DirFS(local), "Packages/*Claude_*") // The pattern is well formed.
+		for i := range stored {
+			stored[i] += "/LocalCache/Roaming/Claude/claude_desktop_config.json"
+		}
+		return slices.Concat(inFolder(dialect{}, local, stored...), inFolder(dialect{}, apps, "Claude/claude_desktop_config.json"))
+	case "codex":
+		d := dialect{layout: codexTOML}
+		return slices.Concat(
+			o.upwards(d, repository, ".codex/config.toml"),
+			inFolder(d, cmp.Or(o.Env.Get("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml"))
+	case "gemini":
+		d := dialect{layout: geminiSettings, milliseconds: true}
+		sources := slices.Concat(
+			o.upwards(d, projectOnly, ".gemini/settings.json"), inFolder(d, o.geminiFolder(), "settings.json"),
+			inFolder(dialect{layout: geminiEnablement}, o.geminiFolder(), "mcp-server-enablement.json"))
+		for _, file := range o.geminiPolicyFiles() {
+			sources = append(sources, source{File: file, dialect: dialect{layout: geminiPolicy}, restrictsOnly: file.Project != ""})
+		}
+		return sources
+	case "windsurf":
+		return inFolder(dialect{placeholders: "${file:"}, home, ".codeium/windsurf/mcp_config.json")
+	case "vscode":
+		d := dialect{layout: underServers, placeholders: "${command: ${config:"}
+		return slices.Concat(o.upwards(d, repository, ".vscode/mcp.json"), inFolder(d, apps, "Code/User/mcp.json"))
+	case "opencode":
+		return o.openCodeFiles(filepath.Join(xdg, "opencode"))
+	case adapter:
+		return slices.Concat(
+			o.upwards(dialect{ours: true}, projectOnly, ".pi/mcp-adapter.json"),
+			o.upwards(dialect{milliseconds: true}, projectOnly, ".mcp.json"),
+			inFolder(dialect{ours: true}, filepath.Dir(o.userFile().Path), "mcp-adapter.json"),
+			inFolder(dialect{}, home, ".agents/mcp/mcp.json", ".agents/mcp.json", ".config/mcp/mcp.json"))
+	}
+	return nil
+}
+
+func (o options) openCodeFiles(global string) []source {
+	d := dialect{layout: underMCP, milliseconds: true, startupTimeout: true, placeholders: "{file:"}
+	agent := dialect{layout: agentMarkdown}
+	custom := o.Env.Get("OPENCODE_CONFIG")
+	inProject := []string{".opencode/opencode.jsonc", ".opencode/opencode.json", "opencode.jsonc", "opencode.json"}
+	return slices.Concat(
+		inFolder(d, o.Env.Get("OPENCODE_CONFIG_DIR"), "opencode.jsonc", "opencode.json"),
+		o.upwards(d, everyParent, inProject...), inFolder(d, o.homeAbove(), inProject...),
+		inFolder(d, filepath.Dir(custom), filepath.Base(custom)),
+		inFolder(d, global, "opencode.jsonc", "opencode.json", "config.json"),
+		o.upwards(agent, repository, ".opencode/agents/build.md", ".opencode/agent/build.md"),
+		inFolder(agent, global, "agents/build.md", "agent/build.md"))
+}
+
+// homeAbove returns the home directory if a search upwards from the project passes it, or else "".
+func (o options) homeAbove() string {
+	home := o.Env.Home()
+	if _, inHome := paths.Below(home, o.Project); inHome && home != "" {
+		return home
+	}
+	return ""
 }
 
 // readImports returns the names in a file's "imports".

@@ -63,7 +63,7 @@ func (l *Loader) InForce() (_ *Config, unreadable []problem.Problem) {
 }
 
 func (l *Loader) refresh() {
-	if l.latest != nil && !slices.ContainsFunc(l.files, l.changed) {
+	if l.latest != nil && !slices.ContainsFunc(l.files, l.changed) && !l.policyFilesChanged() {
 		return
 	}
 	l.options.trusted, l.options.registered, l.files = l.options.Trusted(), slices.Clone(l.registered), nil
@@ -99,12 +99,19 @@ func (l *Loader) SwitchRegistered(server *Server, on bool) bool {
 
 // changed looks at the trust only where the project has a file, which saves most calls a stat.
 func (l *Loader) changed(f *file) bool {
-	return l.caches[f.source].Get() != f || f.Project != "" && f.exists && l.options.Trusted() != l.options.trusted
+	needsTrust := f.Project != "" && f.exists && !f.restrictsOnly
+	return l.caches[f.source].Get() != f || needsTrust && l.options.trusts(f.source) != l.latest.counts(f)
+}
+
+// policyFilesChanged reports whether one of Gemini's policy files has come or gone.
+func (l *Loader) policyFilesChanged() bool {
+	known := l.latest.geminiPolicies
+	return known != nil && !slices.Equal(*known, l.options.geminiPolicyFiles())
 }
 
 func (l *Loader) read(s source) *file {
 	if l.caches[s] == nil {
-		l.caches[s] = s.newCache(l.options.Project)
+		l.caches[s] = s.newCache(l.options.Workspace)
 	}
 	f := l.caches[s].Get()
 	l.files = append(l.files, f)

@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/paths"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
@@ -20,29 +23,28 @@ func merge(options options, read func(source) *file) *Config {
 		CallLog:            true,
 		idleTimeout:        defaultIdleTimeout,
 	}}
-	all := c.gather(read)
-	files := slices.DeleteFunc(slices.Clone(all), func(f *file) bool { return !c.counts(f) })
-	for _, f := range slices.Backward(files) {
-		c.Problems = append(c.Problems, f.problems...)
-		if f.dialect.ours {
+	c.gather(read)
+	files := slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool { return !c.counts(f) })
+	for _, f := range slices.Backward(c.files) {
+		if c.counts(f) {
+			c.Problems = append(c.Problems, f.problems...)
+		} else {
+			c.ignored = append(c.ignored, f.problems...)
+		}
+		if c.counts(f) && f.dialect.ours {
 			c.readSettings(f)
 			c.noteUnknownKeys(f)
 		}
-		// Such a file may have held a restriction on a server that another defines.
-		if len(f.problems) > 0 && (f.dialect.ours || f.dialect.layout == claudeSettings) {
-			c.unreadable = &f.problems[0]
+		// Such a file may have held a restriction on every server.
+		if f.unread != nil && (f.dialect.ours || f.dialect.layout == claudeSettings) {
+			c.unreadable = f.unread
 		}
 	}
-	for _, f := range all {
-		// Those of an mcp.json that counts have been read with its other settings.
-		if slices.Contains(c.imports, adapter) && c.adapterReads(f) && (f.importName != "" || !c.counts(f)) {
-			c.addAdapterApprovals(f.root.Get("settings", "approveTools"))
-		}
-	}
+	mentions := entriesByName(c.files)
 	entries := entriesByName(files)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		prefix := c.Settings.prefix.Of(name)
-		if s := c.mergeEntries(entries[name], all); s != nil {
+		if s := c.mergeEntries(entries[name], mentions[name]); s != nil {
 			c.Servers, prefix = append(c.Servers, s), s.Prefix
 		}
 		c.Entries = append(c.Entries, names.Server{Name: name, Prefix: prefix})
@@ -52,41 +54,59 @@ func merge(options options, read func(source) *file) *Config {
 	return c
 }
 
-// gather returns the files, the one that wins first.
-func (c *Config) gather(read func(source) *file) []*file {
-	files := c.ownFiles(read)
-	var r reader
-	for _, f := range slices.Backward(files) {
-		if c.counts(f) {
-			c.imports = append(c.imports, r.readImports(f)...)
-			c.Incomplete = c.Incomplete || len(f.problems) > 0
+// gather reads the files, the one that wins first.
+func (c *Config) gather(readSource func(source) *file) {
+	c.trustedParents = map[string]bool{}
+	read := func(s source) *file {
+		f := readSource(s)
+		if f.outside && f.exists {
+			c.trustedParents[f.Project] = c.options.trusts(f.source)
 		}
+		return f
+	}
+	c.files = c.ownFiles(read)
+	var restricting []string // the imports of files that do not count, which bring in only restrictions
+	readImports := func(f *file) {
+		var r reader
+		imports := r.readImports(f)
+		if c.counts(f) {
+			c.imports = names.AppendNew(c.imports, imports...)
+			c.Problems = append(c.Problems, r.errors...)
+		} else {
+			restricting = append(restricting, imports...)
+		}
+	}
+	for _, f := range slices.Backward(c.files) {
+		readImports(f)
+		c.Incomplete = c.Incomplete || c.counts(f) && len(f.problems) > 0
 	}
 	if slices.Contains(c.imports, adapter) { // Its files may have imports too.
 		for _, s := range c.options.sources(adapter) {
-			if f := read(s); c.counts(f) {
-				c.imports = names.AppendNew(c.imports, r.readImports(f)...)
-			}
+			readImports(read(s))
 		}
 	}
-	c.Problems = append(c.Problems, r.errors...)
+	programs := names.AppendNew(slices.Clone(c.imports), restricting...)
+	if slices.Contains(programs, "gemini") {
+		c.geminiPolicies = new(c.options.geminiPolicyFiles())
+	}
 	c.programs = map[string][]string{}
-	for _, name := range c.imports {
+	for _, name := range programs {
 		for _, s := range c.options.sources(name) {
 			c.programs[s.Path] = append(c.programs[s.Path], name)
 		}
 	}
-	for _, s := range c.options.distinctSources(c.imports) {
-		files = append(files, read(s))
+	imported := len(c.options.distinctSources(c.imports))
+	for i, s := range c.options.distinctSources(programs) {
+		s.restrictsOnly = s.restrictsOnly || i >= imported
+		c.files = append(c.files, read(s))
 	}
 	for _, registration := range c.options.registered {
-		files = append(files, registration.file())
+		c.files = append(c.files, registration.file())
 	}
-	c.reportUntrusted(files)
-	return files
+	c.reportUntrusted()
 }
 
-// ownFiles returns the project's mcp.json and the user's.
+// ownFiles returns the mcp.json of the project, of the folders above it, and of the user.
 func (c *Config) ownFiles(read func(source) *file) []*file {
 	ours := dialect{ours: true, piValues: true}
 	user := read(source{File: c.options.userFile(), dialect: ours})
@@ -95,13 +115,34 @@ func (c *Config) ownFiles(read func(source) *file) []*file {
 		c.unreadable = &problem.Problem{File: user.Path, Message: "there is no such file", Next: "check the path after --mcp-config"}
 		c.Problems = append(c.Problems, *c.unreadable)
 	}
-	if project := c.options.projectFile(); project.Path != user.Path {
-		return []*file{read(source{File: project, dialect: ours}), user}
+	var files []*file
+	for _, s := range c.options.upwards(ours, projectOnly, ".pi/mcp.json") {
+		if s.Path != user.Path {
+			files = append(files, read(s))
+		}
 	}
-	return []*file{user}
+	return append(files, user)
 }
 
-func (c *Config) counts(f *file) bool { return f.Project == "" || c.options.trusted }
+// counts reports whether more than a file's restrictions count.
+func (c *Config) counts(f *file) bool {
+	switch {
+	case f.restrictsOnly:
+		return false
+	case f.outside:
+		return c.trustedParents[f.Project]
+	}
+	return f.Project == "" || c.options.trusted
+}
+
+// trusts reports whether the folder of a project's file is trusted now. Anyone
+// may have put a file above the repository, so its folder needs a trust of its own.
+func (o options) trusts(s source) bool {
+	if s.outside && o.Approval != pi.NotApproved {
+		return o.At(s.Project, o.Approval).SavedTrust().Trusted
+	}
+	return o.Trusted()
+}
 
 // distinctSources returns the imports' files, each once. A file that is both
 // the project's and the user's, as in the home directory, is the user's.
@@ -109,10 +150,13 @@ func (o options) distinctSources(imports []string) []source {
 	var distinct []source
 	for _, name := range imports {
 		for _, s := range o.sources(name) {
-			if i := slices.IndexFunc(distinct, func(seen source) bool { return seen.Path == s.Path }); i >= 0 && s.Project == "" {
-				distinct[i].Project = ""
-			} else if i < 0 && s.Path != o.userFile().Path {
+			i := slices.IndexFunc(distinct, func(seen source) bool { return seen.Path == s.Path })
+			switch {
+			case s.Path == o.userFile().Path:
+			case i < 0:
 				distinct = append(distinct, s)
+			case s.Project == "", distinct[i].restrictsOnly && !s.restrictsOnly:
+				distinct[i] = s
 			}
 		}
 	}
@@ -120,13 +164,17 @@ func (o options) distinctSources(imports []string) []source {
 }
 
 // reportUntrusted says in one line what the project would have added.
-func (c *Config) reportUntrusted(files []*file) {
+func (c *Config) reportUntrusted() {
 	var skipped, servers []string
-	for _, f := range files {
-		if c.counts(f) || f.isEmpty() {
+	next := workspace.HowToTrust
+	for _, f := range c.files {
+		if c.counts(f) || f.restrictsOnly || !f.addsAnything() {
 			continue
 		}
-		name, _ := filepath.Rel(f.Project, f.Path)
+		if f.outside {
+			next = "run extension-settings trust " + printable.ShellArgument(f.Project)
+		}
+		name, _ := filepath.Rel(paths.Resolve(c.options.Project), filepath.Join(paths.Resolve(f.Project), strings.TrimPrefix(f.Path, f.Project)))
 		if len(f.entries) > 0 {
 			name += " (" + strings.Join(f.names(), ", ") + ")"
 		}
@@ -135,7 +183,7 @@ func (c *Config) reportUntrusted(files []*file) {
 	if len(skipped) == 0 {
 		return
 	}
-	c.untrusted = problem.Problem{Message: "this project is not trusted, so these are skipped: " + strings.Join(skipped, ", "), Next: workspace.HowToTrust}
+	c.untrusted = problem.Problem{Message: "you have not trusted this project yet, so these are skipped: " + strings.Join(skipped, ", "), Next: next}
 	c.Problems = append(c.Problems, c.untrusted)
 	for _, name := range servers {
 		c.skipped[name] = c.untrusted

@@ -12,6 +12,6 @@ func Preview(ws *workspace.Workspace, document *jsonfile.Document) *Config {
 		if s.Path == o.userFile().Path {
 			return s.read(document, nil)
 		}
-		return s.newCache(ws.Project).Get()
+		return s.newCache(ws).Get()
 	})
 }

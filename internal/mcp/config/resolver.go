@@ -1,8 +1,8 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
-	"maps"
 	"net/textproto"
 	"net/url"
 	"os"
@@ -11,18 +11,15 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/subosito/gotenv"
-
 	"github.com/extensionsettings/extension-settings/internal/problem"
-	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 // A resolver turns a connection as written into an endpoint.
 type resolver struct {
 	server *Server
-	// run runs a secret command. Without it none is run.
-	run     func(command string) (string, error)
+	// run runs a secret command, with more variables. Without it none is run.
+	run     func(command string, env ...string) (string, error)
 	secrets secrets
 	errors  []problem.Problem
 	// emptied are the unset variables that became empty text in "env".
@@ -49,8 +46,7 @@ func (r *resolver) endpoint() Endpoint {
 	if r.server.Transport == Stdio {
 		e.Command, e.Args = r.commandLine()
 		e.Dir, e.Env = r.dir(), r.environment()
-		inside, err := filepath.Rel(s.connection.ws.Project, e.Dir)
-		e.UntrustedDir = err == nil && filepath.IsLocal(inside) && !s.connection.ws.Trusted()
+		e.UntrustedDir = r.isForeign(s.connection.Dir)
 	} else {
 		e.URL, e.Header = r.url(), r.header()
 		e.OAuth, e.CAFiles = r.oauth(e.Header), r.caFiles()
@@ -65,7 +61,9 @@ func (r *resolver) expand(text string, keep func(reference) bool, unset func(ref
 	if r.server.connection.dialect.layout == codexTOML { // Codex expands nothing.
 		return text
 	}
-	return expand(text, r.shortForms, func(ref reference) string {
+	// Gemini expands $VAR in every value, and has no escapes.
+	forms := shortForms{variables: r.shortForms || r.server.connection.dialect.layout == geminiSettings, escapes: r.shortForms}
+	return expand(text, forms, func(ref reference) string {
 		value, ok := lookup(ref.name, r.server.connection.ws)
 		switch {
 		case keep != nil && keep(ref):
@@ -96,7 +94,7 @@ func (r *resolver) required(text, place string) string {
 // plain makes of it.
 func (r *resolver) secret(text, place string, plain func(text, place string) string) string {
 	dialect := r.server.connection.dialect
-	r.shortForms = dialect.piValues || dialect.layout == geminiSettings
+	r.shortForms = dialect.piValues
 	defer func() { r.shortForms = false }()
 	command, marked := strings.CutPrefix(text, "!")
 	switch {
@@ -109,7 +107,7 @@ func (r *resolver) secret(text, place string, plain func(text, place string) str
 	}
 	output, err := r.run(command)
 	if err != nil {
-		r.fail(fmt.Sprintf("the command for %s %v", place, err), "try it in a shell; a value that only starts with ! is written !!")
+		r.fail(fmt.Sprintf("the command for %s %v", place, err), r.commandAdvice()+"; a value that only starts with ! is written !!")
 	}
 	r.secrets.add(output)
 	return output
@@ -199,25 +197,6 @@ func (r *resolver) environment() []string {
 	return env
 }
 
-// envFile returns the variables in the entry's dotenv file.
-func (r *resolver) envFile() (env []string) {
-	c := &r.server.connection
-	if c.EnvFile == "" {
-		return nil
-	}
-	path := fromFolder(c.ws.Project, r.required(r.env().ExpandHome(c.EnvFile), `"envFile"`))
-	text, err := textfile.File{Path: path}.Read()
-	variables, malformed := gotenv.Unmarshal(text.Content)
-	if err != nil || !text.Exists || malformed != nil { // The parser's message would quote a secret.
-		r.fail(fmt.Sprintf(`the "envFile", %s, is missing or cannot be read`, path), "make it a file of NAME=value lines")
-	}
-	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		r.secrets.addNamed(name, variables[name])
-		env = append(env, name+"="+variables[name])
-	}
-	return env
-}
-
 // optional expands a value of "env". An unset variable is empty there, as in
 // a shell, because many servers take a key that they can also do without.
 func (r *resolver) optional(text, _ string) string {
@@ -229,6 +208,9 @@ func (r *resolver) optional(text, _ string) string {
 
 func (r *resolver) url() string {
 	address := r.required(r.server.connection.URL, `"url"`)
+	if name, bare := strings.CutPrefix(address, "$"); bare && slices.Contains(r.unexpanded, name[:nameLength(name)]) {
+		r.fail(fmt.Sprintf(`"url" needs the variable %s, which is not set`, name[:nameLength(name)]), "export it")
+	}
 	if u, err := url.Parse(address); len(r.errors) == 0 && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 		r.fail(`"url" is not an http:// or https:// address`, "correct it")
 	}
@@ -239,6 +221,9 @@ func (r *resolver) url() string {
 // caFiles also has the file that Node would trust, since Pi's own MCP does.
 func (r *resolver) caFiles() []string {
 	var files []string
+	if written := r.server.connection.CAFile; written != "" && r.isForeign(written) {
+		r.refuseForeign(`its "caFile" is in the project`)
+	}
 	for _, file := range []string{r.required(r.server.connection.CAFile, `"caFile"`), r.env().Get("NODE_EXTRA_CA_CERTS")} {
 		if file != "" {
 			files = append(files, fromFolder(r.server.connection.ws.Project, r.env().ExpandHome(file)))
@@ -272,7 +257,36 @@ func (r *resolver) header() textproto.MIMEHeader {
 	if token := r.bearerToken(); token != "" {
 		set("Authorization", "Bearer "+token)
 	}
+	for name, value := range r.helperHeaders() {
+		r.secrets.add(value)
+		set(name, value)
+	}
 	return header
+}
+
+// helperHeaders runs headersHelper, with the variables that Claude Code gives it.
+func (r *resolver) helperHeaders() map[string]string {
+	helper := r.server.connection.HeadersHelper
+	if helper == "" || r.run == nil || len(r.errors) > 0 {
+		return nil
+	}
+	output, err := r.run(helper, "CLAUDE_CODE_MCP_SERVER_NAME="+r.server.Name, "CLAUDE_CODE_MCP_SERVER_URL="+r.url())
+	if err != nil {
+		r.fail(fmt.Sprintf(`the command in "headersHelper" %v`, err), r.commandAdvice())
+		return nil
+	}
+	var headers map[string]string
+	if json.Unmarshal([]byte(output), &headers) != nil {
+		r.fail(`the command in "headersHelper" printed no JSON object of strings`, r.commandAdvice())
+	}
+	return headers
+}
+
+func (r *resolver) commandAdvice() string {
+	if r.server.connection.ws.Foreign() {
+		return "try it in your home directory, where it runs because the project is not trusted"
+	}
+	return "try it in a shell"
 }
 
 func (r *resolver) bearerToken() string {

@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"net/url"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -114,8 +116,21 @@ type connection struct {
 	// Roots is nil unless "roots" is written.
 	Roots *[]string `json:",omitempty"`
 
+	// HeadersHelper is a shell command that prints more headers as a JSON object.
+	HeadersHelper string `json:",omitempty"`
+
 	ws      *workspace.Workspace
 	dialect dialect
+}
+
+// startsGateway recognizes the usual entry for mcp serve, which other programs'
+// files have. Package client refuses a gateway that is started in any other way.
+func (c *connection) startsGateway() bool {
+	line := strings.Join(append([]string{c.Command}, c.Args...), " ") + " "
+	before, _, serves := strings.Cut(line, " mcp serve ")
+	return serves && slices.ContainsFunc(strings.Fields(before), func(word string) bool {
+		return strings.HasPrefix(filepath.Base(word), "extension-settings")
+	})
 }
 
 type pair struct{ Name, Value string }

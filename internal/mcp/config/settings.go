@@ -8,7 +8,6 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
-	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
@@ -38,9 +37,6 @@ type Settings struct {
 	prefix         names.PrefixMode
 	idleTimeout    time.Duration
 	requestTimeout time.Duration
-	approve        []policy.Rule
-	// adapterApprove are those of pi-mcp-adapter's other files, which add to approve.
-	adapterApprove []policy.Rule
 	toonAll        bool
 	toonServers    []string
 }
@@ -81,7 +77,6 @@ func (c *Config) readSettings(f *file) {
 		}
 		c.Settings = before
 		if spelling.Resembles(v.Key, "approveTools") {
-			c.Settings.approve = ruleAt(v.Key, v).Each(policy.Ask, "*")
 			r.errors[failures].Message += ", so every tool is asked about"
 		}
 	}
@@ -98,7 +93,7 @@ func (c *Config) readSetting(r *reader, v jsonfile.Value, f *file) {
 	case "requestTimeoutMs":
 		s.requestTimeout = r.duration(v, time.Millisecond)
 	case "approveTools":
-		s.approve = r.approvals(v)
+		r.approvals(v) // It is only checked here, since the lists of all files count.
 	case "toonEncode":
 		s.toonAll, s.toonServers = r.allOrSome(v)
 	case "outputGuard":
@@ -185,18 +180,4 @@ func fromFolder(folder, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(folder, path)
-}
-
-// addAdapterApprovals takes in approveTools from one of pi-mcp-adapter's other
-// files. One that cannot be read asks about every tool.
-func (c *Config) addAdapterApprovals(v jsonfile.Value) {
-	if !v.Exists() {
-		return
-	}
-	var r reader
-	tools := r.approvals(v)
-	if len(r.errors) > 0 {
-		tools = ruleAt(v.Key, v).Each(policy.Ask, "*")
-	}
-	c.Settings.adapterApprove = append(c.Settings.adapterApprove, tools...)
 }

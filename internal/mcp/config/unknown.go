@@ -45,7 +45,7 @@ func wouldRestrict(key string, v jsonfile.Value) bool {
 	switch key {
 	case "enabled", "exposeResources", "inheritEnv":
 		return v.Raw != "true"
-	case "disabled", "approveTools", "excludeTools", "includeTools":
+	case "disabled", "approveTools", "excludeTools", "includeTools", "disabledTools", "disabled_tools", "enabled_tools":
 		return v.Raw != "false"
 	case "exposure", "toolExposure":
 		return strings.Contains(v.Raw, string(Hidden))

@@ -18,10 +18,15 @@ type reference struct {
 	bare bool
 }
 
+// shortForms are the forms without braces that count in a value.
+type shortForms struct {
+	variables bool // $VAR
+	escapes   bool // $$ and $!, which stand for $ and !
+}
+
 // expand replaces each reference in text with what value returns for it. What
-// it puts in is not looked at again, so a variable's value stays text. With
-// shortForms, $VAR is a reference too, and $$ and $! stand for $ and !.
-func expand(text string, shortForms bool, value func(reference) string) string {
+// it puts in is not looked at again, so a variable's value stays text.
+func expand(text string, forms shortForms, value func(reference) string) string {
 	var out strings.Builder
 	for {
 		at := strings.IndexAny(text, "${")
@@ -30,7 +35,8 @@ func expand(text string, shortForms bool, value func(reference) string) string {
 		}
 		out.WriteString(text[:at])
 		ref, ok := cutReference(text[at:])
-		short, rest := shortForms && text[at] == '$', text[at+1:]
+		short := forms.variables && text[at] == '$'
+		rest := text[at+1:]
 		if name := rest[:nameLength(rest)]; !ok && short && name != "" {
 			ref, ok = reference{written: "$" + name, name: name, bare: true}, true
 		}
@@ -38,7 +44,7 @@ func expand(text string, shortForms bool, value func(reference) string) string {
 		case ok:
 			out.WriteString(value(ref))
 			text = text[at+len(ref.written):]
-		case short && (strings.HasPrefix(rest, "$") || strings.HasPrefix(rest, "!")):
+		case short && forms.escapes && (strings.HasPrefix(rest, "$") || strings.HasPrefix(rest, "!")):
 			out.WriteByte(rest[0])
 			text = rest[1:]
 		default:

@@ -9,7 +9,8 @@
 //
 // In a project that is not trusted, npx runs in a folder of ours, so that the
 // project's node_modules, package.json and .npmrc have no say in what runs. The
-// server still runs in the project.
+// server still runs in the project. For an npx behind a wrapper or in a script,
+// guard.cjs does the same from within npm.
 package npx
 
 import (
@@ -27,10 +28,14 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/proc"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 //go:embed shell.sh
 var shellScript string
+
+//go:embed guard.cjs
+var guardScript string
 
 // Command returns what to run for a stdio server. Unless that uses npx, it is
 // the server's command as it stands.
@@ -39,24 +44,50 @@ func Command(ctx context.Context, server config.Endpoint, dirs pi.Dirs) (proc.Co
 	if written.Env == nil {
 		written.Env = os.Environ()
 	}
+	guarded := written
+	needsGuard := server.UntrustedDir && hasNodeFiles(written.Dir)
+	if needsGuard {
+		env, err := guardEnv(written, dirs)
+		if err != nil {
+			return proc.Command{}, fmt.Errorf("cannot keep npx out of the project, which is not trusted: %w", err)
+		}
+		guarded.Env = slices.Concat(written.Env, env)
+	}
 	options := optionsStart(written)
 	if options < 0 {
-		return written, nil
+		return guarded, nil
 	}
-	if r, ok := newResolver(written, server, dirs); ok {
+	// The guard decides about a name that may be one of the project's own programs.
+	if r, ok := newResolver(written, server, dirs); ok && !(needsGuard && hasProgram(written.Dir, r.name)) {
 		found, err := r.resolve(ctx)
 		if err == nil {
-			return found.command(written, r.programArgs), nil
+			return found.command(guarded, r.programArgs), nil
 		}
 		if ctx.Err() != nil {
 			return proc.Command{}, fmt.Errorf("%w; npx was still fetching %s", context.Cause(ctx), r.name)
 		}
 		// Run as written, npx either works or says what is wrong.
 	}
-	if server.UntrustedDir && hasNodeFiles(written.Dir) {
-		return outsideProject(written, options, dirs)
+	if needsGuard {
+		return outsideProject(guarded, options, dirs)
 	}
 	return written, nil
+}
+
+// guardEnv returns the variables that make every Node below the command load guard.cjs.
+func guardEnv(c proc.Command, dirs pi.Dirs) ([]string, error) {
+	folder, _, err := prepareFolder(dirs)
+	guard := strings.ReplaceAll(filepath.ToSlash(filepath.Join(folder, "guard.cjs")), `"`, `\"`)
+	options := strings.TrimSpace(`--require "` + guard + `" ` + workspace.Env(c.Env).Get("NODE_OPTIONS"))
+	return []string{"NODE_OPTIONS=" + options, "EXTENSION_SETTINGS_UNTRUSTED=" + ancestors(c.Dir)[0]}, err
+}
+
+// hasProgram reports whether a package in dir or above it provides a program of that name.
+func hasProgram(dir, name string) bool {
+	return slices.ContainsFunc(ancestors(dir), func(folder string) bool {
+		_, err := os.Lstat(filepath.Join(folder, "node_modules", ".bin", name))
+		return err == nil
+	})
 }
 
 // optionsStart returns the index of the argument at which npx's options begin,
@@ -191,7 +222,7 @@ func outsideProjectOnWindows(c proc.Command, options int, folder string) (proc.C
 // prepareFolder returns our folder for npx to run in, and the script shell. The
 // package.json there ends npm's search for a project.
 func prepareFolder(dirs pi.Dirs) (folder, shell string, err error) {
-	for name, content := range map[string]string{"package.json": "{}\n", "shell.sh": shellScript} {
+	for name, content := range map[string]string{"package.json": "{}\n", "shell.sh": shellScript, "guard.cjs": guardScript} {
 		file := dirs.Own("npx/" + name)
 		file.Private = true
 		if err := file.Write(content); err != nil {
