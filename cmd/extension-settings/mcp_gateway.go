@@ -128,9 +128,6 @@ It lists the direct tools, ToolSearch and CallTool. Where the policy says ask, i
 through the client's elicitation, or else refuses and says on stderr how to allow the call.`,
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, _ []string) error {
-		if err := client.RefuseNesting(g.Authorizer().Workspace().Env); err != nil {
-			return err
-		}
 		if isTerminal(a.stdin) {
 			a.note("waiting for an MCP client on stdin; this command is for a client to start")
 		}
@@ -143,6 +140,10 @@ through the client's elicitation, or else refuses and says on stderr how to allo
 		defer release()
 		in, restore := proc.TuneForRelay(a.stdin, a.stdout)
 		defer restore()
+		in, err := client.RefuseNesting(ctx, g.Authorizer().Workspace().Env, in)
+		if err != nil {
+			return err
+		}
 		tell := func(text string) { a.note("%s", text) }
 		return serve.Run(ctx, g, in, a.stdout, serve.Options{Caller: caller.Caller.Caller, Tell: tell})
 	})

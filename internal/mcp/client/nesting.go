@@ -1,8 +1,13 @@
 package client
 
 import (
+	"bufio"
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -17,15 +22,34 @@ import (
 // serverVariable holds the server's name in every program that we start as a server.
 const serverVariable = "EXTENSION_SETTINGS_SERVER"
 
-var errGateway = errors.New("it is an extension-settings gateway, which cannot be the server of another; switch it off with mcp disable")
+var (
+	errGateway = errors.New("it is an extension-settings gateway, which cannot be the server of another; switch it off with mcp disable")
+	errNested  = errors.New("the gateway never starts itself, so mcp serve cannot be one of its servers; switch that server off with mcp disable")
+)
 
-// RefuseNesting returns an error if a gateway has started this process as a server, or as part of one.
-func RefuseNesting(env workspace.Env) error {
-	server, nested := env.Lookup(serverVariable)
-	if nested {
-		return fmt.Errorf("a gateway started this one as its server %q (%s is set), and the gateway never starts itself; switch that server off with mcp disable", server, serverVariable)
+// RefuseNesting returns an error if a gateway has started this process as a server,
+// or is the client on in. It waits for the client's first bytes, so that no
+// server starts before that is known, and returns a reader of the whole input.
+func RefuseNesting(ctx context.Context, env workspace.Env, in io.Reader) (io.Reader, error) {
+	if server, nested := env.Lookup(serverVariable); nested {
+		return nil, fmt.Errorf("%w (%s is %q)", errNested, serverVariable, server)
 	}
-	return nil
+	buffered := bufio.NewReader(in)
+	arrived := make(chan struct{})
+	go func() {
+		defer close(arrived)
+		_, _ = buffered.Peek(1) // The end of the input is seen again by the next read.
+	}()
+	select {
+	case <-ctx.Done():
+		return strings.NewReader(""), nil
+	case <-arrived:
+	}
+	first, _ := buffered.Peek(buffered.Buffered()) // These bytes are there.
+	if bytes.Contains(first, []byte(`clientInfo":{"name":"extension-settings",`)) {
+		return nil, errNested
+	}
+	return buffered, nil
 }
 
 // isGateway reports whether the answer to initialize or server/discover is from mcp serve.

@@ -52,7 +52,7 @@ func TestEveryFileOfEveryImport(t *testing.T) {
 			assert.Equal(t, len(u.load().Servers) == 1, !strings.HasPrefix(c.path, "project/"), "counts without approval")
 
 			u.Write(userFile, "{}")
-			reported(t, u.load().Unimported(), "no import brings in a; to use them, add")
+			reported(t, u.load().Unimported(), "a is not imported; run extension-settings mcp import ")
 		})
 	}
 }

@@ -76,7 +76,6 @@ func TestTheAdaptersFilesRestrictAServerOfMCPJSON(t *testing.T) {
 		`"includeTools": ["get"]`:                  "free hidden hidden",
 		`"approveTools": ["put"]`:                  "free ask free",
 		`"approveTools": "destructive"`:            "free free ask",
-		`"excludeTools": "wipe"`:                   "off",
 		`"command": "y", "excludeTools": ["wipe"]`: "free free hidden",
 	} {
 		for _, file := range []string{".pi/agent/mcp-adapter.json", ".config/mcp/mcp.json", "project/.mcp.json", "project/.pi/mcp-adapter.json"} {

@@ -164,7 +164,7 @@ func TestRedact(t *testing.T) {
 func FuzzExpand(f *testing.F) {
 	f.Add("a${B:-${C}}$env:D{env:E}${env:F}$G${")
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := expand(text, false, func(ref reference) string { return ref.written }); got != text {
+		if got := expand(text, shortForms{}, func(ref reference) string { return ref.written }); got != text {
 			t.Errorf("%q became %q", text, got)
 		}
 	})

@@ -93,9 +93,15 @@ func (m *Manager) policy(configuration *Configuration, caller Caller, layersOf f
 		}
 		p.addStack(slices.Clone(layers), m.workspace.Trusted)
 		// A parent's file only tightens, because the stack without it counts as well.
-		for _, cache := range m.parents() {
-			if parent := cache.Get(); parent.present {
-				p.addStack(slices.Concat(layers[:1], []*layer{parent}, layers[1:]), m.workspace.Trusted)
+		for i, cache := range m.parents() {
+			versions := []*layer{cache.Get()}
+			if accepted != nil {
+				versions = append(versions, accepted.layer(Source{Scope: Parent, parent: i}))
+			}
+			for _, parent := range slices.Compact(versions) {
+				if parent.present {
+					p.addStack(slices.Concat(layers[:1], []*layer{parent}, layers[1:]), m.workspace.Trusted)
+				}
 			}
 		}
 	}

@@ -16,6 +16,8 @@ type Source struct {
 	Scope Scope
 	// Agent is the agent's id, in the two scopes of agents.
 	Agent string
+	// parent counts the folders above the project, in the scope [Parent].
+	parent int
 }
 
 // A Snapshot is the policy files at one moment. It never changes.
@@ -27,10 +29,13 @@ type Snapshot struct {
 // Snapshot returns the files as they are now, with or without those of the agents.
 func (m *Manager) Snapshot(withAgents bool) *Snapshot {
 	layers := map[Source]*layer{{Scope: Global}: m.global.Get(), {Scope: Project}: m.project.Get()}
+	for i, cache := range m.parents() {
+		layers[Source{Scope: Parent, parent: i}] = cache.Get()
+	}
 	addAgents := func(scope Scope, folder agentfile.Folder) {
 		ids, _ := folder.IDs() // While the folder cannot be listed, its agents' calls are asked about.
 		for _, id := range ids {
-			layers[Source{scope, id}] = m.agentLayer(scope, folder, id)
+			layers[Source{Scope: scope, Agent: id}] = m.agentLayer(scope, folder, id)
 		}
 	}
 	if withAgents {
