@@ -140,7 +140,7 @@ through the client's elicitation, or else refuses and says on stderr how to allo
 		defer release()
 		in, restore := proc.TuneForRelay(a.stdin, a.stdout)
 		defer restore()
-		in, err := client.RefuseNesting(ctx, g.Authorizer().Workspace().Env, in)
+		in, err := client.RefuseNesting(g.Authorizer().Workspace().Env, in)
 		if err != nil {
 			return err
 		}

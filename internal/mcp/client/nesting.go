@@ -3,11 +3,10 @@ package client
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -27,29 +26,42 @@ var (
 	errNested  = errors.New("the gateway never starts itself, so mcp serve cannot be one of its servers; switch that server off with mcp disable")
 )
 
+// greetingWait is ample for a gateway, which greets a server as soon as it has started it.
+const greetingWait = 500 * time.Millisecond
+
 // RefuseNesting returns an error if a gateway has started this process as a server,
-// or is the client on in. It waits for the client's first bytes, so that no
+// or is the client on in. It waits briefly for the client's first bytes, so that no
 // server starts before that is known, and returns a reader of the whole input.
-func RefuseNesting(ctx context.Context, env workspace.Env, in io.Reader) (io.Reader, error) {
+func RefuseNesting(env workspace.Env, in io.Reader) (io.Reader, error) {
 	if server, nested := env.Lookup(serverVariable); nested {
 		return nil, fmt.Errorf("%w (%s is %q)", errNested, serverVariable, server)
 	}
-	buffered := bufio.NewReader(in)
-	arrived := make(chan struct{})
+	peeked := &peekedReader{buffered: bufio.NewReader(in), done: make(chan struct{})}
 	go func() {
-		defer close(arrived)
-		_, _ = buffered.Peek(1) // The end of the input is seen again by the next read.
+		defer close(peeked.done)
+		_, _ = peeked.buffered.Peek(1) // The end of the input is seen again by the next read.
 	}()
 	select {
-	case <-ctx.Done():
-		return strings.NewReader(""), nil
-	case <-arrived:
+	case <-time.After(greetingWait):
+		return peeked, nil
+	case <-peeked.done:
 	}
-	first, _ := buffered.Peek(buffered.Buffered()) // These bytes are there.
+	first, _ := peeked.buffered.Peek(peeked.buffered.Buffered()) // These bytes are there.
 	if bytes.Contains(first, []byte(`clientInfo":{"name":"extension-settings",`)) {
 		return nil, errNested
 	}
-	return buffered, nil
+	return peeked.buffered, nil
+}
+
+// A peekedReader reads once another goroutine has finished peeking.
+type peekedReader struct {
+	buffered *bufio.Reader
+	done     chan struct{}
+}
+
+func (r *peekedReader) Read(p []byte) (int, error) {
+	<-r.done
+	return r.buffered.Read(p)
 }
 
 // isGateway reports whether the answer to initialize or server/discover is from mcp serve.

@@ -48,7 +48,7 @@ func TestARepositorysDeniesHoldInPiInASubfolder(t *testing.T) {
 	root := u.Project
 	u.Project = u.Path("project/sub")
 	call := func(tool, text string) testbed.ToolCall {
-		return testbed.ToolCall{Name: "CallTool", Arguments: object{"name": "db__" + tool, "args": object{"text": text}}}
+		return testbed.ToolCall{Name: "CallTool", Arguments: object{"name": "db__" + tool, "arguments": object{"text": text}}}
 	}
 	model := u.Model(testbed.Script(testbed.Reply{Calls: []testbed.ToolCall{
 		call("read", "x"), call("one", "x"), call("two", "x"), call("three", "x"), call("read", root+"/secrets/key"),
