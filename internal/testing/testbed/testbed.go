@@ -75,14 +75,22 @@ func Main(m *testing.M) {
 
 // Build returns the executable of a main package of this module, such as
 // "cmd/extension-settings". It builds each once, as a release is built.
+// Under Wine, which has no Go, it is found in the folder $TESTBED_BUILDS.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
+	name := filepath.Base(pkg)
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	if folder := os.Getenv("TESTBED_BUILDS"); folder != "" {
+		return filepath.Join(folder, name)
+	}
 	builds.Lock()
 	defer builds.Unlock()
 	if builds.folder == "" {
 		t.Fatal("this package's TestMain must call testbed.Main")
 	}
-	executable := filepath.Join(builds.folder, filepath.Base(pkg))
+	executable := filepath.Join(builds.folder, name)
 	if _, err := os.Stat(executable); err == nil {
 		return executable
 	}
