@@ -9,7 +9,7 @@ builds:
   - main: ./cmd/extension-settings
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X {{.ModulePath}}/internal/version.release={{.Version}}"]
+    ldflags: ["-s -w"]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     mod_timestamp: "{{.CommitTimestamp}}"

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extensionsettings/extension-settings/internal/bridge"
 	"github.com/extensionsettings/extension-settings/internal/host"
 	"github.com/extensionsettings/extension-settings/internal/proc"
 )
@@ -17,6 +18,7 @@ import (
 // "host --plan --agent-dir DIR" to be upgraded, so that much must never change.
 func (a *app) hostCommand() *cobra.Command {
 	var plan bool
+	var origin string
 	cmd := &cobra.Command{
 		Use:    "host",
 		Short:  "Serve the bridge inside Pi",
@@ -24,7 +26,7 @@ func (a *app) hostCommand() *cobra.Command {
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if plan {
-				return a.printPlan(cmd)
+				return a.printPlan(cmd, bridge.Origin(origin))
 			}
 			// A write to a Pi that was killed must not end the host, which has its subagents' work to save.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -38,10 +40,11 @@ func (a *app) hostCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&plan, "plan", false, "read Pi's arguments as JSON, and print what to attach")
+	cmd.Flags().StringVar(&origin, "origin", string(bridge.FromInstall), "the copy of the bridge that asks for the plan")
 	return cmd
 }
 
-func (a *app) printPlan(cmd *cobra.Command) error {
+func (a *app) printPlan(cmd *cobra.Command, origin bridge.Origin) error {
 	ws, err := a.workspace()
 	if err != nil {
 		return err
@@ -50,7 +53,7 @@ func (a *app) printPlan(cmd *cobra.Command) error {
 	if err := json.NewDecoder(a.stdin).Decode(&piArgs); err != nil {
 		return fmt.Errorf("reading Pi's arguments: %w", err)
 	}
-	plan, err := host.MakePlan(cmd.Context(), ws.Dirs, piArgs)
+	plan, err := host.MakePlan(cmd.Context(), ws.Dirs, origin, piArgs)
 	if err != nil {
 		return err
 	}

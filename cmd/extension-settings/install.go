@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -15,6 +17,10 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
+	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
+	"github.com/extensionsettings/extension-settings/internal/printable"
+	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -68,6 +74,11 @@ func (a *app) install(ctx context.Context, options bridge.InstallOptions, dryRun
 		return err
 	}
 	plan, err := bridge.PlanInstall(ws, options)
+	if readOnly, ok := errors.AsType[*bridge.ReadOnlyError](err); ok {
+		for _, step := range readOnly.Steps {
+			a.say("%s", step)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -172,16 +183,51 @@ func (a *app) uninstallCommand() *cobra.Command {
 				return err
 			}
 			found, err := bridge.Uninstall(ws.Dirs)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case found:
+			}
+			if found {
 				a.say("Uninstalled. Your settings, policies, servers and sign-ins are as they were.")
-				a.warnAll(doctor.Ungated(ws))
-			default:
+			} else {
 				a.say("The bridge is not installed in %s.", ws.Agent)
+			}
+			if source := bridge.PackageSource(ws); source != "" {
+				a.say("Pi still loads the npm package. To remove it: pi remove %s", printable.ShellArgument(source))
+			} else if found {
+				a.warnOfLiftedRules(ws)
+				a.warnAll(doctor.Ungated(ws))
 			}
 			return nil
 		},
+	}
+}
+
+// warnOfLiftedRules names the denies and asks that Pi no longer applies.
+func (a *app) warnOfLiftedRules(ws *workspace.Workspace) {
+	var lifted []problem.Problem
+	for _, rule := range policy.NewManager(ws).Policy(&policy.Configuration{}, policy.Caller{}).Rules() {
+		if rule.Action != policy.Allow && rule.File != "" {
+			lifted = append(lifted, problem.Problem{File: rule.File, Line: rule.Line, Message: rule.Action.String() + " " + rule.Pattern})
+		}
+	}
+	if len(lifted) == 0 {
+		return
+	}
+	if permsys.Among(ws.Extensions(pi.Args{})) {
+		a.note("warning: these rules may no longer hold in Pi, since %s reads them differently and knows no conditions:", permsys.Name)
+	} else {
+		a.note("warning: these rules no longer hold in Pi, whose model can now make the calls that they restrict:")
+	}
+	a.warnAll(lifted)
+}
+
+// warnOfOtherVersion speaks only for the npm package's shell command, so that a
+// plain binary pays nothing for it. doctor reports the same for every binary.
+func (a *app) warnOfOtherVersion(cmd *cobra.Command) {
+	if !strings.Contains(os.Args[0], "node_modules") || cmd.Hidden || cmd.Name() == "doctor" {
+		return
+	}
+	if ws, err := a.workspace(); err == nil {
+		a.warnAll(bridge.OtherVersions(ws))
 	}
 }

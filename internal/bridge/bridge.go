@@ -1,5 +1,5 @@
 // Package bridge holds the TypeScript extension through which Pi reaches the
-// product, and installs it.
+// product, and installs it. The npm package holds the same files.
 //
 // Installing is one transaction, and doing it twice changes nothing. Each edit
 // of a user's file is recorded before it is made, so uninstalling takes back
@@ -13,7 +13,6 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -64,11 +63,10 @@ func Revision() string {
 // Entry returns the path of the installed bridge, as Pi's -e takes it.
 func Entry(dirs pi.Dirs) string { return dirs.Global(entry).Path }
 
-// Write puts this binary's bridge into dir, and returns its entry. Files that
-// are up to date are not touched.
-func Write(dir string) (string, error) {
-	return filepath.Join(dir, entryName), textfile.Transact(func(tx *textfile.Tx) error {
-		changes, err := outdatedFiles(dir)
+// write puts a copy of this binary's bridge into dir. Files that are up to date are not touched.
+func write(dir string, origin Origin, shellBinary string) error {
+	return textfile.Transact(func(tx *textfile.Tx) error {
+		changes, err := outdatedFiles(dir, origin, shellBinary)
 		if err != nil {
 			return err
 		}
@@ -101,11 +99,11 @@ func (changes fileChanges) write(tx *textfile.Tx) (err error) {
 
 // outdatedFiles returns what makes dir hold this binary's bridge. The entry comes
 // last, since Pi loads it as soon as it is there.
-func outdatedFiles(dir string) (fileChanges, error) {
-	fill, err := placeholders()
-	if err != nil {
-		return nil, err
-	}
+func outdatedFiles(dir string, origin Origin, shellBinary string) (fileChanges, error) {
+	fill := strings.NewReplacer(
+		"{{origin}}", string(origin), `"{{binary}}"`, rawjson.Quote(shellBinary),
+		"{{revision}}", Revision(), "{{oldestPi}}", oldestPi, "{{package}}", PackageName,
+	)
 	installed, err := installedFiles(dir)
 	if err != nil {
 		return nil, err
@@ -128,55 +126,20 @@ func outdatedFiles(dir string) (fileChanges, error) {
 	return append(changes, last...), nil
 }
 
-// placeholders fills in what the bridge must know of this binary.
-func placeholders() (*strings.Replacer, error) {
-	binary, err := executable()
-	if err != nil {
-		return nil, err
-	}
-	info, err := os.Stat(binary)
-	if err != nil {
-		return nil, err
-	}
-	stamp := fmt.Sprint(info.Size(), info.ModTime().Unix())
-	return strings.NewReplacer(
-		`"{{binary}}"`, rawjson.Quote(binary), "{{stamp}}", stamp, "{{revision}}", Revision(), "{{oldestPi}}", oldestPi,
-	), nil
-}
-
 // installedFiles returns the text of our files in dir, by name.
 func installedFiles(dir string) (map[string]string, error) {
 	files := map[string]string{}
 	children, _ := os.ReadDir(dir) // A missing folder has none.
 	for _, child := range children {
 		file := filepath.Join(dir, child.Name())
-		text, _ := os.ReadFile(file) // What cannot be read is not ours.
-		if strings.HasPrefix(string(text), header) && path.Ext(file) == ".ts" {
-			files[child.Name()] = string(text)
+		data, _ := os.ReadFile(file) // What cannot be read is not ours.
+		// Git on Windows checks a tracked bridge out with CRLF.
+		text := strings.ReplaceAll(string(data), "\r\n", "\n")
+		if strings.HasPrefix(text, header) && path.Ext(file) == ".ts" {
+			files[child.Name()] = text
 		} else if _, err := fs.Stat(embedded, "extension/"+child.Name()); err == nil && len(text) > 0 {
 			return nil, problem.Problem{File: file, Message: "belongs to another extension of this name", Next: "rename its folder"}
 		}
 	}
 	return files, nil
-}
-
-// executable returns the path by which to run this program later. It prefers
-// the one on PATH, since package managers keep that and move its target.
-func executable() (string, error) {
-	running, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	for _, name := range []string{Name, os.Args[0]} {
-		if found, err := exec.LookPath(name); err == nil && sameFile(found, running) {
-			return filepath.Abs(found)
-		}
-	}
-	return running, nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -29,13 +29,15 @@ func Examine(ws *workspace.Workspace) (problems, notes []problem.Problem) {
 	list := settings.Get("extensions")
 	place := slices.IndexFunc(list.Items(), func(item jsonfile.Value) bool { return item.Str == entry })
 	switch installed := isInstalled(ws.Dirs); {
-	case !installed && place < 0:
+	case !installed && place < 0 && PackageSource(ws) == "":
 		return nil, nil
+	case !installed && place < 0: // The package needs no entry in "extensions".
 	case !installed:
 		return []problem.Problem{list.Items()[place].Problem("the bridge is listed, but its files are gone", reinstall)}, nil
 	case place != 0:
 		problems = append(problems, list.Problem("the bridge is not first in \"extensions\", so it misses what earlier ones register", reinstall))
 	}
+	notes = OtherVersions(ws)
 	states, err := Survey(ws, pi.Args{})
 	if err != nil {
 		problems = append(problems, problem.From(err))
@@ -56,7 +58,8 @@ func Examine(ws *workspace.Workspace) (problems, notes []problem.Problem) {
 // that, since it gates its own calls and takes the place of the other routes.
 func Gates(ws *workspace.Workspace) bool {
 	states, _ := Survey(ws, pi.Args{}) // Examine reports what keeps the parts from being known.
-	return isInstalled(ws.Dirs) && (runs(states, Permissions) || runs(states, Gateway))
+	isLoaded := isInstalled(ws.Dirs) || PackageSource(ws) != ""
+	return isLoaded && (runs(states, Permissions) || runs(states, Gateway))
 }
 
 func isInstalled(dirs pi.Dirs) bool {

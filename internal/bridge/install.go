@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,7 +72,7 @@ func planInstall(tx *textfile.Tx, ws *workspace.Workspace, options InstallOption
 		return Plan{}, err
 	}
 	if err := in.install(options); err != nil {
-		return Plan{}, err
+		return Plan{}, in.explainReadOnly(err)
 	}
 
 	// The edits hold in every project. What the user is told holds in this one.
@@ -101,8 +100,24 @@ func Refresh(dirs pi.Dirs) (notices []string, err error) {
 		return nil, nil //nolint:nilerr // A bridge given with -e has nothing to refresh.
 	}
 	// This comes apart from the rest, so that a file which cannot be edited does not keep an old bridge.
-	if _, err := Write(filepath.Dir(Entry(dirs))); err != nil {
+	if err := write(dirs.Global(folder).Path, FromInstall, ""); err != nil {
 		return nil, err
+	}
+	// Where the list cannot be saved, Pi only starts a little later.
+	_ = textfile.Transact(func(tx *textfile.Tx) error {
+		changes, err := changeBinaryList(tx, dirs, (*binaryList).addRunning)
+		if err != nil {
+			return err
+		}
+		return changes.write(tx)
+	})
+	return settle(dirs)
+}
+
+// settle is the part of [Refresh] that concerns the user's files.
+func settle(dirs pi.Dirs) (notices []string, err error) {
+	if _, err := os.Stat(Entry(dirs)); err != nil {
+		return nil, nil //nolint:nilerr // Without an installed bridge, no file is ours to edit.
 	}
 	var in *installer
 	err = textfile.Transact(func(tx *textfile.Tx) (err error) {
@@ -165,7 +180,7 @@ func (in *installer) install(options InstallOptions) error {
 			options.Only = begun.Only
 		}
 	}
-	bridge, err := outdatedFiles(in.ws.Global(folder).Path)
+	bridge, err := in.bridgeChanges()
 	if err != nil {
 		return err
 	}
@@ -194,6 +209,21 @@ func (in *installer) install(options InstallOptions) error {
 		return err
 	}
 	return in.save(options, bridge)
+}
+
+// bridgeChanges returns what makes the installed bridge this binary's.
+func (in *installer) bridgeChanges() (fileChanges, error) {
+	list, err := changeBinaryList(in.tx, in.ws.Dirs, func(list *binaryList) error {
+		if PackageSource(in.ws) == "" {
+			list.Packages = nil // pi remove leaves the files of a local package.
+		}
+		return list.addRunning()
+	})
+	if err != nil {
+		return nil, err
+	}
+	files, err := outdatedFiles(in.ws.Global(folder).Path, FromInstall, "")
+	return append(list, files...), err
 }
 
 func (in *installer) refresh() error {

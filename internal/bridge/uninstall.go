@@ -47,7 +47,7 @@ func planUninstall(tx *textfile.Tx, dirs pi.Dirs) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	found = saved.Exists() || len(installed) > 0
+	found = len(r.Edits) > 0 || r.Unfinished != nil || len(installed) > 0
 
 	var changes fileChanges
 	for _, name := range slices.Backward(editedFiles) {
@@ -69,5 +69,6 @@ func planUninstall(tx *textfile.Tx, dirs pi.Dirs) (found bool, err error) {
 	for _, name := range append([]string{entryName}, slices.Sorted(maps.Keys(installed))...) {
 		changes = append(changes, fileChange{File: dirs.Global(folder + "/" + name), remove: true})
 	}
-	return found, append(changes, fileChange{File: recordFile(dirs), remove: true}).write(tx)
+	changes = append(changes, fileChange{File: binaryListFile(dirs), remove: true}, fileChange{File: recordFile(dirs), remove: true})
+	return found, changes.write(tx)
 }

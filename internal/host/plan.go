@@ -17,11 +17,13 @@ type Plan struct {
 	Notices []string            `json:"notices,omitempty"`
 	// Announcements are notices that are given once.
 	Announcements []string `json:"announcements,omitempty"`
+	// OldBridgeServes tells the npm package to stand by for an installed bridge from before version 0.3.0.
+	OldBridgeServes bool `json:"oldBridgeServes,omitempty"`
 }
 
-// MakePlan refreshes the installed bridge, and plans for a Pi that is loading
-// with these arguments. That Pi has not yet said whether it trusts the project.
-func MakePlan(ctx context.Context, dirs pi.Dirs, piArgs []string) (Plan, error) {
+// MakePlan brings the installed bridge up to date, and plans for a Pi that is
+// loading with these arguments. That Pi has not yet said whether it trusts the project.
+func MakePlan(ctx context.Context, dirs pi.Dirs, origin bridge.Origin, piArgs []string) (Plan, error) {
 	args := pi.ParseArgs(piArgs)
 	ws, err := workspace.New(workspace.Options{AgentDir: dirs.Agent, ProjectDir: dirs.Project, Approval: args.Approval, MCPConfig: args.MCPConfig})
 	if err != nil {
@@ -32,8 +34,19 @@ func MakePlan(ctx context.Context, dirs pi.Dirs, piArgs []string) (Plan, error) 
 		return Plan{}, err
 	}
 	plan := Plan{Parts: map[bridge.Part]any{}}
-	if plan.Notices, err = bridge.Refresh(dirs); err != nil {
+	switch origin {
+	case bridge.FromInstall:
+		plan.Notices, err = bridge.Refresh(dirs)
+	case bridge.FromPackage, bridge.FromStandby:
+		plan.OldBridgeServes = bridge.LoadsOldBridge(ws, args)
+		plan.Notices, err = bridge.Adopt(ws)
+	case bridge.FromShell:
+	}
+	if err != nil {
 		plan.Notices = append(plan.Notices, printable.Line(err.Error()))
+	}
+	if plan.OldBridgeServes || origin == bridge.FromStandby {
+		return plan, nil
 	}
 
 	isSubagent := runner.InsideSubagent(dirs) // A subagent's shell command started this Pi.

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/bridge"
@@ -55,7 +54,7 @@ func (p ShellParent) apply(parent runner.Parent) runner.Parent {
 
 // startHeadless starts a Pi of our own, and serves it as s until it ends.
 func startHeadless(ctx context.Context, ws *workspace.Workspace, s *session) (*headless.Pi, error) {
-	entry, err := bridgeEntry(ws.Dirs)
+	entry, err := bridge.WriteForShell(ws.Dirs)
 	if err != nil {
 		return nil, err
 	}
@@ -72,18 +71,6 @@ func startHeadless(ctx context.Context, ws *workspace.Workspace, s *session) (*h
 		_ = s.conn.Run(served) // Whoever has a call open hears of the failure.
 	}()
 	return process, nil
-}
-
-// bridgeEntry returns the bridge for our own Pi to load: the installed one, which
-// Pi then does not load twice, or else a copy.
-func bridgeEntry(dirs pi.Dirs) (string, error) {
-	if _, err := bridge.Refresh(dirs); err != nil {
-		return "", err
-	}
-	if _, err := os.Stat(bridge.Entry(dirs)); err == nil {
-		return bridge.Entry(dirs), nil
-	}
-	return bridge.Write(dirs.Own("bridge").Path)
 }
 
 // A ShellRun is one subagent run from the shell.

@@ -3,9 +3,7 @@ package textfile
 import (
 	"errors"
 	"io"
-	"os"
 	"strings"
-	"syscall"
 )
 
 // A snapshot is the outcome of one attempt to read a file.
@@ -58,8 +56,7 @@ func (f File) readBytes(st stamp) (string, error) {
 }
 
 func (f File) copyTo(w io.Writer, st stamp) error {
-	// O_NONBLOCK keeps a pipe that has just taken the file's place from hanging us.
-	opened, err := os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	opened, err := openToRead(f.Path)
 	if err != nil {
 		return err
 	}

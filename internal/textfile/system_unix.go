@@ -3,6 +3,7 @@
 package textfile
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -37,10 +38,18 @@ func stat(path string) (stamp, error) {
 	}, nil
 }
 
-// folderLock locks the folder itself. A lock on the file would be lost with
-// each rename, and a lock file could never be removed safely.
-func folderLock(folder string) *flock.Flock {
-	return flock.New(folder, flock.SetFlag(os.O_RDONLY))
+// lockFolder waits for the lock on a folder, until ctx ends. It locks the folder
+// itself: a lock on the file would be lost with each rename, and a lock file
+// could never be removed safely.
+func lockFolder(ctx context.Context, folder string) (unlock func(), err error) {
+	lock := flock.New(folder, flock.SetFlag(os.O_RDONLY))
+	_, err = lock.TryLockContext(ctx, pollInterval)
+	return func() { _ = lock.Close() }, err
+}
+
+func openToRead(path string) (*os.File, error) {
+	// O_NONBLOCK keeps a pipe that has just taken the file's place from hanging us.
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
 func syncFolder(folder string) error {

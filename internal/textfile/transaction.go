@@ -152,9 +152,8 @@ func (tx *Tx) commit(ctx context.Context) (err error) {
 	// Locks are taken in one order, so two transactions cannot wait for each other.
 	files := tx.namesByFolder()
 	for _, folder := range slices.Sorted(maps.Keys(files)) {
-		lock := folderLock(folder)
-		_, err := lock.TryLockContext(ctx, pollInterval)
-		defer lock.Close()
+		unlock, err := lockFolder(ctx, folder)
+		defer unlock()
 		switch {
 		case ctx.Err() != nil:
 			return errStartOver

@@ -53,9 +53,8 @@ func (u update[T]) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lock := folderLock(filepath.Dir(target))
-	_, lockErr := lock.TryLockContext(ctx, pollInterval)
-	defer lock.Close()
+	unlock, lockErr := lockFolder(ctx, filepath.Dir(target))
+	defer unlock()
 	switch {
 	case ctx.Err() != nil:
 		return errStartOver

@@ -2,6 +2,7 @@
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { keepOuterSession, watchChanges } from "./changes.ts";
+import { oldBridge, serve, standBy } from "./copies.ts";
 import { attachGateway, type GatewayPlan } from "./gateway.ts";
 import { Host, toProcess } from "./host.ts";
 import { attachPermissions, type PermissionsPlan } from "./permissions.ts";
@@ -21,15 +22,22 @@ interface Plan {
 	notices?: string[];
 	/** Shown at this start, and not again once the host knows that they were. */
 	announcements?: string[];
+	oldBridgeServes?: boolean;
 }
 
 export function attach(pi: ExtensionAPI, binary: string, answer: string | Error): void {
 	keepOuterSession();
 	if (process.argv.includes(`--${headlessChannel}`)) {
+		serve(pi, binary);
 		attachHeadless(pi, binary, attachParts);
 		return;
 	}
 	const plan: Plan = typeof answer === "string" ? JSON.parse(answer) : planWithoutBinary(answer);
+	if (plan.oldBridgeServes) {
+		standBy(pi, oldBridge(pi), answer);
+		return;
+	}
+	serve(pi, binary);
 	const { parts, notices = [], announcements = [] } = plan;
 	const host = new Host(pi, binary, toProcess(binary, Object.keys(parts)));
 	attachParts(pi, host, parts);
@@ -53,6 +61,6 @@ export type AttachParts = typeof attachParts;
 
 /** Nobody can say which parts are on, so the gate is, and it refuses until the binary is back. */
 function planWithoutBinary(cause: Error): Plan {
-	const next = "MCP calls are refused. Put the binary back, or run its install command again, and then /reload";
+	const next = "MCP calls are refused. Put the binary on your PATH, or install it again, and then /reload";
 	return { parts: { permissions: {} }, notices: [`extension-settings cannot run: ${cause.message}. ${next}.`] };
 }

@@ -1,8 +1,7 @@
 // Describes this Pi to the host, for a child to inherit from.
 
-import { existsSync, realpathSync } from "node:fs";
-import { dirname, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { getSupportedThinkingLevels, type Message } from "@earendil-works/pi-ai";
 import {
 	convertToLlm,
@@ -14,6 +13,7 @@ import {
 	SettingsManager,
 	type ToolInfo,
 } from "@earendil-works/pi-coding-agent";
+import { isBridge } from "./copies.ts";
 
 export interface Needs {
 	trusted: boolean;
@@ -100,9 +100,6 @@ async function loadedExtensions(cwd: string, projectTrusted: boolean): Promise<E
 		if (enabled) found.push({ path, package: metadata.origin === "package" ? metadata.source : "" });
 	}
 	// A child gets the bridge in another way, and llama.cpp's models from its parent.
-	const bridge = dirname(realpathSync(fileURLToPath(import.meta.url)));
-	const isBridge = (path: string) =>
-		existsSync(path) && [realpathSync(path), dirname(realpathSync(path))].includes(bridge);
 	return found.filter(({ path }) => path !== "builtin:llama.cpp" && !isBridge(path));
 }
 

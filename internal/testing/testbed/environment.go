@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -39,4 +40,17 @@ func SetHome(t testing.TB, dir string) {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}
+}
+
+// AddToPath puts a folder first in the home's PATH.
+func (h *Home) AddToPath(folder string) {
+	var folders []string
+	for _, variable := range h.Env {
+		if value, isPath := strings.CutPrefix(variable, "PATH="); isPath {
+			folders = filepath.SplitList(value)
+		}
+	}
+	folders = slices.DeleteFunc(folders, func(other string) bool { return other == folder })
+	folders = slices.Insert(folders, 0, folder)
+	h.Env = append(h.Env, "PATH="+strings.Join(folders, string(filepath.ListSeparator)))
 }

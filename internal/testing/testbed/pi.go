@@ -18,10 +18,10 @@ import (
 // WithNode puts node, pi and the real MCP servers on the home's PATH.
 func (h *Home) WithNode() *Home {
 	h.t.Helper()
-	path := []string{filepath.Dir(Node(h.t)), Module(h.t, ".bin"), os.Getenv("PATH")}
+	h.AddToPath(Module(h.t, ".bin"))
+	h.AddToPath(filepath.Dir(Node(h.t)))
 	// Pi starts in half the time from compiled code, as it does for a user.
-	h.Env = append(h.Env, "PATH="+strings.Join(path, string(filepath.ListSeparator)),
-		"NODE_COMPILE_CACHE="+filepath.Join(nodeTools(h.t), "compile-cache"))
+	h.Env = append(h.Env, "NODE_COMPILE_CACHE="+filepath.Join(nodeTools(h.t), "compile-cache"))
 	return h
 }
 

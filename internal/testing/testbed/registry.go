@@ -13,9 +13,12 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tidwall/gjson"
 )
 
 // A Registry is an npm registry on loopback.
@@ -43,7 +46,8 @@ func (h *Home) NewRegistry() *Registry {
 	h.t.Cleanup(server.Close)
 	r.URL = server.URL + "/"
 	h.Write(".npmrc", "registry="+r.URL+"\naudit=false\nfund=false\nupdate-notifier=false\nfetch-retries=0\n")
-	h.Env = append(h.Env, "PATH="+filepath.Dir(node)+string(filepath.ListSeparator)+os.Getenv("PATH"), "npm_config_prefix="+h.Path("global"))
+	h.AddToPath(filepath.Dir(node))
+	h.Env = append(h.Env, "npm_config_prefix="+h.Path("global"))
 	check(h.t, os.MkdirAll(h.Path("global/lib"), 0o700))
 	return r
 }
@@ -71,11 +75,34 @@ func (r *Registry) Publish(name, version, program string, fields map[string]any)
 	}
 	check(r.home.t, archive.Close())
 	check(r.home.t, compressed.Close())
+	r.add(name, version, manifest, tarball.Bytes())
+}
 
+// PublishTarball adds the latest version of a package, as npm pack made it.
+func (r *Registry) PublishTarball(file string) {
+	h := r.home
+	h.t.Helper()
+	manifest := gjson.Parse(h.Must(h.Command("tar", "-xzOf", file, "package/package.json")))
+	fields, _ := manifest.Value().(object)
+	r.add(manifest.Get("name").Str, manifest.Get("version").Str, fields, []byte(h.Read(file)))
+}
+
+// NPMPackage returns a new folder with the product's npm package for this machine.
+func (h *Home) NPMPackage() string {
+	h.t.Helper()
+	folder := h.Path("package")
+	pack := h.Command(Build(h.t, "internal/bridge/pack"), folder, runtime.GOOS+"/"+runtime.GOARCH+"="+Binary(h.t))
+	pack.Dir = Root()
+	h.Must(pack)
+	return folder
+}
+
+func (r *Registry) add(name, version string, manifest object, tarball []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	file := fmt.Sprintf("%s/-/%s-%s.tgz", name, path.Base(name), version)
-	r.tarballs[file], manifest["dist"] = tarball.Bytes(), object{"tarball": r.URL + file}
+	r.tarballs[file] = tarball
+	manifest["dist"] = object{"tarball": r.URL + file}
 	if r.packages[name] == nil {
 		r.packages[name] = object{"name": name, "versions": object{}}
 	}
