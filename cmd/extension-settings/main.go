@@ -10,6 +10,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result/jq"
@@ -33,13 +36,17 @@ func main() {
 func (a *app) run(args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
-	err := root.Execute()
+	cmd, err := root.ExecuteC()
+	a.warnOfOtherVersion(cmd)
 	a.keepOwnFolderOutOfGit()
 	if err == nil {
 		return statusDone
 	}
 	if !errors.Is(err, errNo) {
 		a.warn(err)
+		if runtime.GOOS == "windows" && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "'") }) {
+			a.note(`cmd passes single quotes on as text; use double quotes, and \" for a quote inside them`)
+		}
 		return statusFailed
 	}
 	if refused, ok := errors.AsType[refusal](err); ok {

@@ -92,7 +92,9 @@ func checkRule(rule Rule) error {
 	case rule.Scope != Global && rule.Scope != Project, rule.ToolRule:
 		return errors.New("only an mcp rule of the global or the project scope can be added")
 	case rule.Pattern == "", rule.Pattern != strings.TrimSpace(rule.Pattern):
-		return fmt.Errorf("the pattern %q is empty or has space around it; write one such as db, db:read or 'db:read_*'", rule.Pattern)
+		return fmt.Errorf("the pattern %q is empty or has space around it; write one such as db, db:read or db:read_*", rule.Pattern)
+	case strings.HasPrefix(rule.Pattern, "'"): // cmd leaves single quotes in, and the rule would match nothing.
+		return fmt.Errorf("the pattern %s starts with a quote; write it in double quotes or in none", rule.Pattern)
 	case !utf8.ValidString(rule.Pattern), !utf8.ValidString(rule.Reason):
 		return errors.New("the pattern or the reason is not UTF-8")
 	case rule.Reason != "" && rule.Action != Deny:

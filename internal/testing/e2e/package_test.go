@@ -54,7 +54,14 @@ func (u *packageUser) withPackagePublished() *packageUser {
 		tarball := u.Must(u.Command("npm", "pack", "--silent", dir))
 		u.registry.PublishTarball(filepath.Join(u.Project, strings.TrimSpace(tarball)))
 	}
+	u.leaveOnlyNodeOnPath()
 	return u
+}
+
+func (u *packageUser) leaveOnlyNodeOnPath() {
+	node, err := filepath.EvalSymlinks(testbed.Node(u.t)) // npm is beside it.
+	assert.NoError(u.t, err)
+	u.Env = append(u.Env, "PATH="+filepath.Dir(node))
 }
 
 // pi runs one of Pi's package commands, which need the registry.
@@ -179,7 +186,9 @@ func TestThePackageUpgradesTheSecondRelease(t *testing.T) {
 	source := t.TempDir()
 	u.Must(u.Command("tar", "-xf", archive, "-C", source))
 	old := u.Path("old-binary")
-	u.Must(exec.Command("go", "build", "-C", source, "-trimpath", "-o", old, "./cmd/extension-settings"))
+	if output, err := exec.Command("go", "build", "-C", source, "-ldflags=-s -w", "-o", old, "./cmd/extension-settings").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
 	u.Must(u.Command(old, "install"))
 
 	u.pi("install", npmSource)
