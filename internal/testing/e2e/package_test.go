@@ -37,7 +37,7 @@ type packageUser struct {
 func newPackageUser(t *testing.T) *packageUser {
 	u := &packageUser{Home: testbed.NewHome(t), t: t, files: map[string]string{}}
 	u.registry = u.NewRegistry()
-	u.Write(".pi/agent/mcp.json", object{"mcpServers": object{"db": fake(object{"directTools": true}, "-tools", "echo")}})
+	u.Write(".pi/agent/mcp.json", object{"mcpServers": object{"db": fake(object{}, "-tools", "echo")}})
 	u.Write(policyFile, `{"permission": {"mcp": "ask"}}`)
 	u.Write(".pi/agent/settings-extensions.json", `{"powerbar": {"placement": "above"}}`)
 	for _, name := range []string{".pi/agent/mcp.json", policyFile, ".pi/agent/settings-extensions.json"} {
@@ -76,7 +76,7 @@ func (u *packageUser) pi(args ...string) string {
 func (u *packageUser) expectEveryPart(args ...string) string {
 	u.t.Helper()
 	parent := testbed.Script(
-		testbed.Call("db_echo", object{"text": "through the gate"}),
+		testbed.Call("CallTool", object{"name": "db__echo", "arguments": object{"text": "through the gate"}}),
 		testbed.Call("subagent", object{"subagent_type": "explore", "prompt": "Child's task", "description": "look"}),
 	)
 	model := u.Model(func(r testbed.Request) testbed.Reply {
@@ -96,7 +96,7 @@ func (u *packageUser) expectEveryPart(args ...string) string {
 	expectEach(u.t, model.Last().Texts("tool"), "through the gate", "the child's answer")
 	assert.Equal(u.t, dialogs, 1)
 	notices := strings.Join(pi.Notices(), "\n")
-	expectEach(u.t, []string{pi.Slash("/extension-settings")}, "Subagents")
+	expectEach(u.t, []string{pi.Slash("/extension-settings")}, "maxConcurrent")
 	for name, text := range u.files {
 		assert.Equal(u.t, u.Read(name), text)
 	}
