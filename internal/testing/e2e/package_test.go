@@ -88,9 +88,9 @@ func (u *packageUser) expectEveryPart(args ...string) string {
 	pi := u.StartRPC(args...)
 	defer pi.Close()
 	dialogs := 0
-	pi.Answer = func(gjson.Result) object {
+	pi.Answer = func(dialog gjson.Result) object {
 		dialogs++
-		return object{"value": "Yes"}
+		return object{"value": dialog.Get("options.0").Str}
 	}
 	pi.Prompt("go")
 	expectEach(u.t, model.Last().Texts("tool"), "through the gate", "the child's answer")
