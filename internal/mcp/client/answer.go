@@ -44,11 +44,16 @@ func roots(folders []string) json.RawMessage {
 
 // capabilities always offers elicitation, so that a server lists the same tools
 // whoever connects. With nobody to ask, a question is cancelled.
-func (c *Client) capabilities() string {
-	if len(c.server.Roots) == 0 {
-		return `{"elicitation":{}}`
+func (c *Client) capabilities(version string) string {
+	const firstWithModes = "2025-11-25"
+	elicitation := `"elicitation":{}`
+	if version >= firstWithModes {
+		elicitation = `"elicitation":{"form":{},"url":{}}`
 	}
-	return `{"roots":{},"elicitation":{}}`
+	if len(c.server.Roots) == 0 {
+		return "{" + elicitation + "}"
+	}
+	return `{"roots":{},` + elicitation + "}"
 }
 
 func (c *Client) elicit(ctx context.Context, caller Caller, params json.RawMessage) (json.RawMessage, error) {

@@ -298,7 +298,8 @@ func TestAPrivateCertificateAuthority(t *testing.T) {
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/.well-known/oauth-authorization-server" {
-			fmt.Fprintf(w, `{"issuer":"https://%s","authorization_endpoint":"%s/a","token_endpoint":"https://%[1]s/t","registration_endpoint":"https://%[1]s/r"}`, r.Host, target)
+			fmt.Fprintf(w, `{"issuer":"https://%s","authorization_endpoint":"%s/a","token_endpoint":"https://%[1]s/t","registration_endpoint":"https://%[1]s/r",`+
+				`"code_challenge_methods_supported":["S256"]}`, r.Host, target)
 		} else {
 			proxy.ServeHTTP(w, r)
 		}

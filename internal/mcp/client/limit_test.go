@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -103,4 +104,12 @@ func TestListsThatWouldNeverEnd(t *testing.T) {
 	})
 	_, err := endless.ListTools(t.Context())
 	wantError(t, err, "longer than 10,000 pages")
+}
+
+func TestAnUnknownKindOfResultIsAnError(t *testing.T) {
+	c := scripted(t, "tools/call", func(context.Context, *jsonrpc.Conn, gjson.Result) string { return `{"resultType":"task","content":[]}` })
+	c.session.Store(&session{stateless: true})
+	if _, err := c.CallTool(t.Context(), "slow", nil, Caller{}); !strings.Contains(fmt.Sprint(err), `unknown resultType "task"`) {
+		t.Errorf("the call ended with %v", err)
+	}
 }

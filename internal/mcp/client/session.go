@@ -98,7 +98,7 @@ func (c *Client) clientInfo() string {
 }
 
 func (c *Client) initialize(ctx context.Context, version string) error {
-	params := `{"protocolVersion":` + rawjson.Quote(version) + `,"capabilities":` + c.capabilities() + `,"clientInfo":` + c.clientInfo() + `}`
+	params := `{"protocolVersion":` + rawjson.Quote(version) + `,"capabilities":` + c.capabilities(version) + `,"clientInfo":` + c.clientInfo() + `}`
 	result, err := c.conn.Call(ctx, "initialize", []byte(params))
 	if err != nil {
 		return err
@@ -110,6 +110,9 @@ func (c *Client) initialize(ctx context.Context, version string) error {
 	streamable, _ := c.link.(*remote.Streamable)
 	if streamable != nil {
 		streamable.BeginSession(cmp.Or(gjson.GetBytes(result, "protocolVersion").Str, version))
+	}
+	if c.switchesToStateless(ctx, streamable) {
+		return nil
 	}
 	if err := c.conn.Notify(ctx, "notifications/initialized", nil); err != nil {
 		return err
@@ -124,6 +127,19 @@ func (c *Client) initialize(ctx context.Context, version string) error {
 	}
 	c.session.Store(s)
 	return nil
+}
+
+// switchesToStateless tries the stateless revision on an HTTP server that keeps no
+// session. In the earlier revisions such a server cannot ask a question or for the
+// roots, since it could not match our answer with its request.
+func (c *Client) switchesToStateless(ctx context.Context, streamable *remote.Streamable) bool {
+	isFirstHandshake := c.session.Load() == nil
+	if streamable == nil || streamable.HasSession() || c.server.ProtocolVersion != "" || !isFirstHandshake {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, discoverTimeout)
+	defer cancel()
+	return c.discover(ctx) == nil
 }
 
 // renewIfLost is called when the server has rejected a request of session s

@@ -46,7 +46,7 @@ func (c *Client) callStateless(ctx context.Context, r request) (json.RawMessage,
 	const prefix = "io.modelcontextprotocol/"
 	r.meta = r.meta.
 		With(prefix+"protocolVersion", rawjson.Quote(statelessVersion)).
-		With(prefix+"clientCapabilities", c.capabilities()).
+		With(prefix+"clientCapabilities", c.capabilities(statelessVersion)).
 		With(prefix+"clientInfo", c.clientInfo())
 	if _, ok := c.link.(*remote.Streamable); ok {
 		header, err := c.headerFor(ctx, r)
@@ -63,8 +63,15 @@ func (c *Client) sendStateless(ctx context.Context, r request) (json.RawMessage,
 	first := slices.Clip(r.members)
 	for range maxRounds {
 		result, err := c.callStateless(ctx, r)
-		if err != nil || gjson.GetBytes(result, "resultType").Str != "input_required" {
-			return result, err
+		if err != nil {
+			return nil, err
+		}
+		switch kind := gjson.GetBytes(result, "resultType"); {
+		case kind.Type == gjson.Null, kind.Str == "complete":
+			return result, nil
+		case kind.Str != "input_required":
+			// It may stand for work that has only begun, so it must not pass for a result.
+			return nil, fmt.Errorf("the server answered with the unknown resultType %.100s; the call may have run", kind.Raw)
 		}
 		if r.members, err = c.withInput(ctx, first, r.caller, gjson.ParseBytes(result)); err != nil {
 			return nil, err

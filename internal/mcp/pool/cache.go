@@ -12,7 +12,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
-const cacheVersion = 3
+const cacheVersion = 4
 
 // abandonedAfter is the age at which a cached listing is removed. A listing that is in
 // use is written again every week.

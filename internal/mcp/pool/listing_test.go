@@ -67,7 +67,7 @@ func TestTheCacheHoldsNoSecret(t *testing.T) {
 func TestADamagedOrNewerCacheCountsAsNone(t *testing.T) {
 	c := cache{pi.Dirs{Agent: t.TempDir()}}
 	server := &config.Server{Name: "db"}
-	for _, text := range []string{`{"version":3,"tools":[{"na`, `{"version":4,"tools":[]}`, `{"version":3}`, `null`, "\xff"} {
+	for _, text := range []string{`{"version":4,"tools":[{"na`, `{"version":5,"tools":[]}`, `{"version":4}`, `null`, "\xff"} {
 		if err := c.save(server, &Listing{}); err != nil || c.load(server) == nil {
 			t.Fatalf("not saved anew: %v", err)
 		}

@@ -9,14 +9,15 @@ import (
 
 // patternPieces matches the pieces of a pattern that mean the same in JavaScript,
 // Python, Go and Java. What is left over is an inline flag, a named group, a
-// lookbehind, \A, \Z, \p{L}, a POSIX class or the like.
+// lookbehind, \A, \Z, \p{L}, a POSIX class or the like. So are \w, \d and \b, which
+// stand for ASCII in JavaScript and for any script in Python.
 var patternPieces = sync.OnceValue(func() *regexp.Regexp {
 	const (
-		escape     = `\\[dDsSwWnrtfv^$\\.*+?()[\]{}|/]|\\x[[:xdigit:]]{2}|\\u[[:xdigit:]]{4}`
+		escape     = `\\[sSnrtfv^$\\.*+?()[\]{}|/]|\\x[[:xdigit:]]{2}|\\u[[:xdigit:]]{4}`
 		class      = `\[\^?(?:` + escape + `|\\-|[^\\\]])+\]`
 		quantifier = `(?:(?:[*+?]|\{\d+(?:,\d*)?\})\??)?`
 		atom       = `(?:` + escape + `|` + class + `|[^\\^$*+?()[\]{}|]|\))` + quantifier
-		other      = `\((?:\?[:=!])?|[|^$]|\\[bB]`
+		other      = `\((?:\?[:=!])?|[|^$]`
 	)
 	return regexp.MustCompile(`^(?:` + atom + `|` + other + `)*$`)
 })

@@ -103,7 +103,9 @@ type normalizer struct {
 // object returns s in draft 2020-12, and a note on the constraints that it had to give up.
 func (n *normalizer) object(s rawjson.Object, depth int) (_ rawjson.Object, note string) {
 	s = upgrade(slices.Clone(s))
-	note = strings.TrimSpace(n.setAsideOddProperties(&s) + " " + n.setAsideOddPatterns(&s))
+	notes := []string{n.setAsideOddProperties(&s), n.setAsideFormat(&s), n.setAsideOddPatterns(&s)}
+	note = strings.Join(slices.DeleteFunc(notes, func(text string) bool { return text == "" }), " ")
+	n.makeDefaultsOptional(&s)
 	kept := make(rawjson.Object, 0, len(s))
 	for _, m := range s {
 		before := n.loosened
@@ -360,6 +362,36 @@ func (n *normalizer) setAsideOddPatterns(s *rawjson.Object) (note string) {
 	s.Take("pattern")
 	n.loosened++
 	return "Must match the regular expression " + pattern
+}
+
+// setAsideFormat leaves a string's format to the server. In JSON Schema a format is
+// only a remark, and Pi enforces it: it refuses a date-time with no zone, for example.
+func (n *normalizer) setAsideFormat(s *rawjson.Object) (note string) {
+	format := gjson.Parse(s.Get("format")).Str
+	isForString := s.Get("type") == "" || strings.Contains(normalTypes(gjson.Parse(s.Get("type"))), `"string"`)
+	// Pi knows no format for paths, and the policy goes by them.
+	if format == "" || !isForString || strings.Contains(format, "path") {
+		return ""
+	}
+	s.Take("format")
+	n.loosened++
+	return "Format: " + format + "."
+}
+
+// makeDefaultsOptional lets a call leave out a required property that the server has a default for.
+func (n *normalizer) makeDefaultsOptional(s *rawjson.Object) {
+	required := rawjson.Elements(s.Get("required"))
+	if len(required) == 0 {
+		return
+	}
+	properties := gjson.Parse(s.Get("properties")).Map()
+	kept := slices.DeleteFunc(slices.Clone(required), func(quoted string) bool {
+		return properties[gjson.Parse(quoted).Str].Get("default").Exists()
+	})
+	if len(kept) < len(required) {
+		s.Set("required", rawjson.Array(kept))
+		n.loosened++
+	}
 }
 
 // setAside takes the members with invalid keys out of a map of properties, and returns them.

@@ -114,12 +114,12 @@ func TestKeywordsOfOtherDraftsAndLanguages(t *testing.T) {
 }
 
 func TestPatterns(t *testing.T) {
-	for _, pattern := range []string{`^[a-z0-9_\-]{1,64}$`, `^(?!\.)(\d+|x*?)\/[^\s\]]+$`, `^[\u4e00-\u9fa5]+\b`, `\\(?=a)`} {
+	for _, pattern := range []string{`^[a-z0-9_\-]{1,64}$`, `^(?!\.)([0-9]+|x*?)\/[^\s\]]+$`, `^[\u4e00-\u9fa5]+`, `\\(?=a)`} {
 		if !isPortable(pattern) {
 			t.Errorf("%s is dropped", pattern)
 		}
 	}
-	for _, pattern := range []string{`(?P<n>a)`, `(?i)a`, `\Aa`, `a\z`, `\p{L}`, `[[:alpha:]]`, `a++`, `(?>a)`, `(?<=a)*`, `a{,3}`, `(a`, `[z-a]`, `^*`, `*.go`, `a{3,1}`} {
+	for _, pattern := range []string{`^\w+$`, `[\d-]`, `a\b`, `(?P<n>a)`, `(?i)a`, `\Aa`, `a\z`, `\p{L}`, `[[:alpha:]]`, `a++`, `(?>a)`, `(?<=a)*`, `a{,3}`, `(a`, `[z-a]`, `^*`, `*.go`, `a{3,1}`} {
 		if isPortable(pattern) {
 			t.Errorf("%s is kept", pattern)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway"
 	"github.com/extensionsettings/extension-settings/internal/prompt"
+	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
 const methodElicit = "elicitation/create"
@@ -24,12 +25,23 @@ func hasForms(capabilities string) bool {
 }
 
 // askable returns the caller with a way for our own questions, and one for the servers'.
-func askable(caller gateway.Caller, ours, theirs elicitor) gateway.Caller {
+func askable(caller gateway.Caller, capabilities string, ours, theirs elicitor) gateway.Caller {
 	caller.Prompter = prompt.NewQueue(ours)
 	caller.Elicit = func(ctx context.Context, _ string, params json.RawMessage) (json.RawMessage, error) {
+		if gjson.GetBytes(params, "mode").Str == "url" && !gjson.Get(capabilities, "elicitation.url").Exists() {
+			params = asForm(params)
+			answer, err := theirs(ctx, params)
+			return rawjson.Object{}.With("action", rawjson.Quote(gjson.GetBytes(answer, "action").Str)).Bytes(), err
+		}
 		return theirs(ctx, params)
 	}
 	return caller
+}
+
+// asForm words a request to visit a page for a client that has only forms.
+func asForm(params json.RawMessage) json.RawMessage {
+	message := gjson.GetBytes(params, "message").Str + "\nIf you trust this address, open it in your browser: " + gjson.GetBytes(params, "url").Str
+	return rawjson.Object{}.With("message", rawjson.Quote(message)).With("requestedSchema", `{"type":"object","properties":{}}`).Bytes()
 }
 
 // Ask puts a question to the client as a form. Accepting it as it stands chooses the first option.

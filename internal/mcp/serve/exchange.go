@@ -92,7 +92,7 @@ func (s *session) startAttempt(x *exchange) {
 	a := &attempt{cancel: cancel, questions: make(chan question), done: make(chan struct{})}
 	x.attempt = a
 	r := *x.first
-	r.caller = askable(r.caller, func(_ context.Context, params json.RawMessage) (json.RawMessage, error) {
+	r.caller = askable(r.caller, r.meta.Get(metaPrefix+"clientCapabilities"), func(_ context.Context, params json.RawMessage) (json.RawMessage, error) {
 		if answer, ok := x.answers[string(params)]; ok {
 			return answer, nil
 		}

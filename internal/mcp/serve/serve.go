@@ -225,7 +225,7 @@ func (s *session) initialize(ctx context.Context, r *request) (json.RawMessage, 
 		elicit := func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
 			return s.conn.Call(ctx, methodElicit, params)
 		}
-		caller = askable(caller, elicit, elicit)
+		caller = askable(caller, r.params.Get("capabilities"), elicit, elicit)
 	}
 	s.initialized.Store(&caller)
 	greeting := s.greeting(ctx, r)

@@ -46,6 +46,10 @@ func fill(ctx context.Context, p prompt.Prompter, server string, params gjson.Re
 	if len(fields) == 0 {
 		accept = "Accept"
 	}
+	if params.Get("mode").Str == "url" { // The page is the server's choice, so only the person opens it.
+		opening.Detail = "If you trust this address, open it in your browser:\n" + opening.Detail
+		accept = "I have opened it"
+	}
 	// Step 0 is the opening question, and each field is a step after it.
 	for step := 0; step <= len(fields); step++ {
 		if step == 0 {

@@ -19,8 +19,11 @@ const inputSchema = {
 		note: { type: "string", enum: ["a"], nullable: true },
 		pair: { type: "array", items: [{ type: "string" }, { type: "integer" }] },
 		ids: { type: "array", items: { type: "string" } },
+		when: { type: "string", format: "date-time" },
+		who: { type: "string", pattern: "^\\w+$" },
+		size: { type: "integer", default: 10 },
 	},
-	required: ["note"],
+	required: ["note", "size"],
 };
 const answers = {
 	initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities: { tools: {}, resources: {} } }),
@@ -39,7 +42,8 @@ func TestACallReachesAnOddServerAsTheModelMeantIt(t *testing.T) {
 	u.Run("mcp", "tools", "odd")
 	model := u.Model(testbed.Script(testbed.Call("odd__take", object{
 		"again": 2, "code": "ABC", "count": 1, "ids": `["x","y"]`, "lost": object{}, "note": nil, "pair": []any{"a", 1},
+		"when": "2026-01-02T10:00:00", "who": "Zoë",
 	})))
 	u.Must(u.Pi("-p", "go"))
-	u.expect(toolResults(model), "Taken", `{"again":2,"code":"ABC","count":1,"ids":["x","y"],"lost":{},"note":null,"pair":["a",1]}`)
+	u.expect(toolResults(model), "Taken", `{"again":2,"code":"ABC","count":1,"ids":["x","y"],"lost":{},"note":null,"pair":["a",1],"when":"2026-01-02T10:00:00","who":"Zoë"}`)
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+
+	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
 // A client is our registration with an authorization server. It has all that a refresh
@@ -19,10 +21,27 @@ type client struct {
 	Method   string `json:"authMethod"`
 	TokenURL string `json:"tokenUrl"`
 	Resource string `json:"resource"`
+	// Issuer is empty in a sign-in from before it was recorded.
+	Issuer string `json:"issuer,omitempty"`
 }
 
 func (d discovery) client(id, secret, method string) client {
-	return client{ID: id, Secret: secret, Method: method, TokenURL: d.tokenURL, Resource: d.resource}
+	return client{ID: id, Secret: secret, Method: method, TokenURL: d.tokenURL, Resource: d.resource, Issuer: d.issuer}
+}
+
+// checkIssuer keeps a configured client with the authorization server that it first signed
+// in at. Otherwise the MCP server could name one of its own, and be sent the client's secret.
+func (a *Account) checkIssuer(found discovery) error {
+	saved, _ := a.store.read() // Saving reports the same error.
+	earlier := saved.Client
+	if a.settings.ClientID == "" || earlier.ID != a.settings.ClientID || a.settings.MetadataURL != "" {
+		return nil
+	}
+	if earlier.Issuer == found.issuer || earlier.Issuer == "" && earlier.TokenURL == found.tokenURL {
+		return nil
+	}
+	return fmt.Errorf("oauth.clientId belongs to %q, but the server now names the authorization server %q; if the client is registered there too, run: extension-settings mcp logout %s",
+		cmp.Or(earlier.Issuer, earlier.TokenURL), found.issuer, printable.ShellArgument(a.store.name))
 }
 
 // configuredClient starts with Basic, which OAuth has every server support.

@@ -24,6 +24,8 @@ type authServer struct {
 	issuer, authorizationURL, tokenURL, registrationURL string
 	scopes, authMethods, challengeMethods               []string
 	readsClientMetadata, namesIssuer                    bool
+	// metadataURL is where discovery found all this.
+	metadataURL string
 }
 
 func parseAuthServer(metadata gjson.Result) authServer {
@@ -64,13 +66,14 @@ func (a *Account) discover(ctx context.Context, challenge Challenge) (discovery,
 	case err != nil:
 		return discovery{}, fmt.Errorf("cannot read the authorization server's metadata: %w; oauth.authServerMetadataUrl can name the right document", err)
 	case found.tokenURL != "":
-		return found, nil
+		return found, a.checkIssuer(found)
 	case !challenge.Refused:
 		return discovery{}, errors.New("the server does not ask for a sign-in")
 	}
-	// Before 2025-06-18, a server with no metadata had these paths.
+	// Before 2025-06-18, a server with no metadata had these paths, and had to support PKCE.
 	found.authServer = authServer{issuer: issuer, authorizationURL: issuer + "/authorize", tokenURL: issuer + "/token", registrationURL: issuer + "/register"}
-	return found, nil
+	found.challengeMethods = []string{"S256"}
+	return found, a.checkIssuer(found)
 }
 
 func (a *Account) origin() string { return a.server.Scheme + "://" + a.server.Host }
@@ -137,6 +140,7 @@ func (a *Account) describeIssuer(ctx context.Context, issuer string) (authServer
 		case !a.isIssuer(found.issuer, issuer):
 			return authServer{}, fmt.Errorf("the issuer %q does not match %q", found.issuer, issuer)
 		default:
+			found.metadataURL = address
 			return found, nil
 		}
 	}

@@ -62,8 +62,8 @@ type login struct {
 }
 
 func (l *login) run(ctx context.Context, prompt Prompt) (err error) {
-	if methods := l.found.challengeMethods; len(methods) > 0 && !slices.Contains(methods, "S256") {
-		return errors.New("the authorization server does not support PKCE with S256")
+	if err := l.checkPKCE(); err != nil {
+		return err
 	}
 	l.client, err = l.chooseClient(ctx, l.found, l.back.url, l.scope)
 	if err != nil {
@@ -91,6 +91,19 @@ func (l *login) run(ctx context.Context, prompt Prompt) (err error) {
 		return err
 	}
 	return l.store.replace(record{Client: l.client, tokens: granted, Scope: l.scope})
+}
+
+// checkPKCE refuses a server that may ignore the challenge, which would let a stolen code be used.
+func (l *login) checkPKCE() error {
+	switch methods := l.found.challengeMethods; {
+	case slices.Contains(methods, "S256"):
+		return nil
+	case len(methods) > 0:
+		return errors.New("the authorization server does not support PKCE with S256")
+	case l.settings.MetadataURL != "": // The user vouches for it.
+		return nil
+	}
+	return fmt.Errorf("the authorization server does not say that it supports PKCE; if you know that it does, set oauth.authServerMetadataUrl to %q", l.found.metadataURL)
 }
 
 func (l *login) page() (string, error) {

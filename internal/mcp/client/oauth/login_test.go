@@ -16,12 +16,14 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 )
 
 const (
 	resourcePath = "/.well-known/oauth-protected-resource"
 	issuerPath   = "/.well-known/oauth-authorization-server"
-	endpoints    = `"issuer":"ORIGIN","authorization_endpoint":"ORIGIN/a?kept=1","token_endpoint":"ORIGIN/t","registration_endpoint":"ORIGIN/r"`
+	endpoints    = `"issuer":"ORIGIN","authorization_endpoint":"ORIGIN/a?kept=1","token_endpoint":"ORIGIN/t","registration_endpoint":"ORIGIN/r",` +
+		`"code_challenge_methods_supported":["S256"]`
 )
 
 // A site serves documents by path, with ORIGIN standing for its own address.
@@ -83,6 +85,7 @@ func TestSettingsShapeTheSignIn(t *testing.T) {
 		{config.OAuth{MetadataURL: "ORIGIN/right"}, map[string]string{issuerPath: "[", "/right": "{" + endpoints + "}"}, "kept=1", ""},
 		{config.OAuth{}, map[string]string{resourcePath: `{"resource":"ORIGIN","scopes_supported":["a","b"]}`}, "scope=a b&resource=ORIGIN", "resource=ORIGIN"},
 		{config.OAuth{Resource: "api://x"}, map[string]string{resourcePath: `{"resource":"api://x"}`}, "resource=api://x", "resource=api://x"},
+		{config.OAuth{MetadataURL: "ORIGIN" + issuerPath}, map[string]string{issuerPath: `{"code_challenge_methods_supported":null,` + endpoints + "}"}, "kept=1", ""},
 		{config.OAuth{NoResource: true}, nil, "resource=", "resource="},
 		{config.OAuth{}, map[string]string{resourcePath: `{"resource":"ORIGIN","scopes_supported":"a b","bearer_methods_supported":7}`}, "scope=a b", ""},
 		{config.OAuth{}, map[string]string{issuerPath: `{"ui_locales_supported":"en","jwks_uri":null,"scopes_supported":{},` + endpoints + `}`}, "kept=1", ""},
@@ -114,6 +117,7 @@ func TestSignInsThatMustFail(t *testing.T) {
 		{issuerPath, `{"issuer":"https://other.test",` + endpoints + `}`, "code=c", "does not match"},
 		{issuerPath, `{"authorization_endpoint":"file://localhost/x",` + endpoints + `}`, "code=c", "needs HTTPS"},
 		{issuerPath, `{"code_challenge_methods_supported":["plain"],` + endpoints + `}`, "code=c", "PKCE"},
+		{issuerPath, `{"code_challenge_methods_supported":null,` + endpoints + `}`, "code=c", "does not say that it supports PKCE"},
 		{issuerPath, `{"registration_endpoint":"",` + endpoints + `}`, "code=c", "set oauth.clientId"},
 		{issuerPath, `{"authorization_response_iss_parameter_supported":true,` + endpoints + `}`, "code=c", "names the issuer"},
 		{"/r", `{"client_id":7,"client_secret":"s3cret"}`, "code=c", "cannot register a client"},
@@ -247,5 +251,23 @@ func TestChallenges(t *testing.T) {
 		if got := ChallengeOf(&http.Response{StatusCode: http.StatusUnauthorized, Header: http.Header{"Www-Authenticate": {header}}}); got != want {
 			t.Errorf("%s: %+v", header, got)
 		}
+	}
+}
+
+func TestAConfiguredClientStaysWithItsIssuer(t *testing.T) {
+	for _, forItself := range []bool{false, true} {
+		documents := map[string]string{issuerPath + "/other": `{"issuer":"ORIGIN/other",` + endpoints + "}"}
+		documents["/moved"] = `{"resource":"ORIGIN","authorization_servers":["ORIGIN/other"]}`
+		s := newSite(t, config.OAuth{ClientID: "mine", ClientSecret: "s3cret", ClientCredentials: forItself}, documents)
+		moved := Challenge{MetadataURL: s.origin() + "/moved"}
+		assert.NoError(t, s.login(t.Context(), Challenge{}, "code=c"))
+
+		s.tokenRequest = nil
+		if err := s.login(t.Context(), moved, "code=c"); !strings.Contains(fmt.Sprint(err), "mcp logout site") || s.tokenRequest != nil {
+			t.Errorf("at another issuer: %v, after sending %v", err, s.tokenRequest)
+		}
+		_, err := s.Logout()
+		assert.NoError(t, err)
+		assert.NoError(t, s.login(t.Context(), moved, "code=c"))
 	}
 }

@@ -54,6 +54,9 @@ func (s *Streamable) BeginSession(version string) {
 	}
 }
 
+// HasSession reports whether the server named a session in its answer to initialize.
+func (s *Streamable) HasSession() bool { return s.sessionHeader().Get(headerSession) != "" }
+
 func (s *Streamable) sessionHeader() http.Header {
 	s.mu.Lock()
 	defer s.mu.Unlock()
