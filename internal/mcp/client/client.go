@@ -40,7 +40,9 @@ type Client struct {
 
 	session  atomic.Pointer[session]
 	renewing sync.Mutex
-	mirrors  atomic.Pointer[mirrors]
+	// offeredStateless says that the server has answered [Client.offerStateless].
+	offeredStateless atomic.Bool
+	mirrors          atomic.Pointer[mirrors]
 
 	life context.Context
 	end  context.CancelCauseFunc

@@ -69,6 +69,9 @@ func (c *Client) request(ctx context.Context, r request) (json.RawMessage, error
 }
 
 func (c *Client) send(ctx context.Context, r request) (json.RawMessage, error) {
+	if r.name != "" {
+		c.offerStateless(ctx)
+	}
 	s := c.session.Load()
 	if s.stateless {
 		return c.sendStateless(ctx, r)
@@ -90,6 +93,25 @@ func (c *Client) send(ctx context.Context, r request) (json.RawMessage, error) {
 		return nil, fmt.Errorf("%w; a new session has been started, and the call was not repeated", err)
 	}
 	return c.conn.Call(ctx, r.method, params)
+}
+
+// offerStateless moves to the stateless revision if an HTTP server keeps no session, and
+// speaks it. In the earlier revisions such a server cannot ask a question or for the roots,
+// since it could not match our answer with its request. A mere listing needs neither.
+func (c *Client) offerStateless(ctx context.Context) {
+	streamable, _ := c.link.(*remote.Streamable)
+	if streamable == nil || c.server.ProtocolVersion != "" || c.offeredStateless.Load() {
+		return
+	}
+	c.renewing.Lock()
+	defer c.renewing.Unlock()
+	if c.offeredStateless.Load() || c.session.Load().stateless || streamable.HasSession() {
+		return
+	}
+	limited, cancel := context.WithTimeout(ctx, discoverTimeout)
+	defer cancel()
+	err := c.discover(limited) // After a failure the earlier revision stays.
+	c.offeredStateless.Store(ctx.Err() == nil && !errors.Is(err, ErrSignIn))
 }
 
 // causeOf replaces the news that the connection has ended with the reason.

@@ -111,9 +111,6 @@ func (c *Client) initialize(ctx context.Context, version string) error {
 	if streamable != nil {
 		streamable.BeginSession(cmp.Or(gjson.GetBytes(result, "protocolVersion").Str, version))
 	}
-	if c.switchesToStateless(ctx, streamable) {
-		return nil
-	}
 	if err := c.conn.Notify(ctx, "notifications/initialized", nil); err != nil {
 		return err
 	}
@@ -127,19 +124,6 @@ func (c *Client) initialize(ctx context.Context, version string) error {
 	}
 	c.session.Store(s)
 	return nil
-}
-
-// switchesToStateless tries the stateless revision on an HTTP server that keeps no
-// session. In the earlier revisions such a server cannot ask a question or for the
-// roots, since it could not match our answer with its request.
-func (c *Client) switchesToStateless(ctx context.Context, streamable *remote.Streamable) bool {
-	isFirstHandshake := c.session.Load() == nil
-	if streamable == nil || streamable.HasSession() || c.server.ProtocolVersion != "" || !isFirstHandshake {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, discoverTimeout)
-	defer cancel()
-	return c.discover(ctx) == nil
 }
 
 // renewIfLost is called when the server has rejected a request of session s
