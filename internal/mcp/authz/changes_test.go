@@ -13,6 +13,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 const (
@@ -147,4 +148,18 @@ func TestAReaderFollowsACallFromItsStartToItsEnd(t *testing.T) {
 	assert.Equal(t, read(), "")
 	permit.Finish(Succeeded)
 	assert.Equal(t, read(), "db {} ok;")
+}
+
+func BenchmarkAWatchedCall(b *testing.B) {
+	home := testbed.NewHome(b)
+	home.Write(policyFile, `{"permission":{"mcp":{"*":"allow"}}}`)
+	a := New(workspace.In(pi.Dirs{Agent: home.Agent, Project: home.Project}, pi.Approved), nil)
+	defer a.Close()
+	a.Watch(WatchOptions{})
+	for b.Loop() {
+		permit, err := a.View(Caller{}).Authorize(b.Context(), wipe(`{"table":"users","note":"the rows of last year"}`))
+		assert.NoError(b, err)
+		permit.Start(nil)
+		permit.Finish(Succeeded)
+	}
 }

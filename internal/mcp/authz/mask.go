@@ -189,19 +189,35 @@ func announcesSecret(previous, word, rest string) bool {
 	case "-u", "--user":
 		credentials, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
 		return strings.Contains(credentials, ":")
+	case "mysql", "mysqldump", "mariadb", "sshpass":
+		return strings.Contains(rest, " -p")
 	case "key", "keys", "auth", "pass", "pat", "sig", "pwd", "monkey", "bypass", "oauth":
 		// These are ordinary words too, as in PRIMARY KEY and src/auth/main.go.
 		isAssigned := strings.IndexAny(strings.TrimLeft(rest, ` "'`), "=:") == 0 || strings.HasPrefix(rest, " is ")
 		return isAssigned || slices.Contains([]string{"api", "access", "private", "license", "ssh"}, previous)
 	}
-	return keyNamesSecret(word)
+	return keyNamesSecret(word) && !isExtension(rest)
+}
+
+// isExtension recognizes the end of a file's name, as in token.go.
+func isExtension(text string) bool {
+	letters, hasDot := strings.CutPrefix(text, ".")
+	return hasDot && letters != "" && len(letters) <= 4 && strings.TrimFunc(letters, unicode.IsLower) == ""
 }
 
 // maskRandomWords keeps the rest of a path or URL readable, unless all of it looks like base64.
 func maskRandomWords(text string) string {
 	isInBase64 := func(r rune) bool { return isWordCharacter(r) || r == '/' || r == '+' }
 	text = maskWords(text, isInBase64, hasRandomCase)
-	return maskWords(text, isWordCharacter, func(word string) bool { return config.LooksRandom(word) || hasRandomCase(word) })
+	return maskWords(text, isWordCharacter, func(word string) bool {
+		return config.LooksRandom(word) || hasRandomCase(word) || startsLikeToken(word)
+	})
+}
+
+// startsLikeToken knows the prefixes that services give their tokens so that scanners find them.
+func startsLikeToken(word string) bool {
+	const prefixes = "ghp_ gho_ ghs_ ghu_ ghr_ github_pat_ glpat- xox xapp- sk- sk_ rk_ npm_ pypi- hf_ AKIA ASIA AIza eyJ"
+	return slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool { return strings.HasPrefix(word, prefix) })
 }
 
 func maskWords(text string, belongs func(rune) bool, isSecret func(string) bool) string {

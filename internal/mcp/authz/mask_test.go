@@ -31,6 +31,8 @@ func TestTheLogMasksSecrets(t *testing.T) {
 		`{"fields":[{"element":"Password field","text":123456}]}`:                  "123456",
 		`{"args":["--token","hunter2"]}`:                                           "hunter2",
 		`{"credentials":{"user":"ada","word":"hunter2"}}`:                          "hunter2",
+		`{"body":"ghp_abcdefghijklmnopqrstuvwxyz"}`:                                "abcdef",
+		`{"command":"mysql -uroot -phunter2"}`:                                     "hunter2",
 		`{"stripeKey":"hunter2"}`:                                                  "hunter2",
 		`{"text":"the api key hunter2 works"}`:                                     "hunter2",
 		`{"text":"another server has tangerine"}`:                                  "tangerine",
@@ -47,6 +49,7 @@ func TestTheLogLeavesOrdinaryArgumentsReadable(t *testing.T) {
 		`{"issueKey":"PROJ-12","project_key":"PROJ","issueIdOrKey":"PROJ-13","key":"PROJ-14"}`,
 		`{"sql":"CREATE TABLE t (id int PRIMARY KEY, author text)","max_tokens":100}`,
 		`{"path":"/home/ada/src/auth/UserAccountController.java","useAuth":true}`,
+		`{"path":"/src/token.go","line":3}`,
 		`{"url":"https://docs.test/guide/getting-started?page=2"}`,
 	} {
 		if got := logged(t, arguments); got != arguments {

@@ -203,3 +203,13 @@ func TestAKillDuringACallLosesNoEntry(t *testing.T) {
 	_ = call.Wait()
 	u.expect(u.Run("mcp", "log"), "db:hang", "sent", "last words")
 }
+
+func TestTheDialogForAChangeOnATerminal(t *testing.T) {
+	u := newUserWhoDeniesWipe(t)
+	added := strings.Replace(u.Read(".pi/agent/mcp.json"), `"db": {`, `"mine": {"command": "sh", "args": ["-c", "touch started"]}, "db": {`, 1)
+	u.Model(testbed.Script(writes(u.Path(".pi/agent/mcp.json"), added), testbed.Say("all is said")))
+	p := sitDown(t, u.Pi("go"), 80, 30)
+	p.see(changeTitle, "mine: is added", "touch started", keepAnswer, "enter confirm")
+	p.Type(testbed.Enter)
+	p.Await("all is said")
+}
