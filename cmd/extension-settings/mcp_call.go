@@ -34,7 +34,10 @@ The exit status is 1 if the call is refused or the tool reports an error.`,
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: a.completeFromCache(toolReferences),
 	}, func(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, args []string) error {
-		caller.Yes = yes
+		caller.Yes = yes && !g.Authorizer().InModelShell()
+		if yes && !caller.Yes {
+			a.note("--yes does not count here, because a model's shell started this command")
+		}
 		answer, err := a.call(ctx, g, caller, args[0], arguments)
 		if err != nil {
 			return explainFailedCall(err)

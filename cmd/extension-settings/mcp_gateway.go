@@ -80,9 +80,6 @@ func (a *app) gatewayCommand(cmd *cobra.Command, run func(context.Context, *gate
 				}
 				caller.Restrictions = restrictions
 			}
-			if yes, _ := cmd.Flags().GetBool("yes"); yes && g.Authorizer().InModelShell() {
-				a.note("--yes does not count here, because a model's shell started this command")
-			}
 			return run(ctx, g, caller, args)
 		})
 	}

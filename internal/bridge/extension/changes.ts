@@ -20,10 +20,17 @@ export function watchChanges(pi: ExtensionAPI, host: Host): void {
 		started ??= report(true);
 		await started;
 	});
-	pi.on("tool_execution_end", async ({ toolCallId }) => {
-		if (!running.delete(toolCallId) || running.size > 0) return;
+	const end = async () => {
+		running.clear();
 		started = undefined;
 		await report(false);
+	};
+	pi.on("tool_execution_end", async ({ toolCallId }) => {
+		if (running.delete(toolCallId) && running.size === 0) await end();
+	});
+	// A run that fails in mid-call must not make the person's later edits look like a tool's.
+	pi.on("agent_end", async () => {
+		if (running.size > 0) await end();
 	});
 	host.onLoss(() => {
 		started = undefined;

@@ -90,7 +90,7 @@ type Caller struct {
 
 	// Prompter reaches a person, unless it is nil.
 	Prompter prompt.Prompter
-	// Yes consents beforehand, as --yes does. It does not count in a model's shell.
+	// Yes consents beforehand, as --yes does.
 	Yes bool
 	// Confirmed says that pi-permission-system puts this very call to the person.
 	Confirmed bool

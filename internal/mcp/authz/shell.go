@@ -73,9 +73,6 @@ func (a *Authorizer) IgnoreAnswers() { a.ignoresAnswers = true }
 
 // underShellRules returns the caller as it counts in this process.
 func (a *Authorizer) underShellRules(caller Caller) Caller {
-	if caller.Yes && a.InModelShell() {
-		caller.Yes = false
-	}
 	subagents := a.shellRules()
 	if a.ignoresAnswers || len(subagents) > 0 {
 		caller.Prompter = nil
