@@ -105,6 +105,7 @@ func (a *app) install(ctx context.Context, options bridge.InstallOptions, dryRun
 		a.say("%s %s", change.Past, change.Object)
 	}
 	a.warnAll(doctor.Ungated(ws))
+	a.warnAll(doctor.UnreadAgents(ws.Dirs))
 	if len(plan.Changes) == 0 {
 		a.say("The bridge is installed already, so nothing was changed.")
 	} else {
