@@ -13,8 +13,8 @@ import (
 // sentences in other blocks, or else all its text.
 func JSON(raw []byte) string {
 	blocks := read(ForModel(raw)).blocks()
-	if run := largestJSON(blocks); run.document != nil {
-		return run.text(blocks)
+	if part := findJSON(blocks); part.document != nil {
+		return part.text
 	}
 	return joinTexts(blocks)
 }
@@ -44,23 +44,23 @@ func (g *Guard) filter(ctx context.Context, filter, text string, reader *Reader)
 // has run and may have changed something, so whatever becomes of the filter, the
 // result is kept and the call is not reported as a failure.
 func (g *Guard) filterBlocks(ctx context.Context, blocks []block, d Delivery) *replacement {
-	run := largestJSON(blocks)
-	if run.document == nil || !g.isSmall(run.otherText(blocks)) {
-		run = jsonRun{start: slices.IndexFunc(blocks, block.hasText), end: len(blocks)}
+	part := findJSON(blocks)
+	if part.document == nil || !g.isSmall(part.otherText()) {
+		part = jsonPart{start: slices.IndexFunc(blocks, block.hasText), end: len(blocks), text: joinTexts(blocks)}
 	}
-	if run.start < 0 {
+	if part.start < 0 {
 		return nil
 	}
-	original := run.text(blocks)
+	original := part.text
 	text, err := g.filter(ctx, d.Filter, original, d.Reader)
 	if err != nil {
 		// The result, or its overview, shows the fields that exist.
 		const ran = "[The tool ran, but %v]\nIts result, unfiltered:\n%s"
-		return &replacement{run.start, run.end, fmt.Sprintf(ran, err, g.shortenText(ctx, original, d.Reader))}
+		return part.replaceWith(fmt.Sprintf(ran, err, g.shortenText(ctx, original, d.Reader)))
 	}
 	path, err := g.keep(original, d.Reader)
 	if err != nil {
-		return &replacement{run.start, run.end, text + "\n\nThe unfiltered result " + whereSaved(path, err)}
+		return part.replaceWith(text + "\n\nThe unfiltered result " + whereSaved(path, err))
 	}
-	return &replacement{run.start, run.end, text + "\n\nUnfiltered: " + d.Reader.call(query{ID: idOf(path)})}
+	return part.replaceWith(text + "\n\nUnfiltered: " + d.Reader.call(query{ID: idOf(path)}))
 }

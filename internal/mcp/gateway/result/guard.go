@@ -129,6 +129,9 @@ func (r *replacement) splices(blocks []block) []rawjson.Splice {
 	}
 	edits := []rawjson.Splice{rawjson.Replace(blocks[r.start].text, rawjson.Quote(r.text))}
 	for i := r.start + 1; i < r.end; i++ {
+		if blocks[i].uri != "" && blocks[i].hasText() { // The text is no longer that of the first resource alone.
+			edits[0] = rawjson.Replace(blocks[r.start].whole, textBlock(r.text))
+		}
 		if blocks[i].hasText() {
 			edits = append(edits, rawjson.Splice{Start: rawjson.End(blocks[i-1].whole), End: rawjson.End(blocks[i].whole)}) // with its comma
 		}

@@ -73,70 +73,80 @@ func (d document) overview() overview.Overview {
 	return overview.Of(rawjson.Array(d))
 }
 
-// A jsonRun is a row of blocks that hold JSON. Servers often put a sentence before or after it.
-type jsonRun struct {
+// A jsonPart is the JSON in a result's blocks. Servers often put sentences around
+// it, or between its blocks. A filter gets all of the JSON, and none of the sentences.
+type jsonPart struct {
+	// start and end enclose the blocks from the first with JSON to the last.
 	start, end int
-	bytes      int
-	document   document
+	document   document // nil if there is no JSON
+	// text is the JSON as it came. between has the other texts from start to end,
+	// each with its place, and around has the rest.
+	text, between, around string
 }
 
-// largestJSON returns the run with the most JSON. Its document is nil if there is none.
-func largestJSON(blocks []block) jsonRun {
-	var largest, run jsonRun
+func findJSON(blocks []block) jsonPart {
+	var part jsonPart
+	var jsonBlocks []block
+	var between strings.Builder
 	for i, b := range blocks {
 		values := parseDocument(b.text.Str)
 		if values == nil {
-			run = jsonRun{start: i + 1}
 			continue
 		}
-		run.end = i + 1
-		run.bytes += len(b.text.Str)
-		run.document = append(run.document, values...)
-		if run.bytes > largest.bytes {
-			largest = run
+		if part.document == nil {
+			part.start = i
+		} else if sentences := joinTexts(blocks[part.end:i]); sentences != "" {
+			fmt.Fprintf(&between, "[Before the JSON value at index %d:] %s\n", len(part.document), sentences)
 		}
+		part.end = i + 1
+		part.document = append(part.document, values...)
+		jsonBlocks = append(jsonBlocks, b)
 	}
-	return largest
+	part.text = joinTexts(jsonBlocks)
+	part.between = between.String()
+	part.around = joinTexts(blocks[:part.start]) + joinTexts(blocks[part.end:])
+	return part
 }
 
-func (r jsonRun) text(blocks []block) string { return joinTexts(blocks[r.start:r.end]) }
+// otherText returns the texts that are not JSON, which the model gets as they are.
+func (p jsonPart) otherText() string { return p.around + p.between }
 
-// otherText returns the texts outside the run, which the model gets as they are.
-func (r jsonRun) otherText(blocks []block) string {
-	return joinTexts(blocks[:r.start]) + joinTexts(blocks[r.end:])
+// replaceWith puts text in the place of the JSON, and keeps the sentences between its blocks.
+func (p jsonPart) replaceWith(text string) *replacement {
+	return &replacement{p.start, p.end, p.between + text}
 }
 
 // condense replaces the JSON in the blocks with its compact form, or else with an
 // overview. It returns nil if that would not do, and the text must be cut instead.
 func (g *Guard) condense(blocks []block, reader *Reader) *replacement {
-	run := largestJSON(blocks)
-	others := run.otherText(blocks)
-	if run.document == nil || len(others) > run.bytes || !g.isSmall(others) {
+	part := findJSON(blocks)
+	others := part.otherText()
+	if part.document == nil || len(others) > len(part.text) || !g.isSmall(others) {
 		return nil
 	}
-	compact := run.document.compact()
+	compact := part.document.compact()
 	fits := g.isSmall(compact + others)
 	tokens := min(overviewTokens, (g.smallBytes()-len(others))/bytesPerToken)
 	if !fits && tokens < minOverviewTokens {
 		return nil
 	}
-	original := run.text(blocks)
+	original := part.text
 	path, err := g.keep(original, reader)
 	if err != nil {
 		return nil // An overview of something that cannot be read back would be a loss.
 	}
 	if fits {
 		note := "\n\n[This is all of the JSON, without its indentation.] For the original text: " + reader.call(query{ID: idOf(path)})
-		return &replacement{run.start, run.end, compact + note}
+		return part.replaceWith(compact + note)
 	}
 
-	view := run.document.overview()
+	view := part.document.overview()
 	text := fmt.Sprintf("[This is only an overview of %d bytes of JSON.]\n%s\n\nThe whole text is in %s\n", len(original), view.Text(tokens), path)
 	if !reader.direct {
 		text += `If you know a result's shape, CallTool also takes "jq" beside "arguments". `
 	}
 	text += `Get what you need from this result with "jq", "search" (a text) or "offset" and "limit" (bytes): `
-	return &replacement{run.start, run.end, text + reader.call(query{ID: idOf(path), Filter: view.Filter()})}
+	return part.replaceWith(text + reader.call(query{ID: idOf(path), Filter: view.Filter()}))
 }
 
 // hasOnlyNulls reports whether JSON has a null, and no other value but objects and arrays.

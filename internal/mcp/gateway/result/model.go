@@ -38,6 +38,11 @@ func ForModel(raw []byte) []byte {
 		return raw
 	}
 	if missing != "" {
+		// Bare JSON would be read together with the JSON in the texts, and a filter would
+		// get a shape that the server never sent. Large data has to stay filterable.
+		if len(missing) <= defaultSmallBytes && findJSON(blocks).document != nil {
+			missing = "The structured content also has: " + missing
+		}
 		items = append(items, textBlock(missing))
 	}
 	return r.withContent(raw, items)
@@ -163,8 +168,11 @@ func (s valueSet) has(value gjson.Result, depth int) bool {
 		return false
 	}
 	count := 0
-	for _, part := range value.ForEach {
-		if count++; value.IsObject() && count > 1 || !s.has(part, depth+1) {
+	for key, part := range value.ForEach {
+		count++
+		// The key of a number or a boolean is what gives it meaning, unless it is an SDK's own.
+		keyMatters := key.Str != "result" && (part.Type == gjson.Number || part.IsBool())
+		if value.IsObject() && (count > 1 || keyMatters) || !s.has(part, depth+1) {
 			return false
 		}
 	}
@@ -181,5 +189,14 @@ func canonical(text string) string {
 		return `"` + strings.TrimSpace(text)
 	}
 	encoded, _ := json.Marshal(value) // What was decoded can be encoded.
-	return rawjson.String(encoded)
+	// Two long ids can be equal as floats, so their digits are compared as well.
+	const exactDigits = 15
+	var long []string
+	for digits := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < '0' || r > '9' }) {
+		if len(digits) > exactDigits {
+			long = append(long, digits)
+		}
+	}
+	slices.Sort(long)
+	return rawjson.String(encoded) + strings.Join(long, " ")
 }

@@ -11,7 +11,10 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
@@ -136,7 +139,7 @@ func (g *Guard) readRange(text string, q query, reader *Reader) string {
 
 // readMatches gives an excerpt around each match from the offset on, whatever its case.
 func (g *Guard) readMatches(text string, q query, reader *Reader) string {
-	pattern := regexp.MustCompile("(?i)" + regexp.QuoteMeta(q.Search)) // A string from JSON is valid UTF-8.
+	pattern := searchPattern(q.Search, text)
 	var page strings.Builder
 	position := runeStart(text, q.Offset)
 	line := 1 + strings.Count(text[:position], "\n") // of position
@@ -170,6 +173,36 @@ func (g *Guard) readMatches(text string, q query, reader *Reader) string {
 		return `[No match. "search" takes a plain text, not a pattern.]`
 	}
 	return page.String() + "[No more matches.]"
+}
+
+// searchPattern matches a text in any case, and also as JSON may escape it: many servers write AT&T as AT\u0026T.
+func searchPattern(wanted, text string) *regexp.Regexp {
+	mayBeEscaped := strings.Contains(text, `\`)
+	var pattern strings.Builder
+	for _, r := range wanted {
+		spellings := []string{string(r)}
+		isPlain := r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == ' ')
+		if mayBeEscaped && !isPlain {
+			short := strings.Trim(strconv.Quote(string(r)), `"`)
+			if r == '"' || r == '/' {
+				short = `\` + string(r)
+			}
+			spellings = append(spellings, short, unicodeEscape(unicode.ToLower(r)), unicodeEscape(unicode.ToUpper(r)))
+		}
+		for i, spelling := range spellings {
+			spellings[i] = regexp.QuoteMeta(spelling)
+		}
+		pattern.WriteString("(?:" + strings.Join(spellings, "|") + ")")
+	}
+	return regexp.MustCompile("(?i)" + pattern.String())
+}
+
+func unicodeEscape(r rune) string {
+	var escape strings.Builder
+	for _, unit := range utf16.AppendRune(nil, r) {
+		fmt.Fprintf(&escape, `\u%04x`, unit)
+	}
+	return escape.String()
 }
 
 // excerptAround widens a match to its line and the lines beside it, as far as contextBytes allows.
