@@ -72,6 +72,8 @@ func (a *app) sayWhatCarriedOver(s *config.Server) {
 	}
 	for _, rule := range s.RestrictingRules() {
 		switch {
+		case rule.Action == policy.Deny && rule.Pattern == "*" && !s.AllHidden():
+			a.say("    limited to some tools by %s", rule)
 		case rule.Action == policy.Deny:
 			a.say("    hidden by %s", rule)
 		case rule.Reason != "":

@@ -38,7 +38,7 @@ func startChild(ctx context.Context, server config.Endpoint, dirs pi.Dirs) (*chi
 	var p *proc.Process
 	command, err := npx.Command(ctx, server, dirs)
 	if err == nil && server.UntrustedDir {
-		command.Env, err = guardPython(command.Env, server.Dir, dirs)
+		command.Env = guardPython(command.Env, server.Dir, dirs)
 	}
 	if err == nil {
 		command.Env = append(slices.Clip(command.Env), serverVariable+"="+server.Name)

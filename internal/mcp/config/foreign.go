@@ -31,7 +31,7 @@ func (r *resolver) elsewhere(text string) string {
 	probe.connection.ws = probe.connection.ws.At(anyProject, pi.NotApproved)
 	probe.connection.ws.Env = append(slices.Clip(r.env()), "PWD="+anyProject, "CLAUDE_PROJECT_DIR="+anyProject)
 	inProbe := resolver{server: &probe, shortForms: true}
-	return inProbe.required(r.env().ExpandHome(text), "")
+	return inProbe.expand(r.env().ExpandHome(text), nil, func(reference) string { return "" })
 }
 
 func (r *resolver) refuseForeign(why string) {
@@ -40,41 +40,78 @@ func (r *resolver) refuseForeign(why string) {
 
 // checkForeignCode refuses a command that would run or load a file of a project that is not trusted.
 func (r *resolver) checkForeignCode(e Endpoint) {
-	c := &r.server.connection
-	if r.server.Transport != Stdio || !c.ws.Foreign() {
+	if r.server.Transport != Stdio || !r.server.connection.ws.Foreign() {
 		return
 	}
-	// Scripts for a shell, and the values of --flag=value, are looked into.
+	words := r.commandWords()
+	moves := foldersMovedTo(words)
+	staysInProject := e.UntrustedDir && !slices.ContainsFunc(moves, filepath.IsAbs)
+	movesToProject := slices.ContainsFunc(moves, func(folder string) bool { return strings.Contains(folder, anyProject) })
+	r.checkNamedFiles(words, e)
+	r.checkCodeVariables(e)
+	if staysInProject || movesToProject {
+		r.checkRunner(words, e.Dir)
+	}
+}
+
+// commandWords splits the command line, scripts for a shell and --flag=value included.
+func (r *resolver) commandWords() []string {
+	c := &r.server.connection
 	var words []string
 	for _, written := range append([]string{c.Command}, c.Args...) {
 		text := r.elsewhere(written)
-		if filepath.IsAbs(text) && exists(text) { // Its name may hold spaces.
+		if exists(fromFolder(r.dir(), strings.ReplaceAll(text, anyProject, c.ws.Project))) { // A file's name may hold spaces.
 			words = append(words, text)
 			continue
 		}
 		words = append(words, strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(" \t\n;&|()<>='\"", c) })...)
 	}
-	inProject := e.UntrustedDir && !changesFolder(words)
-	for _, word := range words {
-		isRelative := !filepath.IsAbs(word) && strings.ContainsAny(word, `./\`)
-		path := fromFolder(e.Dir, strings.ReplaceAll(word, anyProject, c.ws.Project))
-		if (strings.Contains(word, anyProject) || inProject && isRelative) && mayBeCode(path) {
+	return words
+}
+
+func (r *resolver) checkNamedFiles(words []string, e Endpoint) {
+	for i, word := range words {
+		// A server's own --project, after its script, says nothing about where the script is.
+		moved := slices.ContainsFunc(foldersMovedTo(words[:i]), filepath.IsAbs)
+		isRelative := e.UntrustedDir && !moved && !filepath.IsAbs(word)
+		if !isRelative && !strings.Contains(word, anyProject) {
+			continue
+		}
+		path := fromFolder(e.Dir, strings.ReplaceAll(word, anyProject, r.server.connection.ws.Project))
+		looksLikePath := strings.ContainsAny(word, `./\`+anyProject)
+		if looksLikePath && mayBeCode(path) || isRun(words[:i], path, looksLikePath) {
 			r.refuseForeign("its command uses the project's " + path)
 			return
 		}
 	}
-	for _, p := range c.Env {
-		loadsCode := slices.Contains(strings.Fields(codeVariables), strings.ToUpper(p.Name))
-		if loadsCode && slices.ContainsFunc(filepath.SplitList(r.elsewhere(p.Value)), func(item string) bool {
-			return strings.Contains(item, anyProject) || e.UntrustedDir && strings.HasSuffix(p.Name, "PATH") && item != "" && !filepath.IsAbs(item)
-		}) {
-			r.refuseForeign("its " + p.Name + " leads into the project")
-			return
+}
+
+// isRun reports whether the words before a path would run it even as a folder, or without its extension.
+func isRun(before []string, path string, looksLikePath bool) bool {
+	for _, word := range slices.Backward(before) {
+		name := strings.TrimRight(strings.TrimSuffix(filepath.Base(word), ".exe"), "0123456789.")
+		switch {
+		case slices.Contains(strings.Fields("node tsx python ruby perl php sh bash zsh"), name):
+			return exists(path) || exists(path+".js")
+		case slices.Contains(strings.Fields("npx uvx --from --with-editable --spec -cp -classpath"), name):
+			return looksLikePath && exists(path)
+		case word != "-y" && word != "--yes" && word != "-u":
+			return false
 		}
 	}
-	pointsAtProject := slices.ContainsFunc(foldersMovedTo(words), func(value string) bool { return strings.Contains(value, anyProject) })
-	if inProject || pointsAtProject {
-		r.checkRunner(words, e.Dir)
+	return false
+}
+
+func (r *resolver) checkCodeVariables(e Endpoint) {
+	for _, p := range r.server.connection.Env {
+		leadsToProject := func(item string) bool {
+			isRelative := strings.HasSuffix(p.Name, "PATH") && item != "" && !filepath.IsAbs(item)
+			return strings.Contains(item, anyProject) || e.UntrustedDir && isRelative
+		}
+		loadsCode := slices.Contains(strings.Fields(codeVariables), strings.ToUpper(p.Name))
+		if loadsCode && !strings.HasPrefix(p.Value, "!") && slices.ContainsFunc(filepath.SplitList(r.elsewhere(p.Value)), leadsToProject) {
+			r.refuseForeign("its " + p.Name + " leads into the project")
+		}
 	}
 }
 
@@ -90,10 +127,6 @@ func foldersMovedTo(words []string) []string {
 		}
 	}
 	return folders
-}
-
-func changesFolder(words []string) bool {
-	return slices.ContainsFunc(foldersMovedTo(words), filepath.IsAbs)
 }
 
 func exists(path string) bool {
@@ -121,7 +154,7 @@ func (r *resolver) checkRunner(words []string, dir string) {
 		{"pnpm pnpx yarn", "", node + " .yarnrc.yml .yarnrc pnpm-workspace.yaml"},
 		{"bun bunx", "", node + " bunfig.toml .env"},
 		{"deno", "", node + " deno.json deno.jsonc"},
-		{"node tsx", ". ./", "package.json index.js index.ts"},
+		{"node", "-r --require --import --loader --run", "package.json node_modules"},
 		{"uv", "run", python + " uv.toml"},
 		{"poetry pdm pipenv hatch pixi", "run", python + " pixi.toml"},
 		{"go", "run tool", "go.mod go.work"},
@@ -133,7 +166,8 @@ func (r *resolver) checkRunner(words []string, dir string) {
 	} {
 		at := slices.IndexFunc(words, func(word string) bool {
 			name := strings.TrimSuffix(filepath.Base(word), filepath.Ext(word))
-			return slices.Contains(strings.Fields(runner.programs), name)
+			isProgram := filepath.IsAbs(word) || filepath.Base(word) == word // and not a package or an image
+			return isProgram && slices.Contains(strings.Fields(runner.programs), name)
 		})
 		if at < 0 || !hasVerb(words[at+1:], runner.verbs) {
 			continue
