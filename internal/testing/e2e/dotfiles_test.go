@@ -3,10 +3,13 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 func TestAnAgentDirectoryInGitHoldsNothingOfOneMachine(t *testing.T) {
@@ -22,7 +25,9 @@ func TestAnAgentDirectoryInGitHoldsNothingOfOneMachine(t *testing.T) {
 		return callTool("db__echo", object{"text": "it works"})
 	})
 	work := func(u gatewayUser) {
-		u.Must(u.Pi("--no-session", "-p", "go"))
+		pi := u.Pi("--no-session", "-p", "go")
+		pi.Env = append(pi.Env, "PATH="+u.Path("tmp")+string(os.PathListSeparator)+workspace.Env(pi.Env).Get("PATH"))
+		u.Must(pi)
 		u.expect(toolResults(model), "it works")
 	}
 	first.serve(object{"db": fake(object{})})
@@ -35,6 +40,8 @@ func TestAnAgentDirectoryInGitHoldsNothingOfOneMachine(t *testing.T) {
 	}
 
 	git(second, "clone", "-q", first.Agent, ".")
+	// Where the first machine keeps its binary is not in git, so this one has it on the PATH.
+	assert.NoError(t, os.Symlink(testbed.Binary(t), second.Path("tmp/extension-settings")))
 	work(second)
 	if changed := git(second, "status", "--porcelain"); strings.TrimSpace(changed) != "" {
 		t.Errorf("the second machine has changed:\n%s", changed)
