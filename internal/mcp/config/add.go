@@ -134,8 +134,11 @@ func (s *Server) Credentials() []string {
 		list = append(list, "the header "+p.Name)
 	}
 	for _, key := range []pair{
-		{"envFile", c.EnvFile}, {"bearerToken", c.BearerToken}, {"bearerTokenEnv", c.BearerEnv},
-		{"headersHelper", c.HeadersHelper}, {"oauth", c.OAuth.ClientID + c.OAuth.ClientSecret},
+		{"envFile", c.EnvFile},
+		{"bearerToken", c.BearerToken},
+		{"bearerTokenEnv", c.BearerEnv},
+		{"headersHelper", c.HeadersHelper},
+		{"oauth", c.OAuth.ClientID + c.OAuth.ClientSecret},
 	} {
 		if key.Value != "" {
 			list = append(list, key.Name)

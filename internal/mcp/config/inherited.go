@@ -57,20 +57,25 @@ func (c *Config) inherit(d *draft, mentions []entry) {
 			d.ExposeResources = false
 			d.tools.resourcesAt = *f.noResources
 		}
-		for _, filter := range f.banned {
-			if filter.matches(&d.Server) {
-				d.keepOff(filter.at)
-			}
-		}
-		if known && f.allowed != nil && !c.admits(f, &d.Server) {
-			d.keepOff(f.allowed.at)
-		}
+		c.applyFilters(d, f, known)
 		if f.unread != nil && (known && len(f.problems) > 0 || f.mayMention(d.Name)) {
 			c.unread[d.Name] = f.unread
 		}
 	}
 	for _, program := range ImportNames() {
 		d.tools.restrict(inOrderOfRank(shared[program]))
+	}
+}
+
+// applyFilters keeps a server off if the file bans it, or leaves it out of the servers that its program may use.
+func (c *Config) applyFilters(d *draft, f *file, known bool) {
+	for _, filter := range f.banned {
+		if filter.matches(&d.Server) {
+			d.keepOff(filter.at)
+		}
+	}
+	if known && f.allowed != nil && !c.admits(f, &d.Server) {
+		d.keepOff(f.allowed.at)
 	}
 }
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -13,11 +14,10 @@ import (
 func dbWith(keys string) string { return `{"mcpServers": {"db": {` + keys + `}}}` }
 
 // inSubfolder moves the user two folders down in the project, which is a repository.
-func (u *user) inSubfolder() *user {
+func (u *user) inSubfolder() {
 	u.Write("project/.git/HEAD", "")
 	u.Write("project/a/b/file", "")
 	u.Dirs.Project = u.Path("project/a/b")
-	return u
 }
 
 func TestNoFileLiftsAnothersRestriction(t *testing.T) {
@@ -122,9 +122,7 @@ func TestEachProgramsRestrictionsCarryOver(t *testing.T) {
 	} {
 		for _, state := range []string{"trusted", "not trusted", "in a subfolder"} {
 			content := files{c.path: c.text}
-			for path, text := range definitions[c.program] {
-				content[path] = text
-			}
+			maps.Copy(content, definitions[c.program])
 			u := importing(t, c.program, content)
 			u.Approved = state == "trusted"
 			if state == "in a subfolder" {
@@ -138,7 +136,8 @@ func TestEachProgramsRestrictionsCarryOver(t *testing.T) {
 func TestANewGeminiPolicyCountsAtOnce(t *testing.T) {
 	u := importing(t, "gemini", files{".gemini/settings.json": dbWith(`"command": "x"`)})
 	loader := NewLoader(u.workspace())
-	assert.Equal(t, loader.Load() == loader.Load(), true, "unchanged")
+	first := loader.Load()
+	assert.Equal(t, loader.Load() == first, true, "unchanged")
 	u.Write(".gemini/policies/new.toml", "\n[[rule]]\nmcpName = 'db'\ntoolName = '*'\ndecision = 'deny'\npriority = 1")
 	assert.Equal(t, loader.Load().Find("db").AllHidden(), true, "hidden")
 	assert.Equal(t, loader.Load().Find("db").RestrictingRules()[0].Line, 2, "line")

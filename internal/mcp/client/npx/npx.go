@@ -58,7 +58,7 @@ func Command(ctx context.Context, server config.Endpoint, dirs pi.Dirs) (proc.Co
 		return guarded, nil
 	}
 	// The guard decides about a name that may be one of the project's own programs.
-	if r, ok := newResolver(written, server, dirs); ok && !(needsGuard && hasProgram(written.Dir, r.name)) {
+	if r, ok := newResolver(written, server, dirs); ok && (!needsGuard || !hasProgram(written.Dir, r.name)) {
 		found, err := r.resolve(ctx)
 		if err == nil {
 			return found.command(guarded, r.programArgs), nil
