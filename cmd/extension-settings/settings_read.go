@@ -111,7 +111,7 @@ func keyOf(args []string) settingsstore.Key {
 
 func (a *app) getSetting(snapshot registry.Snapshot, flags scopeFlags, key settingsstore.Key) error {
 	setting := snapshot.Setting(key)
-	if setting.IsSecret() && flags.project {
+	if setting.Definition != nil && setting.IsSecret() && flags.project {
 		return no("%s is a secret, which is never read from the project's file", key)
 	}
 	listed, found := describeSetting(setting, flags)

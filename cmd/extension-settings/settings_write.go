@@ -31,6 +31,9 @@ A value that the setting's definition excludes is refused. Put -- before a value
 			key, text := keyOf(args), args[2]
 			before := settings.Read()
 			setting := before.Setting(key)
+			if setting.IsSecret() && flags.project && setting.Definition == nil {
+				return fmt.Errorf("%s may be a secret, so it is not saved in the project's file: %w", key, before.Err())
+			}
 			if setting.IsSecret() && flags.project {
 				return fmt.Errorf("%s is a secret, which is never saved in the project's file; leave out --project", key)
 			}

@@ -20,6 +20,8 @@ type Setting struct {
 	// cleared are the blank values of a typed setting. They do not count either,
 	// but are no mistake.
 	cleared []settingsstore.Value
+	// definitionUnreadable says that the setting may have a definition in a file that cannot be read.
+	definitionUnreadable bool
 }
 
 // An Ignored value is stored but does not count.
@@ -53,8 +55,14 @@ func (s Setting) In(scope settingsstore.Scope) (string, bool) {
 	return "", false
 }
 
-// IsSecret reports whether the setting is defined as [Definition.Secret].
-func (s Setting) IsSecret() bool { return s.Definition != nil && s.Definition.Secret }
+// IsSecret reports whether the setting is defined as [Definition.Secret]. While the
+// file of definitions cannot be read, any setting may be, and so counts as one.
+func (s Setting) IsSecret() bool {
+	if s.Definition == nil {
+		return s.definitionUnreadable
+	}
+	return s.Definition.Secret
+}
 
 // Check returns why text should not be written to a scope, or nil.
 func (s Setting) Check(scope settingsstore.Scope, text string) error {

@@ -45,7 +45,9 @@ func (s Snapshot) Setting(key settingsstore.Key) Setting {
 	if i := slices.IndexFunc(definitions, func(d Definition) bool { return d.ID == key.ID }); i >= 0 {
 		return s.Resolve(key, &definitions[i])
 	}
-	return s.Resolve(key, nil)
+	setting := s.Resolve(key, nil)
+	setting.definitionUnreadable = s.Err() != nil
+	return setting
 }
 
 // Settings returns each extension's registered settings, in the order of
@@ -54,6 +56,9 @@ func (s Snapshot) Settings(extensions ...string) []Setting {
 	var settings []Setting
 	for _, extension := range extensions {
 		settings = append(settings, s.ResolveAll(extension, s.Definitions(extension))...)
+	}
+	for i := range settings {
+		settings[i].definitionUnreadable = s.Err() != nil
 	}
 	return settings
 }

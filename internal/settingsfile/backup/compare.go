@@ -67,7 +67,7 @@ func (s stored) rewrittenAs(current *jsonfile.Document) stored {
 	}
 	// A file that never parsed has no values to compare, so its size has to tell.
 	hasShrunk := len(current.Content()) < len(s.Malformed)/2
-	if s.Malformed != "" && (erased || hasShrunk) {
+	if s.Malformed != "" && (len(change.gone) > 0 || hasShrunk) {
 		s.LostEdit = LostEdit{Text: s.Malformed, Since: now()}
 	}
 
