@@ -164,6 +164,11 @@ func (a Applied) Lines(withMarkers string) []string {
 	add("Resolve the conflict markers in: ", a.Marked)
 	add("These conflict, cannot take markers, and are left as they were: ", unmarked)
 	add("These are ignored by git, exist on both sides, and are left as they were: ", a.Skipped)
+	add("Deleted: ", a.Deleted)
+	if a.Backup != "" {
+		lines = append(lines, "Deleted files that git cannot give back are saved in "+printable.Line(a.Backup))
+	}
+	add("The subagent deleted these ignored files, and yours are kept: ", a.Spared)
 	add("Its other commits are kept as ", a.Kept)
 	if a.Removed {
 		return append(lines, "The worktree is removed.")

@@ -24,6 +24,11 @@ const changeFolder: Record<string, (folder: string) => string> = {
 	powershell: (folder) => `Set-Location -LiteralPath '${folder.replace(/['‘’‚‛]/g, "$&$&")}' -ErrorAction Stop`,
 };
 
+/** A stash is shared with the user's checkout, and a reset of the whole index shows git the user's hidden drafts. */
+const exposesDrafts = /\bgit\s+(stash(?!\s+(list|show)\b)|reset(?![^;&|\n]*\s--(soft|hard|keep|merge)?(\s|$)))(\s|[;&|]|$)/;
+const draftsAdvice =
+	"git stash and a plain git reset would mix the user's drafts into your work: use a commit, git reset --soft or git restore --staged FILE";
+
 /** Returns the extensions that a run needs for its worktree, if it has one. */
 export function worktreeExtensions(host: Peer, spec: Spec, parent: ExtensionContext) {
 	if (!spec.inWorktree) return [];
@@ -42,6 +47,7 @@ function guardCalls(pi: ExtensionAPI, host: Peer, spec: Spec, parent: ExtensionC
 			const path = input.path || (fileTools.includes(toolName) ? "." : undefined);
 			const places = typeof path === "string" ? await placesOf(path, spec.folder) : [];
 			const command = typeof input.command === "string" ? input.command : "";
+			if (exposesDrafts.test(command)) throw new Error(draftsAdvice);
 			const { named, targets } = pathsIn(command, spec.folder);
 			const written = toolName === "edit" || toolName === "write" ? places : targets;
 			for (const place of written) await host.request("checkWrite", place);

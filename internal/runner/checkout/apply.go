@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Applied is what came of [Worktree.Apply].
@@ -25,6 +26,12 @@ type Applied struct {
 	// Skipped are ignored files and folders, such as build output, that the subagent
 	// made and of which the user has another version.
 	Skipped []string `json:"skipped"`
+	// Spared are ignored files that the subagent deleted. The user's checkout keeps them.
+	Spared []string `json:"spared"`
+	// Deleted are the Files that are gone from the user's checkout.
+	Deleted []string `json:"deleted"`
+	// Backup is a folder with each deleted file that git cannot give back.
+	Backup string `json:"backup,omitempty"`
 	// Kept says where commits are that the files do not account for.
 	Kept    []string `json:"kept"`
 	Removed bool     `json:"removed"`
@@ -37,13 +44,20 @@ type step struct {
 	result *file
 	// conflict says that the sides do not merge. A result then has markers.
 	conflict bool
+	// spared says that the subagent deleted an ignored file, and that the user's stays.
+	spared bool
 }
+
+func (s step) deletes() bool { return s.result != nil && !s.result.exists() }
 
 // Apply merges the work into the user's files, and removes the worktree if nothing
 // is left in it. A conflict makes it change nothing, unless markers is set.
 // If it fails midway, it can be run again.
 func (w *Worktree) Apply(markers bool) (Applied, error) {
-	applied := Applied{Files: []string{}, Conflicts: []string{}, Marked: []string{}, Skipped: []string{}, Kept: []string{}}
+	applied := Applied{
+		Files: []string{}, Conflicts: []string{}, Marked: []string{}, Skipped: []string{},
+		Spared: []string{}, Deleted: []string{}, Kept: []string{},
+	}
 	if w.Root == "" || !isRepository(w.Root) {
 		return applied, fmt.Errorf("the checkout %s has moved or is gone: move it back, or copy the work from %s", w.Root, w.Path)
 	}
@@ -52,26 +66,36 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 		return applied, err
 	}
 	defer b.close()
+	err = w.skipMerged(b)
+	if err != nil {
+		return applied, err
+	}
 	found, err := w.compare(b)
 	if err != nil {
 		return applied, err
 	}
-	steps, err := w.plan(b, found.changed)
+	steps, users, err := w.plan(b, found.changed)
 	if err != nil {
 		return applied, err
 	}
-	applied.Skipped = append(applied.Skipped, w.clashingIgnored(b, steps)...)
+	applied.Skipped = append(applied.Skipped, clashingIgnored(b, steps, users)...)
 	isSkipped := func(name string) bool {
 		return slices.ContainsFunc(applied.Skipped, func(ignored string) bool { return isWithin(name, ignored) })
 	}
 	steps = slices.DeleteFunc(steps, func(s step) bool { return isSkipped(s.name) && !b.entries[s.name].Version.exists() })
-	var written []string
+	var written, deleted, spared []string
 	for _, s := range steps {
 		if s.conflict {
 			applied.Conflicts = append(applied.Conflicts, s.name)
 		}
 		if s.result != nil {
 			written = append(written, s.name)
+		}
+		if s.deletes() {
+			deleted = append(deleted, s.name)
+		}
+		if s.spared {
+			spared = append(spared, s.name)
 		}
 		if s.conflict && s.result != nil && markers {
 			applied.Marked = append(applied.Marked, s.name)
@@ -81,7 +105,17 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 		return applied, nil
 	}
 
+	applied.Backup, err = w.backUp(slices.DeleteFunc(slices.Clone(deleted), users.isCommitted))
+	if err == nil && len(applied.Marked) > 0 {
+		w.Marked = true
+		err = w.save()
+	}
+	if err != nil {
+		return applied, err
+	}
 	applied.Files = append(applied.Files, b.summarize(written)...)
+	applied.Deleted = append(applied.Deleted, deleted...)
+	applied.Spared = append(applied.Spared, spared...)
 	err = errors.Join(w.carryOut(b, steps), b.save())
 	if err != nil {
 		return applied, fmt.Errorf("the work is only partly applied: %w; correct that, and apply it again", err)
@@ -92,7 +126,7 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 			err = errors.Join(err, os.MkdirAll(filepath.Join(w.Root, folder), 0o777))
 		}
 	}
-	if err != nil || len(applied.Conflicts)+len(applied.Skipped) > 0 {
+	if err != nil || len(applied.Conflicts)+len(applied.Skipped) > 0 || w.Marked {
 		return applied, err
 	}
 	b.close() // Windows removes no open file.
@@ -105,27 +139,44 @@ func isWithin(name, listed string) bool {
 	return strings.HasPrefix(name+"/", strings.TrimSuffix(listed, "/")+"/")
 }
 
-// plan decides every step before any is taken.
-func (w *Worktree) plan(b *baseline, changed []string) ([]step, error) {
+// plan decides every step before any is taken. It takes the inventory of the user's
+// checkout only if a step deletes or conflicts, because that is slow in a large repository.
+func (w *Worktree) plan(b *baseline, changed []string) ([]step, *inventory, error) {
 	checkout := newFolders(w.Root)
 	copies := newFolders(w.Path)
 	var steps []step
-	deleted := map[string]bool{}
 	for _, name := range changed {
 		ours, err := checkout.read(name)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		theirs, err := copies.read(name)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		s, err := w.merge(name, b.file(name), ours, theirs)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		deleted[name] = s.result != nil && !s.result.exists()
 		steps = append(steps, s)
+	}
+	users := w.newInventory()
+	takeInventory := sync.OnceValue(func() error { return users.addRepository(".") })
+	deleted := map[string]bool{}
+	for i, s := range steps {
+		if !s.deletes() {
+			continue
+		}
+		err := takeInventory()
+		if err != nil {
+			return nil, nil, err
+		}
+		// `git clean -x` in the worktree must not cost the user an .env file or the rules in .pi.
+		if users.ignores(s.name) {
+			steps[i] = step{name: s.name, spared: true}
+			continue
+		}
+		deleted[s.name] = true
 	}
 	// A file needs folders above it, and no folder in its place, once the deletions are done.
 	for i, s := range steps {
@@ -138,7 +189,38 @@ func (w *Worktree) plan(b *baseline, changed []string) ([]step, error) {
 			steps[i] = step{name: s.name, conflict: true}
 		}
 	}
-	return steps, nil
+	if slices.ContainsFunc(steps, func(s step) bool { return s.conflict }) {
+		return steps, users, takeInventory()
+	}
+	return steps, users, nil
+}
+
+// backUp copies files of the user's checkout into a folder, and returns the folder.
+func (w *Worktree) backUp(names []string) (string, error) {
+	if len(names) == 0 {
+		return "", nil
+	}
+	parent := filepath.Join(w.store.Dir, "deleted-by-apply")
+	err := os.MkdirAll(parent, 0o700)
+	if err != nil {
+		return "", err
+	}
+	folder, err := os.MkdirTemp(parent, w.ID+"-")
+	if err != nil {
+		return "", err
+	}
+	for _, name := range names {
+		f, err := readFile(filepath.Join(w.Root, name))
+		if err != nil {
+			return "", err
+		}
+		target := filepath.Join(folder, name)
+		err = errors.Join(os.MkdirAll(filepath.Dir(target), 0o700), f.create(target))
+		if err != nil {
+			return "", err
+		}
+	}
+	return folder, nil
 }
 
 // read is readFile for a name below the root. It never reads through a linked folder.
@@ -224,28 +306,16 @@ func (w *Worktree) mergeLines(base, ours, theirs []byte) (merged []byte, conflic
 // clashingIgnored returns the user's ignored files and folders in which a new file of the
 // subagent's conflicts. Nearly every test run leaves some, and they must not hold up
 // the work. A folder is skipped whole, since half of each side's node_modules is of no use.
-func (w *Worktree) clashingIgnored(b *baseline, steps []step) (clashing []string) {
+func clashingIgnored(b *baseline, steps []step, users *inventory) []string {
 	var added []string
 	for _, s := range steps {
 		if s.conflict && !b.entries[s.name].Version.exists() {
 			added = append(added, s.name)
 		}
 	}
-	if len(added) == 0 {
-		return nil
-	}
-	for _, folder := range append(slices.Sorted(maps.Keys(w.Nested)), ".") {
-		// Without an answer, the files count as conflicts.
-		status, _ := git{dir: filepath.Join(w.Root, folder)}.list("status", "--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames")
-		for _, line := range status {
-			name, isIgnored := strings.CutPrefix(line, "!! ")
-			name = path.Join(folder, name)
-			if isIgnored && slices.ContainsFunc(added, func(file string) bool { return isWithin(file, name) }) {
-				clashing = append(clashing, name)
-			}
-		}
-	}
-	return clashing
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(users.ignored)), func(ignored string) bool {
+		return !slices.ContainsFunc(added, func(name string) bool { return isWithin(name, ignored) })
+	})
 }
 
 // carryOut takes the steps, and moves the baseline along so that none is taken twice.
@@ -254,7 +324,7 @@ func (w *Worktree) carryOut(b *baseline, steps []step) error {
 	for _, s := range steps {
 		switch {
 		case s.conflict && s.result == nil:
-		case s.result != nil && !s.result.exists():
+		case s.deletes():
 			deletions = append(deletions, s)
 		default:
 			others = append(others, s)
@@ -311,53 +381,4 @@ func removeEmptyFolders(root string) {
 		removeEmptyFolders(filepath.Join(root, child.Name()))
 	}
 	_ = os.Remove(root)
-}
-
-// copySubmodule gives the user the repository of a submodule that the subagent has
-// initialized. Git keeps that among the worktree's own files, and removes it with them.
-func (w *Worktree) copySubmodule(folder string) error {
-	source, err := git{dir: filepath.Join(w.Path, folder)}.gitDir()
-	if err != nil || exists(filepath.Join(source, "commondir")) {
-		return nil //nolint:nilerr // The folder is no repository, or a worktree of one that stays.
-	}
-	target := filepath.Join(w.Root, folder, ".git")
-	err = os.CopyFS(target, os.DirFS(source))
-	if err != nil {
-		return errors.Join(err, os.RemoveAll(target))
-	}
-	_, _ = git{dir: w.Root}.run("config", "--file", filepath.Join(target, "config"), "--unset", "core.worktree") // It fails if that is not set.
-	return nil
-}
-
-// removeApplied removes the worktree, but first saves the commits that would go with it.
-func (w *Worktree) removeApplied(applied *Applied, submodules []string) error {
-	moved := w.movedRepositories()
-	for _, folder := range submodules {
-		if isRepository(filepath.Join(w.Root, folder)) {
-			moved = append(moved, folder)
-			continue
-		}
-		err := w.copySubmodule(folder)
-		if err != nil {
-			return fmt.Errorf("the files are applied, but the worktree is kept for its repository in %s: %w", folder, err)
-		}
-	}
-	for _, folder := range moved {
-		prefix := "refs/subagents/" + w.ID + "/"
-		_, err := git{dir: filepath.Join(w.Root, folder)}.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head",
-			filepath.Join(w.Path, folder), "+HEAD:"+prefix+"HEAD", "+refs/*:"+prefix+"*")
-		if err != nil {
-			return fmt.Errorf("the files are applied, but the worktree is kept for its commits in %s: %w", folder, err)
-		}
-		applied.Kept = append(applied.Kept, prefix+"HEAD in "+folder)
-	}
-	// The files account for the branch only if they descend from it.
-	_, err := git{dir: w.Path}.run("merge-base", "--is-ancestor", w.ref(), "HEAD")
-	keepBranch := err != nil && git{dir: w.Root}.commit(w.ref()) != ""
-	if keepBranch {
-		applied.Kept = append(applied.Kept, "the branch "+w.Branch)
-	}
-	err = w.remove(!keepBranch)
-	applied.Removed = err == nil
-	return err
 }

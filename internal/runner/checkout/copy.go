@@ -3,6 +3,7 @@ package checkout
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -32,8 +33,30 @@ type inventory struct {
 	own          string
 	repositories []repository // each before the repositories inside it
 	files        []string
-	folders      []string // of submodules that are not initialized
-	ignored      []string
+	folders      []string        // of submodules that are not initialized
+	ignored      map[string]bool // files, and folders in place of all that they hold
+}
+
+func (w *Worktree) newInventory() *inventory {
+	return &inventory{root: w.Root, own: w.ownFolder(), ignored: map[string]bool{}}
+}
+
+func (v *inventory) ignores(name string) bool {
+	return name != "." && (v.ignored[name] || v.ignores(path.Dir(name)))
+}
+
+// isCommitted reports whether git can give the file back as it is.
+func (v *inventory) isCommitted(name string) bool {
+	return slices.ContainsFunc(v.repositories, func(r repository) bool { return r.clean[r.nameOf(name)] })
+}
+
+// nameOf returns the repository's own name for a file of the checkout, or "" for a file outside it.
+func (r repository) nameOf(name string) string {
+	inner, isInside := strings.CutPrefix(name, r.folder+"/")
+	if isInside || r.folder == "." {
+		return inner
+	}
+	return ""
 }
 
 // ownFolder names the store from the top of the checkout, which may be the home folder.
@@ -75,7 +98,7 @@ func (v *inventory) addRepository(folder string) error {
 		name := line[len("XY "):]
 		full := path.Join(folder, name)
 		if strings.HasPrefix(line, "!!") {
-			v.ignored = append(v.ignored, full)
+			v.ignored[full] = true
 			continue
 		}
 		r.dirty = true
@@ -124,7 +147,7 @@ func (w *Worktree) included() ([]string, error) {
 
 // fill copies the files into the empty worktree, and saves its baseline.
 func (w *Worktree) fill() error {
-	v := inventory{root: w.Root, own: w.ownFolder()}
+	v := w.newInventory()
 	err := v.addRepository(".")
 	if err != nil {
 		return err
@@ -147,14 +170,15 @@ func (w *Worktree) fill() error {
 		return err
 	}
 	w.Nested = map[string]string{}
+	included := slices.DeleteFunc(slices.Collect(maps.Keys(b.entries)), func(name string) bool { return !v.ignores(name) })
 	for _, r := range v.repositories {
-		err = w.prepareRepository(r)
+		err = w.prepareRepository(r, included)
 		if err != nil {
 			return err
 		}
 	}
 	const mostMissing = 20
-	missing := slices.DeleteFunc(v.ignored, func(name string) bool { return exists(filepath.Join(w.Path, name)) })
+	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(v.ignored)), func(name string) bool { return exists(filepath.Join(w.Path, name)) })
 	w.Missing = missing[:min(len(missing), mostMissing)]
 	err = w.save()
 	if err != nil {
@@ -285,7 +309,7 @@ func (w *Worktree) readIncluded(name string, present map[string]bool) (file, err
 }
 
 // prepareRepository makes git work in the copy of a repository.
-func (w *Worktree) prepareRepository(r repository) error {
+func (w *Worktree) prepareRepository(r repository, included []string) error {
 	original := git{dir: filepath.Join(w.Root, r.folder)}
 	copied := git{dir: filepath.Join(w.Path, r.folder), whole: true}
 	if r.folder != "." {
@@ -302,10 +326,28 @@ func (w *Worktree) prepareRepository(r repository) error {
 		}
 	}
 	err := shareKeys(original, copied)
+	if err != nil {
+		return err
+	}
+	if r.folder == "." && len(included) > 0 {
+		r.dirty = true
+		err = copied.intendToAdd(included)
+	}
 	if err != nil || !r.dirty {
 		return err
 	}
 	return copied.hideAllBut(r.clean)
+}
+
+// intendToAdd enters ignored files in the index, so that they stay hidden if the subagent rewrites
+// .gitignore. Git takes quadratic time over a list of names, so a long list is cut to its shallowest
+// files: those are the keys and settings, and the rest is a folder such as node_modules.
+func (g git) intendToAdd(ignored []string) error {
+	const mostFiles = 200
+	slices.SortFunc(ignored, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
+	g.input = strings.Join(ignored[:min(len(ignored), mostFiles)], "\x00")
+	_, err := g.run("--literal-pathspecs", "add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+	return err
 }
 
 // cloneGitDir gives a nested repository's copy a .git that borrows the original's objects.

@@ -154,7 +154,8 @@ func TestApplyGivesTheUserWhatTheSubagentHad(t *testing.T) {
 				assert.Equal(t, u.sh(w.Path, "git diff --name-only "+w.Base+" HEAD"), "own\n")
 			}
 			for i := range random.IntN(8) {
-				names := slices.Sorted(maps.Keys(u.files(w.Path)))
+				// Apply deletes no ignored file, which has a test of its own.
+				names := slices.DeleteFunc(slices.Sorted(maps.Keys(u.files(w.Path))), func(name string) bool { return name == ".env" || name == ".pi/rules" })
 				u.sh(w.Path, fmt.Sprintf("f='%s' d='%s' n=n%d\n%s", names[random.IntN(len(names))], folders[random.IntN(len(folders))], i, changes[random.IntN(len(changes))]))
 			}
 			want := u.files(w.Path)
@@ -273,4 +274,46 @@ func TestAHalfRemovedWorktreeIsNotApplied(t *testing.T) {
 	_, err := w.Apply(false)
 	assert.Equal(t, err != nil && strings.Contains(err.Error(), "incomplete"), true)
 	u.sh(u.root, "test -e src/a.txt")
+}
+
+func TestApplyDeletesNothingBeyondRecovery(t *testing.T) {
+	u := newUser(t, awkwardness[12], "echo draft | tee notes >>src/a.txt")
+	applied := u.apply(u.add("one", "rm -r .env .pi notes src"), false)
+	assert.Equal(t, strings.Join(applied.Spared, " "), ".env .pi/rules")
+	assert.Equal(t, strings.Join(applied.Deleted, " "), "notes src/a.txt src/b.txt")
+	assert.Equal(t, u.sh(u.root, "cat .env .pi/rules; test ! -e src"), "PRIVATE\nPRIVATE\n")
+	assert.Equal(t, u.sh(applied.Backup, "find . -type f | sort; cat notes; tail -1 src/a.txt"), "./notes\n./src/a.txt\ndraft\ndraft\n")
+}
+
+func TestIncludedFilesStayOutOfCommits(t *testing.T) {
+	u := newUser(t, awkwardness[12])
+	u.add("one", "echo dist >.gitignore; git add --all --force; git commit -qm all")
+	assert.Equal(t, u.sh(u.root, "git diff --name-only HEAD subagent/one"), ".gitignore\n")
+}
+
+func TestMergedCommitsAreNotAppliedAgain(t *testing.T) {
+	u := newUser(t)
+	w := u.add("one", "echo one | tee new >>src/b.txt; git rm -q docs/d.txt; git add new; git commit -qam one; echo two >>src/b.txt")
+	u.sh(u.root, "git merge -q subagent/one; rm new; mkdir docs; echo mine >docs/d.txt")
+	assert.Equal(t, strings.Join(u.apply(w, false).Files, " "), "src/b.txt")
+	assert.Equal(t, u.sh(u.root, "cat src/b.txt docs/d.txt; test ! -e new"), "b\none\ntwo\nmine\n")
+}
+
+func TestACommitThatWasLeftOnADetachedHeadIsKept(t *testing.T) {
+	u := newUser(t)
+	w := u.add("one", "git checkout -q --detach; echo aside >aside; git add aside; git commit -qm aside; git checkout -q -")
+	assert.Equal(t, strings.Join(u.apply(w, false).Kept, " "), "refs/subagents/one/detached-1")
+	assert.Equal(t, u.sh(u.root, "git show refs/subagents/one/detached-1:aside"), "aside\n")
+}
+
+func TestTheWorkOutlivesMarkersThatAreUndone(t *testing.T) {
+	u := newUser(t)
+	w := u.add("one", "echo theirs >src/b.txt")
+	u.sh(u.root, "echo mine >src/b.txt")
+	u.apply(w, true)
+	u.sh(u.root, "git checkout -q .")
+	reopened, err := u.store.Open("one")
+	assert.NoError(t, err)
+	assert.Equal(t, u.apply(reopened, false).Removed, false)
+	assert.Equal(t, u.sh(w.Path, "cat src/b.txt"), "theirs\n")
 }
