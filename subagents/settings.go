@@ -72,16 +72,16 @@ func declare(s *Settings) []adapter.Setting {
 		},
 		adapter.Int{
 			ID: "defaultMaxTurns", Into: &s.DefaultMaxTurns, Min: 0, Max: mostTurns,
-			Label: "Turn limit", Description: "For a run that sets none of its own; 0 is no limit, and 1 counts as 2",
+			Label: "Turn limit", Description: "Unless the agent sets its own; 0 is no limit, and 1 counts as 2",
 			Refine: usableTurns,
 		},
 		adapter.Int{
 			ID: "defaultTimeoutMinutes", Into: &s.DefaultTimeoutMinutes, Min: 0, Max: mostMinutes,
-			Label: "Time limit (minutes)", Description: "For an agent that sets none of its own; 0 is no limit",
+			Label: "Time limit (minutes)", Description: "Unless the agent sets its own; 0 is no limit",
 		},
 		adapter.Float{
 			ID: "defaultMaxCost", Into: &s.DefaultMaxCost, Min: 0, Max: mostDollars,
-			Label: "Cost limit (dollars)", Description: "For all the runs of a subagent whose agent sets none; 0 is no limit",
+			Label: "Cost limit (dollars)", Description: "For each subagent, unless the agent sets its own; 0 is no limit",
 		},
 		adapter.Float{
 			ID: "sessionMaxCost", Into: &s.SessionMaxCost, Min: 0, Max: mostDollars,

@@ -30,8 +30,8 @@ func (a *app) installCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "install",
-		Short: "Add the bridge to Pi",
-		Long: `Add the bridge to Pi. It first says what each part takes over, which MCP servers
+		Short: "Add extension-settings to Pi",
+		Long: `Add extension-settings to Pi. It first says what each part takes over, which MCP servers
 and sign-ins carry over, and what will not work. Then it makes all of its changes
 or none, and uninstall takes them back. Running this twice changes nothing.
 
@@ -107,7 +107,7 @@ func (a *app) install(ctx context.Context, options bridge.InstallOptions, dryRun
 	a.warnAll(doctor.Ungated(ws))
 	a.warnAll(doctor.UnreadAgents(ws.Dirs))
 	if len(plan.Changes) == 0 {
-		a.say("The bridge is installed already, so nothing was changed.")
+		a.say("extension-settings is installed already, so nothing was changed.")
 	} else {
 		a.say("Start Pi, or run /reload in it.")
 	}
@@ -145,7 +145,7 @@ func (a *app) describeServers(ws *workspace.Workspace, plan bridge.Plan) error {
 	if plan.Runs(bridge.Gateway) {
 		add("These MCP servers carry over: %s.", enabled)
 	}
-	add("You will be asked before each call to %s that no rule decides. To end that: extension-settings mcp allow SERVER", asked)
+	add("You will be asked before each call to %s that no rule decides. To allow them all: extension-settings mcp allow SERVER", asked)
 	if plan.Runs(bridge.Gateway) {
 		lasting, expiring := client.PiSignIns(ws.Dirs, cfg.Servers)
 		add("Your sign-ins made with Pi carry over for %s.", lasting)
@@ -176,7 +176,7 @@ func (a *app) describeServers(ws *workspace.Workspace, plan bridge.Plan) error {
 func (a *app) uninstallCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "uninstall",
-		Short: "Take the bridge out of Pi, and keep your data",
+		Short: "Remove extension-settings from Pi, and keep your data",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			ws, err := a.workspace()
@@ -190,7 +190,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 			if found {
 				a.say("Uninstalled. Your settings, policies, servers and sign-ins are as they were.")
 			} else {
-				a.say("The bridge is not installed in %s.", ws.Agent)
+				a.say("extension-settings is not installed in %s.", ws.Agent)
 			}
 			if source := bridge.PackageSource(ws); source != "" {
 				a.say("Pi still loads the npm package. To remove it: pi remove %s", printable.ShellArgument(source))

@@ -57,7 +57,7 @@ The exit status is 1 if the call is refused or the tool reports an error.`,
 		arguments, err = a.readArguments(args[1:])
 		return err
 	}
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "consent where the policy says ask")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "answer yes if the policy says to ask")
 	cmd.Flags().StringVar(&filter, "jq", "", "print the output of this jq `filter` for the result's JSON")
 	return a.withJSON(cmd)
 }

@@ -55,14 +55,14 @@ func (a *app) withGateway(ctx context.Context, use func(context.Context, *gatewa
 		return errors.New("interrupted")
 	}
 	if p, ok := errors.AsType[problem.Problem](err); ok && slices.Contains(skipped, p) { // shown already
-		return errors.New("that server is skipped")
+		return errors.New("the server cannot be used until its entry is corrected")
 	}
 	return err
 }
 
 // gatewayCommand gives a command that uses the gateway as some agent its flags.
 func (a *app) gatewayCommand(cmd *cobra.Command, run func(context.Context, *gateway.Gateway, gateway.Caller, []string) error) *cobra.Command {
-	agent := cmd.Flags().String("agent", "", "add the rules and the lists of tools of the agent with this `name`")
+	agent := cmd.Flags().String("agent", "", "act as the agent with this `name`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.withGateway(cmd.Context(), func(ctx context.Context, g *gateway.Gateway) error {
 			// A command about one server or tool mentions trust only if that is the server which was skipped.
@@ -118,8 +118,8 @@ func agentRestrictions(ws *workspace.Workspace, servers *names.Servers, name str
 func (a *app) serveCommand() *cobra.Command {
 	return a.gatewayCommand(&cobra.Command{
 		Use:   "serve",
-		Short: "Be one MCP server on stdio, with the tools of all the others",
-		Long: `Be one MCP server on stdio, with the tools of all the others.
+		Short: "Serve all your MCP servers' tools to another client, on stdio",
+		Long: `Serve all your MCP servers' tools to another client, on stdio.
 
 It lists the direct tools, ToolSearch and CallTool. Where the policy says ask, it asks
 through the client's elicitation, or else refuses and says on stderr how to allow the call.`,

@@ -25,8 +25,8 @@ func (a *app) logCommand() *cobra.Command {
 	var thisProject, follow bool
 	cmd := &cobra.Command{
 		Use:   "log",
-		Short: "Show the calls that ran, and those that were refused",
-		Long: `Show the calls that ran, and those that were refused, from every project and the oldest first.
+		Short: "Show the calls that ran or were refused",
+		Long: `Show the calls that ran or were refused, from every project and the oldest first.
 The log keeps 30 days or 64 MiB. Secrets are taken out of the arguments, and long ones are clipped.`,
 		Example: "  extension-settings mcp log --since 2h --refused\n  extension-settings mcp log --project -n 20 --follow",
 		Args:    cobra.NoArgs,

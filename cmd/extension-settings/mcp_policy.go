@@ -25,7 +25,7 @@ func (a *app) policyCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.checkCommand(),
 		a.rulesCommand(),
-		a.addRuleCommand(policy.Allow, "Let the calls that match a pattern through"),
+		a.addRuleCommand(policy.Allow, "Allow the calls that match a pattern"),
 		a.addRuleCommand(policy.Ask, "Ask before the calls that match a pattern"),
 		a.addRuleCommand(policy.Deny, "Refuse the calls that match a pattern"),
 		a.confineCommand(),

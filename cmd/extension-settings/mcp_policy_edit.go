@@ -95,8 +95,8 @@ func (a *app) removeRuleCommand() *cobra.Command {
 	var inProject bool
 	cmd := &cobra.Command{
 		Use:               "remove PATTERN",
-		Short:             "Take a rule back",
-		Long:              "Take a rule back. Nothing else in the file changes. The exit status is 1 if there is no such rule.",
+		Short:             "Remove a rule",
+		Long:              "Remove a rule. Nothing else in the file changes. The exit status is 1 if there is no such rule.",
 		Example:           "  extension-settings mcp rules remove 'db:read_*'",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeFromCache(rulePatterns),

@@ -190,7 +190,7 @@ func (a *app) mcpSwitchCommand(verb string, on bool) *cobra.Command {
 	return a.editCommand(&cobra.Command{
 		Use:   verb + " NAME",
 		Short: "Switch a server " + state,
-		Long:  "Switch a server " + state + ", in the mcp.json that has the last word on it. Running sessions follow at their next call.",
+		Long:  "Switch a server " + state + ", in the mcp.json that decides whether it is on. Running sessions follow at their next call.",
 	}, func(cfg *config.Config, name string, inProject bool) (string, error) {
 		if inProject {
 			return cfg.SetEnabledInProject(name, on)

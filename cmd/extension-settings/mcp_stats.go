@@ -15,7 +15,7 @@ func (a *app) mcpStatsCommand() *cobra.Command {
 	var promote bool
 	cmd := a.withJSON(a.withWorkspace(&cobra.Command{
 		Use:   "stats",
-		Short: "Show which tools are called most, and make those direct",
+		Short: "Show the most called tools, and make them direct",
 		Long: `Show the calls of each tool in this project, and the few tools that cover 90% of them.
 
 Calls are counted while "captureStats" is on in the settings of mcp.json.`,
@@ -67,7 +67,7 @@ func (a *app) showStats(cfg *config.Config, promote bool) error {
 	case pending && !promote:
 		a.say("To make them direct: %s mcp stats --promote", programName)
 	case !pending && promote:
-		a.say("Nothing to promote: each is direct already, set otherwise on purpose, or of a server that is gone.")
+		a.say("Nothing to promote. These tools are direct already, have an exposure that you chose, or are gone.")
 	}
 	return err
 }

@@ -40,7 +40,7 @@ is left out, unless it is named or --refresh is given.`,
 		}
 		return a.listAllTools(ctx, g, caller, refresh)
 	})
-	cmd.Flags().BoolVar(&refresh, "refresh", false, "ask the servers again, in place of the cache")
+	cmd.Flags().BoolVar(&refresh, "refresh", false, "ask the servers again, and do not use the cache")
 	return a.withJSON(cmd)
 }
 
@@ -118,7 +118,7 @@ func (a *app) renewStale(ctx context.Context, g *gateway.Gateway, caller gateway
 func (a *app) warnUnavailable(missing []gateway.Unavailable) {
 	for _, server := range missing {
 		if server.Err == nil {
-			a.note("%v; name it in mcp tools to wait for it", server)
+			a.note("%v; run mcp tools SERVER to wait for it", server)
 		} else {
 			a.warn(server.Err)
 		}

@@ -139,7 +139,7 @@ func (a *app) listCommand() *cobra.Command {
 	var flags scopeFlags
 	return a.withJSON(flags.addForReading(&cobra.Command{
 		Use:               "list [EXTENSION]",
-		Short:             "List the stored and registered settings, with what each hides",
+		Short:             "List the settings, with their values and where each comes from",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeExtension,
 		RunE: a.withSettings(func(settings *registry.Registry, args []string) error {
@@ -192,8 +192,8 @@ func (s listedSetting) hidden() string {
 func (a *app) watchCommand() *cobra.Command {
 	cmd := a.withJSON(&cobra.Command{
 		Use:   "watch [EXTENSION]",
-		Short: "Print a line of JSON for each change of a value in force",
-		Long: `Print a line of JSON for each change of a value in force, whoever makes it, until interrupted:
+		Short: "Print a line of JSON whenever a setting changes",
+		Long: `Print a line of JSON whenever a setting changes, whoever makes it, until interrupted:
 
   {"extension":"powerbar","id":"bar-width","value":"12","origin":"global","previous":"6"}
 

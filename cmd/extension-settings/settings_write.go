@@ -94,7 +94,7 @@ func (a *app) unsetCommand() *cobra.Command {
 				a.note("%s was not set in the %s file%s", key, flags.scope(), suggestion(before, key))
 			}
 			if inForce, _ := settings.Read().Setting(key).InForce(); inForce.Origin == settingsstore.Project {
-				a.note("the project's value %s still applies here; --project removes that one", printable.Value(inForce.Text))
+				a.note("the project's value %s still applies here; add --project to remove it", printable.Value(inForce.Text))
 			}
 			return nil
 		}),

@@ -21,7 +21,7 @@ func (a *app) subagentCommands() []*cobra.Command {
 func (a *app) subagentsListCommand() *cobra.Command {
 	return a.withJSON(a.withWorkspace(&cobra.Command{
 		Use:   "list",
-		Short: "List the agents in force, and the file behind each",
+		Short: "List the agents, and the file that defines each",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			_, roster, err := a.roster()

@@ -110,8 +110,8 @@ func (a *app) subagentsClearCommand() *cobra.Command {
 	var flags scopeFlags
 	cmd := &cobra.Command{
 		Use:   "clear ID",
-		Short: "Save a subagent setting's empty value in the project",
-		Long: "Save a subagent setting's empty value in the project. A number or a boolean then falls back to the\n" +
+		Short: "Clear a subagent setting in the project",
+		Long: "Clear a subagent setting in the project. A number or a boolean then falls back to the\n" +
 			"global value; an empty list hides it. The id familyProfiles.NAME means one family.",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeSubagentSetting,
@@ -137,7 +137,7 @@ func (a *app) saveSubagentSetting(flags scopeFlags, id string, change adapter.Ch
 	}
 	err = store.Save(adapter.Global, change)
 	if err == nil && store.Load().Origin(id) == adapter.Project {
-		a.note("saved, but %s declares %s too, and counts first here", store.Path(adapter.Project), id)
+		a.note("saved, but %s sets %s too, and that value applies here", store.Path(adapter.Project), id)
 	}
 	return store, err
 }

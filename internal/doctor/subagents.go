@@ -74,7 +74,7 @@ func (e *examination) checkAgentKeys(agent subagents.Agent) map[string]agentfile
 		}
 		if len(unknown) > 0 {
 			e.report(Note, definition.Front.Get(unknown[0]).Problem("unknown keys have no effect: "+strings.Join(unknown, ", "),
-				"remove those that no other program reads"))
+				"remove them, unless another program reads them"))
 		}
 		if name := definition.Front.Get("name"); name.Kind == agentfile.String && agentfile.ID(name.Text) != agent.ID {
 			e.report(Note, name.Problem(fmt.Sprintf("the agent is listed as %s, after its file, and answers to %s unless that is another agent's id", agent.ID, name.Text),

@@ -45,7 +45,7 @@ func Unheard(ws *workspace.Workspace, args pi.Args) []problem.Problem {
 		if !found || extension.Name == "pi-extension-settings" {
 			continue
 		}
-		p.Message = fmt.Sprintf("Pi loads %s before extension-settings, so settings that it registers while loading are not heard", extension.Name)
+		p.Message = fmt.Sprintf("Pi loads %s before extension-settings, so the settings that it registers while loading are missed", extension.Name)
 		p.Next = putBridgeFirst(ws, extensions[place], extension) + ", or have the extension register again on the event " + readyEvent
 		problems = append(problems, p)
 	}

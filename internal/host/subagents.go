@@ -79,7 +79,7 @@ func withRunner[P, R any](p *subagentsPart, f func(context.Context, *runner.Runn
 		if r := p.opened(); r != nil {
 			return f(ctx, r, params)
 		}
-		return none, errors.New("the subagents' host was started again: try once more")
+		return none, errors.New("extension-settings has restarted: try again")
 	})
 }
 

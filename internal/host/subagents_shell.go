@@ -126,7 +126,7 @@ func (run ShellRun) Run(ctx context.Context, ws *workspace.Workspace) (runner.Re
 	}
 	result, err := r.RunToEnd(ctx, run.Request, run.Progress)
 	if result.Detail == runner.ErrClosed.Error() {
-		result.State, result.Detail = runner.Failed, "pi ended in mid-run: "+cmp.Or(process.Stderr(), "no reason was given")
+		result.State, result.Detail = runner.Failed, "Pi ended during the run: "+cmp.Or(process.Stderr(), "no reason was given")
 	}
 	return result, err
 }

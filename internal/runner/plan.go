@@ -173,7 +173,7 @@ func (r *Runner) requestedAgent(request Request, trusted bool) (subagents.Agent,
 	agent.InheritContext = *cmp.Or(request.InheritContext, &agent.InheritContext)
 	agent.Isolation = request.isolation(agent)
 	if _, inGit := checkout.Root(r.options.Dirs.Project); !inGit && agent.Isolation == subagents.IsolationWorktree {
-		return subagents.Agent{}, fmt.Errorf("a worktree needs a git repository, and %s is not in a git repository", r.options.Dirs.Project)
+		return subagents.Agent{}, fmt.Errorf("%s is not in a git repository, so it cannot have a worktree", r.options.Dirs.Project)
 	}
 	return agent, nil
 }

@@ -137,7 +137,7 @@ func (r *Runner) adopt(c *child) {
 		}
 		c.run = r.newRun(c, plan{}, owner)
 		c.setChanges(c.run.collectChanges(c.Result))
-		r.finish(c, Failed, "the parent's host ended before it did")
+		r.finish(c, Failed, "Pi or extension-settings ended during the run")
 	}
 	r.children[c.id()] = c
 	r.spent += c.Budget.Earlier + c.Cost

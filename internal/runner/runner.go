@@ -243,7 +243,7 @@ func (r *Runner) with(id string, f func(*child) error) (err error) {
 func (r *Runner) find(id string) (*child, error) {
 	c := r.children[strings.TrimSpace(id)]
 	if c == nil || c.expired(r.inForce()) {
-		return nil, fmt.Errorf("there is no subagent %q: the id is wrong, or its retention has run out; start a new one", id)
+		return nil, fmt.Errorf("there is no subagent %q: the id is wrong, or it ended too long ago; start a new one", id)
 	}
 	return c, nil
 }

@@ -133,7 +133,7 @@ export function toProcess(binary: string, parts: string[]): Connect {
 		const ended = new Promise<string>((resolve) => {
 			child.on("error", (error) => resolve(describe(error)));
 			child.on("close", (status, signal) => resolve(stderr.trim() || `it ended with ${signal ?? `status ${status}`}`));
-		}).then((cause) => new Error(`the extension-settings host is not running: ${cause}`));
+		}).then((cause) => new Error(`extension-settings is not running: ${cause}`));
 
 		const write = (message: object) => void child.stdin.write(`${JSON.stringify(message)}\n`);
 		const peer = new Peer(write, handlers);

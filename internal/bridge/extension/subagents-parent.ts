@@ -29,7 +29,7 @@ export class Runner {
 		host.onLoss(() => {
 			this.opening = undefined;
 			if (this.status.active && !this.closed) {
-				host.tell("extension-settings: the subagents ended with the host, which died", "warning");
+				host.tell("extension-settings: the subagents were stopped, because the extension-settings process ended", "warning");
 				void this.attempt("list"); // The next host reports their failures.
 			}
 			this.publish(noRuns);

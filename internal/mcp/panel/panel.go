@@ -62,7 +62,7 @@ func (c Command) home() *menu {
 
 	var remarks []string
 	if view.Yolo() {
-		remarks = append(remarks, "yoloMode is on, so every ask is an allow.")
+		remarks = append(remarks, "yoloMode is on, so nothing is asked: every call that is not denied runs.")
 	}
 	for _, p := range slices.Concat(cfg.Problems, view.Problems()) {
 		remarks = append(remarks, p.Error())

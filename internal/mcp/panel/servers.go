@@ -32,7 +32,7 @@ func (c Command) serverMenu(name string) *menu {
 		m.detail += "\n" + status.Err.Error()
 	}
 	if status.StoppedIdle {
-		m.detail += "\nIt was stopped while idle, and starts afresh at the next call. Lifetime changes that."
+		m.detail += "\nIt was stopped while idle, and starts again at the next call. To keep it running, choose Lifetime."
 	}
 	for _, a := range serverActions() {
 		run := func(ctx context.Context) (string, error) {

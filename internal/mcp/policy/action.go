@@ -38,5 +38,5 @@ func (a *Action) UnmarshalText(text []byte) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("the action %q is none of allow, ask and deny", text)
+	return fmt.Errorf("the action %q is not allow, ask or deny", text)
 }

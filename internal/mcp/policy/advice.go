@@ -21,7 +21,7 @@ func (m *Manager) Advice(configuration *Configuration, rule Rule, tools map[stri
 	}
 	for _, other := range m.overriding(configuration, rule) {
 		exemption := p.describeExemption(rule, other, tools)
-		advice = append(advice, cmp.Or(exemption, "Where both match, it is still overridden by "+other.String()))
+		advice = append(advice, cmp.Or(exemption, "For calls that match both rules, it is still overridden by "+other.String()))
 	}
 	if rule.Action == Ask && p.Yolo() {
 		advice = append(advice, "Nobody is asked while yoloMode is on.")

@@ -143,7 +143,7 @@ func (p *Policy) Coverage(limit Rule, tools []names.Tool) []string {
 		case !declares && p.Offers(tool):
 			heading = "Exempt"
 		case !declares:
-			heading = "Refused, for want of such an argument"
+			heading = "Refused, because they have no such argument"
 		}
 		headings = names.AppendNew(headings, heading)
 		byHeading[heading] = append(byHeading[heading], tool.Name)
