@@ -28,5 +28,8 @@ archives:
       - src: .manual/man
         dst: man
 
+snapshot:
+  version_template: "{{.Env.VERSION}}"
+
 changelog:
   disable: true

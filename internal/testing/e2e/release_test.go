@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/bridge"
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
@@ -26,6 +28,39 @@ func TestReleaseArchive(t *testing.T) {
 		}
 	}
 	tryInstalled(t, home, home.Path("extension-settings"))
+}
+
+func TestReleaseThroughARegistry(t *testing.T) {
+	tarballs, _ := filepath.Glob(filepath.Join(testbed.Root(), "dist", "npm", "*.tgz"))
+	assert.Equal(t, len(tarballs), 7)
+	u := newPackageUser(t)
+	for _, tarball := range tarballs {
+		u.registry.PublishTarball(tarball)
+	}
+	u.leaveOnlyNodeOnPath()
+	u.pi("install", npmSource)
+	u.expectEveryPart()
+	installed, _ := filepath.Glob(u.Path(".pi/agent/npm/node_modules/@*/*"))
+	assert.Equal(t, len(installed), 2) // the package, and this system's binary
+}
+
+func TestReleaseOnArm64(t *testing.T) {
+	if _, err := exec.LookPath("dpkg-deb"); err != nil || runtime.GOARCH != "amd64" {
+		t.Skip("scripts/emulators needs Debian on amd64")
+	}
+	emulators, err := exec.Command(filepath.Join(testbed.Root(), "scripts", "emulators")).Output()
+	assert.NoError(t, err)
+	qemu := filepath.Join(strings.TrimSpace(string(emulators)), "qemu-aarch64")
+	binary := filepath.Join(testbed.Root(), "dist/package/node_modules", bridge.PackageName+"-linux-arm64", "extension-settings")
+	u := newPackageUser(t)
+	command := func(args ...string) *exec.Cmd { return u.Command(qemu, append([]string{binary}, args...)...) }
+
+	u.Must(command("set", "powerbar", "placement", "below"))
+	assert.Equal(t, u.Must(command("get", "powerbar", "placement")), "below\n")
+	u.Must(command("mcp", "allow", "db"))
+	u.Must(command("mcp", "deny", "db:echo(text=secret)"))
+	assert.Equal(t, u.Must(command("mcp", "call", "db:echo", `{"text": "hello"}`)), "hello\n")
+	assert.Equal(t, u.Try(command("mcp", "call", "db:echo", `{"text": "secret"}`)).Status, 1)
 }
 
 func TestReleaseFromAClone(t *testing.T) {
