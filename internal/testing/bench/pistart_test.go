@@ -22,8 +22,8 @@ func usedHome(b *testing.B, answer func(testbed.Request) testbed.Reply) *testbed
 }
 
 // piHomes returns a bare Pi, and one with every part on and five servers whose
-// tools are cached.
-func piHomes(b *testing.B) (bare, ours *testbed.Home) {
+// tools are cached. That Pi has the npm package or else an install.
+func piHomes(b *testing.B, fromPackage bool) (bare, ours *testbed.Home) {
 	b.Helper()
 	bare, ours = usedHome(b, testbed.Script()), usedHome(b, testbed.Script())
 	servers := object{}
@@ -31,7 +31,11 @@ func piHomes(b *testing.B) (bare, ours *testbed.Home) {
 		servers[fmt.Sprint("server", i)] = object{"command": "mcp-server-everything"}
 	}
 	ours.Write(".pi/agent/mcp.json", object{"mcpServers": servers})
-	ours.Run("install")
+	if fromPackage {
+		ours.Must(ours.Pi("install", ours.NPMPackage()))
+	} else {
+		ours.Run("install")
+	}
 	ours.Run("mcp", "tools")
 	return bare, ours
 }
@@ -50,7 +54,12 @@ func startPi(home *testbed.Home) *testbed.RPC {
 	return pi
 }
 
-func BenchmarkPiStart(b *testing.B) {
+func BenchmarkPiStart(b *testing.B) { benchmarkPiStart(b, "", false) }
+func BenchmarkPiStartFromThePackage(b *testing.B) {
+	benchmarkPiStart(b, ", from the npm package", true)
+}
+
+func benchmarkPiStart(b *testing.B, note string, fromPackage bool) {
 	start := func(home *testbed.Home) sampler {
 		return func() time.Duration {
 			begun := time.Now()
@@ -58,18 +67,23 @@ func BenchmarkPiStart(b *testing.B) {
 			return time.Since(begun)
 		}
 	}
-	bare, ours := piHomes(b)
+	bare, ours := piHomes(b, fromPackage)
 	compare(b, row{
-		work: "Pi's start, all parts on, 5 servers", ours: start(ours), peerName: "bare Pi", peer: start(bare),
+		work: "Pi's start, all parts on, 5 servers" + note, ours: start(ours), peerName: "bare Pi", peer: start(bare),
 		target: held(within(1.09)), samples: 61,
 		floorName: "Pi with an empty extension", floor: start(withEmptyExtension(b, testbed.Script())),
 	})
 }
 
-// BenchmarkPiMemory looks after a prompt, because the host starts only with that.
-func BenchmarkPiMemory(b *testing.B) {
+func BenchmarkPiMemory(b *testing.B) { benchmarkPiMemory(b, "", false) }
+func BenchmarkPiMemoryFromThePackage(b *testing.B) {
+	benchmarkPiMemory(b, ", from the npm package", true)
+}
+
+// benchmarkPiMemory looks after a prompt, because the host starts only with that.
+func benchmarkPiMemory(b *testing.B, note string, fromPackage bool) {
 	const limit = 20 // MB
-	bare, ours := piHomes(b)
+	bare, ours := piHomes(b, fromPackage)
 	idle := func(home *testbed.Home) float64 {
 		pi := startPi(home)
 		defer pi.Close()
@@ -84,7 +98,7 @@ func BenchmarkPiMemory(b *testing.B) {
 		without, with = append(without, idle(bare)), append(with, idle(ours))
 	}
 	added := median(with) - median(without)
-	record("Memory of Pi and its children, idle after a prompt, 5 servers", fmt.Sprintf("%.0f MB", median(with)), "bare Pi",
+	record("Memory of Pi and its children, idle after a prompt, 5 servers"+note, fmt.Sprintf("%.0f MB", median(with)), "bare Pi",
 		fmt.Sprintf("%.0f MB", median(without)), fmt.Sprintf("%+.0f MB", added), fmt.Sprintf("+%d MB at most", limit), added <= limit)
 }
 

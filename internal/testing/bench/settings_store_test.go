@@ -14,7 +14,7 @@ import (
 // BenchmarkPiStartWithStore gives both Pis the example extension, so that the
 // difference is the bridge with its store and the private copies.
 func BenchmarkPiStartWithStore(b *testing.B) {
-	bare, ours := piHomes(b)
+	bare, ours := piHomes(b, false)
 	compare(b, row{
 		work: "Pi's start, as above, with an extension that uses the store", ours: startWithExample(b, ours),
 		peerName: "Pi with that extension alone", peer: startWithExample(b, bare),

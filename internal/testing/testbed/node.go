@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -21,6 +22,9 @@ var setUpNodeTools = sync.OnceValues(func() ([]byte, error) {
 // first use installs. Where that cannot be done the test is skipped, but not in CI.
 func nodeTools(t testing.TB) string {
 	t.Helper()
+	if folder := os.Getenv("TESTBED_NODE_TOOLS"); folder != "" {
+		return folder // Wine has no Bash, so scripts/test-windows has set it up.
+	}
 	folder, err := setUpNodeTools()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		if exit.ExitCode() == statusNoNode && os.Getenv("CI") == "" {
@@ -35,7 +39,7 @@ func nodeTools(t testing.TB) string {
 // Node returns a Node executable that is new enough for Pi.
 func Node(t testing.TB) string {
 	t.Helper()
-	return filepath.Join(nodeTools(t), "bin", "node")
+	return cmp.Or(os.Getenv("TESTBED_NODE"), filepath.Join(nodeTools(t), "bin", "node"))
 }
 
 // Module returns a path in node_modules, such as "pi-mcp-adapter" or ".bin/pi".

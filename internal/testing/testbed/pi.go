@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -31,7 +32,7 @@ func (h *Home) Script(source string, args ...string) *exec.Cmd {
 	h.t.Helper()
 	folder, err := os.MkdirTemp(h.Dir, "script")
 	check(h.t, err)
-	check(h.t, os.Symlink(Module(h.t, ""), filepath.Join(folder, "node_modules")))
+	Symlink(h.t, Module(h.t, ""), filepath.Join(folder, "node_modules"))
 	return h.WithNode().Command(Node(h.t), append([]string{h.Write(filepath.Join(folder, "main.mjs"), source)}, args...)...)
 }
 
@@ -41,6 +42,9 @@ func (h *Home) Pi(args ...string) *exec.Cmd {
 	h.t.Helper()
 	if !slices.Contains(args, "--model") && h.Read(".pi/agent/models.json") != "" {
 		args = append([]string{"--model", "scripted/m"}, args...)
+	}
+	if runtime.GOOS == "windows" { // It cannot run a script by its first line.
+		return h.WithNode().Command(Node(h.t), append([]string{Module(h.t, "@earendil-works/pi-coding-agent/dist/bundle/cli.js")}, args...)...)
 	}
 	return h.WithNode().Command(Module(h.t, ".bin/pi"), args...)
 }

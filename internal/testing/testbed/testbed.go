@@ -25,7 +25,8 @@ var timeout = func() time.Duration {
 // Root returns the module's directory.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "..", "..", "..", "..")
+	root, _ := filepath.Abs(filepath.Join(file, "..", "..", "..", "..")) // This only adds the drive, under Wine.
+	return root
 }
 
 // Shared returns the path of other people's test files, which are kept in a
