@@ -3,7 +3,6 @@ package mcpperm_test
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -109,7 +108,7 @@ func TestAnAgentThatStartsByDenyingEverythingLiftsNoDeny(t *testing.T) {
 
 func TestALinkInAnUntrustedProjectWidensNoAllow(t *testing.T) {
 	h := newHome(t).write("project/README", "").permit(globalFile, `{"mcp":{"db":"deny","db(path=./docs/*)":"allow"}}`)
-	assert.NoError(t, os.Symlink("..", h.path("project/docs")))
+	testbed.Symlink(t, "..", h.path("project/docs"))
 	call := run(fmt.Sprintf(`{"path":%q}`, h.path("secret")))
 	expect(t, h.manager().Decide(call), mcpperm.Deny, "")
 	expect(t, h.open(mcpperm.Options{Approval: mcpperm.Approved}).Decide(call), mcpperm.Allow, "")
@@ -170,9 +169,9 @@ func TestDoubtAboutArgumentsFallsOnTheSafeSide(t *testing.T) {
 func TestPathsAreComparedAfterLinks(t *testing.T) {
 	h := newHome(t).write("project/notes/deep/a.md", "").write("keys/inner/id", "")
 	testbed.SetHome(t, h.dir)
-	assert.NoError(t, os.Symlink(h.path("keys/inner"), h.path("project/notes/out")))
-	assert.NoError(t, os.Symlink(h.path("keys/new"), h.path("project/notes/dangling")))
-	assert.NoError(t, os.Symlink(h.path("project/notes/deep"), h.path("project/in")))
+	testbed.Symlink(t, h.path("keys/inner"), h.path("project/notes/out"))
+	testbed.Symlink(t, h.path("keys/new"), h.path("project/notes/dangling"))
+	testbed.Symlink(t, h.path("project/notes/deep"), h.path("project/in"))
 	confined := h.permit(globalFile, `{"mcp":{"db":"deny","db(path=./notes/*)":"allow"}}`).manager().Policy(mcpperm.Caller{})
 	guarded := h.permit(globalFile, `{"mcp":{"db":"allow","db(path=~/keys/*)":"deny"}}`).manager().Policy(mcpperm.Caller{})
 	for path, want := range map[string]string{

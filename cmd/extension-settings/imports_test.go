@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 const module = "github.com/extensionsettings/extension-settings/"
@@ -50,6 +52,7 @@ var unrestricted = []string{"cmd", "internal/host", "internal/doctor", "internal
 
 func goList(t *testing.T, format string, packages ...string) []string {
 	t.Helper()
+	testbed.NeedProgram(t, "go")
 	list := exec.Command("go", append([]string{"list", "-f", format}, packages...)...)
 	list.Dir = "../.."
 	output, err := list.Output()

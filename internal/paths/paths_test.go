@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 func TestWindowsSpellings(t *testing.T) {
@@ -26,7 +27,7 @@ func TestResolveAgreesWithTheSystem(t *testing.T) {
 	root := Resolve(t.TempDir())
 	assert.NoError(t, os.MkdirAll(filepath.Join(root, "a", "b"), 0o700))
 	for link, target := range map[string]string{"l": "a/b", "a/l": "..", "a/b/l": filepath.Join(root, "l"), "b": "l/../l"} {
-		assert.NoError(t, os.Symlink(target, filepath.Join(root, link)))
+		testbed.Symlink(t, target, filepath.Join(root, link))
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		path := root + "/" + strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "l", "..", ".", ""}), 0, 8).Draw(t, "names"), "/")

@@ -1,11 +1,11 @@
 package workspace_test
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
@@ -18,7 +18,7 @@ func TestTheClosestSavedDecisionCounts(t *testing.T) {
 	dirs := pi.Dirs{Agent: t.TempDir(), Project: temporary}
 	project, parent := rawjson.Quote(dirs.Project), rawjson.Quote(filepath.Dir(dirs.Project))
 	link := filepath.Join(t.TempDir(), "link")
-	assert.NoError(t, os.Symlink(dirs.Project, link))
+	testbed.Symlink(t, dirs.Project, link)
 	dirs.Project = link
 	trust := workspace.In(dirs, pi.AsSaved)
 	for saved, want := range map[string]bool{

@@ -73,7 +73,7 @@ func TestTheTargetOfALinkIsWatched(t *testing.T) {
 		t.Skip("links need a privilege")
 	}
 	home := testbed.NewHome(t)
-	assert.NoError(t, os.Symlink(home.Write("dotfiles/pi.json", `{"a":{"k":"1"}}`), home.Path(globalFile)))
+	testbed.Symlink(t, home.Write("dotfiles/pi.json", `{"a":{"k":"1"}}`), home.Path(globalFile))
 	w := startWatching(t, home)
 	w.Write("dotfiles/pi.json", `{"a":{"k":"2"}}`)
 	w.expect(`[{"extension":"a","id":"k","value":"2","origin":"global","previous":"1"}]`)

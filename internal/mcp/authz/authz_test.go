@@ -70,6 +70,7 @@ func TestAClippedDialogOfAnotherExtensionIsNoConsent(t *testing.T) {
 }
 
 func TestParallelSessionsLoseNoEntry(t *testing.T) {
+	testbed.SkipOnWindows(t, "atomic appends")
 	const sessions, calls = 8, 300
 	home := testbed.NewHome(t)
 	arguments := `{"rows":[` + strings.Repeat(`"`+strings.Repeat("é", 1000)+`",`, 20) + `1]}`

@@ -11,6 +11,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/testing/mcptest"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 func TestAFailedStartGivesTheCauseAndNoSecret(t *testing.T) {
@@ -77,6 +78,7 @@ func TestAStatelessServerThatInitializeBreaksIsStartedAgain(t *testing.T) {
 }
 
 func TestABannerWithNoNewline(t *testing.T) {
+	testbed.NeedProgram(t, "sh")
 	for _, banner := range []string{"Listening...", `{"level":"info"} ready {`, "got {\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"initialize\"}\n\x1b[2K\r"} {
 		server := local(t)
 		server.Command, server.Args = "sh", append([]string{"-c", `printf %s "$0"; exec "$@"`, banner, server.Command}, server.Args...)
@@ -87,6 +89,7 @@ func TestABannerWithNoNewline(t *testing.T) {
 }
 
 func TestAServerThatExitsAtOurRevisionIsStartedWithItsOwn(t *testing.T) {
+	testbed.NeedProgram(t, "sh")
 	const script = `read -r request
 case $request in
 *2024-11-05*) echo '{"jsonrpc":"2.0","id":1,"result":{"instructions":"old"}}'; cat >/dev/null ;;
@@ -98,6 +101,7 @@ esac`
 }
 
 func TestALogMessageIsPassedOnWithoutSecrets(t *testing.T) {
+	testbed.NeedProgram(t, "sh")
 	const script = `read -r _
 echo '{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"using hunter2"}}'
 echo '{"jsonrpc":"2.0","id":1,"result":{}}'; cat >/dev/null`

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -133,7 +134,7 @@ func TestNoOtherFileIsOverwrittenAndNoCallIsLost(t *testing.T) {
 func TestLinkOutOfTheProjectIsNotFollowed(t *testing.T) {
 	settings := newSettings(t, "calls.json", 0)
 	outside := filepath.Join(t.TempDir(), "auth.json")
-	assert.NoError(t, os.Symlink(outside, settings.File.Path))
+	testbed.Symlink(t, outside, settings.File.Path)
 	reported := make(chan error)
 	NewRecorder(settings, "", func(err error) { reported <- err }).Record(Call{Server: "s", Tool: "t"})
 	err := <-reported
