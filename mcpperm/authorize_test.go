@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 
 	"github.com/extensionsettings/extension-settings/mcpperm"
@@ -135,7 +136,7 @@ func TestRefusals(t *testing.T) {
 		{mcpperm.Request{Subject: read, Ask: no.ask}, "the user said no (use the replica)", ""},
 		{mcpperm.Request{Subject: read, Ask: failing}, "asking failed", "mcp allow db:read"},
 		{mcpperm.Request{Subject: read}, "nobody is there to ask", "run: extension-settings mcp allow db:read"},
-		{mcpperm.Request{Subject: mcpperm.Tool{Server: "-a", Name: "it's $x"}}, "nobody", `allow -- '-a:it'\''s $x'`},
+		{mcpperm.Request{Subject: mcpperm.Tool{Server: "-a", Name: "it's $x"}}, "nobody", "allow " + printable.ShellArgument("-a:it's $x")},
 		{mcpperm.Request{Subject: mcpperm.Tool{Server: "db", Name: "*"}}, "nobody", "Approval is needed because"},
 	} {
 		got := refusalOf(t, manager.Authorize(t.Context(), tt.request))

@@ -26,8 +26,8 @@ func TestKnownConditionsAndLimits(t *testing.T) {
 	cases := loadCases(t)
 	for _, c := range slices.Concat(cases.Conditions, cases.Limits) {
 		t.Run(c.Name, func(t *testing.T) {
-			manager := withGlobal(t, `{"mcp":`+string(c.Rules)+`}`)
-			call := run(string(c.Arguments))
+			manager := withGlobal(t, `{"mcp":`+testbed.OnDrive(string(c.Rules), "/srv")+`}`)
+			call := run(testbed.OnDrive(string(c.Arguments), "/srv"))
 			maps.Copy(call.Hints, c.Annotations)
 			if c.Declares == nil {
 				expect(t, manager.Decide(call), c.Decision, "") // A caller may give no schema.
@@ -160,7 +160,8 @@ func TestDoubtAboutArgumentsFallsOnTheSafeSide(t *testing.T) {
 		{`{"db(path=/srv/*)":"deny","db(path=/srv/public/*)":"allow"}`, `{"path":"/srv/public/a"}`, mcpperm.Allow},
 		{`{"db(path=/srv/keys/*)":"deny","db(path=/srv/*)":"allow"}`, `{"path":"/srv/keys/a"}`, mcpperm.Deny},
 	} {
-		if d := withGlobal(t, `{"mcp":`+tt.rules+`}`).Decide(run(tt.arguments)); d.Action != tt.want || d.Broken != nil {
+		manager := withGlobal(t, `{"mcp":`+testbed.OnDrive(tt.rules, "/srv")+`}`)
+		if d := manager.Decide(run(testbed.OnDrive(tt.arguments, "/srv"))); d.Action != tt.want || d.Broken != nil {
 			t.Errorf("%.60s under %s: %s, because %s", tt.arguments, tt.rules, d.Action, d.Reason)
 		}
 	}

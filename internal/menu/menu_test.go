@@ -1,6 +1,7 @@
 package menu
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -55,9 +56,9 @@ func TestEditing(t *testing.T) {
 func TestEachScopeIsEditedFromItsOwnValue(t *testing.T) {
 	s := newSession(t, `{"bar":{"timeout":"6"}}`, `{"bar":{"timeout":"12"}}`)
 	s.keys(":timeout", "enter", ":0", "enter")
-	s.shows("[global]", ".pi/agent/settings-extensions.json", "the project's 12 hides it")
+	s.shows("[global]", filepath.FromSlash(".pi/agent/settings-extensions.json"), "the project's 12 hides it")
 	s.keys("tab", "ctrl+r")
-	s.shows("[project]", "project/.pi/settings-extensions.json", "the global value 60 applies")
+	s.shows("[project]", filepath.FromSlash("project/.pi/settings-extensions.json"), "the global value 60 applies")
 	s.keys("esc", ":guard", "enter")
 	s.shows("This setting is global only")
 	s.holds(projectFile, `{"bar":{}}`)

@@ -1,6 +1,7 @@
 package printable
 
 import (
+	"runtime"
 	"testing"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
@@ -17,4 +18,12 @@ func TestAnArgumentForWindowsStaysOneArgumentInEveryShell(t *testing.T) {
 	} {
 		assert.Equal(t, quoteForWindows(text), want)
 	}
+}
+
+func TestAnArgumentIsNeverAFlagOrMoreThanText(t *testing.T) {
+	want := `-- '-a:it'\''s $x'`
+	if runtime.GOOS == "windows" {
+		want = "-- \"-a:it's \ufffdx\""
+	}
+	assert.Equal(t, ShellArgument("-a:it's $x"), want)
 }

@@ -30,6 +30,7 @@ func (w *world) sh(folder, script string) string {
 // inRepository gives test a project in the folder "app" of a repository with work of every kind in it.
 func inRepository(t *testing.T, test func(t *testing.T, w *world, root string)) {
 	t.Helper()
+	testbed.NeedProgram(t, "sh")
 	testbed.SetHome(t, t.TempDir())
 	synctest.Test(t, func(t *testing.T) {
 		root := filepath.Join(t.TempDir(), "it's here")

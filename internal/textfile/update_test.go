@@ -72,10 +72,10 @@ func TestAKilledWriterLeavesAWholeFile(t *testing.T) {
 
 func wantOneLetter(t *testing.T, f textfile.File) {
 	t.Helper()
-	data, err := os.ReadFile(f.Path)
+	text, err := f.Read()
 	assert.NoError(t, err)
-	if len(data) != pageSize || strings.Count(string(data), string(data[:1])) != pageSize {
-		t.Fatalf("the file is damaged: %d bytes", len(data))
+	if len(text.Content) != pageSize || strings.Count(text.Content, text.Content[:1]) != pageSize {
+		t.Fatalf("the file is damaged: %d bytes", len(text.Content))
 	}
 }
 

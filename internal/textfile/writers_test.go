@@ -28,11 +28,7 @@ func TestWritersWithAnyTemporaryFolderExcludeEachOtherAndNeverFailAReader(t *tes
 		writers = append(writers, writer)
 	}
 	for range 300 {
-		text, err := f.Read()
-		assert.NoError(t, err)
-		if len(text.Content) != pageSize || strings.Trim(text.Content, text.Content[:1]) != "" {
-			t.Fatalf("read %d bytes, which are not one writer's", len(text.Content))
-		}
+		wantOneLetter(t, f)
 	}
 	for _, writer := range writers {
 		assert.NoError(t, writer.Process.Kill())

@@ -31,6 +31,7 @@ func deafWatcher(t *testing.T, home *testbed.Home) *watcher {
 }
 
 func TestAFileInTheMiddleOfASaveIsNotTakenForEmpty(t *testing.T) {
+	testbed.SkipOnWindows(t, "a file watcher that works under a fake clock")
 	const file = ".pi/agent/settings-extensions.json"
 	home := testbed.NewHome(t)
 	home.Write(file, `{"a":{"k":"1"}}`)

@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -62,7 +63,7 @@ func TestProjectThatIsNotTrustedCountsForNothing(t *testing.T) {
 	if !slices.Equal(c.Names(), []string{"db"}) || c.Servers[0].Enabled || c.Settings.Stats != nil {
 		t.Errorf("the project had an effect: %v, %+v", c.Names(), c.Settings)
 	}
-	reported(t, c.Problems, "skipped: .pi/mcp.json (db, new), .mcp.json (shared); trust")
+	reported(t, c.Problems, filepath.FromSlash("skipped: .pi/mcp.json (db, new), .mcp.json (shared); trust"))
 	if _, err := c.Server("shared"); err == nil || !strings.Contains(err.Error(), "not trusted") {
 		t.Errorf("asking for the project's server: %v", err)
 	}

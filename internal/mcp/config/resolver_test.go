@@ -36,6 +36,7 @@ func TestVariablesInArguments(t *testing.T) {
 }
 
 func TestProgram(t *testing.T) {
+	testbed.NeedProgram(t, "sh")
 	t.Setenv("INHERITED", "!not a command")
 	u := withServer(t, "", `"command": "~/bin/x", "args": [8080], "cwd": "sub",
 		"env": {"PORT": 3334, "OPTIONAL": "${UNSET}", "COPY": "${INHERITED}", "BANG": "!!pw", "TOKEN": "!printf ' %s\n' \"$PWD\"; cat"}`)
@@ -51,6 +52,7 @@ func TestProgram(t *testing.T) {
 }
 
 func TestCommandsRunOnlyWhenConnectingAndOnlyFromPisFiles(t *testing.T) {
+	testbed.NeedProgram(t, "sh")
 	const servers = `"mcpServers": {"NAME": {"command": "true", "env": {"K": "!touch NAME; echo k"}}}`
 	u := newUser(t, files{
 		userFile:                     `{"imports": ["cursor", "pi-mcp-adapter"],` + strings.ReplaceAll(servers, "NAME", "own") + `}`,
@@ -100,6 +102,7 @@ func TestSignIn(t *testing.T) {
 }
 
 func TestErrorsNameThePlaceAndNoSecret(t *testing.T) {
+	testbed.NeedProgram(t, "sh")
 	const remote = `"url": "https://h.test", `
 	for entry, want := range map[string]string{
 		`"url": "https://h.test/hunter2/${UNSET}"`:            `"url" needs the variable UNSET`,
@@ -122,6 +125,7 @@ func TestErrorsNameThePlaceAndNoSecret(t *testing.T) {
 }
 
 func TestCancellingEndsASecretCommand(t *testing.T) {
+	testbed.NeedProgram(t, "sh")
 	u := withServer(t, "", `"command": "x", "env": {"K": "!touch started; sleep 600"}`)
 	server := u.server("my-mcp")
 	ctx, cancel := context.WithCancel(t.Context())

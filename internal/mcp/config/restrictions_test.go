@@ -8,6 +8,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -194,6 +195,7 @@ func TestValidEntriesOfOtherProgramsWork(t *testing.T) {
 	u = importing(t, "opencode", files{"project/opencode.json": `{"mcp": {"servers": {"a": {"url": "https://h.test", "oauth": {"client_id": "i", "client_secret": "s", "callback_port": 99}}}}}`})
 	assert.Equal(t, *u.endpoint("a").OAuth, OAuth{ClientID: "i", ClientSecret: "s", CallbackPort: 99}, "OpenCode")
 
+	testbed.NeedProgram(t, "sh")
 	u = importing(t, "claude-code", files{".claude.json": `{"mcpServers": {"a": {"url": "https://h.test", "headers": {"K": "old"},
 		"headersHelper": "printf '{\"K\": \"for %s only\"}' $CLAUDE_CODE_MCP_SERVER_NAME"}}}`})
 	e := u.endpoint("a")
@@ -226,7 +228,7 @@ func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 		`"command": "uvx", "args": ["sqlite", "--db-path", "./data.db"]`:       false,
 		`"url": "https://h.test", "caFile": "server.js"`:                       true,
 	} {
-		u := withServer(t, "", entry)
+		u := withServer(t, "", testbed.OnDrive(entry, "/srv"))
 		for _, name := range []string{"project/.env", "project/server.js", "project/package.json", "project/data.db", "own.env"} {
 			u.Write(name, "")
 		}
@@ -238,6 +240,7 @@ func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 		}
 	}
 
+	testbed.NeedProgram(t, "sh")
 	u := withServer(t, "", `"command": "x", "env": {"K": "!cat where"}`)
 	u.Write("where", "home")
 	u.Write("project/where", "project")

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
@@ -148,7 +149,7 @@ func TestCaptureStats(t *testing.T) {
 		assert.Equal(t, u.load().Settings.Stats, want, setting)
 	}
 	u.Write(userFile, `{}`)
-	for _, path := range []string{"../out.json", "~/.bashrc", "/etc/out.json"} {
+	for _, path := range []string{"../out.json", "~/.bashrc", testbed.OnDrive("/etc/out.json", "/etc")} {
 		u.Write(projectFile, `{"settings": {"captureStats": {"path": "`+path+`"}}}`)
 		assert.Equal(t, u.load().Settings.Stats, nil, path)
 		reported(t, u.load().Problems, "leads out of the project")

@@ -87,7 +87,9 @@ func (r *fixture) restart() {
 	for _, s := range r.stubs {
 		s.starts = 0
 	}
-	r.Gateway = New(authz.New(workspace.In(r.dirs, pi.AsSaved), nil), Options{
+	authorizer := authz.New(workspace.In(r.dirs, pi.AsSaved), nil)
+	r.t.Cleanup(authorizer.Close)
+	r.Gateway = New(authorizer, Options{
 		connect: r.connect,
 		Report:  func(err error) { r.t.Error(err) },
 	})

@@ -45,7 +45,9 @@ func withLibrary(t *testing.T, keys string, test func(l *library)) {
 
 func (l *library) restart() {
 	l.check(l.Close())
-	l.Gateway = New(authz.New(workspace.In(l.dirs, pi.AsSaved), nil), Options{
+	authorizer := authz.New(workspace.In(l.dirs, pi.AsSaved), nil)
+	l.t.Cleanup(authorizer.Close)
+	l.Gateway = New(authorizer, Options{
 		connect: func(ctx context.Context, definition *config.Server, onListChanged func()) (pool.Conn, error) {
 			conn, err := l.connect(ctx, definition, onListChanged)
 			return libraryConn{conn, l}, err

@@ -3,6 +3,7 @@ package panel
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -192,7 +193,7 @@ func TestAServerIsAddedAndRemoved(t *testing.T) {
 	}
 	u.expect(u.walk("Add a server…", line("db")), "already")
 	u.expect(u.walk("Add a server…", line("bad", "-fail", "no such\x1b database")), "bad: failed", "no such")
-	u.expect(u.walk("Add a server…", line("slow", "-delay", "10m"), "Stop waiting"), "MCP › slow", "Saved in ~/")
+	u.expect(u.walk("Add a server…", line("slow", "-delay", "10m"), "Stop waiting"), "MCP › slow", filepath.FromSlash("Saved in ~/"))
 	u.expect(u.walk("bad", "Remove…", "Remove it"), "Removed bad")
 	if got := gjson.Get(u.Read(configFile), "mcpServers|@keys").Raw; got != `["db","slow"]` {
 		t.Errorf("the servers are %s", got)

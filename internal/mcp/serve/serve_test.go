@@ -39,7 +39,9 @@ func start(t *testing.T, rules string, flags ...string) *client {
 	c.configure([]string{"echo"}, flags)
 	c.Write(".pi/agent/extensions/pi-permission-system/config.json", `{"permission":{"mcp":`+rules+`}}`)
 	dirs := pi.Dirs{Agent: c.Agent, Project: c.Project}
-	g := gateway.New(authz.New(workspace.In(dirs, pi.AsSaved), nil), gateway.Options{})
+	authorizer := authz.New(workspace.In(dirs, pi.AsSaved), nil)
+	t.Cleanup(authorizer.Close)
+	g := gateway.New(authorizer, gateway.Options{})
 	c.check(g.List(t.Context(), gateway.Caller{}, "fake"))
 
 	stdin, in, err := os.Pipe()

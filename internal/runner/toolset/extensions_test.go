@@ -23,7 +23,7 @@ func TestExclusionsMatchAnExtensionHoweverItIsWritten(t *testing.T) {
 		{"git:git@github.com:a/b", "git:github.com/a/b", true},
 		{"./tools/", "./tools", true},
 		{"npm:@a/b", "npm:@a/bc", false},
-		{"/x/@a/b", "/x/@a/c", false},
+		{filepath.Join(folder, "@a", "b"), filepath.Join(folder, "@a", "c"), false},
 		{"npm:", "", false},
 		{"loose", "", true},
 		{"loose.ts", "", true},

@@ -40,7 +40,8 @@ func (h *Home) Script(source string, args ...string) *exec.Cmd {
 // unless args name another.
 func (h *Home) Pi(args ...string) *exec.Cmd {
 	h.t.Helper()
-	if !slices.Contains(args, "--model") && h.Read(".pi/agent/models.json") != "" {
+	isInstall := len(args) > 0 && args[0] == "install" // After a flag, Pi would take it for a prompt.
+	if !isInstall && !slices.Contains(args, "--model") && h.Read(".pi/agent/models.json") != "" {
 		args = append([]string{"--model", "scripted/m"}, args...)
 	}
 	if runtime.GOOS == "windows" { // It cannot run a script by its first line.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -34,4 +35,13 @@ func SkipOnWindows(t testing.TB, lacks string) {
 	if runtime.GOOS == "windows" {
 		t.Skipf("Windows or Wine lacks %s", lacks)
 	}
+}
+
+// OnDrive gives a drive to each path in text that starts with root, such as
+// "/srv", on Windows. A path is not absolute there without one.
+func OnDrive(text, root string) string {
+	if runtime.GOOS != "windows" {
+		return text
+	}
+	return strings.ReplaceAll(text, root, "C:"+root)
 }

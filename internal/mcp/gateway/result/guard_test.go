@@ -16,6 +16,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
 func newGuard(t testing.TB, maxBytes, maxLines int) (*Guard, pi.Dirs) {
@@ -48,6 +49,7 @@ func TestLargeTextIsCutForTheModelAndWholeInAPrivateFile(t *testing.T) {
 	if saved, err := os.ReadFile(path); err != nil || string(saved) != whole {
 		t.Fatalf("%d bytes are saved: %v", len(saved), err)
 	}
+	testbed.SkipOnWindows(t, "file modes")
 	for _, name := range []string{path, filepath.Dir(path)} {
 		if info, err := os.Stat(name); err != nil || info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s is not private: %v", name, err)
@@ -60,7 +62,7 @@ func TestCuttingLeavesEverythingElseAsItWas(t *testing.T) {
 	const frame = `{"content": [{"type": "text", "text": "\u0031"}, {"text": %s, "type": "text", "n": 1.0}%s, {"type": "image"}%[2]s], "isError": true}`
 	got := applied(guard, fmt.Appendf(nil, frame, `"2\n3\n4"`, ` , {"type": "text", "text": "5"}`))
 	_, path := split(Text(got))
-	if want := fmt.Sprintf(frame, `"2\n3\n\n[Cut to 3 of 6 lines and 5 of 11 bytes.] The whole text is in `+path+`"`, ""); string(got) != want {
+	if want := fmt.Sprintf(frame, `"2\n3\n\n[Cut to 3 of 6 lines and 5 of 11 bytes.] The whole text is in `+rawjson.Quote(path)[1:], ""); string(got) != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -134,7 +136,7 @@ func TestContentHasOnlyTextsAndPictures(t *testing.T) {
 		t.Fatalf("saved: %v", saved)
 	}
 	want := `[{"type":"text","text":"caf\u00e9"},{"type":"image","data":"` + png + `","mimeType":"image/png"},{"type":"text","text":"inner"},` +
-		`{"type":"text","text":"[resource link: b, x://b]"},{"type":"text","text":"[audio: audio/x-odd, 2 bytes] The data is in ` + saved[0] + `"}]`
+		`{"type":"text","text":"[resource link: b, x://b]"},{"type":"text","text":"[audio: audio/x-odd, 2 bytes] The data is in ` + rawjson.Quote(saved[0])[1:] + `}]`
 	if data, _ := os.ReadFile(saved[0]); got != want || string(data) != "hi" {
 		t.Errorf("got %s, and %q in the file", got, data)
 	}
