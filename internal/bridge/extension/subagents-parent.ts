@@ -29,7 +29,10 @@ export class Runner {
 		host.onLoss(() => {
 			this.opening = undefined;
 			if (this.status.active && !this.closed) {
-				host.tell("extension-settings: the subagents were stopped, because the extension-settings process ended", "warning");
+				host.tell(
+					"extension-settings: the subagents were stopped, because the extension-settings process ended",
+					"warning",
+				);
 				void this.attempt("list"); // The next host reports their failures.
 			}
 			this.publish(noRuns);

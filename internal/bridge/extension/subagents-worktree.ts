@@ -25,7 +25,8 @@ const changeFolder: Record<string, (folder: string) => string> = {
 };
 
 /** A stash is shared with the user's checkout, and a reset of the whole index shows git the user's hidden drafts. */
-const exposesDrafts = /\bgit\s+(stash(?!\s+(list|show)\b)|reset(?![^;&|\n]*\s--(soft|hard|keep|merge)?(\s|$)))(\s|[;&|]|$)/;
+const exposesDrafts =
+	/\bgit\s+(stash(?!\s+(list|show)\b)|reset(?![^;&|\n]*\s--(soft|hard|keep|merge)?(\s|$)))(\s|[;&|]|$)/;
 const draftsAdvice =
 	"git stash and a plain git reset would mix the user's drafts into your work: use a commit, git reset --soft or git restore --staged FILE";
 

@@ -65,11 +65,11 @@ func (u *packageUser) leaveOnlyNodeOnPath() {
 }
 
 // pi runs one of Pi's package commands, which need the registry.
-func (u *packageUser) pi(args ...string) string {
+func (u *packageUser) pi(args ...string) {
 	u.t.Helper()
 	cmd := u.Command(testbed.Module(u.t, ".bin/pi"), args...)
 	cmd.Env = append(cmd.Env, "PI_OFFLINE=")
-	return u.Must(cmd)
+	u.Must(cmd)
 }
 
 // expectEveryPart tries the menu, a gated call and a subagent. It returns Pi's notices.
