@@ -93,13 +93,16 @@ func packages(ws *workspace.Workspace) []piPackage {
 	return found
 }
 
-// PackageSource returns the npm package's entry in Pi's settings, or "" if it has none.
+// PackageSource returns what names the npm package to pi remove, or "" if Pi's settings do not list it.
 func PackageSource(ws *workspace.Workspace) string {
 	found := packages(ws)
 	if len(found) == 0 {
 		return ""
 	}
-	return found[0].Source
+	if strings.HasPrefix(found[0].Source, "npm:") {
+		return found[0].Source
+	}
+	return found[0].folder // The settings have a path from their own folder.
 }
 
 // OtherVersions returns a note for each copy of the npm package in Pi whose version is not this binary's.
