@@ -23,7 +23,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
-//go:embed extension/*.ts
+//go:embed extension/*.ts extension/*/*.ts
 var embedded embed.FS
 
 const (
@@ -39,13 +39,29 @@ const (
 	header = "// Written by extension-settings, which will overwrite any change.\n"
 )
 
-// sources yields the name and text of each embedded file.
+// subfolders returns the bridge's folders, each as a prefix of its files' names.
+// The first is "", for the files beside the entry.
+func subfolders() []string {
+	prefixes := []string{""}
+	children, _ := embedded.ReadDir("extension") // Embedded files cannot fail to be read.
+	for _, child := range children {
+		if child.IsDir() {
+			prefixes = append(prefixes, child.Name()+"/")
+		}
+	}
+	return prefixes
+}
+
+// sources yields the name and text of each embedded file. A name is a path from
+// the bridge's folder, with slashes on every system.
 func sources(yield func(name, text string) bool) {
-	paths, _ := fs.Glob(embedded, "extension/*") // Embedded files cannot fail to be read.
-	for _, file := range paths {
-		text, _ := embedded.ReadFile(file)
-		if !yield(path.Base(file), string(text)) {
-			return
+	for _, prefix := range subfolders() {
+		files, _ := fs.Glob(embedded, "extension/"+prefix+"*.ts") // Embedded files cannot fail to be read.
+		for _, file := range files {
+			text, _ := embedded.ReadFile(file)
+			if !yield(prefix+path.Base(file), string(text)) {
+				return
+			}
 		}
 	}
 }
@@ -126,20 +142,30 @@ func outdatedFiles(dir string, origin Origin, shellBinary string) (fileChanges, 
 	return append(changes, last...), nil
 }
 
-// installedFiles returns the text of our files in dir, by name.
+// installedFiles returns the text of our files in dir, by name. It looks only in
+// the bridge's own subfolders, so a copy that the user keeps in another is safe.
 func installedFiles(dir string) (map[string]string, error) {
 	files := map[string]string{}
-	children, _ := os.ReadDir(dir) // A missing folder has none.
-	for _, child := range children {
-		file := filepath.Join(dir, child.Name())
-		data, _ := os.ReadFile(file) // What cannot be read is not ours.
-		// Git on Windows checks a tracked bridge out with CRLF.
-		text := strings.ReplaceAll(string(data), "\r\n", "\n")
-		if strings.HasPrefix(text, header) && path.Ext(file) == ".ts" {
-			files[child.Name()] = text
-		} else if _, err := fs.Stat(embedded, "extension/"+child.Name()); err == nil && len(text) > 0 {
-			return nil, problem.Problem{File: file, Message: "belongs to another extension of this name", Next: "rename its folder"}
+	for _, prefix := range subfolders() {
+		children, _ := os.ReadDir(filepath.Join(dir, prefix)) // A missing folder has none.
+		for _, child := range children {
+			name := prefix + child.Name()
+			file := filepath.Join(dir, name)
+			data, _ := os.ReadFile(file) // What cannot be read is not ours.
+			// Git on Windows checks a tracked bridge out with CRLF.
+			text := strings.ReplaceAll(string(data), "\r\n", "\n")
+			if strings.HasPrefix(text, header) && path.Ext(name) == ".ts" {
+				files[name] = text
+			} else if text != "" && isEmbedded(name) {
+				return nil, problem.Problem{File: file, Message: "belongs to another extension of this name", Next: "rename its folder"}
+			}
 		}
 	}
 	return files, nil
+}
+
+// isEmbedded reports whether the bridge has a file or a folder of this name.
+func isEmbedded(name string) bool {
+	_, err := fs.Stat(embedded, "extension/"+name)
+	return err == nil
 }

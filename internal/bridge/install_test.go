@@ -179,16 +179,60 @@ func TestTheWholeBridgeIsInstalledWithoutItsTests(t *testing.T) {
 	ws := tree{}.workspace(t)
 	mustInstall(t, ws, InstallOptions{})
 	installed := readTree(t, ws)
-	children, err := os.ReadDir("extension")
-	assert.NoError(t, err)
-	for _, child := range children {
-		if installed[folder+"/"+child.Name()] == "" {
-			t.Errorf("extension/%s is not installed", child.Name())
+	assert.NoError(t, fs.WalkDir(os.DirFS("extension"), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && installed[folder+"/"+name] == "" {
+			t.Errorf("extension/%s is not installed", name)
 		}
-	}
+		return err
+	}))
 	for name := range installed {
 		if strings.Contains(name, ".test.") || strings.Contains(name, "/tests/") {
 			t.Errorf("%s is installed", name)
 		}
+	}
+}
+
+func TestAnUpgradeAndAnUninstallRemoveOnlyTheBridgesFiles(t *testing.T) {
+	testbed.SetHome(t, t.TempDir())
+	usersOwn := tree{
+		folder + "/mine.ts":         "export {};",
+		folder + "/gateway/mine.ts": "export {};",
+		folder + "/backup/host.ts":  header,
+	}
+	outdated := []string{folder + "/gateway-tools.ts", folder + "/dialog/dropped.ts"}
+	before := maps.Clone(usersOwn)
+	before[entry] = header
+	for _, name := range outdated {
+		before[name] = header
+	}
+	ws := before.workspace(t)
+
+	_, err := Refresh(ws.Dirs)
+	assert.NoError(t, err)
+	upgraded := readTree(t, ws)
+	for _, name := range outdated {
+		if upgraded[name] != "" {
+			t.Errorf("%s is left over", name)
+		}
+	}
+	if upgraded[folder+"/gateway/tools.ts"] == "" {
+		t.Error("gateway/tools.ts is not installed")
+	}
+
+	mustUninstall(t, ws)
+	expectTree(t, ws, usersOwn)
+	if _, err := os.Stat(ws.Global(folder + "/dialog").Path); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the empty folder dialog is left over: %v", err)
+	}
+}
+
+func TestAUsersFileInThePlaceOfTheBridgesIsKept(t *testing.T) {
+	for _, name := range []string{"gateway", "gateway/tools.ts"} {
+		before := tree{folder + "/" + name: "mine"}
+		ws := before.workspace(t)
+		if _, err := Install(ws, InstallOptions{}); err == nil || !strings.Contains(err.Error(), "another extension") {
+			t.Errorf("%s: got %v", name, err)
+		}
+		expectTree(t, ws, before)
 	}
 }

@@ -28,7 +28,12 @@ func uninstall(dirs pi.Dirs, trace func(string) error) (found bool, err error) {
 	if left, _ := os.ReadDir(dirs.OwnFolder()); len(left) == 1 && left[0].Name() == ".gitignore" {
 		_ = os.Remove(dirs.Own(".gitignore").Path) // With nothing else left, it has nothing to keep out.
 	}
-	for _, name := range []string{folder, filepath.Dir(permsys.PolicyFile), filepath.Dir(folder), Name} {
+	var folders []string // Each comes before the folder that holds it.
+	for _, prefix := range slices.Backward(subfolders()) {
+		folders = append(folders, filepath.Join(folder, prefix))
+	}
+	folders = append(folders, filepath.Dir(permsys.PolicyFile), filepath.Dir(folder), Name)
+	for _, name := range folders {
 		path := dirs.Global(name).Path
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {
 			_ = os.Remove(path) // This fails, as it should, while the user has anything there.

@@ -7,7 +7,7 @@ import {
 	getAgentDir,
 	hasTrustRequiringProjectResources,
 } from "@earendil-works/pi-coding-agent";
-import type { Question } from "./prompt.ts";
+import type { Question } from "./dialog/question.ts";
 import { describe, type Handler, Peer, readMessages } from "./rpc.ts";
 
 const revision = "{{revision}}";
@@ -16,6 +16,9 @@ const revision = "{{revision}}";
 const closeTimeoutMs = 5000;
 
 export type Level = "info" | "warning" | "error";
+
+/** Sends the host a request, as `Host.request` does. */
+export type Request = <Result>(method: string, params: object, signal?: AbortSignal) => Promise<Result>;
 
 /** One connection to the host. */
 export interface Link {
@@ -48,7 +51,7 @@ export class Host {
 		pi.on("session_shutdown", () => this.stop());
 		this.on("notice", ({ text, level }: { text: string; level: Level }) => this.tell(text, level));
 		this.on("prompt/ask", async (question: Question, signal) => {
-			const { ask } = await import("./prompt.ts"); // Most sessions never ask, so Pi's start does not load it.
+			const { ask } = await import("./dialog/ask.ts"); // Most sessions never ask, so Pi's start does not load it.
 			return this.session ? ask(this.session, question, signal) : null;
 		});
 	}

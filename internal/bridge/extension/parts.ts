@@ -3,27 +3,12 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { keepOuterSession, watchChanges } from "./changes.ts";
 import { oldBridge, serve, standBy } from "./copies.ts";
-import { attachGateway, type GatewayPlan } from "./gateway.ts";
+import { attachGateway } from "./gateway/gateway.ts";
 import { Host, toProcess } from "./host.ts";
-import { attachPermissions, type PermissionsPlan } from "./permissions.ts";
-import { attachSettings, type SettingsPlan } from "./settings.ts";
-import { attachHeadless, attachSubagents, headlessChannel } from "./subagents.ts";
-
-export interface Parts {
-	settings?: SettingsPlan;
-	permissions?: PermissionsPlan;
-	gateway?: GatewayPlan;
-	subagents?: object;
-}
-
-interface Plan {
-	parts: Parts;
-	/** Shown at this start. */
-	notices?: string[];
-	/** Shown at this start, and not again once the host knows that they were. */
-	announcements?: string[];
-	oldBridgeServes?: boolean;
-}
+import { attachPermissions } from "./permissions.ts";
+import type { Parts, Plan } from "./plan.ts";
+import { attachSettings } from "./settings.ts";
+import { attachHeadless, attachSubagents, headlessChannel } from "./subagents/subagents.ts";
 
 export function attach(pi: ExtensionAPI, binary: string, answer: string | Error): void {
 	keepOuterSession();
@@ -56,8 +41,6 @@ function attachParts(pi: ExtensionAPI, host: Host, parts: Parts): void {
 	if (parts.gateway) attachGateway(pi, host, parts.gateway);
 	if (parts.subagents) attachSubagents(pi, host, attachParts);
 }
-
-export type AttachParts = typeof attachParts;
 
 /** Nobody can say which parts are on, so the gate is, and it refuses until the binary is back. */
 function planWithoutBinary(cause: Error): Plan {

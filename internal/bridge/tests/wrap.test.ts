@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { visibleWidth } from "@earendil-works/pi-tui";
-import { wrap } from "../extension/prompt-wrap.ts";
+import { wrap } from "../extension/dialog/wrap.ts";
 
 test("a sentence breaks between words, and a path after a slash", () => {
 	const text = '"Always" saves a rule in ~/.pi/agent/extensions/pi-permission-system/config.json';

@@ -7,13 +7,13 @@ import type {
 	ExtensionContext,
 	ToolCallEvent,
 } from "@earendil-works/pi-coding-agent";
-import { consentOf } from "./consent.ts";
-import { callToolName, type ReadDefinition } from "./gateway-results.ts";
-import { callTool, type Definitions, type Link, searchTool, searchToolName } from "./gateway-search.ts";
-import { GatewayTools, type ServerView } from "./gateway-tools.ts";
-import type { Host } from "./host.ts";
-import { attachPrompts, type PromptView } from "./mcp-prompts.ts";
-import { describe } from "./rpc.ts";
+import { consentOf } from "../consent.ts";
+import type { Host } from "../host.ts";
+import { describe } from "../rpc.ts";
+import { attachPrompts, type PromptView } from "./prompts.ts";
+import { callToolName, type ReadDefinition } from "./results.ts";
+import { callTool, type Definitions, type Link, searchTool, searchToolName } from "./search.ts";
+import { GatewayTools, type ServerView } from "./tools.ts";
 
 interface View {
 	servers: ServerView[];

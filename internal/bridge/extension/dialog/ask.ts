@@ -1,40 +1,8 @@
 // Puts the host's questions to the person. The host sends one at a time.
 
 import type { ExtensionContext, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
-import { askOnTerminal } from "./prompt-overlay.ts";
-
-/** Package prompt's Question, which explains the fields. Its text is safe for a terminal. */
-export interface Question {
-	title: string;
-	notice?: string;
-	detail?: string;
-	options?: Option[];
-	selected?: string;
-	text?: string;
-	multiline?: boolean;
-	typed?: string;
-	permission?: boolean;
-	expected?: boolean;
-	back?: boolean;
-	menu?: boolean;
-}
-
-export interface Option {
-	value: string;
-	label: string;
-	followUp?: string;
-	group?: string;
-	note?: string;
-	unlisted?: boolean;
-}
-
-export interface Answer {
-	value?: string;
-	text?: string;
-	back?: boolean;
-	/** That of the chosen option, which may share its value with another. */
-	followUp?: string;
-}
+import { askOnTerminal } from "./overlay.ts";
+import type { Answer, Question } from "./question.ts";
 
 /** Resolves to null if the person dismisses the question. */
 export async function ask(ctx: ExtensionContext, question: Question, signal: AbortSignal): Promise<Answer | null> {

@@ -7,7 +7,7 @@ import {
 	type LoadExtensionsResult,
 	parseArgs,
 } from "@earendil-works/pi-coding-agent";
-import type { Peer } from "./rpc.ts";
+import type { Peer } from "../rpc.ts";
 
 /** Takes out the extensions that do nothing for the run, before any of them has had an event. */
 export async function dropUnused(loaded: LoadExtensionsResult, parent: ExtensionContext, host: Peer): Promise<void> {

@@ -2,8 +2,8 @@
 // It is reached through CallTool, and is a tool of its own only for a model without CallTool.
 
 import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { renderResult } from "./gateway-render.ts";
-import type { Request } from "./gateway-tools.ts";
+import type { Request } from "../host.ts";
+import { renderResult } from "./render.ts";
 
 export const callToolName = "CallTool";
 export const readToolName = "ReadResult";

@@ -23,14 +23,14 @@ import {
 	SessionManager,
 	SettingsManager,
 } from "@earendil-works/pi-coding-agent";
-import { type Connect, Host } from "./host.ts";
-import type { AttachParts, Parts } from "./parts.ts";
-import { describe, type Handler, type Message, Peer } from "./rpc.ts";
-import { Stores } from "./settings.ts";
-import { attachChild, bridgeName, type Choice, childUI, type Spec } from "./subagents-child.ts";
-import { fromCommandLine } from "./subagents-describe.ts";
-import { dropUnused, passFlags } from "./subagents-extensions.ts";
-import { worktreeExtensions } from "./subagents-worktree.ts";
+import { type Connect, Host } from "../host.ts";
+import type { AttachParts, Parts } from "../plan.ts";
+import { describe, type Handler, type Message, Peer } from "../rpc.ts";
+import { Stores } from "../settings.ts";
+import { attachChild, bridgeName, type Choice, childUI, type Spec } from "./child.ts";
+import { fromCommandLine } from "./describe.ts";
+import { dropUnused, passFlags } from "./extensions.ts";
+import { worktreeExtensions } from "./worktree.ts";
 
 /** The sessions that are running, by the keys that the host gave them. */
 export class Sessions {

@@ -6,8 +6,8 @@ import type {
 	InputEvent,
 	InputEventResult,
 } from "@earendil-works/pi-coding-agent";
-import type { Host } from "./host.ts";
-import { describe } from "./rpc.ts";
+import type { Host } from "../host.ts";
+import { describe } from "../rpc.ts";
 
 export interface PromptView {
 	command: string;

@@ -11,8 +11,8 @@ import type {
 	ToolInfo,
 } from "@earendil-works/pi-coding-agent";
 import { stripFrontmatter } from "@earendil-works/pi-coding-agent";
-import { describe, type Peer } from "./rpc.ts";
-import { describeTool } from "./subagents-describe.ts";
+import { describe, type Peer } from "../rpc.ts";
+import { describeTool } from "./describe.ts";
 
 /** Package runner's Choice. */
 export interface Choice {

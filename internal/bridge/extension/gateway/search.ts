@@ -2,10 +2,11 @@
 // other, so its own tools never change, and the provider's cache of the conversation holds.
 
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { parseQuotedJSON } from "./gateway-arguments.ts";
-import { renderCall, renderResult } from "./gateway-render.ts";
-import { callToolName, readToolName } from "./gateway-results.ts";
-import type { GatewayTools, Request } from "./gateway-tools.ts";
+import type { Request } from "../host.ts";
+import { parseQuotedJSON } from "./arguments.ts";
+import { renderCall, renderResult } from "./render.ts";
+import { callToolName, readToolName } from "./results.ts";
+import type { GatewayTools } from "./tools.ts";
 
 export const searchToolName = "ToolSearch";
 

@@ -13,9 +13,9 @@ import {
 	parseArgs,
 	type ToolCallEvent,
 } from "@earendil-works/pi-coding-agent";
-import { serviceOf } from "./consent.ts";
-import { describe, type Peer } from "./rpc.ts";
-import type { Spec } from "./subagents-child.ts";
+import { serviceOf } from "../consent.ts";
+import { describe, type Peer } from "../rpc.ts";
+import type { Spec } from "./child.ts";
 
 const fileTools = ["read", "write", "edit", "grep", "find", "ls"];
 

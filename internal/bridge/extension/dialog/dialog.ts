@@ -7,8 +7,8 @@
 
 import type { ExtensionUIContext, KeybindingsManager, Theme } from "@earendil-works/pi-coding-agent";
 import { decodePrintableKey, Input, matchesKey, truncateToWidth, visibleWidth } from "@earendil-works/pi-tui";
-import type { Answer, Option, Question } from "./prompt.ts";
-import { wrap } from "./prompt-wrap.ts";
+import type { Answer, Option, Question } from "./question.ts";
+import { wrap } from "./wrap.ts";
 
 export interface Surroundings {
 	ui: ExtensionUIContext;

@@ -1,11 +1,11 @@
 // The MCP servers' tools, as Pi holds and calls them.
 
 import type { ExtensionAPI, ExtensionContext, ToolCallEvent, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import type { Consent } from "./consent.ts";
-import { type JSONArguments, parseQuotedJSON } from "./gateway-arguments.ts";
-import { renderResult } from "./gateway-render.ts";
-import { type Answer, type ReadDefinition, Results } from "./gateway-results.ts";
-import type { Host } from "./host.ts";
+import type { Consent } from "../consent.ts";
+import type { Host, Request } from "../host.ts";
+import { type JSONArguments, parseQuotedJSON } from "./arguments.ts";
+import { renderResult } from "./render.ts";
+import { type Answer, type ReadDefinition, Results } from "./results.ts";
 
 export interface ServerView {
 	name: string;
@@ -30,7 +30,6 @@ interface ToolView {
 	annotations?: NonNullable<ToolDefinition["annotations"]>;
 }
 
-export type Request = <Result>(method: string, params: object, signal?: AbortSignal) => Promise<Result>;
 type ToolResult = Awaited<ReturnType<ToolDefinition["execute"]>>;
 type Held = { server: ServerView; view: ToolView };
 

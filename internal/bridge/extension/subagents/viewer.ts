@@ -11,9 +11,9 @@ import {
 	type TUI,
 	wrapTextWithAnsi,
 } from "@earendil-works/pi-tui";
-import { describe } from "./rpc.ts";
-import type { Runner } from "./subagents-parent.ts";
-import { drawRows, fit, type Row } from "./subagents-widget.ts";
+import { describe } from "../rpc.ts";
+import type { Runner } from "./runner.ts";
+import { drawRows, fit, type Row } from "./widget.ts";
 
 // These are package runner's types. Their text is safe for a terminal.
 

@@ -3,8 +3,8 @@
 
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import type { Component, Focusable, TUI, TuiMouseEvent, TuiMouseEventResult } from "@earendil-works/pi-tui";
-import type { Answer, Question } from "./prompt.ts";
-import { Dialog, type Surroundings } from "./prompt-dialog.ts";
+import { Dialog, type Surroundings } from "./dialog.ts";
+import type { Answer, Question } from "./question.ts";
 
 /** How long after an answer the person is still waiting for the next question. */
 const followingMs = 2000;

@@ -13,7 +13,7 @@ import {
 	SettingsManager,
 	type ToolInfo,
 } from "@earendil-works/pi-coding-agent";
-import { isBridge } from "./copies.ts";
+import { isBridge } from "../copies.ts";
 
 export interface Needs {
 	trusted: boolean;

@@ -14,7 +14,7 @@ import {
 	type Theme,
 } from "@earendil-works/pi-coding-agent";
 import { Box, type Component, Markdown, replaceControlCharacters, Text, truncateToWidth } from "@earendil-works/pi-tui";
-import type { Runner } from "./subagents-parent.ts";
+import type { Runner } from "./runner.ts";
 
 interface Notification {
 	id: string;

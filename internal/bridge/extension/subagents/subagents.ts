@@ -2,17 +2,17 @@
 // one name make Pi exit only while it loads, and "subagent" is a common name.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { type Connect, Host } from "./host.ts";
-import type { AttachParts } from "./parts.ts";
-import { type Message, Peer } from "./rpc.ts";
-import type { Needs } from "./subagents-describe.ts";
-import type { Sessions } from "./subagents-session.ts";
+import { type Connect, Host } from "../host.ts";
+import type { AttachParts } from "../plan.ts";
+import { type Message, Peer } from "../rpc.ts";
+import type { Needs } from "./describe.ts";
+import type { Sessions } from "./session.ts";
 
 export function attachSubagents(pi: ExtensionAPI, host: Host, attachParts: AttachParts): void {
 	serveSessions(pi, host, attachParts);
 	const unsubscribe = pi.on("session_start", async (_event, ctx) => {
 		unsubscribe();
-		(await import("./subagents-parent.ts")).attachParent(pi, host, ctx);
+		(await import("./parent.ts")).attachParent(pi, host, ctx);
 	});
 }
 
@@ -20,11 +20,11 @@ export function attachSubagents(pi: ExtensionAPI, host: Host, attachParts: Attac
 function serveSessions(pi: ExtensionAPI, host: Host, attachParts: AttachParts): void {
 	let loading: Promise<Sessions> | undefined;
 	const sessions = () => {
-		loading ??= import("./subagents-session.ts").then(({ Sessions }) => new Sessions(pi, host, attachParts));
+		loading ??= import("./session.ts").then(({ Sessions }) => new Sessions(pi, host, attachParts));
 		return loading;
 	};
 	host.on("subagents/describe", async (needs: Needs) => {
-		const { describeParent } = await import("./subagents-describe.ts");
+		const { describeParent } = await import("./describe.ts");
 		await sessions(); // If it cannot load, the launch fails.
 		return host.context && describeParent(pi, host.context, needs);
 	});

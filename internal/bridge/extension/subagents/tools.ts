@@ -3,8 +3,8 @@
 
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { replaceControlCharacters, TruncatedText } from "@earendil-works/pi-tui";
-import { drawReport } from "./subagents-notifications.ts";
-import type { Runner } from "./subagents-parent.ts";
+import { drawReport } from "./notifications.ts";
+import type { Runner } from "./runner.ts";
 
 export const toolNames = ["subagent", "get_subagent_result", "steer_subagent"];
 
