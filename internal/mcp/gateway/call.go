@@ -20,14 +20,14 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
-// A Caller is someone who uses the gateway.
+// Caller is a user of the gateway, such as a session or a subagent.
 type Caller struct {
 	authz.Caller
 	// Elicit answers a server's elicitation/create.
 	Elicit func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error)
 }
 
-// A Target is a tool by its true server and its original name.
+// Target identifies a tool by its server and the name that the server gave it.
 type Target struct {
 	Server string `json:"server"`
 	Tool   string `json:"tool"`
@@ -50,7 +50,8 @@ type Call struct {
 	// Progress, if set, receives the params of each notifications/progress.
 	Progress func(params json.RawMessage) `json:"-"`
 
-	// alwaysList has a server with no listing listed, even if nobody is there to approve the call.
+	// alwaysList lists a server whose tools are unknown, even if no user can approve the
+	// call.
 	alwaysList bool
 }
 
@@ -87,9 +88,10 @@ func (r Result) Encoded() json.RawMessage {
 	return encoded
 }
 
-// Call is the one way to a tool: it has the call authorized, and sends it once.
-// A tool's own failure is a result. The error is a [*policy.Refusal], holds
-// [authz.ErrUnavailable], or says why no answer came.
+// Call authorizes a tool call and sends it, at most once. Every call goes through it. A
+// failure that the tool reports is a result, not an error. The error is a
+// [*policy.Refusal], wraps [authz.ErrUnavailable], or says why the server did not
+// answer.
 func (g *Gateway) Call(ctx context.Context, caller Caller, call Call) (Result, error) {
 	now := g.begin(caller)
 	r, err := g.prepare(ctx, now, call)
@@ -144,9 +146,9 @@ func (g *Gateway) Call(ctx context.Context, caller Caller, call Call) (Result, e
 	return answer, r.server.Explain(err)
 }
 
-// reconsider decides a call again on the server's new listing. The person need not
-// answer twice for the same tool and arguments, but a deny holds. The permit is
-// nil if the call is refused.
+// reconsider authorizes a call again after the server's listing has changed. The user is
+// not asked twice about the same tool and arguments, but a deny rule still applies. The
+// permit is nil if the call is refused.
 func (g *Gateway) reconsider(ctx context.Context, now snapshot, old request, permit *authz.Permit) (request, *authz.Permit, error) {
 	r := g.identify(old.asked)
 	r.server = old.server
@@ -171,8 +173,8 @@ func (s *setup) record(call Call, permit *authz.Permit, outcome authz.Outcome) {
 	s.stats.Record(counted)
 }
 
-// findTool never returns a tool that the server does not list: the server might
-// take its name for another's.
+// findTool returns the definition of the requested tool. A name that the server does not
+// list is an error: the server might treat it as another tool's name.
 func (g *Gateway) findTool(ctx context.Context, now snapshot, r request) (*pool.ToolDefinition, error) {
 	s := r.server
 	if r.needsLiveListing { // The connection may have been replaced while a question was open.
@@ -189,11 +191,13 @@ func (g *Gateway) findTool(ctx context.Context, now snapshot, r request) (*pool.
 	case definition == nil:
 		return nil, g.noSuchTool(now, r.asked.String())
 	case definition.ReadsAnyResource:
-		return definition, knowResourcesAt(ctx, s, uriIn(r.Arguments))
+		return definition, ensureResourcesListed(ctx, s, uriIn(r.Arguments))
 	}
 	return definition, nil
 }
 
+// send makes the MCP request for an authorized call: prompts/get, resources/read or
+// tools/call.
 func (g *Gateway) send(ctx context.Context, caller Caller, now snapshot, conn pool.Conn, definition *pool.ToolDefinition, r request) (answer Result, err error) {
 	listener := client.Caller{Progress: r.asked.Progress}
 	if caller.Elicit != nil {
@@ -222,6 +226,8 @@ func (g *Gateway) send(ctx context.Context, caller Caller, now snapshot, conn po
 	return answer, nil
 }
 
+// outcomeOf classifies a finished call for the log. Errors of no known kind get
+// otherFailure.
 func outcomeOf(ctx context.Context, raw json.RawMessage, err error, otherFailure authz.Outcome) authz.Outcome {
 	switch {
 	case err == nil && result.IsError(raw):
@@ -247,14 +253,15 @@ func CheckArguments(text []byte) error {
 	var members map[string]json.RawMessage
 	err := json.Unmarshal(text, &members)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("the arguments are not valid JSON: %w, at byte %d", err, syntax.Offset)
-	} else if members == nil {
+return fmt.Errorf("the arguments are not valid JSON: %w, at byte %d", err, syntax.Offset)
+}
+if members == nil {
 		return errNotAnObject
 	}
 	return nil
 }
 
-// ProgressText words the params of notifications/progress in one short line.
+// ProgressText formats the params of notifications/progress as one short line.
 func ProgressText(params json.RawMessage) string {
 	progress := gjson.ParseBytes(params)
 	amount := progress.Get("progress").String()

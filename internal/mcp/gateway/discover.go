@@ -9,11 +9,10 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 )
 
-// StartupWait is how long after its start a server is waited for by a caller that
-// can do without it.
+// StartupWait is how long an optional server is waited for, counted from its start.
 const StartupWait = 5 * time.Second
 
-// retryWait is that for a server which has failed before.
+// retryWait replaces StartupWait for a server that has failed before.
 const retryWait = time.Second
 
 // An Unavailable is a server whose tools are missing from an answer.
@@ -29,23 +28,23 @@ func (u Unavailable) String() string {
 	return fmt.Sprintf("MCP server %q is still starting, so its tools are missing", u.Server)
 }
 
-// Discover lists those of the caller's servers that have no listing. One that
-// is slow to start goes on in the background.
+// Discover lists the tools of the caller's servers that have no listing yet. A slow
+// server keeps starting in the background.
 func (g *Gateway) Discover(ctx context.Context, caller Caller) []Unavailable {
 	pending := startListings(g.reachable(g.begin(caller)))
 	pending.await(ctx, StartupWait)
 	return pending.unavailable()
 }
 
-// AwaitDirect waits for the listings of the servers with direct tools, until
-// each has had so much time since its start. It does not retry a failure.
+// AwaitDirect waits for the listings of the servers with direct tools. Each server gets
+// at most limit, counted from its start. A server that has failed is not retried.
 func (g *Gateway) AwaitDirect(ctx context.Context, caller Caller, limit time.Duration) {
 	startListings(slices.DeleteFunc(g.reachable(g.begin(caller)), func(s *pool.Server) bool {
 		return !s.Definition().HasDirectTools() || s.Status().Err != nil
 	})).await(ctx, limit)
 }
 
-// refreshes are those that an answer depends on.
+// refreshes are the listings in progress that an answer depends on.
 type refreshes []*pool.Refresh
 
 func (rs refreshes) await(ctx context.Context, limit time.Duration) {
@@ -55,7 +54,7 @@ func (rs refreshes) await(ctx context.Context, limit time.Duration) {
 			deadline = r.Began.Add(retryWait)
 		}
 		limited, cancel := context.WithDeadline(ctx, deadline)
-		_ = r.Wait(limited) // The outcome is among the missing.
+		_ = r.Wait(limited) // The unavailable method reports failures.
 		cancel()
 	}
 }

@@ -21,11 +21,12 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/pool"
 )
 
-// Options are what a gateway stands on.
+// Options configures a Gateway.
 type Options struct {
-	// Report, if set, hears of what goes wrong while no caller is waiting.
+	// Report receives errors that occur while no caller is waiting. It may be nil.
 	Report func(error)
-	// TemporaryResults says that the results which are kept for a model go when the gateway closes.
+	// TemporaryResults deletes the large results saved for the model when the gateway
+	// closes.
 	TemporaryResults bool
 
 	// connect takes the place of real connections in tests.
@@ -42,12 +43,12 @@ type Gateway struct {
 	mu       sync.Mutex
 	current  *setup
 	reserved []string
-	// catalog was made of sources. It is nil once the setup or reserved has changed.
+	// catalog was built from sources. It is nil once the setup or reserved has changed.
 	catalog *catalog.Catalog
 	sources []catalog.Source
 }
 
-// A setup is one configuration, and what follows from it.
+// setup is one version of the configuration, with the objects built from it.
 type setup struct {
 	config *config.Config
 	guard  func() *result.Guard
@@ -65,7 +66,7 @@ func New(authorizer *authz.Authorizer, options Options) *Gateway {
 	return g
 }
 
-// Authorizer returns what decides the gateway's calls.
+// Authorizer returns the authorizer that decides the gateway's calls.
 func (g *Gateway) Authorizer() *authz.Authorizer { return g.authorizer }
 
 // Config returns the configuration in force. It starts and stops nothing.
@@ -74,7 +75,7 @@ func (g *Gateway) Config() *config.Config { return g.authorizer.Config() }
 // Reload puts any change to mcp.json into effect, which may start and stop servers.
 func (g *Gateway) Reload() { g.apply(g.Config()) }
 
-// A snapshot is what one request works with from its start to its end.
+// snapshot is the policy and configuration that one request uses from start to end.
 type snapshot struct {
 	authz.View
 	setup *setup
@@ -86,6 +87,8 @@ func (g *Gateway) begin(caller Caller) snapshot {
 	return snapshot{view, g.apply(view.Config)}
 }
 
+// apply makes cfg the current configuration, unless it already is, and returns its
+// setup.
 func (g *Gateway) apply(cfg *config.Config) *setup {
 	g.mu.Lock()
 	old := g.current
@@ -125,7 +128,8 @@ func (g *Gateway) HasWorkAtStart() bool {
 	return slices.ContainsFunc(g.reachable(g.begin(Caller{})), (*pool.Server).HasWorkAtStart)
 }
 
-// Reserve keeps the names of other programs' tools from being given to ours.
+// Reserve marks other programs' tool names as taken, so that no MCP tool gets one as its
+// alias.
 func (g *Gateway) Reserve(names []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -134,11 +138,11 @@ func (g *Gateway) Reserve(names []string) {
 	}
 }
 
-// Changed returns a channel that is closed at the next change of the tools or
-// of a server's state. Take it before looking, so as to miss none.
+// Changed returns a channel that is closed at the next change of the tools or of a
+// server's state. Call it before reading the state, so that no change is missed.
 func (g *Gateway) Changed() <-chan struct{} { return g.pool.Changed() }
 
-// Guard returns what cuts a result down for a model.
+// Guard returns the guard that shortens large results for a model.
 func (g *Gateway) Guard() *result.Guard {
 	g.mu.Lock()
 	current := g.current

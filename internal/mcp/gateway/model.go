@@ -53,12 +53,12 @@ var ErrNoQuery = errors.New(`ToolSearch needs a "query": keywords, or select:nam
 // sending along with a tool that the model may well not want.
 const shortInstructions = 300
 
-// Answer is the text of ToolSearch's result. The tools that were named, or else
-// the best match, are given in full, and the others briefly.
+// Answer returns the text of ToolSearch's result. Tools selected by name, or else the
+// best match, get their full signature. The other tools get a brief one.
 //
-// The instructions of the tools' servers follow, if they are short or a tool is
-// given in full. isNew is asked about each such server once, and reports whether
-// the model has yet to get them. It may be nil, to leave them all out.
+// A server's instructions follow if they are short or one of its tools is given in full.
+// isNew is called once for each such server, and reports whether the model still needs
+// its instructions. A nil isNew leaves all instructions out.
 func (f Found) Answer(isNew func(server string) bool) string {
 	var parts, brief, instructions []string
 	asked := map[string]bool{}
@@ -69,7 +69,9 @@ func (f Found) Answer(isNew func(server string) bool) string {
 		} else {
 			brief = append(brief, signature.Brief(t.Name, t.Description, t.Input))
 		}
-		if text := Instructions(t); text != "" && isNew != nil && !asked[t.Server.Name] && (full || len(text) <= shortInstructions) {
+		text := Instructions(t)
+worthSending := text != "" && (full || len(text) <= shortInstructions)
+if worthSending && isNew != nil && !asked[t.Server.Name] {
 			asked[t.Server.Name] = true
 			if isNew(t.Server.Name) {
 				instructions = append(instructions, text)
@@ -98,7 +100,7 @@ func (f Found) Answer(isNew func(server string) bool) string {
 // maxInstructions is how many characters of a server's instructions a model gets.
 const maxInstructions = 16_000
 
-// Instructions returns those of the tool's server, marked as the server's own
+// Instructions returns the instructions of the tool's server, marked as the server's own
 // words, or "" if it has none.
 func Instructions(t *catalog.Tool) string {
 	text := strings.TrimSpace(t.Listing.Instructions)

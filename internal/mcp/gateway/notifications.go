@@ -18,8 +18,8 @@ func (g *Gateway) FollowLogs(caller Caller, level string, hear func(server strin
 // resubscribeAfter is the pause before a subscription that was lost is made again.
 const resubscribeAfter = 5 * time.Second
 
-// Subscribe has updated called at each change of a resource, until stop is called.
-// It first makes the call that reads it, so only a caller who may do that can subscribe.
+// Subscribe calls updated at each change of a resource, until stop is called. It reads
+// the resource first, so that only a caller who may read it can subscribe.
 func (g *Gateway) Subscribe(ctx context.Context, caller Caller, read Call, updated func()) (stop func(), err error) {
 	if _, err := g.Call(ctx, caller, read); err != nil {
 		return nil, err

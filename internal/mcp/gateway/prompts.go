@@ -21,7 +21,7 @@ import (
 type Prompt struct {
 	*pool.Prompt `json:"-"`
 	Target       `json:"-"`
-	// Alias is its name among the prompts of all servers, made as that of a tool is.
+	// Alias is the prompt's unique name across all servers. It is built like a tool's alias.
 	Alias string `json:"-"`
 	// Command is its slash command in Pi, which is the one that pi-mcp-adapter gave it.
 	Command string `json:"command"`
@@ -58,15 +58,16 @@ func (g *Gateway) Prompts(caller Caller) []Prompt {
 	// Hidden prompts keep their names, so that hiding one gives its name to no other.
 	var offered []Prompt
 	for i, alias := range now.Config.Spellings.Aliases(identities, nil) {
-		if prompts[i].Alias = alias; !hidden[i] {
+		prompts[i].Alias = alias
+if !hidden[i] {
 			offered = append(offered, prompts[i])
 		}
 	}
 	return offered
 }
 
-// FindPrompt returns the first of the caller's prompts that matches. It lists
-// the servers that have no listing only if none does.
+// FindPrompt returns the first of the caller's prompts that matches. If no known prompt
+// matches, it lists the servers that have no listing and looks again.
 func (g *Gateway) FindPrompt(ctx context.Context, caller Caller, matches func(Prompt) bool) (Prompt, bool) {
 	prompts := g.Prompts(caller)
 	if !slices.ContainsFunc(prompts, matches) {
@@ -171,7 +172,8 @@ func (g *Gateway) CompleteLine(ctx context.Context, caller Caller, p Prompt, lin
 		if strings.Contains(word, " ") {
 			word = `"` + word + `"`
 		}
-		// One that is typed in full would make Enter pick it again, in place of running the command.
+		// Skip a value that is already typed in full: Enter would pick it again
+// instead of running the command.
 		if offered.Str != value && printable.Line(word) == word {
 			completions = append(completions, Completion{strings.TrimSuffix(line, value) + word, offered.Str})
 		}
@@ -229,16 +231,20 @@ func unquote(word string) string {
 	return word
 }
 
-// Complete returns the result of completion/complete for an argument of a prompt
-// or of a template, whose target is given. What is typed goes to the server only if
-// the target is allowed outright, since nobody wants a question for each key.
+// Complete returns the result of completion/complete for an argument of a prompt or a
+// resource template. The typed text goes to the server only if the policy allows the
+// target without asking, since a dialog on every keystroke would be unusable.
 func (g *Gateway) Complete(ctx context.Context, caller Caller, target Target, params rawjson.Object) (json.RawMessage, error) {
 	completion := json.RawMessage(`{"completion":{"values":[]}}`)
 	now := g.begin(caller)
 	s, err := g.reach(now, target.Server)
-	if err != nil || now.Decide(g.identify(Call{Target: target, Arguments: []byte("{}")}).Call).Action != policy.Allow {
-		return completion, err
-	}
+	if err != nil {
+return completion, err
+}
+probe := g.identify(Call{Target: target, Arguments: []byte("{}")})
+if now.Decide(probe.Call).Action != policy.Allow {
+return completion, nil
+}
 	err = s.Use(ctx, func(conn pool.Conn) (err error) {
 		if conn.Offers("completions") {
 			completion, err = conn.Request(ctx, "completion/complete", params)

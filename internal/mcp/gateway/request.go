@@ -25,7 +25,8 @@ type request struct {
 	// Call has the arguments as they will be sent.
 	policy.Call
 	asked Call
-	// server is nil if it is off, listing if it is not known, and tool if the listing lacks it.
+	// server is nil if the server is switched off, listing is nil if its tools are
+// unknown, and tool is nil if the listing has no such tool.
 	server  *pool.Server
 	listing *pool.Listing
 	tool    *catalog.Tool
@@ -57,13 +58,17 @@ func (g *Gateway) prepare(ctx context.Context, now snapshot, call Call) (r reque
 		return r, g.noSuchTool(now, call.String())
 	}
 	conditional := now.HasConditions(r.Tool)
-	if r.server == nil || !conditional && r.listing != nil {
+	cacheIsEnough := !conditional && r.listing != nil
+if r.server == nil || cacheIsEnough {
 		return r, nil
 	}
 	byName := names.Tool{Server: call.Server, Name: call.Tool, Alias: r.Tool.Alias}
-	if !r.server.IsLive() && now.MayStart(call.Server) && now.Offers(byName) && (conditional || worthListing(now, r)) {
+	// Conditions on arguments are checked against the running server's schema, not the cache.
+mayList := !r.server.IsLive() && now.MayStart(call.Server) && now.Offers(byName)
+if mayList && (conditional || worthListing(now, r)) {
 		if err := r.server.ListLive(ctx); err != nil {
-			return request{Call: policy.Call{Tool: byName, Arguments: call.Arguments}, asked: call, server: r.server}, r.server.Explain(err)
+			unlisted := policy.Call{Tool: byName, Arguments: call.Arguments}
+return request{Call: unlisted, asked: call, server: r.server}, r.server.Explain(err)
 		}
 	}
 	if r.server.Listing() != r.listing {
@@ -73,8 +78,9 @@ func (g *Gateway) prepare(ctx context.Context, now snapshot, call Call) (r reque
 	return r, nil
 }
 
-// worthListing is for a server with no listing. A question needs the tool's
-// description, but a call that needs none can list the server on its way.
+// worthListing reports whether to list a server with no listing before the call is
+// decided. The approval dialog needs the tool's description. A call that shows no dialog
+// lists the server later, when it is sent.
 func worthListing(now snapshot, r request) bool {
 	return r.asked.alwaysList || now.CanAsk() && now.Decide(r.Call).Action == policy.Ask
 }
@@ -167,12 +173,12 @@ func (g *Gateway) Check(ctx context.Context, caller Caller, input policy.Input, 
 	return d, err
 }
 
-// Find returns the tool that goes by a name, for a caller that has someone else
-// make the call, which is then decided. If the caller may not use the tool at
-// all, the error is the refusal that [Gateway.Call] would give, and has been logged.
+// Find looks up a tool by name for a caller that makes and authorizes the call
+// separately. If the caller may not use the tool at all, Find logs and returns the
+// refusal that [Gateway.Call] would give.
 //
-// With offered, the caller knows that it may see every tool that it will accept,
-// and the policy is not evaluated for a tool in the catalog.
+// offered means that the caller accepts only tools that it is known to be allowed to
+// see. The policy is then not evaluated for a tool in the catalog.
 func (g *Gateway) Find(ctx context.Context, caller Caller, name string, arguments json.RawMessage, offered bool) (*catalog.Tool, error) {
 	now := g.begin(caller)
 	r, err := g.prepare(ctx, now, Call{Name: name, Arguments: arguments, Proxy: true, alwaysList: true})

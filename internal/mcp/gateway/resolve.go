@@ -27,7 +27,7 @@ func (g *Gateway) resolve(ctx context.Context, now snapshot, name string) (Targe
 	if t != nil && t.Server.Prefix != "" {
 		return TargetOf(t), nil
 	}
-	if target, ok := g.refusedUnder(now, name); ok && t == nil {
+	if target, ok := g.refusedAlias(now, name); ok && t == nil {
 		return target, nil
 	}
 	servers := now.Config.Spellings
@@ -37,7 +37,7 @@ func (g *Gateway) resolve(ctx context.Context, now snapshot, name string) (Targe
 	})
 	pending := startListings(candidates)
 	if slices.ContainsFunc(candidates, unprefixed) {
-		pending.await(ctx, StartupWait) // Several may have it, and the quickest is not the one meant.
+		pending.await(ctx, StartupWait) // Several servers may have the name; the fastest must not win.
 	}
 	for {
 		changed, done := g.Changed(), pending.done()
@@ -53,9 +53,9 @@ func (g *Gateway) resolve(ctx context.Context, now snapshot, name string) (Targe
 	}
 }
 
-// refusedUnder returns the tool that name plainly stands for, if a call of it is
-// sure to be refused. No server has to be started to find that out.
-func (g *Gateway) refusedUnder(now snapshot, name string) (Target, bool) {
+// refusedAlias returns the tool that the alias name stands for, and whether a call of it
+// is certain to be refused. It starts no server.
+func (g *Gateway) refusedAlias(now snapshot, name string) (Target, bool) {
 	cfg := now.Config
 	t, ok := cfg.Spellings.CutAlias(name)
 	server := cfg.Find(t.Server)
@@ -87,7 +87,8 @@ func (g *Gateway) resolveSpelling(now snapshot, name string, guess names.Tool, m
 	return Target{}, g.noSuchTool(now, name)
 }
 
-// noSuchTool suggests only tools that the caller may see.
+// noSuchTool returns the error for an unknown tool. It suggests only tools that the
+// caller may see.
 func (g *Gateway) noSuchTool(now snapshot, name string) error {
 	var known []string
 	for _, t := range g.tools(now) {

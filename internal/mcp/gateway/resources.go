@@ -27,9 +27,9 @@ func uriIn(arguments json.RawMessage) string {
 	return gjson.Parse(rawjson.ParseObject(rawjson.String(arguments)).Get("uri")).Str
 }
 
-// knowResourcesAt makes sure that the listing has any resource that uri may stand
-// for. Without that, there is no telling whether a rule forbids it.
-func knowResourcesAt(ctx context.Context, s *pool.Server, uri string) error {
+// ensureResourcesListed makes sure that the listing has every resource that uri may refer to.
+// Otherwise a rule that forbids the resource could be missed.
+func ensureResourcesListed(ctx context.Context, s *pool.Server, uri string) error {
 	if resources, exact := s.Listing().ResourcesAt(uri); exact && resources[0].Callable() {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (g *Gateway) readByURI(ctx context.Context, now snapshot, s *pool.Server, c
 		if slices.ContainsFunc(resources, func(r pool.Resource) bool { return !offered(r) }) {
 			return nil, fmt.Errorf("the answer for %.200q has a resource that is denied or hidden", uri)
 		}
-		if address != uri && answered.Str == address { // It has a secret.
+		if address != uri && answered.Str == address { // The real address contains a secret.
 			edits = append(edits, rawjson.Replace(answered, rawjson.Quote(uri)))
 		}
 	}
@@ -201,8 +201,14 @@ func (g *Gateway) ResolveResource(ctx context.Context, caller Caller, uri, linke
 	return Call{Target: Target{server, pool.ReadResource}, Arguments: policy.ReaderArguments(uri)}, server != ""
 }
 
+// serverOfResource returns the server that best matches uri, or "". A server that lists
+// the URI beats any template, and among templates the longest fixed prefix wins. Once
+// all servers are listed, a sole server with resources is chosen even without a match.
 func (g *Gateway) serverOfResource(caller Caller, uri string, allListed bool) string {
-	const listed, listedAndOffered = 1 << 30, 1<<30 + 1
+	const (
+listed = 1 << 30
+listedAndOffered = listed + 1
+)
 	now := g.begin(caller)
 	servers := slices.DeleteFunc(g.reachable(now), func(s *pool.Server) bool { return s.Listing().Reader() == nil })
 	best, bestScore := "", 0
@@ -218,7 +224,8 @@ func (g *Gateway) serverOfResource(caller Caller, uri string, allListed bool) st
 		} else if exact {
 			score = listed
 		}
-		if score > bestScore || allListed && len(servers) == 1 {
+		onlyServer := allListed && len(servers) == 1
+if score > bestScore || onlyServer {
 			best, bestScore = s.Name(), score
 		}
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 )
 
-// knownTools returns all that can be called on each server whose tools are known, even what is hidden.
+// knownTools returns every callable name, hidden or not, of each server that has a
+// listing.
 func (g *Gateway) knownTools() map[string][]names.Tool {
 	known := g.currentCatalog()
 	tools := map[string][]names.Tool{}
@@ -42,8 +43,8 @@ func (g *Gateway) Preview(call Call, rule policy.Rule) (now policy.Decision, all
 	return view.Decide(identified), view.WouldAllow(rule, identified)
 }
 
-// AddRule saves a rule, and says what it comes to, a line at a time. To check the
-// conditions of a rule, it lists the server that the rule names.
+// AddRule saves a rule and returns lines that describe its effect. If the rule has
+// conditions, it lists the rule's server to check them.
 func (g *Gateway) AddRule(ctx context.Context, rule policy.Rule) ([]string, error) {
 	saved, err := g.authorizer.Rules().AddRules(rule)
 	if err != nil {
@@ -58,8 +59,9 @@ func (g *Gateway) AddRule(ctx context.Context, rule policy.Rule) ([]string, erro
 	return append([]string{"Saved " + saved[0].String()}, g.Advice(saved[0])...), nil
 }
 
-// Confine saves a limit that keeps a server to a folder or to NAME=GLOB, and says
-// what that does to each tool, a line at a time. It starts the server, to see its tools as they are now.
+// Confine saves a limit that restricts a server to a folder or to NAME=GLOB, and returns
+// lines that describe the effect on each tool. It starts the server to get its current
+// tools.
 func (g *Gateway) Confine(ctx context.Context, server, limit string, scope policy.Scope) ([]string, error) {
 	now := g.begin(Caller{})
 	s, err := g.reach(now, server)

@@ -101,8 +101,8 @@ func (g *Gateway) Reconnect(ctx context.Context, caller Caller, name string) err
 	return s.Explain(s.Reconnect(ctx))
 }
 
-// Relist reads again, in parallel, those of the caller's listings that are
-// chosen, and waits for them. It returns the failures.
+// Relist lists again, in parallel, the caller's servers for which chosen returns true.
+// It waits for them and returns the failures.
 func (g *Gateway) Relist(ctx context.Context, caller Caller, chosen func(pool.Status) bool) []Unavailable {
 	servers := g.reachable(g.begin(caller))
 	failures := make([]Unavailable, len(servers))

@@ -91,7 +91,8 @@ func (g *Gateway) Search(ctx context.Context, caller Caller, query string) Found
 	return found
 }
 
-// searchAfterListing waits for a server that is slow to start only if the search comes up short.
+// searchAfterListing lists the servers and searches. It keeps waiting for a slow server
+// only while the search finds nothing or a selected name is missing.
 func (g *Gateway) searchAfterListing(ctx context.Context, now snapshot, query string, servers []*pool.Server) Found {
 	pending := startListings(servers)
 	pending.await(ctx, StartupWait)
@@ -100,8 +101,11 @@ func (g *Gateway) searchAfterListing(ctx context.Context, now snapshot, query st
 		found := Found{Unavailable: pending.unavailable()}
 		found.Found = g.currentCatalog().Search(query, now.shows)
 		short := len(found.Tools) == 0 || len(found.Unknown) > 0
-		if !short || done || broadcast.Wait(ctx, changed) != nil {
-			return found
-		}
+		if !short || done {
+return found
+}
+if err := broadcast.Wait(ctx, changed); err != nil {
+return found
+}
 	}
 }
