@@ -13,8 +13,8 @@ import (
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
-// attachChanges lets a bridge say when its session's tools run, so that the
-// changes to the rules that are made meanwhile wait for the person.
+// attachChanges lets a bridge report when its session's tools are running. Rule changes
+// made during that time wait for the user's approval.
 func (h *Host) attachChanges(s *session) {
 	var mu sync.Mutex
 	var ended func() // nil while none of the session's tools runs
@@ -36,7 +36,7 @@ func (h *Host) attachChanges(s *session) {
 	})
 }
 
-// person reaches whoever owns the rules that all the sessions share.
+// person returns the prompter of the user, who owns the rules that all sessions share.
 func (h *Host) person(s *session) prompt.Prompter {
 	if h.user != nil {
 		return h.user.prompter()
@@ -69,7 +69,8 @@ func (h *Host) acceptedAgent(present subagents.Agent) (subagents.Agent, error) {
 	return accepted.Agent, nil
 }
 
-// Loosenings compares field by field, so that a field added later is held back too.
+// Loosenings describes how v allows more than its earlier version. It compares the
+// fields by reflection, so that a change to a field added in future also needs approval.
 func (v *agentVersion) Loosenings(earlier authz.Agent) []string {
 	old, _ := earlier.(*agentVersion)
 	switch {
@@ -105,7 +106,9 @@ func fieldOf(agent subagents.Agent, field reflect.StructField) any {
 	return value.Interface()
 }
 
-// hasNoMoreToolsThan is false of a list in place of the parent's tools, since it may name a tool that the parent has switched off.
+// hasNoMoreToolsThan reports whether v has no tool that old lacked. Replacing the
+// inherited tools with an explicit list counts as more, because the list may name a tool
+// that the parent has switched off.
 func (v *agentVersion) hasNoMoreToolsThan(old subagents.Agent) bool {
 	within := func(inner, outer []string) bool {
 		return !slices.ContainsFunc(inner, func(tool string) bool { return !slices.Contains(outer, tool) })

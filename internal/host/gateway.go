@@ -16,7 +16,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/prompt/form"
 )
 
-// gatewayPart routes to the one gateway of a Pi and its subagents.
+// gatewayPart routes requests to the gateway, which a Pi shares with its subagents.
 type gatewayPart struct {
 	host *Host
 
@@ -122,7 +122,7 @@ type syncParams struct {
 	Prompt bool `json:"prompt"`
 }
 
-// sync takes in what only Pi knows. A subagent has the servers of its parent.
+// sync receives the state that only Pi knows. A subagent uses its parent's servers.
 func (s *gatewaySession) sync(ctx context.Context, params syncParams) (struct{}, error) {
 	if s.agent == "" {
 		s.part.host.authorizer.Loader().Register(params.Registered)
@@ -191,7 +191,7 @@ type callParams struct {
 	callContext
 	gateway.Call
 	pitools.Recipient
-	// ID is that of the call in Pi.
+	// ID is Pi's id for the tool call.
 	ID string `json:"id"`
 	// ForScript says that another tool calls, and gets the result as it came.
 	ForScript bool `json:"forScript"`

@@ -21,7 +21,7 @@ import (
 // A Host holds what the sessions of one Pi and its subagents share.
 type Host struct {
 	ws *workspace.Workspace
-	// args are those of a Pi that is being planned for.
+	// args are Pi's command-line arguments. They are set only while planning.
 	args pi.Args
 	// authorizer is shared, so that a grant holds on every route and for every subagent.
 	authorizer *authz.Authorizer
@@ -77,7 +77,8 @@ func (h *Host) part(name bridge.Part) part {
 
 func (h *Host) runs(name bridge.Part) bool { return slices.Contains(h.running, name) }
 
-// close goes backwards, so that subagents end before the gateway that they use.
+// close closes the parts in reverse order, so that subagents end before the gateway that
+// they use.
 func (h *Host) close() {
 	for _, name := range slices.Backward(bridge.Parts()) {
 		h.part(name).close()

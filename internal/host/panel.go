@@ -14,5 +14,6 @@ func (s *gatewaySession) attachPanel() {
 
 func (s *gatewaySession) command(ctx context.Context, line string) (string, error) {
 	tell := func(text string) { s.tell(levelInfo, text) }
-	return panel.Command{Gateway: s.open(), Prompter: s.prompter(), Interactive: s.hello.Mode == "tui", Tell: tell}.Run(ctx, line)
+	command := panel.Command{Gateway: s.open(), Prompter: s.prompter(), Interactive: s.hello.Mode == "tui", Tell: tell}
+	return command.Run(ctx, line)
 }

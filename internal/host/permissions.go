@@ -41,7 +41,7 @@ type callContext struct {
 	Confirmed bool `json:"confirmed"`
 }
 
-// callerFor returns the caller that a Pi with these arguments is.
+// callerFor returns the caller for a Pi that was started with these arguments.
 func callerFor(args pi.Args) authz.Caller {
 	caller := authz.Caller{NoSession: args.NoSession}
 	if len(args.ExcludeTools) == 0 {
@@ -61,7 +61,8 @@ func (s *session) caller(c callContext) authz.Caller {
 	return caller
 }
 
-// explainRefusal tells the person what the model is not told, if err is a refusal.
+// explainRefusal shows the user the hint of a refusal, which the model does not get. It
+// ignores other errors.
 func (s *session) explainRefusal(err error) {
 	if hint := policy.HintOf(err); hint != "" {
 		s.tell(levelWarning, hint)

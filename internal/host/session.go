@@ -44,7 +44,7 @@ type session struct {
 	hello hello
 	// agent is a subagent's id, and empty in the user's own session.
 	agent string
-	// base is the caller as far as Pi's arguments say.
+	// base is the caller with the restrictions from Pi's command line.
 	base authz.Caller
 
 	conn    *jsonrpc.Conn
@@ -124,7 +124,7 @@ func (s *session) warn(problems ...problem.Problem) {
 	}
 }
 
-// prompter reaches the person at this Pi, or is nil if there is none.
+// prompter returns the prompter for this Pi's user, or nil if Pi has no UI.
 func (s *session) prompter() prompt.Prompter {
 	if !s.hello.HasUI {
 		return nil

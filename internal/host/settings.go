@@ -22,8 +22,8 @@ import (
 	"github.com/extensionsettings/extension-settings/settingsstore/watch"
 )
 
-// The settingsPart keeps registrations, serves the extensions' stores, and
-// answers the slash commands.
+// settingsPart keeps registrations, serves the extensions' stores, and answers the slash
+// commands.
 type settingsPart struct {
 	host *Host
 
@@ -36,7 +36,7 @@ type settingsPart struct {
 }
 
 type settingsPlan struct {
-	// Flags make another run of the binary act for this Pi.
+	// Flags give another run of the binary this Pi's directories and trust.
 	Flags  []string       `json:"flags"`
 	Stores []tsstore.View `json:"stores,omitempty"`
 	// Unheard has notices about extensions whose registration the bridge has missed.

@@ -74,6 +74,8 @@ func (p *subagentsPart) opened() *runner.Runner {
 	return p.runner
 }
 
+// withRunner returns a handler that calls f with the runner, or fails if the runner is
+// not open.
 func withRunner[P, R any](p *subagentsPart, f func(context.Context, *runner.Runner, P) (R, error)) jsonrpc.Handler {
 	return jsonrpc.Handle(func(ctx context.Context, params P) (none R, _ error) {
 		if r := p.opened(); r != nil {
@@ -105,7 +107,8 @@ func (p *subagentsPart) open(_ context.Context, sessionID string) (struct{}, err
 	return struct{}{}, err
 }
 
-// startRunner adds what is the same inside Pi and in the shell. Sessions run in parent's Pi.
+// startRunner completes options with the fields that Pi and the shell share, and creates
+// the runner. The subagents' sessions run in parent's Pi.
 func (p *subagentsPart) startRunner(parent *session, options runner.Options) (*runner.Runner, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -160,7 +163,12 @@ type toolResult struct {
 }
 
 func toolResultOf(result runner.Result) toolResult {
-	return toolResult{result.Report(), result.NextStep(), result.State == runner.Failed || result.State == runner.Stopped, result.Status}
+	return toolResult{
+		Text:     result.Report(),
+		NextStep: result.NextStep(),
+		IsError:  result.State == runner.Failed || result.State == runner.Stopped,
+		Status:   result.Status,
+	}
 }
 
 func (p *subagentsPart) launch(ctx context.Context, r *runner.Runner, request runner.Request) (toolResult, error) {
@@ -171,7 +179,7 @@ func (p *subagentsPart) launch(ctx context.Context, r *runner.Runner, request ru
 	return toolResultOf(launched), err
 }
 
-// start is launch for the person.
+// start launches a subagent that the user asked for, in the background.
 func (p *subagentsPart) start(ctx context.Context, r *runner.Runner, request runner.Request) (toolResult, error) {
 	request.ByUser, request.Background = true, new(true)
 	return p.launch(ctx, r, request)

@@ -19,9 +19,9 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 )
 
-// A tunnel is the transport of a subagent's session, inside its parent's
-// connection. The host makes the key and decides whose it is, so nothing in a
-// message can claim another agent's rules.
+// tunnel carries a subagent's session inside its parent's connection. The host generates
+// the key and records which agent it belongs to, so no message can claim another agent's
+// rules.
 type tunnel struct {
 	key      string
 	parent   *session
@@ -57,7 +57,8 @@ func (p *subagentsPart) receive(m tunnelMessage) {
 	}
 }
 
-// runSession has parent's bridge create the run's session, and serves that until it is gone.
+// runSession asks parent's bridge to create the run's session, and serves the session
+// until it ends.
 func (p *subagentsPart) runSession(ctx context.Context, parent *session, run *runner.Run) error {
 	served, stop := context.WithCancel(parent.ctx)
 	t := &tunnel{key: rand.Text(), parent: parent, incoming: make(chan []byte), closed: served.Done()}

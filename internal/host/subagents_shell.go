@@ -83,7 +83,7 @@ type ShellRun struct {
 	Progress func(line string)
 }
 
-// Run is the child's host, until its run or ctx ends.
+// Run starts the subagent and hosts it until it finishes or ctx ends.
 func (run ShellRun) Run(ctx context.Context, ws *workspace.Workspace) (runner.Result, error) {
 	if runner.InsideSubagent(ws.Dirs) {
 		return runner.Result{}, errors.New("a subagent cannot start subagents")

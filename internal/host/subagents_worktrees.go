@@ -22,7 +22,8 @@ type applyResult struct {
 func (p *subagentsPart) attachWorktrees(s *session) {
 	s.calls["subagents/apply"] = withRunner(p, func(_ context.Context, r *runner.Runner, c applyParams) (applyResult, error) {
 		applied, err := r.Worktrees().Apply(c.ID, c.Markers)
-		return applyResult{strings.Join(applied.Lines("press m."), "\n"), len(applied.Conflicts) > 0 && !c.Markers}, err
+		text := strings.Join(applied.Lines("press m."), "\n")
+		return applyResult{Text: text, Conflict: len(applied.Conflicts) > 0 && !c.Markers}, err
 	})
 	s.calls["subagents/applyForModel"] = withRunner(p, func(ctx context.Context, r *runner.Runner, c childParams) (toolResult, error) {
 		applied, err := r.ApplyForModel(ctx, c.ID)

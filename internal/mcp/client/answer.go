@@ -13,7 +13,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// handlers answers what a server may ask of its client.
+// handlers returns the handlers for the requests that a server may send to its client.
 func (c *Client) handlers() map[string]jsonrpc.Handler {
 	answer := func(ctx context.Context, r *jsonrpc.Request) (json.RawMessage, error) {
 		return c.answer(ctx, c.pending.latestCaller(), r.Method, r.Params)
@@ -37,7 +37,10 @@ func roots(folders []string) json.RawMessage {
 	var roots []string
 	for _, folder := range folders {
 		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(folder), "/")}
-		roots = append(roots, rawjson.Object{}.With("uri", rawjson.Quote(uri.String())).With("name", rawjson.Quote(filepath.Base(folder))).String())
+		root := rawjson.Object{}.
+			With("uri", rawjson.Quote(uri.String())).
+			With("name", rawjson.Quote(filepath.Base(folder)))
+		roots = append(roots, root.String())
 	}
 	return []byte(`{"roots":` + rawjson.Array(roots) + `}`)
 }
@@ -82,10 +85,11 @@ func withDefaults(result json.RawMessage, fields gjson.Result) json.RawMessage {
 	if content == nil || answer.Get("action").Str != "accept" {
 		return result
 	}
-	return membersOf(answer, "content", nil).With("content", membersOf(answer.Get("content"), "", content).String()).Bytes()
+	content = membersOf(answer.Get("content"), "", content)
+	return membersOf(answer, "content", nil).With("content", content.String()).Bytes()
 }
 
-// membersOf adds the members of an object, but for one, to another.
+// membersOf returns to with the members of from added, skipping the member named except.
 func membersOf(from gjson.Result, except string, to rawjson.Object) rawjson.Object {
 	if from.IsObject() {
 		for name, value := range from.ForEach {

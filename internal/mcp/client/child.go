@@ -22,10 +22,11 @@ import (
 // message above a Node stack trace.
 const stderrLines = 20
 
-// maxBannerBraces keeps the search of a line linear in its length.
+// maxBannerBraces limits how many opening braces answerEnding tries, which keeps it
+// linear in the length of the line.
 const maxBannerBraces = 64
 
-// A child is the link to a server that runs as our process.
+// child is the transport to a server that runs as a child process.
 type child struct {
 	jsonrpc.Transport
 	process *proc.Process

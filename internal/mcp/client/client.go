@@ -19,7 +19,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/pi"
 )
 
-// Options are what a connection needs to know about its owner.
+// Options configures a Client.
 type Options struct {
 	Dirs pi.Dirs // tokens are in the agent directory
 	// OnListChanged is called when the tools, resources or prompts may have
@@ -50,7 +50,7 @@ type Client struct {
 	err  error
 }
 
-// A link is a transport that we opened.
+// link is a transport that the client opened and must close.
 type link interface {
 	jsonrpc.Transport
 	Close()
@@ -92,7 +92,8 @@ func (c *Client) listChanged() {
 	}
 }
 
-// forward drops a notification that is no longer JSON once its secrets are out.
+// forward returns a listener that passes notifications to OnNotification with secrets
+// redacted. A notification is dropped if redaction leaves it invalid JSON.
 func (c *Client) forward(method string) jsonrpc.Listener {
 	return func(params json.RawMessage) {
 		if c.options.OnNotification == nil {

@@ -27,7 +27,7 @@ type dialer struct {
 	options   Options
 	url       *url.URL // nil unless the server has a valid one
 	transport *http.Transport
-	account   *oauth.Account // nil never to sign in
+	account   *oauth.Account // nil if the server does not use OAuth
 }
 
 func newDialer(server config.Endpoint, options Options) dialer {
@@ -35,7 +35,9 @@ func newDialer(server config.Endpoint, options Options) dialer {
 		server.Redact = func(text string) string { return text }
 	}
 	d := dialer{server: server, options: options}
-	if u, err := url.Parse(server.URL); err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
+	u, err := url.Parse(server.URL)
+	isHTTP := err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+	if isHTTP {
 		d.url, d.transport = u, newTransport(server.CAFiles)
 	}
 	if d.url != nil && server.OAuth != nil {
@@ -57,8 +59,9 @@ func (d dialer) connect(ctx context.Context) (*Client, error) {
 	return d.connectRemote(ctx, endpoint)
 }
 
-// connectChild starts a server once more if it rejected initialize, since some
-// servers exit at that or take nothing else afterwards.
+// connectChild starts a stdio server. If the server rejects initialize, it is started
+// again with another protocol version, because some servers exit or stop answering after
+// a rejection.
 func (d dialer) connectChild(ctx context.Context) (*Client, error) {
 	began := time.Now()
 	c, err := d.start(ctx)
@@ -115,7 +118,9 @@ func (d dialer) connectRemote(ctx context.Context, endpoint remote.Endpoint) (*C
 	}
 	c, err := first(ctx, endpoint)
 	status, ok := errors.AsType[*remote.StatusError](err)
-	if !ok || status.Challenge.Refused || status.Code == http.StatusTooManyRequests || status.Code >= http.StatusInternalServerError {
+	mayBeWrongTransport := ok && !status.Challenge.Refused &&
+		status.Code != http.StatusTooManyRequests && status.Code < http.StatusInternalServerError
+	if !mayBeWrongTransport {
 		return c, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, fallbackTimeout)
@@ -139,7 +144,8 @@ func (d dialer) connectSSE(ctx context.Context, endpoint remote.Endpoint) (*Clie
 	stream, err := remote.OpenSSE(ctx, endpoint)
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return d.open(ctx, stream)

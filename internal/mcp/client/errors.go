@@ -30,7 +30,7 @@ var (
 // maxErrorData is how much of an error's data is shown.
 const maxErrorData = 2000
 
-// An explained error has a text that is fit to show, and its cause's identity.
+// explained is an error whose text is safe to show. It unwraps to its cause.
 type explained struct {
 	text  string
 	cause error
@@ -39,8 +39,8 @@ type explained struct {
 func (e *explained) Error() string { return e.text }
 func (e *explained) Unwrap() error { return e.cause }
 
-// explain makes an error fit to leave the package: it adds the server's data and
-// the next step, and takes out the secrets.
+// explain prepares an error for callers of the package: it adds the server's error data
+// and the next step, and redacts secrets.
 func explain(s config.Endpoint, err error) error {
 	_, done := errors.AsType[*explained](err)
 	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)

@@ -14,16 +14,16 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// maxPages, with the limit on a list's size, ends a list that never would.
+// maxPages stops a list that never ends. The total size is limited too.
 const maxPages = 10000
 
 // A Kind is one of the lists that a server can have.
 type Kind struct {
-	name       string // for a person
+	name       string // for messages
 	capability string
 	method     string
-	member     string // of a page, with its items
-	key        string // of an item, that tells it from the others
+	member     string // the member of a page that holds the items
+	key        string // the member that identifies an item
 }
 
 // The kinds of list.
@@ -43,7 +43,7 @@ type List struct {
 	TTL *time.Duration
 }
 
-// List reads one of the server's lists. One that the server does not have is empty.
+// List reads one of the server's lists. It is empty if the server has no such list.
 func (c *Client) List(ctx context.Context, kind Kind) (List, error) {
 	// Some servers have tools without saying so.
 	declared := c.Offers(kind.capability)
@@ -67,18 +67,24 @@ func (c *Client) ListTools(ctx context.Context) ([]json.RawMessage, error) {
 	return list.Items, err
 }
 
-// readPages follows every cursor, as the protocol demands: also an empty one, and
-// one that it has seen, which a server that keeps its place may send for each
-// page. But many servers end a list with "", and some ignore cursors. So a list
-// also ends when a known cursor comes with nothing new, or when "" is refused.
+// readPages reads every page of a list. MCP requires following any cursor, even an empty
+// or repeated cursor: a server that tracks the position itself may send the same cursor
+// for each page. But many servers end a list with "", and some ignore cursors. So the
+// list also ends when a repeated cursor brings no new items, or when the server refuses
+// the cursor "".
 func (c *Client) readPages(ctx context.Context, kind Kind) (List, error) {
 	var list List
-	r, cursors, keys := request{method: kind.method}, map[string]bool{}, map[string]bool{}
-	for pages, size := 0, 0; pages < maxPages && size <= jsonrpc.MaxMessage; pages++ {
+	r := request{method: kind.method}
+	cursors := map[string]bool{}
+	keys := map[string]bool{}
+	size := 0
+	for pages := 0; pages < maxPages && size <= jsonrpc.MaxMessage; pages++ {
 		page, err := c.request(ctx, r)
 		answer, answered := errors.AsType[*jsonrpc.Error](err)
+		unsupported := answered && pages == 0 && answer.Code == jsonrpc.CodeMethodNotFound
+		refusedEmptyCursor := answered && r.members.Get("cursor") == `""`
 		switch {
-		case answered && pages == 0 && answer.Code == jsonrpc.CodeMethodNotFound, answered && r.members.Get("cursor") == `""`:
+		case unsupported, refusedEmptyCursor:
 			return list, nil
 		case err != nil:
 			return List{}, err
@@ -86,15 +92,18 @@ func (c *Client) readPages(ctx context.Context, kind Kind) (List, error) {
 		before := len(list.Items)
 		list.add(gjson.ParseBytes(page), kind, keys)
 		cursor := gjson.GetBytes(page, "nextCursor")
-		if cursor.Type == gjson.Null || cursors[cursor.Raw] && len(list.Items) == before {
+		repeating := cursors[cursor.Raw] && len(list.Items) == before
+		if cursor.Type == gjson.Null || repeating {
 			return list, nil
 		}
-		r.members, cursors[cursor.Raw], size = rawjson.Object{}.With("cursor", cursor.Raw), true, size+len(page)
+		r.members = rawjson.Object{}.With("cursor", cursor.Raw)
+		cursors[cursor.Raw] = true
+		size += len(page)
 	}
 	return List{}, fmt.Errorf("the list of %s is longer than 10,000 pages or 64 MiB", kind)
 }
 
-// add takes in those items of a page whose keys are new.
+// add appends the items of a page that have not been seen, and keeps the shortest TTL.
 func (l *List) add(page gjson.Result, kind Kind, keys map[string]bool) {
 	for _, item := range page.Get(kind.member).ForEach {
 		if key := cmp.Or(item.Get(kind.key).Str, item.Raw); item.IsObject() && !keys[key] {

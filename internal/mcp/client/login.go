@@ -69,9 +69,9 @@ func Logout(server config.Endpoint, options Options) (bool, error) {
 	return endpoint.Account.Logout()
 }
 
-// PiSignIns names the servers that use a sign-in made with Pi's own MCP. A
-// lasting one goes on working. An expiring one works until its access token
-// expires, and then takes a [Login]. It reads files, and contacts nobody.
+// PiSignIns returns the names of the servers that use a sign-in made with Pi's own MCP.
+// A lasting sign-in keeps working. An expiring sign-in works until its access token
+// expires, and then needs a [Login]. PiSignIns only reads files.
 func PiSignIns(dirs pi.Dirs, servers []*config.Server) (lasting, expiring []string) {
 	for _, server := range servers {
 		address, err := server.URL()

@@ -20,7 +20,8 @@ import (
 // to read, and the server rejects it if they are missing. A tool's schema marks
 // the arguments to repeat with "x-mcp-header".
 
-// mirrors has, by tool and then by header, the gjson path of the argument.
+// mirrors maps a tool's name, and then a header's name, to the gjson path of the
+// argument that the header repeats.
 type mirrors map[string]map[string]string
 
 const maxMirrorDepth = 32

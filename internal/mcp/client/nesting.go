@@ -26,7 +26,8 @@ var (
 	errNested  = errors.New("the gateway never starts itself, so mcp serve cannot be one of its servers; switch that server off with mcp disable")
 )
 
-// greetingWait is ample for a gateway, which greets a server as soon as it has started it.
+// greetingWait is how long RefuseNesting waits for the client's first bytes. A gateway
+// sends them as soon as it has started a server.
 const greetingWait = 500 * time.Millisecond
 
 // RefuseNesting returns an error if a gateway has started this process as a server,

@@ -19,12 +19,13 @@ type pendingRequest struct {
 	cancel context.CancelCauseFunc
 }
 
-// pendingRequests keeps the requests' time limits, and finds their callers for the server.
+// pendingRequests tracks the requests in flight. It enforces their time limits, and
+// routes the server's progress and questions to their callers.
 type pendingRequests struct {
 	mu        sync.Mutex
 	lastToken uint64
 	byToken   map[uint64]*pendingRequest
-	questions map[*question]bool // that the user is being asked
+	questions map[*question]bool // the dialogs that are open
 }
 
 type question struct{ withdraw context.CancelFunc }
@@ -63,7 +64,7 @@ func (p *pendingRequests) end(r *pendingRequest) {
 func (p *pendingRequests) expire(r *pendingRequest) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.questions) == 0 { // or else the answer restarts the timer
+	if len(p.questions) == 0 { // While a dialog is open nothing expires; closing it restarts the timer.
 		r.cancel(fmt.Errorf("%w: no answer or progress for %v; the server's \"timeout\" sets this limit", ErrTimeout, r.limit))
 	}
 }
@@ -87,8 +88,8 @@ func (p *pendingRequests) progress(params json.RawMessage) {
 	}
 }
 
-// latestCaller returns the caller most likely to be the subject of a question,
-// which MCP does not tie to a request.
+// latestCaller returns the newest caller that can answer a question. MCP does not say
+// which request a question belongs to, so this is the best guess.
 func (p *pendingRequests) latestCaller() Caller {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -108,7 +109,8 @@ func (p *pendingRequests) pause(ctx context.Context) (_ context.Context, resume 
 	q := &question{withdraw}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.questions[q] = true; len(p.byToken) == 0 {
+	p.questions[q] = true
+	if len(p.byToken) == 0 {
 		withdraw()
 	}
 	return ctx, func() {

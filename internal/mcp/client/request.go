@@ -12,8 +12,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// A Caller hears from the server while its request is pending. Both
-// functions are optional, and take MCP's params as they came.
+// Caller receives the server's messages while a request is pending. Both functions are
+// optional, and get MCP's params unchanged.
 type Caller struct {
 	// Progress receives each notifications/progress, in order and before the
 	// result. It must not wait for a call on this connection.
@@ -43,7 +43,7 @@ type request struct {
 	method    string
 	name      string // of the tool or resource, if it is about one
 	arguments json.RawMessage
-	members   rawjson.Object // of the params, but for _meta
+	members   rawjson.Object // the params, except _meta
 	meta      rawjson.Object
 	caller    Caller
 }
@@ -95,9 +95,10 @@ func (c *Client) send(ctx context.Context, r request) (json.RawMessage, error) {
 	return c.conn.Call(ctx, r.method, params)
 }
 
-// offerStateless moves to the stateless revision if an HTTP server keeps no session, and
-// speaks it. In the earlier revisions such a server cannot ask a question or for the roots,
-// since it could not match our answer with its request. A mere listing needs neither.
+// offerStateless switches to the stateless revision of MCP if an HTTP server keeps no
+// session and supports that revision. In earlier revisions such a server cannot ask a
+// question or request the roots, because it cannot match our answer to its request.
+// Listing needs neither, so only calls trigger the switch.
 func (c *Client) offerStateless(ctx context.Context) {
 	streamable, _ := c.link.(*remote.Streamable)
 	if streamable == nil || c.server.ProtocolVersion != "" || c.offeredStateless.Load() {
@@ -114,7 +115,7 @@ func (c *Client) offerStateless(ctx context.Context) {
 	c.offeredStateless.Store(ctx.Err() == nil && !errors.Is(err, ErrSignIn))
 }
 
-// causeOf replaces the news that the connection has ended with the reason.
+// causeOf replaces a "connection closed" error with the reason why it closed.
 func (c *Client) causeOf(ctx context.Context, err error) error {
 	if !errors.Is(err, jsonrpc.ErrClosed) && c.life.Err() == nil {
 		return err

@@ -69,10 +69,14 @@ func (c *Client) handshake(ctx context.Context) error {
 	return fmt.Errorf("initialize was rejected: %w", err)
 }
 
+// isRejection reports whether the server refused initialize itself, so that another
+// protocol version is worth trying.
 func isRejection(err error) bool {
-	if status, ok := errors.AsType[*remote.StatusError](err); ok && !status.Rejected() {
+	status, ok := errors.AsType[*remote.StatusError](err)
+	if ok && !status.Rejected() {
 		return false
-	} else if ok && status.Code == http.StatusBadRequest {
+	}
+	if ok && status.Code == http.StatusBadRequest {
 		return true
 	}
 	return isAnswer(err)
@@ -98,7 +102,9 @@ func (c *Client) clientInfo() string {
 }
 
 func (c *Client) initialize(ctx context.Context, version string) error {
-	params := `{"protocolVersion":` + rawjson.Quote(version) + `,"capabilities":` + c.capabilities(version) + `,"clientInfo":` + c.clientInfo() + `}`
+	params := `{"protocolVersion":` + rawjson.Quote(version) +
+		`,"capabilities":` + c.capabilities(version) +
+		`,"clientInfo":` + c.clientInfo() + `}`
 	result, err := c.conn.Call(ctx, "initialize", []byte(params))
 	if err != nil {
 		return err
@@ -126,12 +132,12 @@ func (c *Client) initialize(ctx context.Context, version string) error {
 	return nil
 }
 
-// renewIfLost is called when the server has rejected a request of session s
-// with an HTTP status. It reports whether s was lost, and has been replaced.
+// renewIfLost is called when the server has rejected a request of session s with an HTTP
+// status. It reports whether s was lost and has been replaced.
 //
-// MCP says that a lost session is a 404, which makes it certain. Servers also
-// use other statuses, and use those for other faults too, in words of their
-// own. So the session is lost if the server rejects a ping as well.
+// MCP specifies 404 for a lost session, and then certain is true. Some servers use other
+// statuses, which they also use for unrelated errors. In that case the session counts as
+// lost only if the server rejects a ping too.
 func (c *Client) renewIfLost(ctx context.Context, s *session, certain bool) (bool, error) {
 	c.renewing.Lock()
 	defer c.renewing.Unlock()

@@ -14,8 +14,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// In this revision there is no session: each request says who is asking, and a
-// server that needs input returns a result that asks for it.
+// statelessVersion is the revision of MCP that has no sessions. Each request identifies
+// the client, and a server that needs input returns a result that asks for it.
 const statelessVersion = "2026-07-28"
 
 // maxRounds bounds how often one request may come back for input.
@@ -80,6 +80,8 @@ func (c *Client) sendStateless(ctx context.Context, r request) (json.RawMessage,
 	return nil, fmt.Errorf("the server still asks for input after %d rounds", maxRounds)
 }
 
+// withInput answers the input requests in a result, and returns the params with which to
+// repeat the request.
 func (c *Client) withInput(ctx context.Context, members rawjson.Object, caller Caller, result gjson.Result) (rawjson.Object, error) {
 	var answers rawjson.Object
 	for key, asked := range result.Get("inputRequests").ForEach {

@@ -60,7 +60,9 @@ func New(servers *names.Servers, sources []Source, reserved []string) *Catalog {
 	// Hidden tools keep their names, so that hiding one gives its name to no other.
 	for i, alias := range servers.Aliases(identities, reserved) {
 		t := all[i]
-		t.Name, t.Direct, c.byDefinition[t.ToolDefinition] = alias, t.Server.Exposure(t.OriginalName) == config.Direct, t
+		t.Name = alias
+		t.Direct = t.Server.Exposure(t.OriginalName) == config.Direct
+		c.byDefinition[t.ToolDefinition] = t
 		c.byName[alias] = t
 		if !t.Server.Hides(t.Identity()) && (t.URI == "" || t.Server.ExposeResources) {
 			c.Tools = append(c.Tools, t)

@@ -59,13 +59,13 @@ func Selection(query string) (selection []string, ok bool) {
 func (c *Catalog) selected(selection []string, visible func(*Tool) bool) Found {
 	var found Found
 	for _, entry := range selection {
-		if tools := c.called(entry, visible, true); len(tools) > 0 {
+		if tools := c.matchName(entry, visible, true); len(tools) > 0 {
 			found.Tools = append(found.Tools, tools...)
 			continue
 		}
 		// A tool's name may have spaces, so only now are they taken for commas.
 		for name := range strings.FieldsSeq(entry) {
-			tools := c.called(name, visible, true)
+			tools := c.matchName(name, visible, true)
 			if len(tools) == 0 {
 				found.Unknown = append(found.Unknown, name)
 			}
@@ -90,7 +90,7 @@ func (c *Catalog) mentioned(query string, visible func(*Tool) bool) []*Tool {
 			onlyNames = false
 			continue
 		}
-		tools := c.called(word, visible, false)
+		tools := c.matchName(word, visible, false)
 		tools = tools[:min(len(tools), bestMatches)]
 		all, onlyNames = append(all, tools...), onlyNames && len(tools) > 0
 		if !plain {
@@ -112,10 +112,10 @@ func distinct(tools []*Tool) []*Tool {
 	})
 }
 
-// called returns the visible tool of that name. Failing that, it returns those
-// that go by it in another program or on their server, and failing that, if
-// loosely is set, those that differ from it only in case and punctuation.
-func (c *Catalog) called(name string, visible func(*Tool) bool, loosely bool) []*Tool {
+// matchName returns the visible tools that name refers to. It tries, in order: the tool's
+// name in the catalog; its name on its server or in another program; and, if loosely is
+// set, names that differ only in case and punctuation.
+func (c *Catalog) matchName(name string, visible func(*Tool) bool, loosely bool) []*Tool {
 	if t := c.byName[name]; t != nil && visible(t) {
 		return []*Tool{t}
 	}
@@ -139,10 +139,11 @@ func (c *Catalog) called(name string, visible func(*Tool) bool, loosely bool) []
 	return slices.DeleteFunc(similar, hidden)
 }
 
-// letters returns what all spellings of a name have in common.
+// letters returns a name in lower case without punctuation, which is the same for all
+// its spellings.
 func letters(name string) string { return strings.ToLower(strings.Join(names.Words(nil, name), "")) }
 
-// serverLetters returns the letters of what can stand before the names of a server's tools.
+// serverLetters returns the letters of each prefix that a server's tool names can have.
 func serverLetters(servers *names.Servers, server string) []string {
 	var prefixes []string
 	for _, form := range servers.Forms(server) {
@@ -171,7 +172,11 @@ func (c *Catalog) indexByLetters() map[string][]*Tool {
 // db:query and db__query do. db_query could be the name of any server's tool.
 func IsQualified(servers *names.Servers, name string) bool {
 	server := servers.Guess(name).Server
-	return server != "" && (strings.Contains(name, "__") || strings.Contains(name, ":") && slices.Contains(servers.Names(), server))
+	if server == "" {
+		return false
+	}
+	hasKnownServer := strings.Contains(name, ":") && slices.Contains(servers.Names(), server)
+	return hasKnownServer || strings.Contains(name, "__")
 }
 
 // StartsWithServer reports whether a name starts with that of the server, in any spelling.

@@ -19,8 +19,9 @@ import (
 // be a file that the model is about to edit.
 const defaultSmallBytes = 20 << 10
 
-// A Guard keeps one result from filling a model's context. What it takes out
-// goes into a private file, and a note says how to read it. It is safe for concurrent use.
+// Guard keeps a single result from filling a model's context. It saves the full text in
+// a private file, and adds a note that says how to read it. It is safe for concurrent
+// use.
 type Guard struct {
 	limits config.Guard
 	store  *Store
@@ -48,7 +49,7 @@ type Delivery struct {
 // guard's work: some clients show it to the model in the text's place.
 func (g *Guard) Apply(ctx context.Context, raw []byte, d Delivery) []byte {
 	raw, d = g.prepare(raw, d)
-	if d.Filter == "" && g.plainlySmall(raw) {
+	if d.Filter == "" && g.isCertainlySmall(raw) {
 		return raw
 	}
 	r := read(raw)
@@ -101,8 +102,8 @@ func (g *Guard) Content(ctx context.Context, raw []byte, d Delivery) []byte {
 	return rawjson.Bytes(rawjson.Array(items))
 }
 
-// prepare drops the filter of a failure, whose words the model must see, and
-// applies TOON. A large result stays JSON, so that it can be filtered.
+// prepare applies TOON, and drops the filter if the result is a failure, because the
+// model must see the error text. A large result stays JSON, so that it can be filtered.
 func (g *Guard) prepare(raw []byte, d Delivery) ([]byte, Delivery) {
 	if d.Filter != "" && IsError(raw) {
 		d.Filter = ""
@@ -117,7 +118,7 @@ func (g *Guard) prepare(raw []byte, d Delivery) ([]byte, Delivery) {
 	return raw, d
 }
 
-// A replacement is one text in place of those of the blocks from start up to end.
+// replacement is one text that replaces the texts of blocks[start:end].
 type replacement struct {
 	start, end int
 	text       string
@@ -211,9 +212,10 @@ func (g *Guard) isSmall(text string) bool {
 	return len(text) <= g.smallBytes() && (!g.limits.LinesSet || countLines(text) <= g.limits.MaxLines)
 }
 
-// plainlySmall spares most results the parsing. Each line of the texts takes a
-// backslash or a block of its own.
-func (g *Guard) plainlySmall(raw []byte) bool {
+// isCertainlySmall reports, without parsing, that a result is certainly within the limits.
+// Every line of text needs a backslash escape or a block of its own, so counting
+// backslashes and braces gives an upper bound on the lines.
+func (g *Guard) isCertainlySmall(raw []byte) bool {
 	if g.isOff() {
 		return true
 	}
@@ -263,7 +265,8 @@ func stringValue(text string) gjson.Result {
 	return gjson.Result{Type: gjson.String, Str: text, Raw: rawjson.Quote(text)}
 }
 
-// setAside returns the text that stands for a block which a model cannot take.
+// setAside saves the data of a block that a model cannot read, and returns the text that
+// replaces the block.
 func (g *Guard) setAside(b block) string {
 	description := "[" + b.describe() + "]"
 	data, err := base64.StdEncoding.DecodeString(b.base64Data())
@@ -277,7 +280,7 @@ func (g *Guard) setAside(b block) string {
 	return description + " The data " + whereSaved(g.store.save(data, extension))
 }
 
-// whereSaved words the outcome of saving a file, as the rest of a sentence.
+// whereSaved describes the outcome of saving a file, as the end of a sentence.
 func whereSaved(path string, err error) string {
 	if err != nil {
 		return "could not be saved: " + err.Error()

@@ -79,8 +79,8 @@ type jsonPart struct {
 	// start and end enclose the blocks from the first with JSON to the last.
 	start, end int
 	document   document // nil if there is no JSON
-	// text is the JSON as it came. between has the other texts from start to end,
-	// each with its place, and around has the rest.
+	// text is the JSON as the server sent it. between has the other texts from start
+	// to end, each labelled with its position. around has the texts outside that range.
 	text, between, around string
 }
 

@@ -94,7 +94,7 @@ const longMember = 200
 
 // missingData returns, as JSON, what the blocks lack of the structured content, or "".
 func missingData(structured gjson.Result, blocks []block) string {
-	if structured.Type == gjson.Null || slices.ContainsFunc(blocks, func(b block) bool { return b.plainlyRepeats(structured) }) {
+	if structured.Type == gjson.Null || slices.ContainsFunc(blocks, func(b block) bool { return b.repeatsExactly(structured) }) {
 		return ""
 	}
 	shown := shownIn(blocks)
@@ -114,13 +114,16 @@ func missingData(structured gjson.Result, blocks []block) string {
 	return members.String()
 }
 
-// plainlyRepeats spares most results the decoding: their text is the structured
-// content, or the value of its one member.
-func (b block) plainlyRepeats(structured gjson.Result) bool {
+// repeatsExactly reports whether the block's text is the structured content, or the
+// value of its only member. This fast path saves decoding most results.
+func (b block) repeatsExactly(structured gjson.Result) bool {
 	if !b.hasText() {
 		return false
 	}
-	if b.text.Str == structured.Raw || gjson.Valid(b.text.Str) && gjson.Get(b.text.Str, "@ugly").Raw == structured.Get("@ugly").Raw {
+	if b.text.Str == structured.Raw {
+		return true
+	}
+	if gjson.Valid(b.text.Str) && gjson.Get(b.text.Str, "@ugly").Raw == structured.Get("@ugly").Raw {
 		return true
 	}
 	members := rawjson.ParseObject(structured.Raw)
@@ -142,7 +145,10 @@ func shownIn(blocks []block) valueSet {
 		text := strings.TrimSpace(b.text.Str)
 		values := []string{b.whole.Raw, b.data.Raw, b.text.Raw, text}
 		for _, brackets := range []string{"{}", "[]"} {
-			if start, end := strings.IndexByte(text, brackets[0]), strings.LastIndexByte(text, brackets[1]); start >= 0 && start < end && end-start+1 < len(text) {
+			start := strings.IndexByte(text, brackets[0])
+			end := strings.LastIndexByte(text, brackets[1])
+			embedded := start >= 0 && start < end && end-start+1 < len(text)
+			if embedded {
 				values = append(values, text[start:end+1])
 			}
 		}
@@ -158,8 +164,8 @@ func shownIn(blocks []block) valueSet {
 	return shown
 }
 
-// has looks through the wrappers that SDKs add: an object with one member, and a
-// list whose elements have each become a block.
+// has reports whether the set has the value. It looks through the wrappers that SDKs
+// add: an object with one member, and a list whose elements each became a block.
 func (s valueSet) has(value gjson.Result, depth int) bool {
 	if s[canonical(value.Raw)] {
 		return true
@@ -172,14 +178,16 @@ func (s valueSet) has(value gjson.Result, depth int) bool {
 		count++
 		// The key of a number or a boolean is what gives it meaning, unless it is an SDK's own.
 		keyMatters := key.Str != "result" && (part.Type == gjson.Number || part.IsBool())
-		if value.IsObject() && (count > 1 || keyMatters) || !s.has(part, depth+1) {
+		isWrapper := !value.IsObject() || count == 1 && !keyMatters
+		if !isWrapper || !s.has(part, depth+1) {
 			return false
 		}
 	}
 	return count > 0
 }
 
-// canonical returns one spelling for all those of a JSON value, or "" if text is none.
+// canonical returns a form that is equal for equal JSON values, or "" if text is not
+// JSON.
 func canonical(text string) string {
 	var value any
 	if json.Unmarshal(rawjson.Bytes(text), &value) != nil {

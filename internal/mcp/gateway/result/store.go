@@ -28,8 +28,8 @@ const (
 // maxFilters is how many filters run at once, which bounds the memory of them all.
 const maxFilters = 4
 
-// A Store has the files that hold what was kept from a model. All sessions share
-// its folder. It is safe for concurrent use.
+// Store holds the files with the full text of results that were shortened for a model.
+// All sessions share its folder. It is safe for concurrent use.
 type Store struct {
 	folder    string
 	temporary bool
@@ -98,7 +98,8 @@ func (s *Store) load(id string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// sweep removes files. What it cannot remove is left for the next sweep.
+// sweep removes expired files, and the oldest files past the limits on count and size. A
+// file that cannot be removed is left for the next sweep.
 func (s *Store) sweep() {
 	entries, _ := os.ReadDir(s.folder)
 	var files []fs.FileInfo
@@ -111,7 +112,8 @@ func (s *Store) sweep() {
 	var size int64
 	for i, info := range files {
 		size += info.Size()
-		if i >= maxFiles || size > maxTotalBytes || time.Since(info.ModTime()) > fileLife {
+		expired := time.Since(info.ModTime()) > fileLife
+		if expired || i >= maxFiles || size > maxTotalBytes {
 			_ = os.Remove(filepath.Join(s.folder, info.Name()))
 		}
 	}

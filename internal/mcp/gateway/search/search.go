@@ -51,7 +51,7 @@ const (
 	openingWords  = 12
 )
 
-// What a word is worth that is not the query's own.
+// How much an inexact match counts. The query's own word counts as 1.
 const (
 	compoundWorth = 0.7
 	synonymWorth  = 0.4
@@ -80,8 +80,8 @@ func NewIndex(documents []Document) *Index {
 	return x
 }
 
-// A term is one word of a query. It has, for the id of each stem in the index,
-// how nearly that says the word, from 0 to 1.
+// term is one word of a query. It is indexed by stem id, and holds how closely each stem
+// matches the word, from 0 to 1.
 type term []float32
 
 func (x *Index) termsOf(query string) []term {
@@ -91,13 +91,13 @@ func (x *Index) termsOf(query string) []term {
 			all = append(all, stemsOf(word)...)
 		}
 	}
-	telling := slices.DeleteFunc(slices.Clone(all), isFiller)
-	if len(telling) == 0 {
-		telling = all
+	keywords := slices.DeleteFunc(slices.Clone(all), isFiller)
+	if len(keywords) == 0 {
+		keywords = all
 	}
 	var terms []term
-	for i, word := range telling {
-		if len(terms) == maxTerms || slices.Contains(telling[:i], word) {
+	for i, word := range keywords {
+		if len(terms) == maxTerms || slices.Contains(keywords[:i], word) {
 			continue
 		}
 		t := make(term, len(x.words.stems))
@@ -105,7 +105,7 @@ func (x *Index) termsOf(query string) []term {
 			switch {
 			case stem == word:
 				t[id] = 1
-			case len(word) >= 3 && isCompound(stem, word, telling):
+			case len(word) >= 3 && isCompound(stem, word, keywords):
 				t[id] = compoundWorth
 			case len(word) >= 3 && strings.HasPrefix(stem, word), len(stem) >= 5 && strings.HasPrefix(word, stem):
 				t[id] = prefixWorth
@@ -165,7 +165,7 @@ func (x *Index) Rank(query string) []int {
 	return ranked
 }
 
-// match is how well an entry says the term. Repeats in a description are damped as in BM25.
+// match scores an entry for one term. Repeats in a description are damped as in BM25.
 func (x *Index) match(t term, e *entry) float32 {
 	var repeats float32
 	for _, id := range e.description {
@@ -185,7 +185,7 @@ func (t term) best(ids []int32) (best float32) {
 	return best
 }
 
-// phrase is how well two terms stand side by side in a text.
+// phrase scores how well two terms match adjacent words of a text.
 func phrase(first, second term, ids []int32) (best float32) {
 	for i := 1; i < len(ids); i++ {
 		if both := first[ids[i-1]] * second[ids[i]]; both > best {

@@ -27,7 +27,8 @@ func (t *tokenizer) appendIDs(ids []int32, text string) []int32 {
 		if !ok {
 			for _, stem := range stemsOf(word) {
 				if _, seen := t.ids[stem]; !seen {
-					t.ids[stem], t.stems = int32(len(t.stems)), append(t.stems, stem)
+					t.ids[stem] = int32(len(t.stems))
+					t.stems = append(t.stems, stem)
 				}
 				known = append(known, t.ids[stem])
 			}
@@ -45,11 +46,16 @@ func wordsOf(text string) iter.Seq[string] {
 		start := 0
 		for i, r := range text {
 			alone := r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
-			if 'a' <= r && r <= 'z' || !alone && r != ' ' && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+			// The first test only saves time on the most common characters.
+			inWord := 'a' <= r && r <= 'z' || !alone && r != ' ' && (unicode.IsLetter(r) || unicode.IsDigit(r))
+			if inWord {
 				continue
 			}
 			_, size := utf8.DecodeRuneInString(text[i:])
-			if start < i && !yield(text[start:i]) || alone && !yield(text[i:i+size]) {
+			if start < i && !yield(text[start:i]) {
+				return
+			}
+			if alone && !yield(text[i:i+size]) {
 				return
 			}
 			start = i + size
@@ -98,8 +104,9 @@ func isFiller(word string) bool { return fillers()[word] }
 
 var fillers = sync.OnceValue(func() map[string]bool {
 	set := map[string]bool{}
-	for word := range strings.FieldsSeq("a about an and any are as at be by can could do does for from has have how i in into is it its me my of on or our " +
-		"please should that the their there these this to use using want was we will with would you your") {
+	const words = "a about an and any are as at be by can could do does for from has have how i in into is it its " +
+		"me my of on or our please should that the their there these this to use using want was we will with would you your"
+	for word := range strings.FieldsSeq(words) {
 		set[stem(word)] = true
 	}
 	return set

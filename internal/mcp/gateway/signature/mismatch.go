@@ -36,7 +36,7 @@ func missing(schema, object gjson.Result) []string {
 
 // Mismatch returns the first way in which arguments do not fit a schema, or "".
 // It is for explaining a failure, not for refusing a call: it knows only the
-// common keywords, and it also minds a property that the schema does not name.
+// common keywords, and it also reports a property that the schema does not name.
 func Mismatch(input, arguments []byte) string {
 	c := &checker{resolve: schema.Resolver(string(input)), steps: maxSteps}
 	return c.check(gjson.ParseBytes(input), gjson.ParseBytes(arguments), "arguments")
@@ -85,7 +85,8 @@ func (c *checker) checkObject(schema, object gjson.Result, path string) string {
 	properties, rest := schema.Get("properties").Map(), schema.Get("additionalProperties")
 	for name, value := range rawjson.Members(object) {
 		property, named := properties[name]
-		if !named && (rest.Type == gjson.False || !rest.Exists() && len(properties) > 0) {
+		closed := rest.Type == gjson.False || !rest.Exists() && len(properties) > 0
+		if !named && closed {
 			return fmt.Sprintf("%s.%.64s is not known", path, name)
 		}
 		if !named {

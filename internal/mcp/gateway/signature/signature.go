@@ -114,9 +114,11 @@ func (w *writer) alternatives(schema gjson.Result, depth int) []string {
 	if constant := schema.Get("const"); constant.Exists() {
 		return []string{constant.Raw}
 	}
-	if values := rawjson.Elements(schema.Get("enum").Raw); len(values) > briefValues && !w.full {
+	values := rawjson.Elements(schema.Get("enum").Raw)
+	if len(values) > briefValues && !w.full {
 		return append(values[:briefValues], "…")
-	} else if len(values) > 0 {
+	}
+	if len(values) > 0 {
 		return values
 	}
 
@@ -188,9 +190,11 @@ func (w *writer) types(schema gjson.Result, depth int) []string {
 
 var jsonTypes = []string{"string", "number", "integer", "boolean", "object", "array", "null"}
 
-// group puts in parentheses a type that something could be taken to be part of.
+// group puts a union or intersection in parentheses, so that a following [] or & applies
+// to all of it.
 func group(text string) string {
-	if oneObject := text[0] == '{' && strings.Index(text, "}") == len(text)-1; oneObject || !strings.ContainsAny(text, "| ") {
+	oneObject := text[0] == '{' && strings.Index(text, "}") == len(text)-1
+	if oneObject || !strings.ContainsAny(text, "| ") {
 		return text
 	}
 	return "(" + text + ")"
@@ -216,7 +220,8 @@ func (w *writer) notes(schema gjson.Result) string {
 	return " (" + strings.Join(notes, ", ") + ")"
 }
 
-// refer returns the name of what a reference leads to, for definitions to explain.
+// refer returns the name of a $ref's target, and records the reference so that
+// definitions prints it.
 func (w *writer) refer(reference string) string {
 	if !w.met[reference] {
 		if w.met == nil {
