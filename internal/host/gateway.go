@@ -143,7 +143,8 @@ type viewParams struct {
 func (s *gatewaySession) view(_ context.Context, params viewParams) (pitools.View, error) {
 	view := s.tools(params.callContext).View(params.Known)
 	if s.agent != "" {
-		view.Footer, view.Problems = "", nil
+		view.Footer = ""
+		view.Problems = nil
 	}
 	return view, nil
 }

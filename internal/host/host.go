@@ -51,7 +51,10 @@ func newHost(ws *workspace.Workspace, running []bridge.Part) *Host {
 	h := &Host{ws: ws, running: running}
 	h.authorizer = authz.New(ws, h.report)
 	h.authorizer.Watch(authz.WatchOptions{AgentRules: true, Agents: h.listAgents})
-	h.settings.host, h.permissions.host, h.gateway.host, h.subagents.host = h, h, h, h
+	h.settings.host = h
+h.permissions.host = h
+h.gateway.host = h
+h.subagents.host = h
 	return h
 }
 

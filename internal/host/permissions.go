@@ -54,7 +54,9 @@ func callerFor(args pi.Args) authz.Caller {
 // caller returns who makes this session's call.
 func (s *session) caller(c callContext) authz.Caller {
 	caller := s.base
-	caller.Agent, caller.Prompter, caller.Confirmed = s.agent, s.prompter(), c.Confirmed
+	caller.Agent = s.agent
+	caller.Prompter = s.prompter()
+	caller.Confirmed = c.Confirmed
 	if s.agent == "" {
 		caller.ClaimedAgents = c.Agents
 	}

@@ -174,7 +174,8 @@ func (p *settingsPart) startFeed() (*tsstore.Feed, error) {
 	}
 	feed := tsstore.NewFeed(settings)
 	ctx, cancel := context.WithCancel(context.Background())
-	p.feed, p.stopFeed = feed, cancel
+	p.feed = feed
+	p.stopFeed = cancel
 	go func() {
 		if err := feed.Run(ctx); err != nil {
 			p.host.report(fmt.Errorf("extensions will not see settings that are changed elsewhere until /reload: %w", err))

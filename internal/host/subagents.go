@@ -115,7 +115,9 @@ func (p *subagentsPart) startRunner(parent *session, options runner.Options) (*r
 	if p.runner != nil {
 		return nil, errors.New("the subagents are open already")
 	}
-	options.Dirs, options.Trusted, options.MCPTools = p.host.ws.Dirs, p.host.ws.Trusted, p.mcpTools
+	options.Dirs = p.host.ws.Dirs
+	options.Trusted = p.host.ws.Trusted
+	options.MCPTools = p.mcpTools
 	options.Accepted = p.host.acceptedAgent
 	options.RunSession = func(ctx context.Context, run *runner.Run) error { return p.runSession(ctx, parent, run) }
 	var err error
@@ -181,7 +183,8 @@ func (p *subagentsPart) launch(ctx context.Context, r *runner.Runner, request ru
 
 // start launches a subagent that the user asked for, in the background.
 func (p *subagentsPart) start(ctx context.Context, r *runner.Runner, request runner.Request) (toolResult, error) {
-	request.ByUser, request.Background = true, new(true)
+	request.ByUser = true
+	request.Background = new(true)
 	return p.launch(ctx, r, request)
 }
 

@@ -88,7 +88,10 @@ func (p *subagentsPart) runSession(ctx context.Context, parent *session, run *ru
 func (p *subagentsPart) newSession(ctx context.Context, t *tunnel, run *runner.Run) (*session, map[bridge.Part]any) {
 	s := newSession()
 	s.connect(t)
-	s.ctx, s.hello, s.agent, s.base = ctx, t.parent.hello, run.Spec().Agent, t.parent.base
+	s.ctx = ctx
+	s.hello = t.parent.hello
+	s.agent = run.Spec().Agent
+	s.base = t.parent.base
 	s.base = s.base.Restricted(run.Restrictions()...)
 	s.prompts = prompt.NewQueue(run)
 

@@ -47,7 +47,8 @@ func (p ShellParent) Describe(ctx context.Context, ws *workspace.Workspace) (run
 func (p ShellParent) apply(parent runner.Parent) runner.Parent {
 	parent.Tools.Absent = true
 	if p.Model != "" || p.Thinking != "" {
-		parent.Model, parent.Thinking = cmp.Or(p.Model, parent.Model), p.Thinking
+		parent.Model = cmp.Or(p.Model, parent.Model)
+		parent.Thinking = p.Thinking
 	}
 	return parent
 }
@@ -96,7 +97,8 @@ func (run ShellRun) Run(ctx context.Context, ws *workspace.Workspace) (runner.Re
 	if err != nil {
 		return runner.Result{}, err
 	}
-	h, s := newHost(ws, running), newSession()
+	h := newHost(ws, running)
+	s := newSession()
 	var process *headless.Pi
 	s.hello.HasUI = run.Prompter != nil
 	s.notifications["subagents/message"] = jsonrpc.Listen(h.subagents.receive)
@@ -126,7 +128,8 @@ func (run ShellRun) Run(ctx context.Context, ws *workspace.Workspace) (runner.Re
 	}
 	result, err := r.RunToEnd(ctx, run.Request, run.Progress)
 	if result.Detail == runner.ErrClosed.Error() {
-		result.State, result.Detail = runner.Failed, "Pi ended during the run: "+cmp.Or(process.Stderr(), "no reason was given")
+		result.State = runner.Failed
+		result.Detail = "Pi ended during the run: " + cmp.Or(process.Stderr(), "no reason was given")
 	}
 	return result, err
 }

@@ -66,7 +66,8 @@ func (run *Run) openWorktree() (*checkout.Worktree, error) {
 	return earlier, earlier.Refresh()
 }
 
-// worktreeInstructions tell a child where it is, and what it lacks.
+// worktreeInstructions tells a subagent where its worktree is, and which ignored files
+// it lacks.
 func worktreeInstructions(worktree *checkout.Worktree) string {
 	text := fmt.Sprintf("%s is your own git worktree, a copy of %s. Work only in the copy, whatever paths your task names. "+
 		"The user gets your files as you leave them, so you need not commit. "+
@@ -77,7 +78,7 @@ func worktreeInstructions(worktree *checkout.Worktree) string {
 	return text
 }
 
-// absolute reads the path in a tool's arguments, to name the files that a run changed.
+// absolute resolves a path from a tool's arguments against the run's folder.
 func (run *Run) absolute(path string) string {
 	home, _ := os.UserHomeDir() // Without one, the path stays relative.
 	path = paths.ExpandHome(path, home)
@@ -90,9 +91,9 @@ func (run *Run) absolute(path string) string {
 	return filepath.Join(run.spec.Folder, path)
 }
 
-// CheckWrite refuses an edit or a write by which a run in a worktree would change
-// the user's checkout, as it would by following a path from its task. The bridge
-// has asked Pi where the call's path leads.
+// CheckWrite refuses an edit or write in the user's checkout by a run that has a
+// worktree. That can happen when the task names an absolute path. The bridge has already
+// asked Pi to resolve path.
 func (run *Run) CheckWrite(path string) error {
 	worktree := run.result().Worktree
 	path = run.absolute(path)
@@ -118,9 +119,9 @@ func (run *Run) Originals(copies []string) []string {
 	return originals
 }
 
-// TakeLock returns once a run in a worktree holds the writer's lock, which it then
-// keeps. It is for a call of an MCP tool that can write, since servers see the
-// user's checkout.
+// TakeLock waits until a run in a worktree holds the writer's lock, which it keeps until
+// it ends. The run needs the lock before it calls an MCP tool that can write, because
+// MCP servers work on the user's checkout and not on the worktree.
 func (run *Run) TakeLock(ctx context.Context) error {
 	for {
 		var held bool
@@ -142,6 +143,8 @@ func (run *Run) TakeLock(ctx context.Context) error {
 	}
 }
 
+// beginWrite notes a tool call that may change files. Only edit and write name their
+// file.
 func (run *Run) beginWrite(id, tool string, arguments gjson.Result) {
 	if tool == "edit" || tool == "write" {
 		run.writing[id], _ = checkout.Relative(run.root, run.absolute(arguments.Get("path").Str))
@@ -166,13 +169,14 @@ type changes struct {
 	notes    []string
 }
 
-// collectChanges is for a run whose session is gone. It removes a worktree that has no work.
+// collectChanges finds the files that a finished run changed. It removes the run's
+// worktree if that has no work.
 func (run *Run) collectChanges(result Result) changes {
 	found := changes{files: slices.Clone(result.Files), worktree: result.Worktree}
 	if found.worktree == nil {
 		// Git cannot tell who changed a file, so it is asked only if edit and write cannot say.
 		if run.snapshot != nil && run.ranOthers {
-			changed, _ := run.snapshot.Changed() // Those of edit and write are still named.
+			changed, _ := run.snapshot.Changed() // On failure, the files of edit and write are still reported.
 			found.files = append(found.files, changed...)
 		}
 		return found
@@ -212,7 +216,8 @@ func (c *child) setChanges(found changes) {
 	}
 }
 
-// hasWorktree looks at the disk, since any session or shell can apply or discard a worktree.
+// hasWorktree reports whether the worktree still exists. It checks the disk, because any
+// session or shell can apply or discard a worktree.
 func (r Result) hasWorktree() bool {
 	if r.Worktree == nil {
 		return false

@@ -10,7 +10,7 @@ import (
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
-// A State is how far a child's latest run has come.
+// State is the stage of a child's latest run.
 type State string
 
 // The states. All but the first two are those of a run that has ended.
@@ -51,7 +51,8 @@ type Status struct {
 	Ended     time.Time `json:"ended,omitzero"`
 }
 
-// A child is a conversation and its latest run. The runner's lock guards it.
+// child is one subagent: its conversation and its latest run. The runner's lock guards
+// it.
 type child struct {
 	record
 	dir string
@@ -72,8 +73,11 @@ func (r *Runner) begin(c *child, plan plan) error {
 	}
 	c.Budget = plan.budget
 	c.Result = Result{Status: plan.status, Notes: plan.notes, Worktree: c.Worktree, Apply: c.Apply}
-	c.ID, c.State, c.Launched = c.id(), Queued, time.Now()
-	c.Runs, c.Collected = c.Runs+1, time.Time{}
+	c.ID = c.id()
+	c.State = Queued
+	c.Launched = time.Now()
+	c.Runs++
+	c.Collected = time.Time{}
 	plan.conversation = nil // It is on disk by now.
 	c.run = r.newRun(c, plan, owner)
 	if c.Background && c.Runs == 1 {

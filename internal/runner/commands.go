@@ -24,19 +24,20 @@ func InsideSubagent(dirs pi.Dirs) bool {
 	return inside
 }
 
-// endCommands kills what is left of a session's shell commands. Pi ends those
-// that are running when a session aborts, but not those put in the background,
-// and none if it is killed. Only Linux's /proc lets them be found.
+// endCommands kills the shell commands that a session left running. When a session
+// aborts, Pi ends its foreground commands but not its background commands, and if Pi is
+// killed it ends none. They are found through /proc, so this works only on Linux.
 func endCommands(conversation string) {
 	environments, _ := filepath.Glob("/proc/[0-9]*/environ") // The pattern is well formed.
 	for _, path := range environments {
-		environment, _ := os.ReadFile(path) // Another user's, or gone, is not ours.
+		environment, _ := os.ReadFile(path) // An unreadable process is another user's, or has ended.
 		if !slices.Contains(strings.Split(string(environment), "\x00"), sessionVariable+"="+conversation) {
 			continue
 		}
 		id, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
 		if command, err := os.FindProcess(id); err == nil {
-			_, _ = command.Kill(), command.Release() // It may have ended meanwhile.
+			_ = command.Kill() // It may have ended meanwhile.
+			_ = command.Release()
 		}
 	}
 }

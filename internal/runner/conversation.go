@@ -33,7 +33,8 @@ func (c *child) createConversation(folder string, inherited []json.RawMessage) e
 	var previous any
 	for i, message := range inherited {
 		id := fmt.Sprintf("%08x", i)
-		err = errors.Join(err, lines.Encode(map[string]any{"type": "message", "id": id, "parentId": previous, "timestamp": now, "message": message}))
+		entry := map[string]any{"type": "message", "id": id, "parentId": previous, "timestamp": now, "message": message}
+		err = errors.Join(err, lines.Encode(entry))
 		previous = id
 	}
 	c.Inherited = int64(file.Len())
@@ -46,7 +47,8 @@ func (c *child) createConversation(folder string, inherited []json.RawMessage) e
 	return nil
 }
 
-// checkConversation guards a resume: given no file, Pi would start afresh.
+// checkConversation returns an error if the conversation file is gone. Without this
+// check, Pi would resume with an empty conversation.
 func (c *child) checkConversation() error {
 	if _, err := os.Stat(c.conversationPath()); err != nil {
 		return fmt.Errorf("the conversation of subagent %s is gone: start a new one", c.ID)

@@ -10,7 +10,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/prompt"
 )
 
-// Ask puts a question to the person under the child's name. It is withdrawn when the run stops.
+// Ask shows the user a question, titled with the child's name. The dialog closes when
+// the run stops.
 func (run *Run) Ask(ctx context.Context, question prompt.Question) (prompt.Answer, error) {
 	person := run.runner.options.Prompter
 	var before string
@@ -29,7 +30,7 @@ func (run *Run) Ask(ctx context.Context, question prompt.Question) (prompt.Answe
 	defer cancel()
 	defer context.AfterFunc(run.ctx, cancel)()
 	answer, err := person.Ask(ctx, question)
-	if errors.Is(err, prompt.ErrDismissed) && question.Permission { // That is how the person interrupts.
+	if errors.Is(err, prompt.ErrDismissed) && question.Permission { // Dismissing a permission dialog interrupts the run.
 		run.cancel(errInterrupted)
 	}
 	return answer, err

@@ -19,19 +19,24 @@ func (e limitError) Error() string { return string(e) }
 type budget struct {
 	// Earlier is the cost of the runs before the latest.
 	Earlier float64 `json:"earlier,omitempty"`
-	// Forgiven is what had been spent when the person last let the child go on.
+	// Forgiven is the spending that no longer counts, because the user let the child continue.
 	Forgiven float64 `json:"forgiven,omitempty"`
-	// ByUser is the person's limit, which replaces the agent's. Zero lifts that.
+	// ByUser is the user's limit, which replaces the agent's. Zero means no limit.
 	ByUser *float64 `json:"byUser,omitempty"`
 	// ByModel is the lowest limit that the parent's model has asked for.
 	ByModel float64 `json:"byModel,omitempty"`
 }
 
 func (b budget) limit(agent subagents.Agent, settings settings) float64 {
-	return lower(*cmp.Or(b.ByUser, new(cmp.Or(agent.MaxCost, settings.DefaultMaxCost))), b.ByModel)
+	limit := cmp.Or(agent.MaxCost, settings.DefaultMaxCost)
+	if b.ByUser != nil {
+		limit = *b.ByUser
+	}
+	return lower(limit, b.ByModel)
 }
 
-// spent is what counts against the limit, once the latest run has cost so much.
+// spent returns the amount that counts against the limit, given the cost of the latest
+// run.
 func (b budget) spent(cost float64) float64 { return b.Earlier + cost - b.Forgiven }
 
 // nextBudget returns the budget of the run that is requested. It refuses the
@@ -66,7 +71,8 @@ func (r *Runner) checkSessionCost(settings settings) error {
 	return nil
 }
 
-// noteUnpriced says so if a cost limit is set that the model's runs would never reach.
+// noteUnpriced returns a warning if a cost limit is set but the model has no price, so
+// that the limit could never be reached.
 func noteUnpriced(model subagents.Model, limit float64, settings settings) []string {
 	if model.Cost > 0 || lower(limit, settings.SessionMaxCost) == 0 {
 		return nil
@@ -90,7 +96,8 @@ func (p plan) timeLimit(settings settings) time.Duration {
 	return time.Duration(minutes * float64(time.Minute)).Round(time.Microsecond)
 }
 
-// requested applies a request to a limit. The person's request replaces the limit, and the model's can only lower it.
+// requested applies a request to a limit. The user's request replaces the limit. The
+// model's request can only lower it.
 func requested[T int | float64](limit T, request *T, byUser bool) T {
 	if byUser && request != nil {
 		return *request
@@ -119,7 +126,8 @@ func dollars(amount float64) string {
 	return "$" + strings.TrimSuffix(strings.TrimSuffix(text, "0"), "0")
 }
 
-// outOfBudget reports whether only the person can let the child go on.
+// outOfBudget reports whether a cost limit has been reached, so that only the user can
+// let the child continue.
 func (run *Run) outOfBudget(settings settings) bool {
 	c := run.child
 	return reached(c.Budget.spent(c.Cost), c.Budget.limit(run.plan.agent, settings)) || run.runner.checkSessionCost(settings) != nil
@@ -141,7 +149,8 @@ func (run *Run) reachedLimit(settings settings) error {
 	return nil
 }
 
-// nearLimit words a limit that is about wrapUpTurns away, at the pace so far.
+// nearLimit returns a warning for the child if it will reach a limit within about
+// wrapUpTurns turns at its current pace, or else "".
 func (run *Run) nearLimit(settings settings) string {
 	c := run.child
 	turns := settings.WrapUpTurns

@@ -65,7 +65,7 @@ func (r *Runner) Delivered(notificationID string) {
 	})
 }
 
-// A Moment is one at which the bridge can add to the parent's conversation.
+// Moment is a point at which the bridge can add messages to the parent's conversation.
 type Moment string
 
 // The moments, other than when the parent is idle.
@@ -74,8 +74,8 @@ const (
 	BeforeExit   Moment = "exit" // Pi is in print mode, and would not wait for the children
 )
 
-// Deliverable returns the notifications that suit the moment. Results are held
-// back while the parent is at work, as Pi does with a follow-up.
+// Deliverable returns the notifications that may be delivered at this moment. Results
+// are held back while the parent is working, like Pi's follow-up messages.
 func (r *Runner) Deliverable(ctx context.Context, moment Moment) []Notification {
 	if moment == BeforeExit {
 		r.awaitNotifications(ctx)

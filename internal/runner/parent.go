@@ -13,7 +13,7 @@ import (
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
-// Needs says how to describe a [Parent].
+// Needs says what the description of a [Parent] must include.
 type Needs struct {
 	Trusted      bool `json:"trusted"` // the project's extensions count
 	Conversation bool `json:"conversation"`

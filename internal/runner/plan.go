@@ -95,7 +95,8 @@ func (r *Runner) plan(ctx context.Context, request Request) (plan, error) {
 		},
 	}
 	p.status.TurnLimit = p.turnLimit(settings)
-	p.notes = slices.Concat(p.noteIgnored(settings), settings.notes, noteUnpriced(route.Model, budget.limit(agent, settings), settings))
+	unpriced := noteUnpriced(route.Model, budget.limit(agent, settings), settings)
+	p.notes = slices.Concat(p.noteIgnored(settings), settings.notes, unpriced)
 	if agent.Ignored != nil {
 		p.notes = append(p.notes, agent.Ignored.Error())
 	}

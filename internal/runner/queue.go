@@ -22,8 +22,9 @@ const (
 	pollWhileKept   = 15 * time.Second
 )
 
-// schedule starts queued runs in order while there is room. One that waits only
-// for the writer's lock keeps its place, and lets those that do not need it go by.
+// schedule starts queued runs in order, up to the concurrency limit. A run that waits
+// for the writer's lock keeps its place in the queue, and runs that do not need the lock
+// may start before it. The runner's lock must be held.
 func (r *Runner) schedule() {
 	if len(r.queue) > 0 && !r.closed {
 		limit, waiting := r.inForce().MaxConcurrent, ""
@@ -32,6 +33,7 @@ func (r *Runner) schedule() {
 				c.Detail = "waiting for its turn"
 				return false
 			}
+			// Once one run waits for the lock, later runs may not take it first.
 			if c.run.plan.needsLock && (waiting != "" || !r.writer.take(c)) {
 				if waiting == "" {
 					waiting = r.writer.describeWait()
@@ -59,7 +61,8 @@ func (r *Runner) pollLater() {
 	}
 }
 
-// poll is like update, but is silent if it finds nothing to do.
+// poll removes expired children and starts queued runs. Unlike update, it notifies
+// watchers only if something changed.
 func (r *Runner) poll() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -102,9 +105,11 @@ func newWriterLock(dirs pi.Dirs) *writerLock {
 	return &writerLock{file: flock.New(dirs.Own(name).Path)}
 }
 
-// holderPath is a file apart, since Windows lets nobody read a locked one.
+// holderPath returns the file that names the lock's holder. It is separate from the lock
+// file, because Windows does not allow reading a locked file.
 func (l *writerLock) holderPath() string { return l.file.Path() + ".holder" }
 
+// take tries to get the lock for c, and reports whether c holds it.
 func (l *writerLock) take(c *child) bool {
 	if l.holder != nil {
 		return l.holder == c

@@ -47,7 +47,8 @@ func (c *child) recordFile() textfile.File {
 	return textfile.File{Path: filepath.Join(c.dir, "record.json"), Private: true}
 }
 
-// save can fail without harm to this runner, which has the child in memory.
+// save writes the child's record. A failure is ignored, because this runner still has
+// the child in memory.
 func (r *Runner) save(c *child) {
 	if c.Session == "" {
 		return
@@ -89,7 +90,8 @@ func (r *Runner) forget(chosen func(*child) bool) {
 	}
 }
 
-// restore takes this session's children back, and removes others' that have expired.
+// restore loads this session's stored children, and removes other sessions' expired
+// children.
 func (r *Runner) restore() {
 	entries, _ := os.ReadDir(childrenDir(r.options.Dirs)) // missing until the first launch
 	for _, entry := range entries {
@@ -128,7 +130,8 @@ func storedChild(dirs pi.Dirs, id string) record {
 	return c.record
 }
 
-// adopt takes a stored child back, unless another process is running it.
+// adopt adds a stored child to the runner, unless another process is running it. A run
+// that was cut off by the end of its process is marked as failed.
 func (r *Runner) adopt(c *child) {
 	if c.State.Active() {
 		owner, ok := c.claim()

@@ -10,10 +10,10 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/runner/checkout"
 )
 
-// A Result is how a run stands, and what it has to show.
+// Result is the status and the output of a run.
 type Result struct {
 	Status
-	// Text is the answer or the question; of a run that ended early, all that it said.
+	// Text is the answer or the question. If the run ended early, it is everything that the run said.
 	Text string `json:"text"`
 	// Question is the end of Text, if the run ended with one.
 	Question string `json:"question,omitempty"`
@@ -39,7 +39,7 @@ func (c *child) keepLongText() {
 	}
 }
 
-// Report words the result for the parent's model.
+// Report formats the result for the parent's model.
 func (r Result) Report() string {
 	lines := []string{r.Summary()}
 	for _, note := range r.Notes {
@@ -58,8 +58,8 @@ func (r Result) Report() string {
 	return strings.Join(lines, "\n")
 }
 
-// Changes names the changed files where the answer cannot be relied on to, and
-// says how to apply a worktree's.
+// Changes returns lines that list the changed files and say how to apply a worktree. A
+// completed run with no worktree gets no list, because its answer describes the changes.
 func (r Result) Changes() (lines []string) {
 	if r.State.Active() {
 		return nil
@@ -88,7 +88,7 @@ func listFiles(files []string) string {
 	return list
 }
 
-// Summary says in one sentence how the run stands.
+// Summary describes the run's status in one sentence.
 func (s Status) Summary() string {
 	verb := map[State]string{
 		Queued: "is queued", Running: "is running", Completed: "completed", Asking: "has a question",
@@ -111,8 +111,8 @@ func (s Status) TurnCount() string {
 // Choice names the run's model, and says why it has it.
 func (s Status) Choice() string { return s.Model + ": " + s.Routing }
 
-// Verbose words a child's routing and transcript for the parent's model. Of a
-// long transcript it gives the end.
+// Verbose formats a child's routing and transcript for the parent's model. A long
+// transcript is cut to its end.
 func (r *Runner) Verbose(s Status) string {
 	entries, _, err := r.Transcript(s.ID, 0)
 	if err != nil {
@@ -133,7 +133,8 @@ func (s Status) title() string { return "Subagent " + s.label() }
 
 func (s Status) label() string { return fmt.Sprintf("%s (%s: %s)", s.ID, s.DisplayName, s.Task) }
 
-// NextStep is the end of [Result.Report], which a person need not see.
+// NextStep tells the parent's model what to do next. It ends [Result.Report], and is not
+// shown to the user.
 func (r Result) NextStep() string {
 	switch {
 	case r.State.Active() && r.Background:

@@ -30,13 +30,13 @@ type Request struct {
 	// ByUser says that a person asks, whose values replace the agent's. A limit of zero then means none.
 	ByUser bool `json:"-"`
 
-	// These are of the child that Resume names.
+	// resumed and budget belong to the child that Resume names.
 	resumed Status
 	budget  budget
 }
 
-// continuing fills in what a resumed child keeps from its last run.
-func (q *Request) continuing(c *child) error {
+// inheritFrom fills in what a resumed child keeps from its last run.
+func (q *Request) inheritFrom(c *child) error {
 	q.resumed = c.Status
 	q.budget = c.Budget
 	q.Agent = c.Agent
@@ -65,10 +65,11 @@ func (q *Request) check() error {
 	return nil
 }
 
-// isLimit is false of NaN too.
+// isLimit reports whether value is absent or at least zero. NaN is not a limit.
 func isLimit(value *float64) bool { return value == nil || *value >= 0 }
 
-// isolation returns that of the requested run of an agent.
+// isolation returns the isolation for the requested run. The user may choose any. The
+// model gets the strictest of its request, the agent's definition and the previous run.
 func (q *Request) isolation(agent subagents.Agent) subagents.Isolation {
 	if q.ByUser && q.resumed.Isolation != subagents.IsolationNone {
 		return cmp.Or(q.Isolation, q.resumed.Isolation, agent.Isolation)
@@ -81,7 +82,8 @@ func (q *Request) isolation(agent subagents.Agent) subagents.Isolation {
 	return weakestFirst[max(strength(agent.Isolation), strength(q.resumed.Isolation), strength(q.Isolation))]
 }
 
-// model returns the model that the request may name for an agent.
+// model returns the requested model, or "" if the parent's model may not override the
+// agent's file.
 func (q *Request) model(agent subagents.Agent) string {
 	if !q.ByUser && agent.Model != "" {
 		return ""
@@ -106,7 +108,7 @@ func (q *Request) route(router subagents.Router, agent subagents.Agent) (subagen
 	return route, err
 }
 
-// task is a few words for what the child does.
+// task returns a short description of the child's task.
 func (q *Request) task() string {
 	const longest = 80
 	text := cmp.Or(strings.TrimSpace(q.Description), printable.Truncate(q.Prompt, 4*longest))

@@ -40,8 +40,8 @@ type Run struct {
 
 	// The runner's lock guards the rest.
 	steering  []string // not yet delivered
-	warned    bool     // it was told to finish
-	limit     error    // the one at which it wanted to go on
+	warned    bool     // it has been told to finish
+	limit     error    // the limit that stopped it while it still had work to do
 	question  string
 	texts     []string // of each response that had any
 	calls     []string // the latest few
@@ -88,7 +88,8 @@ func (run *Run) update(f func(*child) error) error {
 	return err
 }
 
-// change is update for what cannot fail, and is moot once the run has ended.
+// change is update for a function that cannot fail. It does nothing once the run has
+// ended.
 func (run *Run) change(f func(*child)) {
 	_ = run.update(func(c *child) error {
 		f(c)
@@ -136,8 +137,8 @@ func (run *Run) execute() error {
 	return err
 }
 
-// supervise stops the run at its time limit, and gives up a session that does
-// not abort. It polls, since the limit may be a setting that changes.
+// supervise stops the run at its time limit, and abandons a session that does not abort
+// in time. It polls, because the limit may be a setting that changes.
 func (run *Run) supervise(ctx context.Context, giveUp func()) {
 	run.change(run.runner.save)
 	started := run.result().Started
@@ -161,7 +162,7 @@ func (run *Run) supervise(ctx context.Context, giveUp func()) {
 	}
 }
 
-// Observe takes in one of the session's events, as Pi gives them.
+// Observe handles one event from the session, in Pi's format.
 func (run *Run) Observe(raw json.RawMessage) {
 	event := gjson.ParseBytes(raw)
 	var spender gjson.Result
@@ -204,7 +205,12 @@ func (run *Run) observeCall(id, tool string, arguments gjson.Result) {
 }
 
 func (run *Run) observeResponse(message gjson.Result) {
-	got := response{textOf(message), message.Get("stopReason").Str, message.Get("errorMessage").Str, message.Get("usage.cost.total").Float()}
+	got := response{
+		text:       textOf(message),
+		stopReason: message.Get("stopReason").Str,
+		failure:    message.Get("errorMessage").Str,
+		cost:       message.Get("usage.cost.total").Float(),
+	}
 	if got.text != "" {
 		run.texts = append(run.texts, got.text)
 	}
@@ -232,7 +238,8 @@ type Charge struct {
 	Note     string          `json:"note"`
 }
 
-// charge passes on the usage of anything that has some.
+// charge adds the usage in a message, compaction or entry to the run's and the parent's
+// totals.
 func (run *Run) charge(spender gjson.Result) {
 	usage := spender.Get("usage")
 	tokens, cost := usage.Get("totalTokens").Int(), usage.Get("cost.total").Float()
@@ -241,7 +248,8 @@ func (run *Run) charge(spender gjson.Result) {
 	}
 	var provider, model string
 	run.change(func(c *child) {
-		c.Tokens, c.Cost = c.Tokens+tokens, c.Cost+cost
+		c.Tokens += tokens
+		c.Cost += cost
 		run.runner.spent += cost
 		run.inputTokens += usage.Get("input").Int()
 		run.outputTokens += usage.Get("output").Int()
@@ -259,8 +267,9 @@ var refusal = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\D{0,80}\b(403|404|429)\b|"(code|status)\\?": ?(403|404|429)\b|AccessDenied|ResourceNotFound|Throttling`)
 })
 
-// Fallback is for a session whose request has failed, after Pi's retries. If the
-// provider refused a routed model outright, it returns the parent's to go on with.
+// Fallback is called when a request has failed after Pi's retries. If the provider
+// refused the routed model before it ever answered, Fallback returns the parent's model
+// to continue with. Otherwise it returns nil.
 func (run *Run) Fallback() (next *Choice) {
 	run.change(func(c *child) {
 		route := run.plan.fallback
@@ -310,7 +319,7 @@ func (run *Run) outcome(err error) (State, string) {
 	return Completed, ""
 }
 
-// text is what a run that ended in state has to show.
+// text returns the result text of a run that ended in state.
 func (run *Run) text(state State) string {
 	switch {
 	case state == Asking:

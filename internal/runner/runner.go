@@ -25,8 +25,7 @@ import (
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
-// Options connect a runner to its parent. The functions may be called
-// concurrently.
+// Options connects a Runner to its parent. The functions may be called concurrently.
 type Options struct {
 	Dirs pi.Dirs
 	// Session is the parent's session id. A later runner with the same one finds
@@ -51,7 +50,8 @@ type Options struct {
 	Prompter prompt.Prompter
 }
 
-// A Runner is safe for concurrent use.
+// Runner queues, runs and keeps the subagents of one parent. It is safe for concurrent
+// use.
 type Runner struct {
 	options Options
 	store   subagents.Store
@@ -86,7 +86,7 @@ func New(options Options) (*Runner, error) {
 // what it returns are for the user.
 func (r *Runner) Launch(ctx context.Context, request Request) (Result, error) {
 	if request.Resume != "" {
-		if err := r.with(request.Resume, request.continuing); err != nil {
+		if err := r.with(request.Resume, request.inheritFrom); err != nil {
 			return Result{}, err
 		}
 	}
@@ -121,7 +121,8 @@ func (r *Runner) Launch(ctx context.Context, request Request) (Result, error) {
 	return launched, err
 }
 
-// withNew is like with for a child that it makes, and removes again if f fails.
+// withNew creates a child and calls f on it under the lock. The child is removed if f
+// fails.
 func (r *Runner) withNew(plan plan, f func(*child) error) error {
 	var id [4]byte
 	rand.Read(id[:])
@@ -220,7 +221,8 @@ func (r *Runner) stopAll(reason error, chosen func(*child) bool) {
 	}
 }
 
-// update runs f under the lock, starts what can start, and tells of the change.
+// update runs f under the lock, starts any queued runs that can start, and notifies
+// watchers.
 func (r *Runner) update(f func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -13,8 +13,8 @@ import (
 // longestRetention is the most that either retention setting accepts.
 const longestRetention = 14 * 24 * time.Hour
 
-// settings are those that the runner applies. They differ from the store's where
-// a project that is not trusted would loosen the user's own.
+// settings holds the values that the runner applies. They differ from the stored values
+// where an untrusted project would loosen the user's own.
 type settings struct {
 	subagents.Settings
 	exclusions toolset.Exclusions
@@ -26,12 +26,12 @@ type settings struct {
 func (r *Runner) inForce() settings {
 	const exclusionsID = "excludedExtensionPackages"
 	loaded := r.store.Load()
-	isProjects := func(id string) bool { return loaded.Origin(id) == adapter.Project }
+	setByProject := func(id string) bool { return loaded.Origin(id) == adapter.Project }
 	s := settings{Settings: loaded.Values}
-	s.exclusions = toolset.Exclusions{Sources: s.ExcludedExtensionPackages, ByProject: isProjects(exclusionsID)}
+	s.exclusions = toolset.Exclusions{Sources: s.ExcludedExtensionPackages, ByProject: setByProject(exclusionsID)}
 	// This runs for every decision, and most projects set none of these.
 	guarded := []string{exclusionsID, "defaultMaxTurns", "defaultTimeoutMinutes", "defaultMaxCost", "sessionMaxCost"}
-	if !slices.ContainsFunc(guarded, isProjects) || r.options.Trusted() {
+	if !slices.ContainsFunc(guarded, setByProject) || r.options.Trusted() {
 		return s
 	}
 	users := r.store.LoadGlobal().Values
@@ -39,15 +39,16 @@ func (r *Runner) inForce() settings {
 		s.exclusions = toolset.Exclusions{Sources: users.ExcludedExtensionPackages}
 		s.notes = append(s.notes, "this project's "+exclusionsID+" is ignored, because the project is not trusted")
 	}
-	holdTo(&s, "defaultMaxTurns", &s.DefaultMaxTurns, users.DefaultMaxTurns)
-	holdTo(&s, "defaultTimeoutMinutes", &s.DefaultTimeoutMinutes, users.DefaultTimeoutMinutes)
-	holdTo(&s, "defaultMaxCost", &s.DefaultMaxCost, users.DefaultMaxCost)
-	holdTo(&s, "sessionMaxCost", &s.SessionMaxCost, users.SessionMaxCost)
+	capLimit(&s, "defaultMaxTurns", &s.DefaultMaxTurns, users.DefaultMaxTurns)
+	capLimit(&s, "defaultTimeoutMinutes", &s.DefaultTimeoutMinutes, users.DefaultTimeoutMinutes)
+	capLimit(&s, "defaultMaxCost", &s.DefaultMaxCost, users.DefaultMaxCost)
+	capLimit(&s, "sessionMaxCost", &s.SessionMaxCost, users.SessionMaxCost)
 	return s
 }
 
-// holdTo puts the user's limit in the place of a looser one.
-func holdTo[T int | float64](s *settings, id string, limit *T, users T) {
+// capLimit replaces *limit with the user's limit if that is stricter, and notes the
+// replacement.
+func capLimit[T int | float64](s *settings, id string, limit *T, users T) {
 	if lower(*limit, users) != *limit {
 		*limit = users
 		s.notes = append(s.notes, fmt.Sprintf("your %s of %v applies: this project is not trusted, so it cannot raise or remove the limit", id, users))

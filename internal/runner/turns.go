@@ -9,15 +9,16 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/printable"
 )
 
-// A Directive tells a session how to go on after a turn. A message to steer or
-// abort it would race with its next request. So it waits for one of these at the
-// end of each turn, and a limit is exact.
+// Directive tells a session how to continue after a turn. The session waits for a
+// Directive at the end of every turn, which makes limits exact. A message sent at any
+// other time to steer or abort the session would race with its next request.
 type Directive struct {
 	Stop     bool     `json:"stop"`
 	Messages []string `json:"messages"` // for the model, which then takes another turn
 }
 
-// EndTurn counts one of the child's turns. It called tools if it wants another.
+// EndTurn counts a turn and decides what the session does next. calledTools means that
+// the model wants another turn.
 func (run *Run) EndTurn(calledTools bool) (next Directive, err error) {
 	err = run.update(func(c *child) error {
 		settings := run.runner.inForce()
@@ -73,7 +74,7 @@ const (
 	FromUser   Sender = "the user"
 )
 
-// Steer has message reach an active child before its next turn.
+// Steer queues a message that an active child reads before its next turn.
 func (r *Runner) Steer(id, message string, from Sender) error {
 	return r.with(id, func(c *child) error {
 		switch {

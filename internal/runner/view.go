@@ -37,7 +37,7 @@ type Row struct {
 	Name    string `json:"name"`
 	Task    string `json:"task"`
 	Meter   string `json:"meter"`
-	Detail  string `json:"detail"` // of one that is asking, the question
+	Detail  string `json:"detail"` // the question, if the child is asking
 	Summary string `json:"summary"`
 	// Worktree says that the run has ended, and left a worktree to apply or discard.
 	Worktree bool `json:"worktree,omitempty"`
@@ -60,7 +60,8 @@ func (r Result) row() Row {
 	return row
 }
 
-// results returns those of the chosen children, in the order of their latest launch.
+// results returns the results of the chosen children, in the order of their latest
+// launch.
 func (r *Runner) results(chosen func(*child) bool) (results []Result) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -73,7 +74,7 @@ func (r *Runner) results(chosen func(*child) bool) (results []Result) {
 	return results
 }
 
-// A Widget is what stands above Pi's editor.
+// Widget is the status display above Pi's editor.
 type Widget struct {
 	Heading string `json:"heading"`
 	// Rows are the first of Total children that are active or have an open question.
@@ -116,7 +117,8 @@ func (r *Runner) Overview() Overview {
 	var cost float64
 	for _, result := range r.results(func(*child) bool { return true }) {
 		overview.Rows = append(overview.Rows, result.row())
-		tokens, cost = tokens+result.Tokens, cost+result.Cost
+		tokens += result.Tokens
+		cost += result.Cost
 	}
 	overview.Totals = fmt.Sprintf("%s · %s · $%.3f", count(int64(len(overview.Rows)), "run"), count(tokens, "token"), cost)
 	var others []Row
@@ -245,8 +247,8 @@ func (r *Runner) follow(ctx context.Context, id string, offset int64, tell func(
 	})
 }
 
-// Reply is what a person types to a child. It steers one that is active, and
-// resumes any other in the background.
+// Reply sends the user's text to a child. It steers an active child, and resumes any
+// other in the background.
 func (r *Runner) Reply(ctx context.Context, id, text string) error {
 	if r.Steer(id, text, FromUser) == nil {
 		return nil

@@ -20,15 +20,16 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/runner/toolset"
 )
 
-// Worktrees are those of every session and project. They outlast their subagents'
-// conversations, until the user applies or discards them.
+// Worktrees manages the subagent worktrees of every session and project. A worktree
+// outlasts its subagent's conversation, until the user applies or discards it.
 type Worktrees struct{ Dirs pi.Dirs }
 
 func (s Worktrees) store() checkout.Store {
 	return checkout.Store{Dir: filepath.Dir(s.Dirs.Own("worktrees").Path)}
 }
 
-// open completes a worktree of the first version from its subagent's record, if that is still kept.
+// open opens a worktree. A worktree in format version 1 gets its missing fields from its
+// subagent's record, if that still exists.
 func (s Worktrees) open(id string) (*checkout.Worktree, error) {
 	worktree, err := s.store().Open(id)
 	if errors.Is(err, checkout.ErrNotFound) {
@@ -136,7 +137,7 @@ func (s Worktrees) Discard(id string) error {
 	return s.with(id, (*checkout.Worktree).Discard)
 }
 
-// Applied is what came of applying a worktree.
+// Applied is the outcome of applying a worktree.
 type Applied struct {
 	ID   string `json:"id"`
 	Root string `json:"root"`
@@ -146,7 +147,8 @@ type Applied struct {
 	markers bool
 }
 
-// Lines word the outcome. withMarkers is how the reader asks for conflict markers.
+// Lines describes the outcome. withMarkers tells the reader how to ask for conflict
+// markers.
 func (a Applied) Lines(withMarkers string) []string {
 	if len(a.Conflicts) > 0 && !a.markers {
 		return []string{
@@ -180,7 +182,7 @@ func worktreeCommand(verb, id string) string {
 	return "extension-settings subagents " + verb + " " + printable.ShellArgument(id)
 }
 
-// Age words how long ago something was made.
+// Age formats how long ago created was, such as "3 hours".
 func Age(created time.Time) string {
 	const day = 24 * time.Hour
 	switch age := max(0, time.Since(created)); {

@@ -60,7 +60,8 @@ func (c *child) Receive() ([]byte, error) {
 	line, err := c.Transport.Receive()
 	if err == nil && !c.answered {
 		if answer := answerEnding(line); answer != nil {
-			c.answered, line = true, answer
+			c.answered = true
+			line = answer
 		}
 	}
 	return line, err

@@ -38,7 +38,8 @@ func newDialer(server config.Endpoint, options Options) dialer {
 	u, err := url.Parse(server.URL)
 	isHTTP := err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 	if isHTTP {
-		d.url, d.transport = u, newTransport(server.CAFiles)
+		d.url = u
+		d.transport = newTransport(server.CAFiles)
 	}
 	if d.url != nil && server.OAuth != nil {
 		account := oauth.NewAccount(options.Dirs, server.Name, d.url, *server.OAuth, d.transport)
@@ -112,7 +113,8 @@ func (d dialer) endpoint() (remote.Endpoint, error) {
 // connectRemote tries the other transport when the first is turned away, since
 // a URL does not say which it is and a "type" is often wrong.
 func (d dialer) connectRemote(ctx context.Context, endpoint remote.Endpoint) (*Client, error) {
-	first, second := d.connectStreamable, d.connectSSE
+	first := d.connectStreamable
+	second := d.connectSSE
 	if d.server.SSE {
 		first, second = second, first
 	}

@@ -107,7 +107,8 @@ func (c *Client) readPages(ctx context.Context, kind Kind) (List, error) {
 func (l *List) add(page gjson.Result, kind Kind, keys map[string]bool) {
 	for _, item := range page.Get(kind.member).ForEach {
 		if key := cmp.Or(item.Get(kind.key).Str, item.Raw); item.IsObject() && !keys[key] {
-			l.Items, keys[key] = append(l.Items, []byte(item.Raw)), true
+			l.Items = append(l.Items, []byte(item.Raw))
+			keys[key] = true
 		}
 	}
 	if ms := page.Get("ttlMs"); ms.Type == gjson.Number {

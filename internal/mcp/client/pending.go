@@ -35,7 +35,8 @@ func (p *pendingRequests) begin(ctx context.Context, limit time.Duration, caller
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.byToken == nil {
-		p.byToken, p.questions = map[uint64]*pendingRequest{}, map[*question]bool{}
+		p.byToken = map[uint64]*pendingRequest{}
+		p.questions = map[*question]bool{}
 	}
 	p.lastToken++
 	r := &pendingRequest{token: p.lastToken, caller: caller, limit: limit, cancel: cancel}

@@ -73,7 +73,8 @@ func (c *Client) sendStateless(ctx context.Context, r request) (json.RawMessage,
 			// It may stand for work that has only begun, so it must not pass for a result.
 			return nil, fmt.Errorf("the server answered with the unknown resultType %.100s; the call may have run", kind.Raw)
 		}
-		if r.members, err = c.withInput(ctx, first, r.caller, gjson.ParseBytes(result)); err != nil {
+		r.members, err = c.withInput(ctx, first, r.caller, gjson.ParseBytes(result))
+		if err != nil {
 			return nil, err
 		}
 	}

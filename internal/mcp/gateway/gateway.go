@@ -105,7 +105,8 @@ func (g *Gateway) apply(cfg *config.Config) *setup {
 		guard:  sync.OnceValue(func() *result.Guard { return result.NewGuard(g.results, cfg.Settings.Guard) }),
 		stats:  stats.NewRecorder(cfg.Settings.Stats, dirs.Project, g.report),
 	}
-	g.current, g.catalog = next, nil
+	g.current = next
+	g.catalog = nil
 	g.pool.Configure(cfg.Servers)
 	g.mu.Unlock()
 
@@ -134,7 +135,8 @@ func (g *Gateway) Reserve(names []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !slices.Equal(names, g.reserved) {
-		g.reserved, g.catalog = names, nil
+		g.reserved = names
+		g.catalog = nil
 	}
 }
 

@@ -25,7 +25,8 @@ func (g *Gateway) Subscribe(ctx context.Context, caller Caller, read Call, updat
 		return nil, err
 	}
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	outcomes, ended := make(chan error, 1), make(chan struct{})
+	outcomes := make(chan error, 1)
+	ended := make(chan struct{})
 	report := func(err error) {
 		select {
 		case outcomes <- err:

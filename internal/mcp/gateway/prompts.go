@@ -51,7 +51,8 @@ func (g *Gateway) Prompts(caller Caller) []Prompt {
 			}
 			commands[p.Command] = true
 			p.Summary = printable.Line(strings.TrimSpace(p.parameters() + " " + printable.FirstLine(own.Description, 120)))
-			prompts, identities = append(prompts, p), append(identities, names.Tool{Server: s.Name(), Name: own.Name})
+			prompts = append(prompts, p)
+			identities = append(identities, names.Tool{Server: s.Name(), Name: own.Name})
 			hidden = append(hidden, listing.Find(p.Tool).Prompt != own || !offers(p.Tool))
 		}
 	}
@@ -59,7 +60,7 @@ func (g *Gateway) Prompts(caller Caller) []Prompt {
 	var offered []Prompt
 	for i, alias := range now.Config.Spellings.Aliases(identities, nil) {
 		prompts[i].Alias = alias
-if !hidden[i] {
+		if !hidden[i] {
 			offered = append(offered, prompts[i])
 		}
 	}
@@ -161,7 +162,8 @@ func (g *Gateway) CompleteLine(ctx context.Context, caller Caller, p Prompt, lin
 	if !named && len(values) >= len(open) {
 		return nil, nil
 	} else if !named {
-		name, value = open[len(values)].Name, typed
+		name = open[len(values)].Name
+		value = typed
 	}
 	argument := rawjson.Object{}.With("name", rawjson.Quote(name)).With("value", rawjson.Quote(value))
 	answer, err := g.Complete(ctx, caller, p.Target, rawjson.Object{}.
@@ -173,7 +175,7 @@ func (g *Gateway) CompleteLine(ctx context.Context, caller Caller, p Prompt, lin
 			word = `"` + word + `"`
 		}
 		// Skip a value that is already typed in full: Enter would pick it again
-// instead of running the command.
+		// instead of running the command.
 		if offered.Str != value && printable.Line(word) == word {
 			completions = append(completions, Completion{strings.TrimSuffix(line, value) + word, offered.Str})
 		}
@@ -239,12 +241,12 @@ func (g *Gateway) Complete(ctx context.Context, caller Caller, target Target, pa
 	now := g.begin(caller)
 	s, err := g.reach(now, target.Server)
 	if err != nil {
-return completion, err
-}
-probe := g.identify(Call{Target: target, Arguments: []byte("{}")})
-if now.Decide(probe.Call).Action != policy.Allow {
-return completion, nil
-}
+		return completion, err
+	}
+	probe := g.identify(Call{Target: target, Arguments: []byte("{}")})
+	if now.Decide(probe.Call).Action != policy.Allow {
+		return completion, nil
+	}
 	err = s.Use(ctx, func(conn pool.Conn) (err error) {
 		if conn.Offers("completions") {
 			completion, err = conn.Request(ctx, "completion/complete", params)

@@ -40,7 +40,8 @@ func (g *Gateway) resolve(ctx context.Context, now snapshot, name string) (Targe
 		pending.await(ctx, StartupWait) // Several servers may have the name; the fastest must not win.
 	}
 	for {
-		changed, done := g.Changed(), pending.done()
+		changed := g.Changed()
+		done := pending.done()
 		if t := g.currentCatalog().Named(name); t != nil {
 			return TargetOf(t), nil
 		}

@@ -42,7 +42,8 @@ func ensureResourcesListed(ctx context.Context, s *pool.Server, uri string) erro
 // readByURI reads a resource. A server may know it under a URI that we cannot
 // foresee, or answer for a folder with its files, so the answer is checked as well.
 func (g *Gateway) readByURI(ctx context.Context, now snapshot, s *pool.Server, conn pool.Conn, uri string, listener client.Caller) (json.RawMessage, error) {
-	listing, address := s.Listing(), uri
+	listing := s.Listing()
+	address := uri
 	if resources, exact := listing.ResourcesAt(uri); exact {
 		address = resources[0].Address()
 	}
@@ -206,14 +207,16 @@ func (g *Gateway) ResolveResource(ctx context.Context, caller Caller, uri, linke
 // all servers are listed, a sole server with resources is chosen even without a match.
 func (g *Gateway) serverOfResource(caller Caller, uri string, allListed bool) string {
 	const (
-listed = 1 << 30
-listedAndOffered = listed + 1
-)
+		listed           = 1 << 30
+		listedAndOffered = listed + 1
+	)
 	now := g.begin(caller)
 	servers := slices.DeleteFunc(g.reachable(now), func(s *pool.Server) bool { return s.Listing().Reader() == nil })
-	best, bestScore := "", 0
+	best := ""
+	bestScore := 0
 	for _, s := range servers {
-		listing, score := s.Listing(), 0
+		listing := s.Listing()
+		score := 0
 		for _, template := range listing.Templates {
 			if fixed, _, _ := strings.Cut(template.URITemplate, "{"); strings.HasPrefix(uri, fixed) {
 				score = max(score, 1+len(fixed))
@@ -225,8 +228,9 @@ listedAndOffered = listed + 1
 			score = listed
 		}
 		onlyServer := allListed && len(servers) == 1
-if score > bestScore || onlyServer {
-			best, bestScore = s.Name(), score
+		if score > bestScore || onlyServer {
+			best = s.Name()
+			bestScore = score
 		}
 	}
 	return best

@@ -20,7 +20,8 @@ func (g *Gateway) currentCatalog() *catalog.Catalog {
 		}
 	}
 	if g.catalog == nil || !slices.Equal(sources, g.sources) {
-		g.catalog, g.sources = catalog.New(g.current.config.Spellings, sources, g.reserved), sources
+		g.catalog = catalog.New(g.current.config.Spellings, sources, g.reserved)
+		g.sources = sources
 	}
 	return g.catalog
 }
@@ -30,7 +31,9 @@ func (g *Gateway) currentCatalog() *catalog.Catalog {
 func (g *Gateway) catalogFor(s *pool.Server) *catalog.Catalog {
 	source := catalog.Source{Server: s.Definition(), Listing: s.Listing()}
 	g.mu.Lock()
-	made, cfg, reserved := g.catalog, g.current.config, g.reserved
+	made := g.catalog
+	cfg := g.current.config
+	reserved := g.reserved
 	current := made != nil && slices.Contains(g.sources, source)
 	g.mu.Unlock()
 	switch {
@@ -97,15 +100,16 @@ func (g *Gateway) searchAfterListing(ctx context.Context, now snapshot, query st
 	pending := startListings(servers)
 	pending.await(ctx, StartupWait)
 	for {
-		changed, done := g.Changed(), pending.firstTries().done()
+		changed := g.Changed()
+		done := pending.firstTries().done()
 		found := Found{Unavailable: pending.unavailable()}
 		found.Found = g.currentCatalog().Search(query, now.shows)
 		short := len(found.Tools) == 0 || len(found.Unknown) > 0
 		if !short || done {
-return found
-}
-if err := broadcast.Wait(ctx, changed); err != nil {
-return found
-}
+			return found
+		}
+		if err := broadcast.Wait(ctx, changed); err != nil {
+			return found
+		}
 	}
 }

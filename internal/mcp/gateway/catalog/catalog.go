@@ -68,7 +68,8 @@ func New(servers *names.Servers, sources []Source, reserved []string) *Catalog {
 			c.Tools = append(c.Tools, t)
 		}
 	}
-	c.index, c.byLetters = sync.OnceValue(c.newIndex), sync.OnceValue(c.indexByLetters)
+	c.index = sync.OnceValue(c.newIndex)
+	c.byLetters = sync.OnceValue(c.indexByLetters)
 	return c
 }
 

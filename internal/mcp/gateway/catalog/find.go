@@ -49,7 +49,8 @@ func Selection(query string) (selection []string, ok bool) {
 		return nil, false
 	}
 	for name := range strings.SplitSeq(list, ",") {
-		if name = strings.Trim(name, quotes); name != "" {
+		name = strings.Trim(name, quotes)
+		if name != "" {
 			selection = append(selection, name)
 		}
 	}
@@ -92,7 +93,8 @@ func (c *Catalog) mentioned(query string, visible func(*Tool) bool) []*Tool {
 		}
 		tools := c.matchName(word, visible, false)
 		tools = tools[:min(len(tools), bestMatches)]
-		all, onlyNames = append(all, tools...), onlyNames && len(tools) > 0
+		all = append(all, tools...)
+		onlyNames = onlyNames && len(tools) > 0
 		if !plain {
 			unmistakable = append(unmistakable, tools...)
 		}
@@ -121,7 +123,8 @@ func (c *Catalog) matchName(name string, visible func(*Tool) bool, loosely bool)
 	}
 	candidates := c.byLetters()[letters(name)]
 	if names.EndsInHash(name) {
-		candidates, loosely = c.Tools, false
+		candidates = c.Tools
+		loosely = false
 	}
 	var exact, similar []*Tool
 	for _, t := range candidates {
@@ -158,7 +161,8 @@ func (c *Catalog) indexByLetters() map[string][]*Tool {
 	var prefixes []string
 	for _, t := range c.Tools {
 		if t.Source != source {
-			source, prefixes = t.Source, append(serverLetters(c.servers, t.Server.Name), "")
+			source = t.Source
+			prefixes = append(serverLetters(c.servers, t.Server.Name), "")
 		}
 		name := letters(t.OriginalName)
 		for _, prefix := range prefixes {
@@ -194,7 +198,8 @@ func (c *Catalog) newIndex() *search.Index {
 	var server string
 	for i, t := range c.Tools {
 		if t.Source != source {
-			source, server = t.Source, t.Server.Name+" "+pool.Status{Server: t.Server, Listing: t.Listing}.Summary()
+			source = t.Source
+			server = t.Server.Name + " " + pool.Status{Server: t.Server, Listing: t.Listing}.Summary()
 		}
 		documents[i] = search.Document{Name: t.OriginalName, Description: t.Description, Server: server}
 	}

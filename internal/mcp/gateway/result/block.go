@@ -112,7 +112,8 @@ func FromPrompt(raw []byte) []byte {
 	speaker := ""
 	for _, message := range messages {
 		if role := message.Get("role").Str; dialogue && role != speaker {
-			blocks, speaker = append(blocks, textBlock("["+role+"]")), role
+			blocks = append(blocks, textBlock("["+role+"]"))
+			speaker = role
 		}
 		for _, content := range message.Get("content").Array() {
 			blocks = append(blocks, content.Raw)

@@ -122,9 +122,11 @@ func (x *Index) termsOf(query string) []term {
 // query's words, as keyvault is in a search for "key vault".
 func isCompound(stem, word string, query []string) bool {
 	return len(stem) > len(word) && strings.Contains(stem, word) && slices.ContainsFunc(query, func(other string) bool {
-		first, second := word, other
+		first := word
+		second := other
 		if !strings.HasPrefix(stem, word) {
-			first, second = other, word
+			first = other
+			second = word
 		}
 		// Stemming may have taken a letter from the end of the first.
 		between := len(stem) - len(first) - len(second)
@@ -134,7 +136,8 @@ func isCompound(stem, word string, query []string) bool {
 
 // Rank returns the positions of the documents that match query, best first.
 func (x *Index) Rank(query string) []int {
-	scores, matches := make([]float32, len(x.entries)), make([]float32, len(x.entries))
+	scores := make([]float32, len(x.entries))
+	matches := make([]float32, len(x.entries))
 	terms := x.termsOf(query)
 	add := func(weight float32, match func(*entry) float32) {
 		var matching float32

@@ -70,10 +70,12 @@ func wordsOf(text string) iter.Seq[string] {
 // parts also counts whole, since others write MySQL as mysql.
 func stemsOf(word string) []string {
 	var stems []string
-	start, previous := 0, ' '
+	start := 0
+	previous := ' '
 	for i, r := range word {
 		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			stems, start = append(stems, stem(word[start:i])), i
+			stems = append(stems, stem(word[start:i]))
+			start = i
 		}
 		previous = r
 	}

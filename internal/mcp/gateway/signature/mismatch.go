@@ -82,7 +82,8 @@ func (c *checker) checkObject(schema, object gjson.Result, path string) string {
 	if names := missing(schema, object); len(names) > 0 {
 		return fmt.Sprintf("%s.%s is missing", path, names[0])
 	}
-	properties, rest := schema.Get("properties").Map(), schema.Get("additionalProperties")
+	properties := schema.Get("properties").Map()
+	rest := schema.Get("additionalProperties")
 	for name, value := range rawjson.Members(object) {
 		property, named := properties[name]
 		closed := rest.Type == gjson.False || !rest.Exists() && len(properties) > 0
@@ -131,10 +132,13 @@ func isWithinLimits(schema, value gjson.Result) bool {
 		return other.Type == value.Type && other.Str == value.Str && other.Num == value.Num
 	}
 	between := func(n float64, least, most string) bool {
-		low, high := schema.Get(least), schema.Get(most)
+		low := schema.Get(least)
+		high := schema.Get(most)
 		return (low.Type != gjson.Number || n >= low.Num) && (high.Type != gjson.Number || n <= high.Num)
 	}
-	switch constant, values := schema.Get("const"), schema.Get("enum"); {
+	constant := schema.Get("const")
+values := schema.Get("enum")
+switch {
 	case constant.Exists() && !equal(constant), values.IsArray() && !slices.ContainsFunc(values.Array(), equal):
 		return false
 	case value.Type == gjson.Number:

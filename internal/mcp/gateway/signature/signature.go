@@ -78,7 +78,8 @@ func (w *writer) properties(schema gjson.Result, depth int) []string {
 	}
 	for _, name := range schema.Get("required").Array() {
 		if required[name.Str] {
-			written, required[name.Str] = append(written, name.Str+": any"), false
+			written = append(written, name.Str+": any")
+			required[name.Str] = false
 		}
 	}
 	if len(optional) > briefOptional {
@@ -227,7 +228,8 @@ func (w *writer) refer(reference string) string {
 		if w.met == nil {
 			w.met = map[string]bool{}
 		}
-		w.met[reference], w.references = true, append(w.references, reference)
+		w.met[reference] = true
+		w.references = append(w.references, reference)
 	}
 	for _, prefix := range []string{"#/$defs/", "#/definitions/"} {
 		if name, ok := strings.CutPrefix(reference, prefix); ok && name != "" {
