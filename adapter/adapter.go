@@ -21,9 +21,9 @@ import (
 	"github.com/extensionsettings/extension-settings/settingsstore/trust"
 )
 
-// The types of the packages beneath, so that a caller needs only this one.
+// Aliases for types of the underlying packages, so that callers import only this package.
 type (
-	// Options say where the files are. The zero value means Pi's own places.
+	// Options says where the files are. The zero value means Pi's default locations.
 	Options = settingsstore.Options
 	// A Scope is a place that a value can come from.
 	Scope = settingsstore.Scope

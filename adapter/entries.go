@@ -30,7 +30,8 @@ func (s Entries[V]) bind() field {
 		ReadAs: registry.Entries, Hidden: true,
 	}
 	f := codec[map[string]V]{parse: s.parse, format: formatJSON[map[string]V]}.bind(definition, s.Into, s.Default)
-	f.cleared, f.load = "{}", s.load
+	f.cleared = "{}"
+	f.load = s.load
 	f.entry = func(name string) serializer { return s.codec(name) }
 	return f
 }
@@ -63,7 +64,9 @@ func (s Entries[V]) load(values []settingsstore.Value) outcome {
 	for _, value := range slices.Backward(values) {
 		entries, _ := s.parse(value.Text) // Validate reports the bad ones.
 		for name, entry := range entries {
-			merged[name], loaded.entryOrigins[name], loaded.origin = entry, value.Origin, value.Origin
+			merged[name] = entry
+			loaded.entryOrigins[name] = value.Origin
+			loaded.origin = value.Origin
 		}
 	}
 	*s.Into = merged

@@ -123,7 +123,8 @@ func (c codec[T]) bind(definition registry.Definition, into *T, fallback T) fiel
 		var err error
 		// Stored values have passed Validate, so this is a default that
 		// Refine would not let anyone save, such as an empty string.
-		if *into, err = c.decode(values[0].Text); err != nil {
+		*into, err = c.decode(values[0].Text)
+		if err != nil {
 			*into = fallback
 		}
 		return outcome{value: *into, origin: values[0].Origin}

@@ -45,7 +45,8 @@ func (a *Adapter[T]) Watch(ctx context.Context) iter.Seq2[*Loaded[T], error] {
 				return
 			}
 			loaded := a.loadCached(snapshot.Scopes)
-			if (previous == nil || !loaded.same(previous)) && !yield(loaded, nil) {
+			changed := previous == nil || !loaded.same(previous)
+			if changed && !yield(loaded, nil) {
 				return
 			}
 			previous = loaded
@@ -53,7 +54,8 @@ func (a *Adapter[T]) Watch(ctx context.Context) iter.Seq2[*Loaded[T], error] {
 	}
 }
 
-// same disregards the problems' positions, which move with other extensions' settings.
+// same reports whether two loads are equal. It ignores the problems' positions, which
+// move when other extensions' settings change.
 func (l *Loaded[T]) same(other *Loaded[T]) bool {
 	return reflect.DeepEqual(l.values, other.values) && maps.Equal(l.origins, other.origins) &&
 		maps.Equal(l.entryOrigins, other.entryOrigins) &&
@@ -95,7 +97,8 @@ func (l *Loaded[T]) layers() []*settingsstore.Layer {
 func (l *Loaded[T]) load(f field) {
 	setting := l.scopes.Resolve(l.table.key(f.ID), &f.Definition)
 	loaded := f.load(setting.Values)
-	l.values[f.ID], l.origins[f.ID] = loaded.value, loaded.origin
+	l.values[f.ID] = loaded.value
+	l.origins[f.ID] = loaded.origin
 	for name, origin := range loaded.entryOrigins {
 		l.entryOrigins[f.ID+"."+name] = origin
 	}

@@ -75,7 +75,7 @@ func formatDuration(d time.Duration) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
-// bounds returns those of a row's Min and Max that count.
+// bounds returns a row's Min and Max as bounds, with nil for no bound. See [Int].
 func bounds[T int | float64 | time.Duration](least, most T, nonNegative bool) (lower, upper *T) {
 	if nonNegative {
 		least = max(least, 0)

@@ -70,7 +70,8 @@ func (d *draft) add(change Change) error {
 	}
 	text := f.cleared
 	if change.text != nil {
-		if text, err = f.accept(change); err != nil {
+		text, err = f.accept(change)
+		if err != nil {
 			return d.refuse(f, err)
 		}
 	}
@@ -110,7 +111,8 @@ func (d *draft) addEntry(f field, name string, change Change) error {
 	}
 	after, err := withEntry(before, name, raw)
 	if err != nil {
-		return settingscheck.File(d.current).ProblemAt(key.Extension, key.ID, fmt.Sprintf("%s: %v, so one entry of it cannot be changed", key, err), "correct it, or clear it whole")
+		message := fmt.Sprintf("%s: %v, so one entry of it cannot be changed", key, err)
+		return settingscheck.File(d.current).ProblemAt(key.Extension, key.ID, message, "correct it, or clear it whole")
 	}
 	if after != before {
 		d.changes = append(d.changes, settingsstore.Change{Key: key, Text: after})
@@ -127,7 +129,8 @@ func (d *draft) text(key settingsstore.Key) (text string, err error) {
 	text, _ = d.current.Get(key.Extension, key.ID)
 	for _, change := range d.changes {
 		if change.Key == key {
-			text, err = change.Text, nil
+			text = change.Text
+			err = nil
 		}
 	}
 	return text, err
@@ -145,7 +148,8 @@ func (t table) find(id string) (found field, entry string, err error) {
 			return f, "", nil
 		}
 		if name, ok := strings.CutPrefix(id, f.ID+"."); ok && f.entry != nil {
-			found, entry = f, name
+			found = f
+			entry = name
 		}
 		ids = append(ids, f.ID)
 	}

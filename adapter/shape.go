@@ -14,8 +14,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/settingscheck"
 )
 
-// A strictness checks a JSON tree against a Go type. encoding/json would do, but
-// it names no path, overlooks the case of a key, and takes null for anything.
+// strictness checks a JSON tree against a Go type. encoding/json is not enough: its
+// errors name no path, it ignores the case of keys, and it accepts null for any type.
 type strictness bool
 
 const (

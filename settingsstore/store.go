@@ -52,7 +52,7 @@ type Value struct {
 // about it. Its fields are File, Line, Column, Message, Next and Err.
 type Problem = problem.Problem
 
-// Options say where the files are. The zero value means Pi's own places.
+// Options says where the files are. The zero value means Pi's default locations.
 type Options struct {
 	AgentDir   string // $PI_CODING_AGENT_DIR if empty, or else ~/.pi/agent
 	ProjectDir string // the working directory if empty

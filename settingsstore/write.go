@@ -19,15 +19,16 @@ import (
 type Change struct {
 	Key
 	Text string
-	// Unset removes the key. That is for a person to ask: a program that has
-	// no more use for a value writes an empty one.
+	// Unset removes the key. Use it only when the user asks. A program that no longer
+	// needs a value should write an empty string.
 	Unset bool
 	// Secret makes the file private to its owner before it holds Text. A secret
 	// cannot be written to the project's file.
 	Secret bool
 }
 
-// errNeedsPrivacy starts a write again, once it has turned out to hold a secret.
+// errNeedsPrivacy restarts a write, with the file made private, when it turns out to
+// contain a secret.
 var errNeedsPrivacy = errors.New("the file must be private")
 
 // Set writes one setting.
@@ -92,9 +93,9 @@ func write(file textfile.File, decide func(current *Layer) ([]Change, error)) (c
 	return changes, err
 }
 
-// updateCopy tells the private copy of a file, if it has one, about a write.
-// The next start of Pi catches up with new values, so only the failure to
-// record a removal is an error: that would look like another program's erasure.
+// updateCopy records a write in the file's private backup, if it has one. Pi's next
+// start picks up new values anyway, so only a failure to record a removal is an error:
+// the removal would look as if another program had erased the setting.
 func (s *Store) updateCopy(scope Scope, changes []Change) error {
 	var removed []backup.Key
 	for _, change := range changes {
@@ -113,11 +114,13 @@ func (s *Store) updateCopy(scope Scope, changes []Change) error {
 
 func edit(document *jsonfile.Document, changes []Change) error {
 	var assignments []jsonfile.Assignment
-	removed, shrinking := map[Key]bool{}, map[string]bool{}
+	removed := map[Key]bool{}
+	shrinking := map[string]bool{}
 	for _, change := range changes {
 		switch {
 		case change.Unset:
-			removed[change.Key], shrinking[change.Extension] = true, true
+			removed[change.Key] = true
+			shrinking[change.Extension] = true
 		case !utf8.ValidString(change.Text):
 			return fmt.Errorf("the value for %s is not UTF-8 text", change.Key)
 		default:

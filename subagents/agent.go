@@ -82,7 +82,8 @@ func newAgent(id string) Agent {
 // OnlyReads reports whether the definition alone shows that the agent changes nothing.
 func (a Agent) OnlyReads() bool {
 	mayWrite := func(tool string) bool { return !pi.OnlyReads(tool) }
-	return a.ReadOnly || a.Tools != nil && !slices.ContainsFunc(a.Tools, mayWrite)
+	listsOnlyReaders := a.Tools != nil && !slices.ContainsFunc(a.Tools, mayWrite)
+	return a.ReadOnly || listsOnlyReaders
 }
 
 // Source returns where a key of the front matter, such as "tools" or
@@ -128,8 +129,12 @@ func shipped() map[string]Agent {
 	ship := func(id, description string, tools []string) {
 		text, _ := instructions.ReadFile("instructions/" + id + ".md") // embedded, so it is there
 		a := newAgent(id)
-		a.Description, a.Instructions, a.Tools = description, strings.TrimSpace(string(text)), tools
-		a.Shipped, a.Background, a.InheritContext = true, false, id == debugID
+		a.Description = description
+		a.Instructions = strings.TrimSpace(string(text))
+		a.Tools = tools
+		a.Shipped = true
+		a.Background = false
+		a.InheritContext = id == debugID
 		agents[id] = a
 	}
 	ship(exploreID, "Finds and traces code, and answers with paths and lines", pi.ReadingTools())

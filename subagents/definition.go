@@ -151,7 +151,7 @@ func readLevel(v agentfile.Value) (Level, error) {
 	return ParseLevel(text)
 }
 
-// word returns a value in lower case. That of a list or a map is empty.
+// word returns a value's text in lower case, or "" for a list or a map.
 func word(v agentfile.Value) string { return strings.ToLower(strings.TrimSpace(v.Text)) }
 
 func readBool(v agentfile.Value) (bool, error) {
@@ -193,10 +193,12 @@ func readCost(v agentfile.Value) (float64, error) {
 	return readLimit(strings.TrimPrefix(word(v), "$"), "dollars", mostDollars)
 }
 
-// readLimit returns -1 for a limit of 0, which lifts the setting's.
+// readLimit parses a limit. It returns -1 for 0, which means no limit and overrides the
+// setting.
 func readLimit(text, unit string, most int) (float64, error) {
 	limit, err := strconv.ParseFloat(text, 64)
-	if inRange := 0 <= limit && limit <= float64(most); err != nil || !inRange {
+	inRange := 0 <= limit && limit <= float64(most)
+	if err != nil || !inRange {
 		return 0, fmt.Errorf("must be a number of %s from 0 (no limit) to %d", unit, most)
 	}
 	return cmp.Or(limit, -1), nil

@@ -60,8 +60,8 @@ func (t Tier) grade() string { return cmp.Or(t.Size, t.Role, t.Class) }
 // rank orders grades: a cheaper one has a lower rank.
 func (p Profile) rank(grade string) int { return slices.Index(p.Group.grades(), grade) }
 
-// Profiles returns the shipped profiles by family, each declared one replacing
-// its family whole or adding one.
+// Profiles returns the profiles by family. A declared profile replaces the shipped
+// profile of its family, or adds a family.
 func Profiles(declared map[string]Profile) map[string]Profile {
 	profiles := map[string]Profile{
 		"claude":   bySize("fable", "opus", "sonnet", "haiku"),
@@ -89,7 +89,8 @@ func plannerAndFlash(name string) Profile {
 	return Profile{ByRole, slices.Concat(tiers(name, Tier{Role: planner}), tiers("flash", Tier{Role: worker}))}
 }
 
-// tiers returns a copy of graded for each of the names, where "-" is the empty one.
+// tiers returns a copy of graded for each of the space-separated names. "-" stands for
+// the empty name.
 func tiers(names string, graded Tier) (list []Tier) {
 	for name := range strings.FieldsSeq(names) {
 		graded.Name = strings.TrimPrefix(name, "-")

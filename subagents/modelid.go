@@ -41,15 +41,18 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-// familyName returns the family that id names first; of two that start together,
-// the longer. It is empty if id names none.
+// familyName returns the family that appears first in id, or "". If two start at the
+// same place, the longer wins.
 func familyName(id string, profiles map[string]Profile) string {
 	id = strings.ToLower(id)
-	found, foundAt := "", len(id)
+	found := ""
+	foundAt := len(id)
 	for family := range profiles {
 		at := indexFamily(id, family)
-		if at >= 0 && (at < foundAt || at == foundAt && len(family) > len(found)) {
-			found, foundAt = family, at
+		longer := at == foundAt && len(family) > len(found)
+		if at >= 0 && (at < foundAt || longer) {
+			found = family
+			foundAt = at
 		}
 	}
 	return found
@@ -91,7 +94,8 @@ func words(s string) []string {
 
 // matchTier accepts the tier before the version or after it, and then only stamps.
 func matchTier(rest, tier []string) (version, stamps []string, ok bool) {
-	if stamps, ok = cutWords(rest, tier); ok {
+	stamps, ok = cutWords(rest, tier)
+	if ok {
 		version, stamps = cutVersion(stamps)
 	} else {
 		version, rest = cutVersion(rest)

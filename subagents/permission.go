@@ -25,7 +25,8 @@ func (a *Agent) noteRules(definition agentfile.Definition, folder folder) {
 	needsGuard := false
 	for _, rule := range permission.Members() {
 		forMCP := rule.Key == "mcp" || rule.Key == names.SearchTool || rule.Key == names.CallTool
-		if rule.Key == "*" || permsys.IsSurface(rule.Key) && !forMCP {
+		forOtherTools := permsys.IsSurface(rule.Key) && !forMCP
+		if rule.Key == "*" || forOtherTools {
 			a.rules = slices.DeleteFunc(a.rules, func(earlier agentfile.Value) bool { return earlier.Key == rule.Key })
 			a.rules = append(a.rules, rule)
 			needsGuard = needsGuard || restricts(rule) && !deniesTool(rule)
@@ -33,7 +34,8 @@ func (a *Agent) noteRules(definition agentfile.Definition, folder folder) {
 	}
 	// Neither engine looks in Claude Code's folders, and pi-permission-system does not look in subfolders.
 	inSubfolder := filepath.Dir(definition.Path) != folder.Path()
-	if folder.claude || inSubfolder && needsGuard {
+	unenforced := folder.claude || (inSubfolder && needsGuard)
+	if unenforced {
 		a.Problems = append(a.Problems, permission.Problem("permission rules are not enforced for a file in this folder",
 			"move the file to the top of ~/.pi/agent/agents or .pi/agents"))
 	}

@@ -17,8 +17,8 @@ import (
 // about it. Its fields are File, Line, Column, Message, Next and Err.
 type Problem = problem.Problem
 
-// RosterOptions say where definitions come from. The zero value means Pi's
-// agent directory and the working directory, not approved.
+// Roster lists the available agents: the shipped agents, extended by the user's files
+// and then by a trusted project's files. Each call reads the files again.
 type RosterOptions struct {
 	AgentDir   string
 	ProjectDir string

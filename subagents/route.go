@@ -30,7 +30,7 @@ const (
 	RouteOff      = "off"
 )
 
-// An Override is what one request asks for. It counts before the agent's definition.
+// Override is what one request asks for. It takes priority over the agent's definition.
 type Override struct {
 	Model    string // written as [Agent.Model] is
 	Thinking Level
@@ -74,7 +74,10 @@ func (r Router) Route(agent Agent, override Override) (Route, error) {
 	level := pinned(override.Thinking, agent.Thinking)
 	var suffix Level
 	wanted.value, suffix = r.cutLevel(wanted.value)
-	if suffix != "" && (level.value == "" || wanted.by == byRequest && level.by != byRequest) {
+	// A level after the model's name counts if no level is set, or if it comes from the
+	// request and the other level only from the definition.
+	suffixWins := level.value == "" || (wanted.by == byRequest && level.by != byRequest)
+	if suffix != "" && suffixWins {
 		level = pin[Level]{suffix, wanted.by}
 	}
 	routed := r.Routing != RouteOff && (r.Routing != RouteReadOnly || agent.OnlyReads())
@@ -119,7 +122,8 @@ func (r Router) Route(agent Agent, override Override) (Route, error) {
 		named, found := family.best(func(t Tier) bool { return strings.EqualFold(t.Name, tier) })
 		switch {
 		case found:
-			model, why = named.model, wanted.by+" asks for "+tier
+			model = named.model
+			why = wanted.by + " asks for " + tier
 		case wanted.by == byRequest:
 			return Route{}, cannotRun(wanted)
 		default:
@@ -134,7 +138,8 @@ func (r Router) Route(agent Agent, override Override) (Route, error) {
 }
 
 func cannotRun(wanted pin[string]) error {
-	return fmt.Errorf("%s names the model %q, which cannot run here: give an exact provider/id from `pi --list-models`", wanted.by, wanted.value)
+	return fmt.Errorf("%s names the model %q, which cannot run here: give an exact provider/id from `pi --list-models`",
+		wanted.by, wanted.value)
 }
 
 func (r Router) find(reference string) (Model, bool) {
@@ -172,7 +177,8 @@ func (r Router) hasTier(name string) bool {
 func (r Router) UnmatchedTiers(family string) []Tier {
 	family = strings.ToLower(family)
 	profiles := Profiles(r.Profiles)
-	profile, matched := profiles[family], map[string]bool{}
+	profile := profiles[family]
+	matched := map[string]bool{}
 	for _, model := range r.Models {
 		if name, ok := parseName(model.ID, family, profile); ok && familyName(model.ID, profiles) == family {
 			matched[profile.Tiers[name.tier].Name] = true
@@ -195,8 +201,8 @@ type family struct {
 	candidates []candidate // none if the parent is of no known tier
 }
 
-// familyOf gathers the enabled models with the parent's provider, family and
-// prefix, less the smaller ones that cost more.
+// familyOf collects the enabled models with the parent's provider, family and prefix. It
+// leaves out smaller models that cost more than the parent's.
 func (r Router) familyOf(parent Model) family {
 	profiles := Profiles(r.Profiles)
 	f := family{name: familyName(parent.ID, profiles), parent: candidate{model: parent}}
@@ -211,7 +217,8 @@ func (r Router) familyOf(parent Model) family {
 	f.parent.name = own
 	f.candidates = []candidate{f.parent}
 	for _, model := range r.Models {
-		if model.Provider != parent.Provider || len(r.Enabled) > 0 && !slices.Contains(r.Enabled, model.String()) {
+		disabled := len(r.Enabled) > 0 && !slices.Contains(r.Enabled, model.String())
+		if model.Provider != parent.Provider || disabled {
 			continue
 		}
 		name, ok := parseName(model.ID, f.name, f.profile)
@@ -219,7 +226,8 @@ func (r Router) familyOf(parent Model) family {
 			continue
 		}
 		c := candidate{model, name}
-		if dearer := parent.Cost > 0 && model.Cost > parent.Cost; !dearer || f.rank(c) >= f.rank(f.parent) {
+		costsMore := parent.Cost > 0 && model.Cost > parent.Cost
+		if !costsMore || f.rank(c) >= f.rank(f.parent) {
 			f.candidates = append(f.candidates, c)
 		}
 	}
@@ -267,7 +275,8 @@ func compareRanks(rank, parent int) string {
 	return "smaller"
 }
 
-// targetRank is the rank that agent should have under a parent of the given one.
+// targetRank returns the rank of the model that agent should use, given the parent's
+// rank.
 func (p Profile) targetRank(agent string, parent int) int {
 	switch {
 	case p.Group == ByRole && agent == reviewerID:
@@ -284,8 +293,9 @@ func (p Profile) targetRank(agent string, parent int) int {
 	return max(parent-1, 0)
 }
 
-// searchOrder lists the target rank, each smaller one, and then those between
-// the target and the parent's. It ends where it would reach the parent's own.
+// searchOrder returns the ranks to try: the target, each smaller rank, and then the
+// ranks between the target and the parent's. It never includes or passes the parent's
+// rank.
 func searchOrder(target, parent int) []int {
 	var ranks []int
 	for rank := target; rank >= 0 && rank != parent; rank-- {

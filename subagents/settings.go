@@ -50,8 +50,8 @@ const (
 	mostDollars = 10000
 )
 
-// SettingsOptions say whose settings to use. The zero value means Pi's agent
-// directory and the working directory.
+// SettingsOptions says whose settings to use. The zero value means Pi's agent directory
+// and the working directory.
 type SettingsOptions = adapter.Options
 
 // A Store loads and saves the settings, with the methods of [adapter.Adapter].
@@ -112,8 +112,11 @@ func declare(s *Settings) []adapter.Setting {
 			Label: "Model routing", Description: "Which agents get a model that suits their job; the others keep the parent's",
 		},
 		adapter.Bool{
-			ID: "agentsMayExceedParent", Into: &s.AgentsMayExceedParent, GlobalOnly: true,
-			Label: "Agents may exceed the parent", Description: "An agent gets the tools that its file lists, even those that the parent was denied",
+			ID:          "agentsMayExceedParent",
+			Into:        &s.AgentsMayExceedParent,
+			GlobalOnly:  true,
+			Label:       "Agents may exceed the parent",
+			Description: "An agent gets the tools that its file lists, even those that the parent was denied",
 		},
 		adapter.Bool{
 			ID: "claudeAgents", Into: &s.ClaudeAgents, GlobalOnly: true,
@@ -151,7 +154,8 @@ func refineProfile(family string, profile Profile) (Profile, error) {
 	profile.Tiers = slices.Clone(profile.Tiers)
 	for i, tier := range profile.Tiers {
 		if tier.Role == "" || tier.Role == tier.Class {
-			profile.Tiers[i].Role, profile.Tiers[i].Class = tier.Class, ""
+			profile.Tiers[i].Role = tier.Class
+			profile.Tiers[i].Class = ""
 		}
 	}
 	return profile, profile.validate()

@@ -57,7 +57,8 @@ func chooseThinking(model Model, wanted pin[Level], parent Level) (Level, string
 	return offered[0], "the model's lowest level, as the parent has none"
 }
 
-// clamp does as Pi does: the nearest level at or above the wanted one, else the highest.
+// clamp chooses a level as Pi does: the nearest level at or above the wanted level, or
+// else the highest.
 func clamp(offered []Level, wanted pin[Level]) (Level, string) {
 	i := slices.IndexFunc(offered, func(l Level) bool { return l.rank() >= wanted.value.rank() })
 	if i < 0 {

@@ -30,7 +30,8 @@ func Parse(text textfile.Text) (Definition, error) {
 	if err != nil {
 		return definition, err
 	}
-	if definition.Front, err = parseFrontMatter(text.Path, strings.Map(plainSpace, front)); err != nil {
+	definition.Front, err = parseFrontMatter(text.Path, strings.Map(plainSpace, front))
+	if err != nil {
 		return definition, err
 	}
 	definition.Body = strings.TrimSpace(body)
@@ -52,11 +53,22 @@ func split(path, content string) (front, body string, err error) {
 		if isFence(line) {
 			return strings.Repeat("\n", openingLine) + rest[:size], rest[size+len(line):], nil
 		}
-		if size += len(line); size > maxFrontMatter {
-			return "", "", problem.Problem{File: path, Line: openingLine, Message: "the front matter is larger than the limit of 1 MiB", Next: `end it with a line "---"`}
+		size += len(line)
+		if size > maxFrontMatter {
+			return "", "", problem.Problem{
+				File:    path,
+				Line:    openingLine,
+				Message: "the front matter is larger than the limit of 1 MiB",
+				Next:    `end it with a line "---"`,
+			}
 		}
 	}
-	return "", "", problem.Problem{File: path, Line: openingLine, Message: "the front matter never ends", Next: `end it with a line "---"`}
+	return "", "", problem.Problem{
+		File:    path,
+		Line:    openingLine,
+		Message: "the front matter never ends",
+		Next:    `end it with a line "---"`,
+	}
 }
 
 // isFence accepts more than three dashes, and a comment or "yaml" after them.
@@ -77,14 +89,17 @@ func plainSpace(r rune) rune {
 	return r
 }
 
-var restrictingKey = lazyPattern(
-	`^(?:[Pp]ermissions?|permissionMode|tools|disallowed_?[Tt]ools|deny-tools|excludeTools|turnBudget|timeoutMs|enabled|max_?[Tt]urns|max_?[Cc]ost|timeout|isolation) *:`)
+var restrictingKey = lazyPattern(`^(?:[Pp]ermissions?|permissionMode|tools|disallowed_?[Tt]ools|deny-tools|excludeTools|` +
+	`turnBudget|timeoutMs|enabled|max_?[Tt]urns|max_?[Cc]ost|timeout|isolation) *:`)
 
 // checkMisplaced refuses a file with no front matter at its start, but with a
 // restriction that was meant to be in one: after a line of dashes, or on the
 // first line. Examples in code blocks do not count.
 func checkMisplaced(path, content string) error {
-	number, inCode, afterDashes, atStart := 0, false, false, true
+	number := 0
+	inCode := false
+	afterDashes := false
+	atStart := true
 	for line := range strings.Lines(content) {
 		number++
 		switch trimmed := strings.TrimSpace(line); {

@@ -67,9 +67,9 @@ func (f Folder) IDs() ([]string, error) {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(files)), isUndefined), err
 }
 
-// Find returns the file of the named agent, whatever the case of either name. A
-// file hides those at greater depths, such as old copies. Two files at one depth
-// are an error, since neither can be said to count.
+// Find returns the file of the named agent, ignoring case. A file hides deeper files of
+// the same name, such as old copies. Two files at the same depth are an error, because
+// neither has priority.
 func (f Folder) Find(name string) (file textfile.File, found bool, err error) {
 	files, err := f.filesByID()
 	names := f.definitions(files[ID(name)])
@@ -135,7 +135,11 @@ func list(root string) (map[string][]string, error) {
 			continue
 		}
 		if len(visited) > mostFolders {
-			return nil, problem.Problem{File: root, Message: "has more than 1000 subfolders", Next: "move the folders that hold no agents elsewhere"}
+			return nil, problem.Problem{
+				File:    root,
+				Message: "has more than 1000 subfolders",
+				Next:    "move the folders that hold no agents elsewhere",
+			}
 		}
 		visited[target] = true
 		subfolders, err := listOne(root, queue[i], files)
@@ -155,7 +159,11 @@ func listOne(root, folder string, files map[string][]string) (subfolders []strin
 		return nil, nil
 	}
 	if err != nil {
-		return nil, problem.Problem{File: dir, Message: "cannot be listed: " + errors.Unwrap(err).Error(), Next: "check the folder and its permissions"}
+		return nil, problem.Problem{
+			File:    dir,
+			Message: "cannot be listed: " + errors.Unwrap(err).Error(),
+			Next:    "check the folder and its permissions",
+		}
 	}
 	for _, entry := range entries {
 		name := filepath.Join(folder, entry.Name())

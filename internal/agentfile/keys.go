@@ -8,7 +8,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
-// restrictingKeys limit what an agent can do, so a file must not lose one to a slip.
+// restrictingKeys limit what an agent can do, so a typo in one of them must be reported.
 var restrictingKeys = []string{
 	"tools", "disallowedTools", "permission", "permissionMode", "enabled", "max_turns", "timeout", "max_cost", "isolation",
 }
@@ -33,8 +33,8 @@ var synonyms = map[string]string{
 	"excludeExtensions": "exclude_extensions",
 }
 
-// lookalikes are not read, but whoever writes one means a restriction. Each is
-// in lower case and without separators, and has the key to write in its place.
+// lookalikes maps keys that are not read, but are clearly meant as restrictions, to the
+// key to write instead. They are in lower case and without separators.
 var lookalikes = map[string]string{
 	"allowedtools": "tools", "allowtools": "tools",
 	"denytools": "disallowedTools", "deniedtools": "disallowedTools", "blockedtools": "disallowedTools",

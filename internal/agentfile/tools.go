@@ -19,7 +19,8 @@ var specifier = lazyPattern(`\s*\([^()]*\)`)
 func AllowedTools(v Value) ([]string, error) {
 	for _, item := range append(v.Items(), v) {
 		if narrowing := specifier().FindString(item.Text); narrowing != "" {
-			return nil, fmt.Errorf(`a tool cannot be narrowed by %s here: name the whole tool, and narrow it with a "permission" rule`, strings.TrimSpace(narrowing))
+			return nil, fmt.Errorf(`a tool cannot be narrowed by %s here: name the whole tool, and narrow it with a "permission" rule`,
+				strings.TrimSpace(narrowing))
 		}
 	}
 	tools, err := ToolNames(v)

@@ -9,7 +9,7 @@ import (
 // A Kind is the type of a [Value].
 type Kind int
 
-// The kinds of value. Missing is that of a key that is not there.
+// The kinds of value. Missing is the kind of an absent key.
 const (
 	Missing Kind = iota
 	Null
@@ -40,7 +40,7 @@ type Value struct {
 	node   *yaml.Node
 }
 
-// newValue returns node as a value that stands where place does.
+// newValue returns node as a Value, with the line and column of place.
 func newValue(file string, place, node *yaml.Node) Value {
 	node = resolved(node)
 	value := Value{Kind: kindOf(node), Line: place.Line, file: file, column: place.Column, node: node}

@@ -34,7 +34,10 @@ func parseFrontMatter(file, front string) (Value, error) {
 		return Value{}, value.Problem("the front matter is "+value.Kind.String()+", not a map", `write each field as "key: value"`)
 	}
 	if expandedSize(root, map[*yaml.Node]int{}) > maxValues {
-		return Value{}, value.Problem("the front matter has more than 1,000,000 values once its aliases are expanded", "write the values out, without * aliases")
+		return Value{}, value.Problem(
+			"the front matter has more than 1,000,000 values once its aliases are expanded",
+			"write the values out, without * aliases",
+		)
 	}
 	if err := checkKeys(file, root); err != nil {
 		return Value{}, err
@@ -72,9 +75,9 @@ func quoteStars(front string) string {
 // description finds that key's text, with the indented lines that continue it.
 var description = lazyPattern(`(?m)^description: +([^\s|>].*(?:\n+ +\S.*)*)`)
 
-// quoteDescription quotes a description that YAML cannot read, most often for
-// the ": " in it. Claude Code accepts those. One that would take in an indented
-// restriction is left to fail.
+// quoteDescription quotes a description that is not valid YAML, most often because it
+// contains ": ". Claude Code accepts such descriptions. If quoting would swallow an
+// indented restriction, the text is left unchanged, so that parsing fails.
 func quoteDescription(front string) string {
 	at := description().FindStringSubmatchIndex(front)
 	if at == nil {
@@ -113,14 +116,16 @@ func decode(front string) (*yaml.Node, error) {
 
 // syntaxProblem takes the line out of the library's message, the only place that has it.
 func syntaxProblem(file string, err error) problem.Problem {
-	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 0
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	line := 0
 	if _, err := fmt.Sscanf(message, "line %d:", &line); err == nil {
 		_, message, _ = strings.Cut(message, ": ")
 	}
 	for _, construct := range []string{"key", "','", "'-'", "node content"} {
 		if strings.HasPrefix(message, "did not find expected "+construct) {
 			// These name the line on which the construct starts, counted from 0.
-			message, line = message+" in what starts here", line+1
+			message = message + " in what starts here"
+			line++
 		}
 	}
 	return problem.Problem{
@@ -151,7 +156,8 @@ func expandedSize(node *yaml.Node, sizes map[*yaml.Node]int) int {
 	return size
 }
 
-// checkKeys refuses the keys by which a map could say more than its members show.
+// checkKeys refuses merge keys and repeated keys, with which a map could mean something
+// other than what [Value.Members] shows.
 func checkKeys(file string, node *yaml.Node) error {
 	seen := map[string]bool{}
 	for _, member := range (Value{Kind: kindOf(node), file: file, node: node}).Members() {

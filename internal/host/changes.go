@@ -64,7 +64,8 @@ func (h *Host) listAgents() map[string]authz.Agent {
 func (h *Host) acceptedAgent(present subagents.Agent) (subagents.Agent, error) {
 	accepted, _ := h.authorizer.AcceptedAgent(present.ID, &agentVersion{present}).(*agentVersion)
 	if accepted == nil || !accepted.Usable() {
-		return subagents.Agent{}, fmt.Errorf("the agent %q was added or changed during this session, and the user has not accepted that", present.ID)
+		return subagents.Agent{}, fmt.Errorf("the agent %q was added or changed during this session, and the user has not accepted that",
+			present.ID)
 	}
 	return accepted.Agent, nil
 }

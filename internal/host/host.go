@@ -52,9 +52,9 @@ func newHost(ws *workspace.Workspace, running []bridge.Part) *Host {
 	h.authorizer = authz.New(ws, h.report)
 	h.authorizer.Watch(authz.WatchOptions{AgentRules: true, Agents: h.listAgents})
 	h.settings.host = h
-h.permissions.host = h
-h.gateway.host = h
-h.subagents.host = h
+	h.permissions.host = h
+	h.gateway.host = h
+	h.subagents.host = h
 	return h
 }
 

@@ -25,7 +25,9 @@ type Plan struct {
 // loading with these arguments. That Pi has not yet said whether it trusts the project.
 func MakePlan(ctx context.Context, dirs pi.Dirs, origin bridge.Origin, piArgs []string) (Plan, error) {
 	args := pi.ParseArgs(piArgs)
-	ws, err := workspace.New(workspace.Options{AgentDir: dirs.Agent, ProjectDir: dirs.Project, Approval: args.Approval, MCPConfig: args.MCPConfig})
+	ws, err := workspace.New(workspace.Options{
+		AgentDir: dirs.Agent, ProjectDir: dirs.Project, Approval: args.Approval, MCPConfig: args.MCPConfig,
+	})
 	if err != nil {
 		return Plan{}, err
 	}

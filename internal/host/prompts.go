@@ -28,7 +28,8 @@ func (s *gatewaySession) findPrompt(ctx context.Context, params promptParams) (g
 	tools := s.tools(params.callContext)
 	p, ok := tools.Gateway.FindPrompt(ctx, tools.Caller, func(p gateway.Prompt) bool { return p.Command == params.Command })
 	if !ok {
-		return tools.Caller, p, fmt.Errorf("/%s is not available: no server has that prompt, or it is denied or hidden; extension-settings mcp prompts lists them", params.Command)
+		return tools.Caller, p, fmt.Errorf("/%s is not available: no server has that prompt, "+
+			"or it is denied or hidden; extension-settings mcp prompts lists them", params.Command)
 	}
 	return tools.Caller, p, nil
 }

@@ -30,9 +30,7 @@ func (p *subagentsPart) attach(s *session) {
 	s.calls["subagents/launch"] = withRunner(p, p.launch)
 	s.calls["subagents/start"] = withRunner(p, p.start)
 	s.calls["subagents/collect"] = withRunner(p, collect)
-	s.calls["subagents/pending"] = withRunner(p, func(ctx context.Context, r *runner.Runner, moment runner.Moment) ([]runner.Notification, error) {
-		return r.Deliverable(ctx, moment), nil
-	})
+	s.calls["subagents/pending"] = withRunner(p, deliverable)
 	s.calls["subagents/steer"] = withRunner(p, func(_ context.Context, r *runner.Runner, c childParams) (toolResult, error) {
 		return toolResult{Text: "The subagent gets the message before its next turn."}, r.Steer(c.ID, c.Message, runner.FromParent)
 	})
@@ -52,7 +50,9 @@ func (p *subagentsPart) attach(s *session) {
 	s.calls["subagents/wait"] = withoutResult(p, func(ctx context.Context, r *runner.Runner, id string) { r.Wait(ctx, id) })
 	s.calls["subagents/stop"] = withoutResult(p, func(_ context.Context, r *runner.Runner, id string) { r.Stop(id) })
 	s.calls["subagents/interrupt"] = withoutResult(p, func(_ context.Context, r *runner.Runner, _ string) { r.Interrupt() })
-	s.calls["subagents/close"] = withRunner(p, func(_ context.Context, r *runner.Runner, _ any) (string, error) { return r.CloseAndReport(), nil })
+	s.calls["subagents/close"] = withRunner(p, func(_ context.Context, r *runner.Runner, _ any) (string, error) {
+		return r.CloseAndReport(), nil
+	})
 	p.attachWorktrees(s)
 	s.notifications["subagents/message"] = jsonrpc.Listen(p.receive)
 	s.notifications["subagents/delivered"] = jsonrpc.Listen(func(id string) {
@@ -137,6 +137,10 @@ func (p *subagentsPart) roster(_ context.Context, r *runner.Runner, _ any) (stri
 	agents, problems, err := r.Agents()
 	p.host.user.warn(problems...)
 	return runner.DescribeAgents(agents), err
+}
+
+func deliverable(ctx context.Context, r *runner.Runner, moment runner.Moment) ([]runner.Notification, error) {
+	return r.Deliverable(ctx, moment), nil
 }
 
 func agentIDs(_ context.Context, r *runner.Runner, _ any) ([]string, error) {

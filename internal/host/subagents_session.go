@@ -122,22 +122,36 @@ func attachRun(s *session, run *runner.Run) {
 		}
 		return struct{}{}, nil
 	})
-	s.calls["endTurn"] = jsonrpc.Handle(func(_ context.Context, calledTools bool) (runner.Directive, error) { return run.EndTurn(calledTools) })
+	s.calls["endTurn"] = jsonrpc.Handle(func(_ context.Context, calledTools bool) (runner.Directive, error) {
+		return run.EndTurn(calledTools)
+	})
 	s.calls["fallback"] = jsonrpc.Handle(func(context.Context, any) (*runner.Choice, error) { return run.Fallback(), nil })
 	s.calls["askParent"] = jsonrpc.Handle(func(_ context.Context, question string) (string, error) { return run.AskParent(question) })
-	s.calls["notifyParent"] = jsonrpc.Handle(func(_ context.Context, message string) (string, error) { return run.NotifyParent(message) })
-	s.calls["dialog"] = jsonrpc.Handle(func(ctx context.Context, d runner.Dialog) (*string, error) { return run.ShowDialog(ctx, d), nil })
+	s.calls["notifyParent"] = jsonrpc.Handle(func(_ context.Context, message string) (string, error) {
+		return run.NotifyParent(message)
+	})
+	s.calls["dialog"] = jsonrpc.Handle(func(ctx context.Context, d runner.Dialog) (*string, error) {
+		return run.ShowDialog(ctx, d), nil
+	})
 	s.calls["unusedExtensions"] = jsonrpc.Handle(func(_ context.Context, loaded []toolset.Instance) ([]string, error) {
 		return run.UnusedExtensions(loaded), nil
 	})
-	s.calls["checkTool"] = jsonrpc.Handle(func(_ context.Context, tool toolset.Tool) (struct{}, error) { return struct{}{}, run.CheckTool(tool) })
-	s.calls["checkWrite"] = jsonrpc.Handle(func(_ context.Context, path string) (struct{}, error) { return struct{}{}, run.CheckWrite(path) })
-	s.calls["originals"] = jsonrpc.Handle(func(_ context.Context, copies []string) ([]string, error) { return run.Originals(copies), nil })
+	s.calls["checkTool"] = jsonrpc.Handle(func(_ context.Context, tool toolset.Tool) (struct{}, error) {
+		return struct{}{}, run.CheckTool(tool)
+	})
+	s.calls["checkWrite"] = jsonrpc.Handle(func(_ context.Context, path string) (struct{}, error) {
+		return struct{}{}, run.CheckWrite(path)
+	})
+	s.calls["originals"] = jsonrpc.Handle(func(_ context.Context, copies []string) ([]string, error) {
+		return run.Originals(copies), nil
+	})
 	s.calls["takeLock"] = jsonrpc.Handle(func(ctx context.Context, _ any) (struct{}, error) { return struct{}{}, run.TakeLock(ctx) })
 }
 
 // mcpTools is [runner.Options.MCPTools].
-func (p *subagentsPart) mcpTools(ctx context.Context, agent string, list []string) (tools []toolset.Tool, unlisted map[string]string) {
+func (p *subagentsPart) mcpTools(
+	ctx context.Context, agent string, list []string,
+) (tools []toolset.Tool, unlisted map[string]string) {
 	unlisted = map[string]string{}
 	caller := gateway.Caller{Caller: authz.Caller{Caller: policy.Caller{Agent: agent}}}
 	servers := p.host.authorizer.Config().Servers

@@ -154,7 +154,8 @@ func (run *Run) beginWrite(id, tool string, arguments gjson.Result) {
 }
 
 func (run *Run) endWrite(id string, failed bool) {
-	name, c := run.writing[id], run.child
+	name := run.writing[id]
+	c := run.child
 	delete(run.writing, id)
 	if name != "" && !failed && !slices.Contains(c.Files, name) {
 		c.Files = append(slices.Clip(c.Files), name)

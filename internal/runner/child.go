@@ -96,7 +96,10 @@ func (c *child) checkIdle() error {
 // finish ends the child's run. Its session, if it had one, is gone.
 func (r *Runner) finish(c *child, state State, detail string) {
 	run := c.run
-	c.State, c.Detail, c.Ended, c.run = state, detail, time.Now(), nil
+	c.State = state
+	c.Detail = detail
+	c.Ended = time.Now()
+	c.run = nil
 	c.Text = run.text(state)
 	if state == Asking {
 		c.Question = run.question

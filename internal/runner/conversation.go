@@ -28,7 +28,8 @@ func (c *child) conversationPath() string { return filepath.Join(c.dir, "convers
 // createConversation starts the file with the messages that the child inherits.
 func (c *child) createConversation(folder string, inherited []json.RawMessage) error {
 	var file bytes.Buffer
-	lines, now := json.NewEncoder(&file), time.Now().UTC()
+	lines := json.NewEncoder(&file)
+	now := time.Now().UTC()
 	err := lines.Encode(map[string]any{"type": "session", "version": sessionFormat, "id": rand.Text(), "timestamp": now, "cwd": folder})
 	var previous any
 	for i, message := range inherited {
@@ -38,7 +39,8 @@ func (c *child) createConversation(folder string, inherited []json.RawMessage) e
 		previous = id
 	}
 	c.Inherited = int64(file.Len())
-	if err = errors.Join(err, os.MkdirAll(c.dir, 0o700)); err == nil {
+	err = errors.Join(err, os.MkdirAll(c.dir, 0o700))
+	if err == nil {
 		err = os.WriteFile(c.conversationPath(), file.Bytes(), 0o600)
 	}
 	if err != nil {
@@ -96,7 +98,8 @@ func (r *Runner) Transcript(id string, offset int64) (entries []Entry, next int6
 		if err != nil { // the end, or a line that is still being written
 			return entries, next, nil
 		}
-		entries, next = append(entries, entriesOf(gjson.Parse(line))...), next+int64(len(line))
+		entries = append(entries, entriesOf(gjson.Parse(line))...)
+		next += int64(len(line))
 	}
 }
 

@@ -17,10 +17,12 @@ func (run *Run) Ask(ctx context.Context, question prompt.Question) (prompt.Answe
 	var before string
 	run.change(func(c *child) {
 		if person == nil {
-			c.note(fmt.Sprintf("a dialog was refused, because nobody can answer here: %q", printable.Truncate(question.Title, longestDetail)))
+			c.note(fmt.Sprintf("a dialog was refused, because nobody can answer here: %q",
+				printable.Truncate(question.Title, longestDetail)))
 		}
 		question.Title = printable.Line(c.title()) + " asks: " + question.Title
-		before, c.Detail = c.Detail, "waiting for your answer"
+		before = c.Detail
+		c.Detail = "waiting for your answer"
 	})
 	defer run.change(func(c *child) { c.Detail = before })
 	if person == nil {

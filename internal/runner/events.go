@@ -31,13 +31,17 @@ func (r *Runner) emitEnd(c *child, run *Run) {
 	name := "failed"
 	switch c.State {
 	case Completed, Asking:
-		name, data["status"] = "completed", "completed"
+		name = "completed"
+		data["status"] = "completed"
 	case Partial:
-		data["status"], data["error"] = "aborted", c.Detail
+		data["status"] = "aborted"
+		data["error"] = c.Detail
 	case Stopped:
-		data["status"], data["error"] = "stopped", c.Detail
+		data["status"] = "stopped"
+		data["error"] = c.Detail
 	default:
-		data["status"], data["error"] = "error", c.Detail
+		data["status"] = "error"
+		data["error"] = c.Detail
 	}
 	if c.Runs > 1 {
 		name = "resumed"

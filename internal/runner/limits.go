@@ -65,8 +65,10 @@ func (q *Request) nextBudget(agent subagents.Agent, settings settings) (budget, 
 // checkSessionCost returns an error if the session's subagents may spend no more. The runner's lock must be held.
 func (r *Runner) checkSessionCost(settings settings) error {
 	if reached(r.spent, settings.SessionMaxCost) {
-		return limitError(fmt.Sprintf("this session's subagents have reached their cost limit of %s; only the user can raise sessionMaxCost",
-			dollars(settings.SessionMaxCost)))
+		return limitError(
+			fmt.Sprintf("this session's subagents have reached their cost limit of %s; only the user can raise sessionMaxCost",
+				dollars(settings.SessionMaxCost)),
+		)
 	}
 	return nil
 }
@@ -77,7 +79,8 @@ func noteUnpriced(model subagents.Model, limit float64, settings settings) []str
 	if model.Cost > 0 || lower(limit, settings.SessionMaxCost) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("the cost limit of %s cannot be measured, because Pi has no price for %s; a limit on turns or time still works",
+	return []string{fmt.Sprintf("the cost limit of %s cannot be measured, "+
+		"because Pi has no price for %s; a limit on turns or time still works",
 		dollars(lower(limit, settings.SessionMaxCost)), model)}
 }
 

@@ -72,7 +72,8 @@ func checkModel(model subagents.Model) (err error) {
 		return errors.New("a model needs a provider and an id")
 	}
 	for i, level := range model.Levels {
-		if model.Levels[i], err = subagents.ParseLevel(string(level)); err != nil {
+		model.Levels[i], err = subagents.ParseLevel(string(level))
+		if err != nil {
 			return err
 		}
 	}

@@ -108,7 +108,9 @@ func (r *Runner) plan(ctx context.Context, request Request) (plan, error) {
 }
 
 func (r *Runner) roster(trusted bool) (subagents.Roster, error) {
-	return subagents.NewRoster(subagents.RosterOptions{AgentDir: r.options.Dirs.Agent, ProjectDir: r.options.Dirs.Project, Approved: trusted})
+	return subagents.NewRoster(subagents.RosterOptions{
+		AgentDir: r.options.Dirs.Agent, ProjectDir: r.options.Dirs.Project, Approved: trusted,
+	})
 }
 
 // Agents returns the agents that can start, and the problems of those that cannot.

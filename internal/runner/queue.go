@@ -27,7 +27,8 @@ const (
 // may start before it. The runner's lock must be held.
 func (r *Runner) schedule() {
 	if len(r.queue) > 0 && !r.closed {
-		limit, waiting := r.inForce().MaxConcurrent, ""
+		limit := r.inForce().MaxConcurrent
+		waiting := ""
 		r.queue = slices.DeleteFunc(r.queue, func(c *child) bool {
 			if r.running >= limit {
 				c.Detail = "waiting for its turn"
@@ -76,7 +77,9 @@ func (r *Runner) poll() {
 
 func (r *Runner) start(c *child) {
 	run := c.run
-	c.State, c.Detail, c.Started = Running, "starting", time.Now()
+	c.State = Running
+	c.Detail = "starting"
+	c.Started = time.Now()
 	r.running++
 	r.emitStart(c)
 	go func() {

@@ -38,7 +38,10 @@ type record struct {
 func childrenDir(dirs pi.Dirs) string { return dirs.Own("subagents").Path }
 
 func (r *Runner) newChild(id string) *child {
-	return &child{dir: filepath.Join(childrenDir(r.options.Dirs), id), record: record{Version: recordVersion, Session: r.options.Session}}
+	return &child{
+		dir:    filepath.Join(childrenDir(r.options.Dirs), id),
+		record: record{Version: recordVersion, Session: r.options.Session},
+	}
 }
 
 func (c *child) id() string { return filepath.Base(c.dir) }

@@ -118,8 +118,11 @@ func (run *Run) execute() error {
 	}
 	run.change(func(c *child) {
 		run.spec = run.plan.spec
-		run.spec.ID, run.spec.Conversation, run.spec.Folder = c.ID, c.conversationPath(), folder
-		run.spec.Instructions, run.spec.InWorktree = instructions(run.plan.agent, folder, worktree), worktree != nil
+		run.spec.ID = c.ID
+		run.spec.Conversation = c.conversationPath()
+		run.spec.Folder = folder
+		run.spec.Instructions = instructions(run.plan.agent, folder, worktree)
+		run.spec.InWorktree = worktree != nil
 		run.spec.Prompt = strings.Join(append([]string{run.plan.request.Prompt}, run.takeMessages(run.runner.inForce())...), "\n\n")
 	})
 	if run.ctx.Err() != nil {
@@ -242,7 +245,8 @@ type Charge struct {
 // totals.
 func (run *Run) charge(spender gjson.Result) {
 	usage := spender.Get("usage")
-	tokens, cost := usage.Get("totalTokens").Int(), usage.Get("cost.total").Float()
+	tokens := usage.Get("totalTokens").Int()
+	cost := usage.Get("cost.total").Float()
 	if tokens == 0 && cost == 0 {
 		return
 	}
@@ -276,14 +280,18 @@ func (run *Run) Fallback() (next *Choice) {
 		if route == nil || run.answered || run.fellBack || !refusal().MatchString(run.last.failure) {
 			return
 		}
-		why := fmt.Sprintf("the provider refused %s (%s), so the subagent runs on the parent's model", c.Model, printable.FirstLine(run.last.failure, longestDetail))
+		why := fmt.Sprintf("the provider refused %s (%s), so the subagent runs on the parent's model",
+			c.Model, printable.FirstLine(run.last.failure, longestDetail))
 		c.note(why)
 		settings := run.runner.inForce()
 		for _, note := range noteUnpriced(route.Model, c.Budget.limit(run.plan.agent, settings), settings) {
 			c.note(note)
 		}
-		c.Model, c.Thinking, c.Routing = route.Model.String(), route.Thinking, why
-		run.fellBack, next = true, new(choiceOf(*route))
+		c.Model = route.Model.String()
+		c.Thinking = route.Thinking
+		c.Routing = why
+		run.fellBack = true
+		next = new(choiceOf(*route))
 	})
 	return next
 }

@@ -105,7 +105,8 @@ func (r *Runner) Launch(ctx context.Context, request Request) (Result, error) {
 		if err := r.begin(c, plan); err != nil {
 			return err
 		}
-		r.children[c.ID], r.queue = c, append(r.queue, c)
+		r.children[c.ID] = c
+		r.queue = append(r.queue, c)
 		r.schedule()
 		if c.State == Queued { // One that starts is saved while its session starts.
 			r.save(c)
@@ -235,7 +236,8 @@ func (r *Runner) update(f func()) {
 func (r *Runner) with(id string, f func(*child) error) (err error) {
 	r.update(func() {
 		var c *child
-		if c, err = r.find(id); err == nil {
+		c, err = r.find(id)
+		if err == nil {
 			err = f(c)
 		}
 	})
@@ -254,7 +256,8 @@ func (r *Runner) find(id string) (*child, error) {
 func (r *Runner) await(ctx context.Context, done func() bool) {
 	for {
 		r.mu.Lock()
-		ready, changed := done(), r.changed.Next()
+		ready := done()
+		changed := r.changed.Next()
 		r.mu.Unlock()
 		if ready {
 			return

@@ -51,7 +51,8 @@ func (r *Runner) inForce() settings {
 func capLimit[T int | float64](s *settings, id string, limit *T, users T) {
 	if lower(*limit, users) != *limit {
 		*limit = users
-		s.notes = append(s.notes, fmt.Sprintf("your %s of %v applies: this project is not trusted, so it cannot raise or remove the limit", id, users))
+		s.notes = append(s.notes,
+			fmt.Sprintf("your %s of %v applies: this project is not trusted, so it cannot raise or remove the limit", id, users))
 	}
 }
 

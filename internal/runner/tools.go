@@ -36,7 +36,8 @@ func (r *Runner) chooseTools(ctx context.Context, p *plan, parent Parent, settin
 
 	var missing []string
 	if len(from.Gateway) > 0 && len(p.tools.Unlisted) > 0 {
-		missing = append(missing, fmt.Sprintf("the agent %s names tools of MCP servers that cannot be reached: %s; `extension-settings mcp tools` says why",
+		missing = append(missing, fmt.Sprintf("the agent %s names tools of MCP servers that cannot be reached: "+
+			"%s; `extension-settings mcp tools` says why",
 			p.agent.ID, strings.Join(p.tools.Unlisted, ", ")))
 	}
 	if len(p.tools.Withheld) > 0 {
@@ -48,7 +49,8 @@ func (r *Runner) chooseTools(ctx context.Context, p *plan, parent Parent, settin
 	}
 	p.notes = append(p.notes, missing...)
 	if len(p.tools.Unknown) > 0 {
-		p.notes = append(p.notes, fmt.Sprintf("the agent %s names tools that do not exist here: %s", p.agent.ID, strings.Join(p.tools.Unknown, ", ")))
+		p.notes = append(p.notes, fmt.Sprintf("the agent %s names tools that do not exist here: %s",
+			p.agent.ID, strings.Join(p.tools.Unknown, ", ")))
 	}
 
 	own := []string{"ask_parent"}

@@ -47,7 +47,8 @@ func (run *Run) takeMessages(settings settings) []string {
 	run.child.TurnLimit = run.plan.turnLimit(settings)
 	if warning := run.nearLimit(settings); warning != "" && !run.warned {
 		run.warned = true
-		messages = append(messages, warning+", and will then be stopped. Finish now: give your final answer, with what is done and what is not.")
+		messages = append(messages,
+			warning+", and will then be stopped. Finish now: give your final answer, with what is done and what is not.")
 	}
 	return messages
 }

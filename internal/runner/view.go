@@ -97,7 +97,8 @@ func (r *Runner) Widget() Widget {
 			widget.Rows = append(widget.Rows, result.row())
 		}
 		if len(group) > 0 {
-			counts, widget.Active = append(counts, fmt.Sprint(len(group), " ", state)), widget.Active || state.Active()
+			counts = append(counts, fmt.Sprint(len(group), " ", state))
+			widget.Active = widget.Active || state.Active()
 		}
 	}
 	widget.Heading = "Subagents: " + strings.Join(counts, ", ")

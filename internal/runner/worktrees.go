@@ -33,7 +33,10 @@ func (s Worktrees) store() checkout.Store {
 func (s Worktrees) open(id string) (*checkout.Worktree, error) {
 	worktree, err := s.store().Open(id)
 	if errors.Is(err, checkout.ErrNotFound) {
-		return nil, fmt.Errorf("%w as %q: it may have been applied or discarded; `extension-settings subagents worktrees` lists the others", err, id)
+		return nil, fmt.Errorf(
+			"%w as %q: it may have been applied or discarded; `extension-settings subagents worktrees` lists the others",
+			err, id,
+		)
 	}
 	if err != nil || worktree.Version > 1 {
 		return worktree, err

@@ -107,7 +107,13 @@ func (d dialer) endpoint() (remote.Endpoint, error) {
 	if d.url == nil {
 		return remote.Endpoint{}, errors.New("the server's url is not an http:// or https:// address")
 	}
-	return remote.Endpoint{URL: d.url, Header: http.Header(d.server.Header), Transport: d.transport, Account: d.account, Redact: d.server.Redact}, nil
+	return remote.Endpoint{
+		URL:       d.url,
+		Header:    http.Header(d.server.Header),
+		Transport: d.transport,
+		Account:   d.account,
+		Redact:    d.server.Redact,
+	}, nil
 }
 
 // connectRemote tries the other transport when the first is turned away, since

@@ -23,7 +23,8 @@ const serverVariable = "EXTENSION_SETTINGS_SERVER"
 
 var (
 	errGateway = errors.New("it is an extension-settings gateway, which cannot be the server of another; switch it off with mcp disable")
-	errNested  = errors.New("the gateway never starts itself, so mcp serve cannot be one of its servers; switch that server off with mcp disable")
+	errNested  = errors.New("the gateway never starts itself, so mcp serve cannot be one of its servers; " +
+		"switch that server off with mcp disable")
 )
 
 // greetingWait is how long RefuseNesting waits for the client's first bytes. A gateway

@@ -36,7 +36,9 @@ func (c *Client) CallTool(ctx context.Context, name string, arguments json.RawMe
 
 // ReadResource returns the result of resources/read as it came.
 func (c *Client) ReadResource(ctx context.Context, uri string, caller Caller) (json.RawMessage, error) {
-	return c.request(ctx, request{method: "resources/read", name: uri, members: rawjson.Object{}.With("uri", rawjson.Quote(uri)), caller: caller})
+	return c.request(ctx, request{
+		method: "resources/read", name: uri, members: rawjson.Object{}.With("uri", rawjson.Quote(uri)), caller: caller,
+	})
 }
 
 type request struct {

@@ -35,7 +35,12 @@ type session struct {
 
 func newSession(result json.RawMessage, version string, stateless bool) *session {
 	answer := gjson.ParseBytes(result)
-	return &session{instructions: answer.Get("instructions").Str, capabilities: answer.Get("capabilities"), version: version, stateless: stateless}
+	return &session{
+		instructions: answer.Get("instructions").Str,
+		capabilities: answer.Get("capabilities"),
+		version:      version,
+		stateless:    stateless,
+	}
 }
 
 func firstVersion(server config.Endpoint) string {

@@ -109,7 +109,10 @@ func (c *Client) withInput(ctx context.Context, members rawjson.Object, caller C
 func (c *Client) subscribe() {
 	r := request{method: "subscriptions/listen"}
 	for delay := time.Second; ; delay = min(2*delay, time.Minute) {
-		r.members = rawjson.Object{}.With("notifications", `{"toolsListChanged":true,"resourcesListChanged":true,"promptsListChanged":true}`)
+		r.members = rawjson.Object{}.With(
+			"notifications",
+			`{"toolsListChanged":true,"resourcesListChanged":true,"promptsListChanged":true}`,
+		)
 		opened := time.Now()
 		if _, err := c.callStateless(c.life, r); isAnswer(err) {
 			return

@@ -44,7 +44,8 @@ func (g *Gate) Authorize(ctx context.Context, caller authz.Caller, call Call) (V
 	for _, request := range requests {
 		request.External = true
 		request.OwnSwitches = call.Route != routePiTool && call.Route != routePiResource
-		if call.Deferrable && onlyLooks(request.Input) && !caller.Confirmed && view.Decide(request).Action == policy.Ask {
+		mayDefer := call.Deferrable && readsOnlyMetadata(request.Input) && !caller.Confirmed
+		if mayDefer && view.Decide(request).Action == policy.Ask {
 			verdict.Deferred = true
 			continue
 		}
@@ -58,6 +59,6 @@ func (g *Gate) Authorize(ctx context.Context, caller authz.Caller, call Call) (V
 	return verdict, nil
 }
 
-func onlyLooks(input *policy.Input) bool {
+func readsOnlyMetadata(input *policy.Input) bool {
 	return input != nil && input.Tool == "" && input.Connect == ""
 }

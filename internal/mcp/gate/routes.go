@@ -20,9 +20,9 @@ import (
 type Route string
 
 const (
-	routePiTool     Route = "piTool"     // Server is true, and Tool is Pi's name
+	routePiTool     Route = "piTool"     // Server is the real name, and Tool is Pi's name
 	routePiResource Route = "piResource" // Tool is one of Pi's resource tools
-	routeAdapter    Route = "adapter"    // Server and Tool are true
+	routeAdapter    Route = "adapter"    // Server and Tool are the real names
 	routeProxy      Route = "proxy"      // Arguments are the input of the adapter's "mcp" tool
 	routeName       Route = "name"       // nothing is known but Tool
 )
@@ -39,7 +39,7 @@ type Call struct {
 	Schema      json.RawMessage `json:"schema"`
 	Hints       map[string]bool `json:"hints"`
 	Description string          `json:"description"`
-	// Servers are those that Pi has, for a call that reaches them all.
+	// Servers lists Pi's servers, for a call that reaches them all.
 	Servers []string `json:"servers"`
 	// Reported says that the adapter will report a tool call with its true names.
 	Reported bool `json:"reported"`
@@ -126,7 +126,9 @@ func (c Call) proxyRequests() []policy.Call {
 	case c.argument("tool") != "" && c.Reported:
 		return nil
 	case cmp.Or(c.argument("tool"), c.argument("connect"), c.argument("describe")) != "":
-		call.Tool, call.Connect, call.Describe = c.argument("tool"), c.argument("connect"), c.argument("describe")
+		call.Tool = c.argument("tool")
+		call.Connect = c.argument("connect")
+		call.Describe = c.argument("describe")
 	case c.argument("instructions") != "":
 		call.Server = c.argument("instructions")
 	default:

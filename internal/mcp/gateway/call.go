@@ -71,7 +71,8 @@ type Result struct {
 	restarted bool
 }
 
-const restartNote = "Note: this server was stopped while idle and has started again, so what it held in memory, such as an open page, is gone."
+const restartNote = "Note: this server was stopped while idle and has started again, " +
+	"so what it held in memory, such as an open page, is gone."
 
 // Encoded is the result as a model should get it: see [result.ForModel], and toonEncode.
 func (r Result) Encoded() json.RawMessage {
@@ -198,7 +199,9 @@ func (g *Gateway) findTool(ctx context.Context, now snapshot, r request) (*pool.
 
 // send makes the MCP request for an authorized call: prompts/get, resources/read or
 // tools/call.
-func (g *Gateway) send(ctx context.Context, caller Caller, now snapshot, conn pool.Conn, definition *pool.ToolDefinition, r request) (answer Result, err error) {
+func (g *Gateway) send(
+	ctx context.Context, caller Caller, now snapshot, conn pool.Conn, definition *pool.ToolDefinition, r request,
+) (answer Result, err error) {
 	listener := client.Caller{Progress: r.asked.Progress}
 	if caller.Elicit != nil {
 		listener.Elicit = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
@@ -253,9 +256,9 @@ func CheckArguments(text []byte) error {
 	var members map[string]json.RawMessage
 	err := json.Unmarshal(text, &members)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-return fmt.Errorf("the arguments are not valid JSON: %w, at byte %d", err, syntax.Offset)
-}
-if members == nil {
+		return fmt.Errorf("the arguments are not valid JSON: %w, at byte %d", err, syntax.Offset)
+	}
+	if members == nil {
 		return errNotAnObject
 	}
 	return nil

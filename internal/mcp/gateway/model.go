@@ -70,8 +70,8 @@ func (f Found) Answer(isNew func(server string) bool) string {
 			brief = append(brief, signature.Brief(t.Name, t.Description, t.Input))
 		}
 		text := Instructions(t)
-worthSending := text != "" && (full || len(text) <= shortInstructions)
-if worthSending && isNew != nil && !asked[t.Server.Name] {
+		worthSending := text != "" && (full || len(text) <= shortInstructions)
+		if worthSending && isNew != nil && !asked[t.Server.Name] {
 			asked[t.Server.Name] = true
 			if isNew(t.Server.Name) {
 				instructions = append(instructions, text)
@@ -135,7 +135,10 @@ func ParseCall(input string) (CallInput, error) {
 			filter = value
 		default:
 			// Without what the model put here, the call could do much more than was meant.
-			return CallInput{}, fmt.Errorf(`CallTool takes only "name", "arguments" and "jq", not %.64q: put the tool's arguments in "arguments"`, key)
+			return CallInput{}, fmt.Errorf(
+				`CallTool takes only "name", "arguments" and "jq", not %.64q: put the tool's arguments in "arguments"`,
+				key,
+			)
 		}
 	}
 	switch {

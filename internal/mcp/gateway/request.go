@@ -26,7 +26,7 @@ type request struct {
 	policy.Call
 	asked Call
 	// server is nil if the server is switched off, listing is nil if its tools are
-// unknown, and tool is nil if the listing has no such tool.
+	// unknown, and tool is nil if the listing has no such tool.
 	server  *pool.Server
 	listing *pool.Listing
 	tool    *catalog.Tool
@@ -59,16 +59,16 @@ func (g *Gateway) prepare(ctx context.Context, now snapshot, call Call) (r reque
 	}
 	conditional := now.HasConditions(r.Tool)
 	cacheIsEnough := !conditional && r.listing != nil
-if r.server == nil || cacheIsEnough {
+	if r.server == nil || cacheIsEnough {
 		return r, nil
 	}
 	byName := names.Tool{Server: call.Server, Name: call.Tool, Alias: r.Tool.Alias}
 	// Conditions on arguments are checked against the running server's schema, not the cache.
-mayList := !r.server.IsLive() && now.MayStart(call.Server) && now.Offers(byName)
-if mayList && (conditional || worthListing(now, r)) {
+	mayList := !r.server.IsLive() && now.MayStart(call.Server) && now.Offers(byName)
+	if mayList && (conditional || worthListing(now, r)) {
 		if err := r.server.ListLive(ctx); err != nil {
 			unlisted := policy.Call{Tool: byName, Arguments: call.Arguments}
-return request{Call: unlisted, asked: call, server: r.server}, r.server.Explain(err)
+			return request{Call: unlisted, asked: call, server: r.server}, r.server.Explain(err)
 		}
 	}
 	if r.server.Listing() != r.listing {
@@ -179,7 +179,9 @@ func (g *Gateway) Check(ctx context.Context, caller Caller, input policy.Input, 
 //
 // offered means that the caller accepts only tools that it is known to be allowed to
 // see. The policy is then not evaluated for a tool in the catalog.
-func (g *Gateway) Find(ctx context.Context, caller Caller, name string, arguments json.RawMessage, offered bool) (*catalog.Tool, error) {
+func (g *Gateway) Find(
+	ctx context.Context, caller Caller, name string, arguments json.RawMessage, offered bool,
+) (*catalog.Tool, error) {
 	now := g.begin(caller)
 	r, err := g.prepare(ctx, now, Call{Name: name, Arguments: arguments, Proxy: true, alwaysList: true})
 	if err != nil {

@@ -41,7 +41,9 @@ func ensureResourcesListed(ctx context.Context, s *pool.Server, uri string) erro
 
 // readByURI reads a resource. A server may know it under a URI that we cannot
 // foresee, or answer for a folder with its files, so the answer is checked as well.
-func (g *Gateway) readByURI(ctx context.Context, now snapshot, s *pool.Server, conn pool.Conn, uri string, listener client.Caller) (json.RawMessage, error) {
+func (g *Gateway) readByURI(
+	ctx context.Context, now snapshot, s *pool.Server, conn pool.Conn, uri string, listener client.Caller,
+) (json.RawMessage, error) {
 	listing := s.Listing()
 	address := uri
 	if resources, exact := listing.ResourcesAt(uri); exact {

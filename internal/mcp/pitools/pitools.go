@@ -42,7 +42,8 @@ func (s Session) Plan() Plan {
 		ReadSchema: []byte(result.ReadSchema), ReadDescription: result.ReadDescription,
 	}
 	// Problems are the host's to report: Pi may yet trust the project.
-	plan.Busy, plan.View.Problems = s.Gateway.HasWorkAtStart() || len(plan.View.Problems) > 0, nil
+	plan.Busy = s.Gateway.HasWorkAtStart() || len(plan.View.Problems) > 0
+	plan.View.Problems = nil
 	return plan
 }
 
@@ -58,7 +59,7 @@ type Query struct {
 // Found is the answer to ToolSearch.
 type Found struct {
 	Content json.RawMessage `json:"content"`
-	// Names are those of the tools in Pi.
+	// Names are the tools' names in Pi.
 	Names []string `json:"names"`
 	// Instructed are the servers whose instructions are in the content.
 	Instructed []string `json:"instructed"`
@@ -69,7 +70,8 @@ func (s Session) Search(ctx context.Context, query Query) (Found, error) {
 	if strings.TrimSpace(query.Query) == "" {
 		return Found{}, gateway.ErrNoQuery
 	}
-	found, nameInPi := s.Gateway.Search(ctx, s.Caller, query.Query), s.namer()
+	found := s.Gateway.Search(ctx, s.Caller, query.Query)
+	nameInPi := s.namer()
 	answer := Found{Names: []string{}, Instructed: []string{}}
 	for i, t := range found.Tools {
 		answer.Names = append(answer.Names, nameInPi(t))
@@ -92,8 +94,8 @@ func (s Session) Search(ctx context.Context, query Query) (Found, error) {
 	return answer, nil
 }
 
-// A Call is what a call of CallTool stands for. The bridge has Pi make it, so
-// that Pi's limits and other extensions' guards apply to the real tool.
+// Call is the tool call that a CallTool request stands for. The bridge asks Pi to make
+// it, so that Pi's limits and other extensions' guards apply to the real tool.
 type Call struct {
 	gateway.Target
 	// Name is the tool's name in Pi.

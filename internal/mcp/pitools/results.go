@@ -56,7 +56,8 @@ func (s Session) Read(ctx context.Context, read Read) (json.RawMessage, error) {
 	return piResult([]byte(content), false, reader.Given()[len(read.Given):]), nil
 }
 
-// piResult is put together as text, since the content may be megabytes long.
+// piResult builds a tool result for Pi. It concatenates text instead of encoding,
+// because the content may be megabytes long.
 func piResult(content []byte, isError bool, kept []string) json.RawMessage {
 	start := `{"isError":` + strconv.FormatBool(isError)
 	if len(kept) > 0 {

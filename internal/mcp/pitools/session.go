@@ -34,8 +34,9 @@ func NewSession(g *gateway.Gateway, caller gateway.Caller, args pi.Args) Session
 	return Session{g, caller, args.Tools, policy.ListsMCPTools(args), readerListed && !readerExcluded}
 }
 
-// namer returns what gives a tool its name in Pi. That is the usual one, unless
-// --tools would make Pi drop it: Pi spares only the names of its own MCP tools.
+// namer returns a function that gives a tool's name in Pi. That is the catalog's name,
+// unless --tools would make Pi drop it. Such a tool gets the name that Pi's own MCP
+// would give it, because Pi keeps those names.
 func (s Session) namer() func(*catalog.Tool) string {
 	if s.allowlist == nil {
 		return func(t *catalog.Tool) string { return t.Name }
@@ -44,7 +45,8 @@ func (s Session) namer() func(*catalog.Tool) string {
 	for _, server := range s.Gateway.Config().Spellings.Names() {
 		inPi = append(inPi, names.Server{Name: server, Prefix: names.PrefixMCP.Of(server)})
 	}
-	servers, piNames := names.NewServers(inPi), map[*pool.ToolDefinition]string{}
+	servers := names.NewServers(inPi)
+	piNames := map[*pool.ToolDefinition]string{}
 	return func(t *catalog.Tool) string {
 		// An entry for a tool with no prefix looks like any other, so the list may be meant to limit its server.
 		unprefixed := t.Server.Prefix == "" && !s.limited

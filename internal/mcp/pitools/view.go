@@ -52,14 +52,14 @@ type Namespace struct {
 	Instructions string   `json:"instructions,omitempty"`
 }
 
-// A Tool is what Pi needs to register one.
+// Tool is what Pi needs to register a tool.
 type Tool struct {
 	Name        string          `json:"name"`
 	Tool        string          `json:"tool"`
 	Direct      bool            `json:"direct"`
 	Description string          `json:"description"`
 	Parameters  json.RawMessage `json:"parameters"`
-	// JSONArguments are those of [schema.JSONArguments].
+	// JSONArguments is the result of [schema.JSONArguments].
 	JSONArguments map[string]string `json:"jsonArguments,omitempty"`
 	// Structured is the schema of the result's structuredContent.
 	Structured  json.RawMessage `json:"structured,omitempty"`
@@ -68,7 +68,9 @@ type Tool struct {
 
 // View returns the session's view. It leaves out the tools of a server whose revision is known.
 func (s Session) View(known map[string]uint32) View {
-	g, caller, nameInPi := s.Gateway, s.Caller, s.namer()
+	g := s.Gateway
+	caller := s.Caller
+	nameInPi := s.namer()
 	statuses := g.Statuses(caller)
 	tools := map[string][]*catalog.Tool{}
 	for _, t := range g.Tools(caller) {
@@ -88,7 +90,8 @@ func (s Session) View(known map[string]uint32) View {
 	if slices.ContainsFunc(statuses, func(s pool.Status) bool { return s.Server.WantsToolSearch() }) {
 		view.Activate = append(view.Activate, "tool_search")
 	}
-	if g.Config().Settings.AutoEnableCodemode && slices.ContainsFunc(statuses, func(s pool.Status) bool { return s.Server.WantsCodemode() }) {
+	wantsCodemode := func(s pool.Status) bool { return s.Server.WantsCodemode() }
+	if g.Config().Settings.AutoEnableCodemode && slices.ContainsFunc(statuses, wantsCodemode) {
 		view.Activate = append(view.Activate, "codemode")
 	}
 	return view
@@ -120,8 +123,16 @@ func viewServer(status pool.Status, tools []*catalog.Tool, nameInPi func(*catalo
 	}
 	view.Tools = make([]Tool, len(tools))
 	for i, t := range tools {
-		structured := schema.Nest(t.Output, "/properties/structuredContent")
-		view.Tools[i] = Tool{nameInPi(t), t.OriginalName, t.Direct, t.Description, t.Input, schema.JSONArguments(t.Input), structured, t.Hints}
+		view.Tools[i] = Tool{
+			Name:          nameInPi(t),
+			Tool:          t.OriginalName,
+			Direct:        t.Direct,
+			Description:   t.Description,
+			Parameters:    t.Input,
+			JSONArguments: schema.JSONArguments(t.Input),
+			Structured:    schema.Nest(t.Output, "/properties/structuredContent"),
+			Annotations:   t.Hints,
+		}
 	}
 	return view
 }
@@ -137,8 +148,9 @@ func revisionOf(group Namespace, tools []*catalog.Tool) uint32 {
 	return sum.Sum32()
 }
 
-// problemsOf leaves out the failure of a lazy server with known tools, which
-// happens in a call and is shown as its result.
+// problemsOf returns the problems to show the user. It leaves out the failure of a lazy
+// server with known tools, which happens during a call and is shown as the call's
+// result.
 func problemsOf(cfg *config.Config, statuses []pool.Status) []string {
 	var problems []string
 	for _, p := range cfg.Problems {

@@ -18,13 +18,15 @@ const methodElicit = "elicitation/create"
 // An elicitor sends the params of elicitation/create to the client, and returns its result.
 type elicitor func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
 
-// hasForms reads a client's capabilities. One that names no mode has forms; one may also have only URLs.
+// hasForms reports whether a client's capabilities include elicitation by form. A client
+// that names no mode supports forms. A client may also support only URLs.
 func hasForms(capabilities string) bool {
 	elicitation := gjson.Get(capabilities, "elicitation")
 	return elicitation.IsObject() && (elicitation.Get("form").Exists() || !elicitation.Get("url").Exists())
 }
 
-// askable returns the caller with a way for our own questions, and one for the servers'.
+// askable returns the caller with two ways to ask the client a question: ours for the
+// gateway's own questions, and theirs for the servers' questions.
 func askable(caller gateway.Caller, capabilities string, ours, theirs elicitor) gateway.Caller {
 	caller.Prompter = prompt.NewQueue(ours)
 	caller.Elicit = func(ctx context.Context, _ string, params json.RawMessage) (json.RawMessage, error) {
@@ -38,19 +40,30 @@ func askable(caller gateway.Caller, capabilities string, ours, theirs elicitor) 
 	return caller
 }
 
-// asForm words a request to visit a page for a client that has only forms.
+// asForm rewrites a request to visit a page for a client that supports only forms.
 func asForm(params json.RawMessage) json.RawMessage {
-	message := gjson.GetBytes(params, "message").Str + "\nIf you trust this address, open it in your browser: " + gjson.GetBytes(params, "url").Str
-	return rawjson.Object{}.With("message", rawjson.Quote(message)).With("requestedSchema", `{"type":"object","properties":{}}`).Bytes()
+	message := gjson.GetBytes(
+		params,
+		"message",
+	).Str + "\nIf you trust this address, open it in your browser: " + gjson.GetBytes(
+		params,
+		"url",
+	).Str
+	return rawjson.Object{}.
+		With("message", rawjson.Quote(message)).
+		With("requestedSchema", `{"type":"object","properties":{}}`).
+		Bytes()
 }
 
-// Ask puts a question to the client as a form. Accepting it as it stands chooses the first option.
+// Ask sends a question to the client as a form. Accepting the form unchanged chooses the
+// first option.
 func (elicit elicitor) Ask(ctx context.Context, question prompt.Question) (prompt.Answer, error) {
 	var values, labels []string
 	fields := object{}
 	for _, option := range question.Options {
 		if option.FollowUp == "" {
-			values, labels = append(values, option.Value), append(labels, option.Label)
+			values = append(values, option.Value)
+			labels = append(labels, option.Label)
 		} else {
 			fields["reason"] = object{"type": "string", "title": "If no, a reason for the model"}
 		}

@@ -73,8 +73,8 @@ func (s *session) runTool(ctx context.Context, r *request) (json.RawMessage, err
 	return s.withAdvice(encoded, call, answer), nil
 }
 
-// withAdvice adds to a result the schema that a failed call did not fit, and the
-// instructions of a server that the model has not had yet.
+// withAdvice adds to a result the tool's schema, if the call failed because of its
+// arguments, and the server's instructions, if the model has not seen them yet.
 func (s *session) withAdvice(encoded json.RawMessage, call gateway.Call, answer gateway.Result) json.RawMessage {
 	t := answer.Tool
 	if call.Proxy && result.IsError(answer.Raw) {
@@ -88,7 +88,8 @@ func (s *session) withAdvice(encoded json.RawMessage, call gateway.Call, answer 
 	return encoded
 }
 
-// call makes a call of the gateway. How to allow one that was refused is told to the person only.
+// call makes a call through the gateway. If the call is refused, only the user is told
+// how to allow it.
 func (s *session) call(ctx context.Context, r *request, call gateway.Call) (gateway.Result, error) {
 	call.Progress = r.progress
 	answer, err := s.gateway.Call(ctx, r.caller, call)

@@ -1,12 +1,15 @@
 package serve
 
-// A stateless client takes no requests. A question is the result of its own
-// request, which it then sends again with the answer and a random key of ours.
+// A stateless client cannot receive requests. To ask it a question, we return the
+// question as the result of its request. The client then repeats the request with
+// the answer and the random key that we gave it.
 //
-// A server's question comes in the middle of a call, which must not be made
-// twice, so the call waits in the background. Our own question comes before
-// anything is sent. That attempt ends, since it would hold up every other
-// question for a client that may never come back, and the next has the answer.
+// A server's question comes in the middle of a call, which must not be made twice,
+// so the call waits in the background for the next round.
+//
+// Our own approval question comes before anything is sent. Waiting there would block
+// every other question for a client that may never return. So the attempt ends, and
+// the next round starts a new attempt that already has the answer.
 
 import (
 	"cmp"
@@ -33,7 +36,7 @@ type exchange struct {
 	method method
 	first  *request
 	latest atomic.Pointer[request]
-	// answers has those to our own questions, by their params.
+	// answers holds the answers to our own questions, keyed by the question's params.
 	answers map[string]json.RawMessage
 	attempt *attempt
 
@@ -62,7 +65,8 @@ type question struct {
 func (s *session) mayAsk(m method) method {
 	return func(ctx context.Context, r *request) (json.RawMessage, error) {
 		state := r.text("requestState")
-		if !r.stateless || state == "" && !hasForms(r.meta.Get(metaPrefix+"clientCapabilities")) {
+		canAsk := r.stateless && (state != "" || hasForms(r.meta.Get(metaPrefix+"clientCapabilities")))
+		if !canAsk {
 			return m(ctx, r)
 		}
 		x := &exchange{method: m, first: r, answers: map[string]json.RawMessage{}}
@@ -92,14 +96,15 @@ func (s *session) startAttempt(x *exchange) {
 	a := &attempt{cancel: cancel, questions: make(chan question), done: make(chan struct{})}
 	x.attempt = a
 	r := *x.first
-	r.caller = askable(r.caller, r.meta.Get(metaPrefix+"clientCapabilities"), func(_ context.Context, params json.RawMessage) (json.RawMessage, error) {
+	answerOrPostpone := func(_ context.Context, params json.RawMessage) (json.RawMessage, error) {
 		if answer, ok := x.answers[string(params)]; ok {
 			return answer, nil
 		}
 		a.postponed = params
 		cancel(authz.ErrPostponed)
 		return nil, authz.ErrPostponed
-	}, a.relay)
+	}
+	r.caller = askable(r.caller, r.meta.Get(metaPrefix+"clientCapabilities"), answerOrPostpone, a.relay)
 	r.progress = func(params json.RawMessage) {
 		if progress := x.latest.Load().progress; progress != nil {
 			progress(params)

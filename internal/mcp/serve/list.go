@@ -17,8 +17,8 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// directWait is how long after the start a listing waits for direct tools
-// that are not cached, for the sake of clients that never list again.
+// directWait is how long after the start a listing waits for direct tools that are not
+// cached. Some clients list only once.
 const directWait = 2 * time.Second
 
 // pollInterval is how often mcp.json is looked at while the client is silent.
@@ -44,26 +44,26 @@ type definition struct {
 
 func (s *session) listTools(ctx context.Context, r *request) (json.RawMessage, error) {
 	s.gateway.AwaitDirect(ctx, r.caller, directWait)
-	return s.give(toolList), nil
+	return s.deliverList(toolList), nil
 }
 
 func (s *session) listResources(ctx context.Context, r *request) (json.RawMessage, error) {
 	s.gateway.DiscoverResources(ctx, r.caller)
-	return s.give(resourceList), nil
+	return s.deliverList(resourceList), nil
 }
 
 func (s *session) listTemplates(ctx context.Context, r *request) (json.RawMessage, error) {
 	s.gateway.Discover(ctx, r.caller)
-	return s.give(templateList), nil
+	return s.deliverList(templateList), nil
 }
 
 func (s *session) listPrompts(ctx context.Context, r *request) (json.RawMessage, error) {
 	s.gateway.Discover(ctx, r.caller)
-	return s.give(promptList), nil
+	return s.deliverList(promptList), nil
 }
 
-// give returns a list, and remembers what the client was given.
-func (s *session) give(kind string) json.RawMessage {
+// deliverList returns a list, and remembers what the client was given.
+func (s *session) deliverList(kind string) json.RawMessage {
 	s.listing.Lock()
 	defer s.listing.Unlock()
 	list := s.current(kind)
@@ -167,14 +167,16 @@ func (s *session) announce(feature string) {
 	}
 }
 
-// listen answers when the client cancels it. Its first notification says what was agreed to.
+// listen serves subscriptions/listen until the client cancels it. Its first notification
+// says which subscriptions were accepted.
 func (s *session) listen(ctx context.Context, r *request) (json.RawMessage, error) {
 	wanted := gjson.Parse(r.params.Get("notifications"))
 	l := &listener{meta: rawjson.Object{}.With("_meta", rawjson.Object{}.With(metaPrefix+"subscriptionId", string(r.ID())).String())}
 	var agreed rawjson.Object
 	for _, feature := range []string{toolList, resourceList, promptList} {
 		if key := feature + "ListChanged"; wanted.Get(key).Bool() {
-			l.features, agreed = append(l.features, feature), agreed.With(key, "true")
+			l.features = append(l.features, feature)
+			agreed = agreed.With(key, "true")
 		}
 	}
 	var uris []string

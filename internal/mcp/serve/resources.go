@@ -52,7 +52,8 @@ func (s *session) readCall(ctx context.Context, r *request, uri string) (gateway
 		code = jsonrpc.CodeInvalidParams
 	}
 	return call, &jsonrpc.Error{
-		Code: code, Message: fmt.Sprintf("there is no resource %.200q", uri), Data: rawjson.Object{}.With("uri", rawjson.Quote(uri)).Bytes(),
+		Code: code, Message: fmt.Sprintf("there is no resource %.200q",
+			uri), Data: rawjson.Object{}.With("uri", rawjson.Quote(uri)).Bytes(),
 	}
 }
 
@@ -137,13 +138,15 @@ func (s *session) complete(ctx context.Context, r *request) (json.RawMessage, er
 		if err != nil {
 			return nil, err
 		}
-		target, ref = p.Target, p.Reference()
+		target = p.Target
+		ref = p.Reference()
 	} else {
 		call, err := s.readCall(ctx, r, given.Get("uri").Str)
 		if err != nil {
 			return nil, err
 		}
-		target, ref = call.Target, `{"type":"ref/resource","uri":`+given.Get("uri").Raw+`}`
+		target = call.Target
+		ref = `{"type":"ref/resource","uri":` + given.Get("uri").Raw + `}`
 	}
 	params := slices.DeleteFunc(r.params, func(m rawjson.Member) bool { return m.Key != "argument" && m.Key != "context" })
 	return s.gateway.Complete(ctx, r.caller, target, params.With("ref", ref))

@@ -34,7 +34,7 @@ const linger = 3 * time.Second
 
 const statelessRevision = "2026-07-28"
 
-// sessionRevisions are those that begin with initialize, the latest first.
+// sessionRevisions are the revisions of MCP that begin with initialize, the latest first.
 var sessionRevisions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 
 func allRevisions() []string { return append([]string{statelessRevision}, sessionRevisions...) }
@@ -50,7 +50,7 @@ const (
 
 const emptyResult = "{}"
 
-// Options say whom a gateway is served to.
+// Options configures [Run].
 type Options struct {
 	// Caller says whose rules count.
 	Caller policy.Caller
@@ -93,10 +93,18 @@ type session struct {
 func Run(ctx context.Context, g *gateway.Gateway, in io.Reader, out io.Writer, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	s := &session{
-		gateway: g, options: options, life: ctx, inputEnded: make(chan struct{}), anonymous: gateway.Caller{Caller: authz.Caller{Caller: options.Caller}},
-		reader: result.NewReader(false, nil),
-		given:  map[string]uint32{}, listeners: map[*listener]bool{}, instructed: map[string]bool{},
-		links: map[string]string{}, subscriptions: map[string]func(){}, suspended: map[string]*exchange{},
+		gateway:       g,
+		options:       options,
+		life:          ctx,
+		inputEnded:    make(chan struct{}),
+		anonymous:     gateway.Caller{Caller: authz.Caller{Caller: options.Caller}},
+		reader:        result.NewReader(false, nil),
+		given:         map[string]uint32{},
+		listeners:     map[*listener]bool{},
+		instructed:    map[string]bool{},
+		links:         map[string]string{},
+		subscriptions: map[string]func(){},
+		suspended:     map[string]*exchange{},
 	}
 	calls := map[string]jsonrpc.Handler{}
 	for name, m := range map[string]method{
@@ -118,7 +126,8 @@ func Run(ctx context.Context, g *gateway.Gateway, in io.Reader, out io.Writer, o
 	} {
 		calls[name] = s.handler(m)
 	}
-	s.conn = jsonrpc.New(watchedReader{in, sync.OnceFunc(func() { close(s.inputEnded) })}, out, jsonrpc.Options{Calls: calls, Linger: linger})
+	input := watchedReader{in, sync.OnceFunc(func() { close(s.inputEnded) })}
+	s.conn = jsonrpc.New(input, out, jsonrpc.Options{Calls: calls, Linger: linger})
 	s.background.Go(s.followChanges)
 	g.Start()
 	err := s.conn.Run(ctx)
@@ -144,7 +153,7 @@ func (w watchedReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A request is one of the client's, in any revision.
+// request is a request from the client, in any revision of MCP.
 type request struct {
 	*jsonrpc.Request
 	// params and meta take the last of two equal keys, as JavaScript does.
@@ -265,11 +274,14 @@ func (s *session) greeting(ctx context.Context, r *request) object {
 // direct tools are in the greeting, and so in each of the model's requests.
 const briefInstructions = 1000
 
-// instructions returns those for the greeting. A server without direct tools gives
-// its own with its first search result or call in any case.
+// instructions returns the servers' instructions for the greeting. A server without
+// direct tools is included only if there is room, and its instructions are also sent
+// with its first search result or call.
 func (s *session) instructions(caller gateway.Caller) string {
 	var texts []string
-	tools, included, room := s.gateway.Tools(caller), map[string]bool{}, briefInstructions
+	tools := s.gateway.Tools(caller)
+	included := map[string]bool{}
+	room := briefInstructions
 	for _, direct := range []bool{true, false} {
 		for _, t := range tools {
 			if t.Direct != direct || included[t.Server.Name] {
@@ -282,7 +294,8 @@ func (s *session) instructions(caller gateway.Caller) string {
 				s.isNew(t.Server.Name)
 				texts = append(texts, text)
 			case len(text) <= room:
-				texts, room = append(texts, text), room-len(text)
+				texts = append(texts, text)
+				room -= len(text)
 			}
 		}
 	}

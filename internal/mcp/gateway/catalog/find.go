@@ -189,7 +189,9 @@ func StartsWithServer(servers *names.Servers, name, server string) bool {
 		owner := servers.Guess(name).Server
 		return owner == server || letters(owner) == letters(server)
 	}
-	return slices.ContainsFunc(serverLetters(servers, server), func(prefix string) bool { return strings.HasPrefix(letters(name), prefix) })
+	return slices.ContainsFunc(serverLetters(servers, server), func(prefix string) bool {
+		return strings.HasPrefix(letters(name), prefix)
+	})
 }
 
 func (c *Catalog) newIndex() *search.Index {

@@ -141,7 +141,8 @@ func (g *Guard) condense(blocks []block, reader *Reader) *replacement {
 	}
 
 	view := part.document.overview()
-	text := fmt.Sprintf("[This is only an overview of %d bytes of JSON.]\n%s\n\nThe whole text is in %s\n", len(original), view.Text(tokens), path)
+	text := fmt.Sprintf("[This is only an overview of %d bytes of JSON.]\n%s\n\nThe whole text is in %s\n",
+		len(original), view.Text(tokens), path)
 	if !reader.direct {
 		text += `If you know a result's shape, CallTool also takes "jq" beside "arguments". `
 	}

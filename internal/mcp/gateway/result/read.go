@@ -54,11 +54,13 @@ func parseQuery(arguments []byte) (query, error) {
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&q)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return q, fmt.Errorf(`%q cannot be a JSON %s: "id", "jq" and "search" are strings, and "offset" and "limit" are whole numbers`, wrong.Field, wrong.Value)
+		return q, fmt.Errorf(`%q cannot be a JSON %s: "id", "jq" and "search" are strings, and "offset" and "limit" are whole numbers`,
+			wrong.Field, wrong.Value)
 	}
 	switch {
 	case err != nil:
-		return q, fmt.Errorf(`ReadResult takes only "id", "jq", "search", "offset" and "limit": %.200s`, strings.TrimPrefix(err.Error(), "json: "))
+		return q, fmt.Errorf(`ReadResult takes only "id", "jq", "search", "offset" and "limit": %.200s`,
+			strings.TrimPrefix(err.Error(), "json: "))
 	case q.ID == "":
 		return q, errors.New(`ReadResult needs the "id" from a result's note`)
 	case q.Offset < 0 || q.Limit < 0:

@@ -101,7 +101,9 @@ func (c *checker) checkObject(schema, object gjson.Result, path string) string {
 }
 
 func (c *checker) fitsOne(choices, value gjson.Result) bool {
-	return !choices.IsArray() || slices.ContainsFunc(choices.Array(), func(choice gjson.Result) bool { return c.check(choice, value, "") == "" })
+	return !choices.IsArray() || slices.ContainsFunc(choices.Array(), func(choice gjson.Result) bool {
+		return c.check(choice, value, "") == ""
+	})
 }
 
 func hasType(schema, value gjson.Result) bool {
@@ -137,8 +139,8 @@ func isWithinLimits(schema, value gjson.Result) bool {
 		return (low.Type != gjson.Number || n >= low.Num) && (high.Type != gjson.Number || n <= high.Num)
 	}
 	constant := schema.Get("const")
-values := schema.Get("enum")
-switch {
+	values := schema.Get("enum")
+	switch {
 	case constant.Exists() && !equal(constant), values.IsArray() && !slices.ContainsFunc(values.Array(), equal):
 		return false
 	case value.Type == gjson.Number:
