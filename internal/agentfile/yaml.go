@@ -124,7 +124,7 @@ func syntaxProblem(file string, err error) problem.Problem {
 	for _, construct := range []string{"key", "','", "'-'", "node content"} {
 		if strings.HasPrefix(message, "did not find expected "+construct) {
 			// These name the line on which the construct starts, counted from 0.
-			message = message + " in what starts here"
+			message += " in what starts here"
 			line++
 		}
 	}

@@ -25,8 +25,8 @@ func (e *examination) checkSettings() {
 	}
 }
 
-// whereStored returns a problem, still to be worded, at each place where a
-// settings file has the key.
+// whereStored returns the position of a key in each settings file that has it, as
+// problems with no message yet.
 func (e *examination) whereStored(extension, id string) []problem.Problem {
 	var places []problem.Problem
 	for _, file := range settingsfile.Both(e.Dirs) {

@@ -59,7 +59,11 @@ func (e *examination) checkAgents(profiles map[string]subagents.Profile) {
 // checkAgentKeys notes the keys that have no effect. It returns the last value written for each of the others.
 func (e *examination) checkAgentKeys(agent subagents.Agent) map[string]agentfile.Value {
 	fields := map[string]agentfile.Value{}
-	for _, folder := range []agentfile.Folder{agentfile.ClaudeGlobal(), agentfile.Global(e.Dirs), agentfile.ClaudeProject(e.Dirs), agentfile.Project(e.Dirs)} {
+	folders := []agentfile.Folder{
+		agentfile.ClaudeGlobal(), agentfile.Global(e.Dirs),
+		agentfile.ClaudeProject(e.Dirs), agentfile.Project(e.Dirs),
+	}
+	for _, folder := range folders {
 		if file, _, _ := folder.Find(agent.ID); !slices.Contains(agent.Files, file.Path) {
 			continue
 		}
@@ -77,8 +81,9 @@ func (e *examination) checkAgentKeys(agent subagents.Agent) map[string]agentfile
 				"remove them, unless another program reads them"))
 		}
 		if name := definition.Front.Get("name"); name.Kind == agentfile.String && agentfile.ID(name.Text) != agent.ID {
-			e.report(Note, name.Problem(fmt.Sprintf("the agent is listed as %s, after its file, and answers to %s unless that is another agent's id", agent.ID, name.Text),
-				"rename the file to have one name"))
+			message := fmt.Sprintf("the agent is listed as %s, after its file, and answers to %s unless that is another agent's id",
+				agent.ID, name.Text)
+			e.report(Note, name.Problem(message, "rename the file to have one name"))
 		}
 	}
 	return fields
@@ -120,9 +125,11 @@ func (e *examination) checkAgentTools(agent subagents.Agent, tools toolset.Paren
 	if len(agent.Files) == 0 {
 		return
 	}
-	severity, unless := Problem, ""
+	severity := Problem
+	unless := ""
 	if slices.ContainsFunc(e.Extensions(pi.Args{}), func(x pi.Extension) bool { return x.Name != "extension-settings" }) {
-		severity, unless = Note, "unless an extension adds the missing names, "
+		severity = Note
+		unless = "unless an extension adds the missing names, "
 	}
 	set, err := toolset.Resolve(agent, tools)
 	if err != nil {
@@ -140,22 +147,26 @@ func (e *examination) checkAgentTools(agent subagents.Agent, tools toolset.Paren
 		}
 	}
 	if len(listed) > 0 {
-		e.report(severity, fields["tools"].Problem(unless+"these match no tool: "+strings.Join(listed, ", "), "correct or remove the names"))
+		message := unless + "these match no tool: " + strings.Join(listed, ", ")
+		e.report(severity, fields["tools"].Problem(message, "correct or remove the names"))
 	}
 	if len(disallowed) > 0 {
-		e.report(Note, fields["disallowedTools"].Problem(unless+"these disallowed names match no tool: "+strings.Join(disallowed, ", "), "check their spelling"))
+		message := unless + "these disallowed names match no tool: " + strings.Join(disallowed, ", ")
+		e.report(Note, fields["disallowedTools"].Problem(message, "check their spelling"))
 	}
 }
 
-// checkAgentModel notes a model without a provider that cannot be routed under just any parent.
+// checkAgentModel notes an agent whose model names neither a provider nor a tier, so
+// that it runs only under some parents.
 func (e *examination) checkAgentModel(agent subagents.Agent, profiles map[string]subagents.Profile, field agentfile.Value) {
 	parent := subagents.Model{Provider: "any provider", ID: "any model"}
 	router := subagents.Router{Parent: parent.String(), Models: []subagents.Model{parent}, Profiles: profiles}
 	if _, err := router.Route(agent, subagents.Override{}); err == nil || strings.Contains(agent.Model, "/") {
 		return
 	}
-	e.report(Note, field.Problem("the model "+agent.Model+" is neither a provider/id nor a tier, so the agent starts only if the parent's provider has that id",
-		"name one from `pi --list-models`, or write model: null to have it routed"))
+	message := "the model " + agent.Model + " is neither a provider/id nor a tier, " +
+		"so the agent starts only if the parent's provider has that id"
+	e.report(Note, field.Problem(message, "name one from `pi --list-models`, or write model: null to have it routed"))
 }
 
 func (e *examination) checkRetiredSubagentSettings() {

@@ -28,9 +28,9 @@ const (
 	maxBytes   = 16 << 20
 )
 
-// Unheard returns a problem for each extension that Pi loads before the bridge,
-// and that emits its registration only once. Pi replays no event and shows no
-// extension what another has emitted, so the source is the only evidence.
+// Unheard returns a problem for each extension whose registration the bridge misses: Pi
+// loads it before the bridge, and it emits its registration only once. Pi does not
+// replay events, so the only way to find such an extension is to search its source.
 func Unheard(ws *workspace.Workspace, args pi.Args) []problem.Problem {
 	extensions := ws.Extensions(args)
 	slices.SortStableFunc(extensions, func(a, b pi.Extension) int { return cmp.Compare(loadRank(a), loadRank(b)) })
@@ -45,7 +45,8 @@ func Unheard(ws *workspace.Workspace, args pi.Args) []problem.Problem {
 		if !found || extension.Name == "pi-extension-settings" {
 			continue
 		}
-		p.Message = fmt.Sprintf("Pi loads %s before extension-settings, so the settings that it registers while loading are missed", extension.Name)
+		p.Message = fmt.Sprintf("Pi loads %s before extension-settings, so the settings that it registers while loading are missed",
+			extension.Name)
 		p.Next = putBridgeFirst(ws, extensions[place], extension) + ", or have the extension register again on the event " + readyEvent
 		problems = append(problems, p)
 	}
@@ -108,7 +109,8 @@ func locate(ws *workspace.Workspace, extension pi.Extension) string {
 		repository := strings.TrimSuffix(withoutVersion(source), ".git")
 		return filepath.Join(base, "git", strings.Replace(repository, ":", "/", 1))
 	}
-	if source = ws.Env.ExpandHome(source); filepath.IsAbs(source) {
+	source = ws.Env.ExpandHome(source)
+	if filepath.IsAbs(source) {
 		return source
 	}
 	return filepath.Join(base, source)
@@ -140,7 +142,7 @@ func (s *sourceSearch) findRegistration(root string) (place problem.Problem, fou
 			return nil //nolint:nilerr // Pi cannot load what cannot be read.
 		case found, s.entries > maxEntries:
 			return fs.SkipAll
-		case entry.IsDir() && path != root && isBesideTheSource(entry.Name()):
+		case entry.IsDir() && path != root && isNonSourceFolder(entry.Name()):
 			return fs.SkipDir
 		case slices.Contains([]string{".ts", ".js", ".mjs", ".cjs"}, filepath.Ext(path)):
 			place, found = s.findRegistrationIn(path)
@@ -150,7 +152,7 @@ func (s *sourceSearch) findRegistration(root string) (place problem.Problem, fou
 	return place, found
 }
 
-func isBesideTheSource(folder string) bool {
+func isNonSourceFolder(folder string) bool {
 	return strings.HasPrefix(folder, ".") || slices.Contains([]string{"node_modules", "test", "tests", "docs", "examples"}, folder)
 }
 

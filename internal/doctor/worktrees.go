@@ -20,7 +20,8 @@ func (e *examination) checkWorktrees() {
 			e.report(Note, problem.Problem{
 				File:    worktree.Path,
 				Message: fmt.Sprintf("this subagent's worktree of %s is %s old", worktree.Root, runner.Age(worktree.Created)),
-				Next:    fmt.Sprintf("run `extension-settings subagents apply %[1]s` or `extension-settings subagents discard %[1]s`", worktree.ID),
+				Next: fmt.Sprintf("run `extension-settings subagents apply %[1]s` or `extension-settings subagents discard %[1]s`",
+					worktree.ID),
 			})
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Args are the flags of Pi's command line that bear on this product. An
-// extension needs them while Pi loads, before Pi will tell it any flag's value.
+// Args holds the flags of Pi's command line that affect this product. An extension needs
+// them while Pi loads, before Pi exposes any flag's value.
 type Args struct {
 	Approval     Approval
 	MCPConfig    string
@@ -18,19 +18,20 @@ type Args struct {
 	// Tools are the only tools that Pi keeps, beside those with MCP names. It is
 	// nil if Pi keeps all, and empty after --no-tools.
 	Tools []string
-	// RemovedTools are those of --tools -NAME.
+	// RemovedTools are the tools that --tools -NAME removes.
 	RemovedTools   []string
 	NoBuiltInTools bool
 }
 
-// ParseArgs reads Pi's arguments, less the program's name.
+// ParseArgs parses Pi's arguments, without the program's name.
 func ParseArgs(args []string) Args {
 	var parsed Args
 	var tools []string
 	var noTools bool
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
 		value := func() string {
-			if i++; i < len(args) {
+			i++
+			if i < len(args) {
 				return args[i]
 			}
 			return ""
@@ -72,10 +73,12 @@ func splitList(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-// selectTools reads the entries of --tools. Those like +NAME and -NAME change
-// Pi's default tools, and make no allowlist unless --no-tools left none.
+// selectTools interprets the entries of --tools. Plain names form an allowlist. +NAME
+// and -NAME change Pi's default tools instead, and form an allowlist only after
+// --no-tools.
 func selectTools(entries []string, noTools bool) (allowed, removed []string) {
-	if entries != nil && !slices.ContainsFunc(entries, func(entry string) bool { return entry[0] == '+' || entry[0] == '-' }) {
+	hasSign := func(entry string) bool { return entry[0] == '+' || entry[0] == '-' }
+	if entries != nil && !slices.ContainsFunc(entries, hasSign) {
 		return entries, nil
 	}
 	if noTools {

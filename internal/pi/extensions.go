@@ -34,7 +34,8 @@ type Extension struct {
 	InProject bool
 }
 
-// Extensions returns what a Pi with these arguments would load, less its own.
+// Extensions returns the extensions that a Pi with these arguments would load, except
+// its built-in extensions.
 func (d Dirs) Extensions(args Args, withProject bool) []Extension {
 	var extensions []Extension
 	for _, source := range args.Extensions {
@@ -84,7 +85,8 @@ func configuredBy(file textfile.File) []Extension {
 	return extensions
 }
 
-// holdsCode tells an extension from a folder in which one keeps its configuration.
+// holdsCode reports whether an entry of the extensions folder is an extension, and not a
+// folder of configuration.
 func holdsCode(child string) bool {
 	if ending := filepath.Ext(child); ending == ".ts" || ending == ".js" {
 		return true

@@ -8,11 +8,12 @@ import (
 
 const maxOutput = 1 << 20
 
-// ErrTooMuchOutput completes "the command …".
+// ErrTooMuchOutput is returned when a command prints too much. Its text completes the
+// sentence "the command …".
 var ErrTooMuchOutput = errors.New("printed more than 1 MiB")
 
-// Output runs a command to its end and returns its stdout. The error is that of
-// [Start], an [*os/exec.ExitError], [ErrTooMuchOutput] or the cause of ctx.
+// Output runs a command to its end and returns its stdout. The error comes from [Start],
+// or is an [*os/exec.ExitError], [ErrTooMuchOutput] or the cause of ctx.
 func Output(ctx context.Context, c Command) (string, error) {
 	p, err := Start(c)
 	if err != nil {
@@ -21,7 +22,7 @@ func Output(ctx context.Context, c Command) (string, error) {
 	defer p.Stop()
 	defer context.AfterFunc(ctx, p.Stop)()
 
-	output, _ := io.ReadAll(io.LimitReader(p.Stdout, maxOutput+1)) // how it ended says more
+	output, _ := io.ReadAll(io.LimitReader(p.Stdout, maxOutput+1)) // Wait gives the more useful error.
 	if len(output) > maxOutput {
 		return "", ErrTooMuchOutput
 	}

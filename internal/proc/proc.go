@@ -49,8 +49,8 @@ type Process struct {
 	stderr tail
 
 	stop   func()
-	exited chan struct{} // the child itself has
-	silent chan struct{} // nobody holds its stderr any more
+	exited chan struct{} // closed when the child itself has exited
+	silent chan struct{} // closed when no process holds the child's stderr
 	done   chan struct{}
 	err    error
 }
@@ -71,7 +71,8 @@ func Start(c Command) (*Process, error) {
 	}
 	stopping := make(chan struct{})
 	p.stop = sync.OnceFunc(func() { close(stopping) })
-	p.Stdin, p.Stdout = p.pipes.stdin, &output{p.pipes.stdout}
+	p.Stdin = p.pipes.stdin
+	p.Stdout = &output{p.pipes.stdout}
 	go func() {
 		p.err = p.cmd.Wait()
 		close(p.exited)
@@ -88,7 +89,9 @@ func (p *Process) start() error {
 	theirs, err := p.pipes.open()
 	defer theirs.close()
 	if err == nil {
-		p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirs.stdin, theirs.stdout, theirs.stderr
+		p.cmd.Stdin = theirs.stdin
+		p.cmd.Stdout = theirs.stdout
+		p.cmd.Stderr = theirs.stderr
 		p.tree, err = startTree(p.cmd, p.pipes.stdin)
 	}
 	if err != nil {
@@ -120,6 +123,8 @@ func (p *Process) Stop() {
 // Stderr returns the last lines that the tree has written to stderr, 4 KiB at most.
 func (p *Process) Stderr() string { return p.stderr.String() }
 
+// supervise waits until the child exits or is to be stopped, and then ends its tree in
+// three steps: end of input, SIGTERM and SIGKILL.
 func (p *Process) supervise(stopping <-chan struct{}) {
 	timeout := afterEndOfInput
 	select {
@@ -141,8 +146,8 @@ func (p *Process) supervise(stopping <-chan struct{}) {
 	close(p.done)
 }
 
-// awaitExit waits for the child, and for those that share its stderr: behind a
-// wrapper such as npx, they are the ones that need the time.
+// awaitExit waits for the child and for the processes that share its stderr. Behind a
+// wrapper such as npx, those processes do the real work and need the time to exit.
 func (p *Process) awaitExit(timeout time.Duration) {
 	expired := time.After(timeout)
 	for _, event := range []chan struct{}{p.exited, p.silent} {

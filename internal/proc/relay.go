@@ -5,9 +5,9 @@ import (
 	"runtime"
 )
 
-// TuneForRelay suits this process to passing messages between pipes, where waking
-// threads costs more than the work: one thread waits for all of them at once. It
-// takes a fifth off a small call. The caller must read from in, in stdin's place.
+// TuneForRelay configures this process for passing messages between pipes. There,
+// waking threads costs more than the work, so a single thread waits on all the pipes.
+// That cuts a fifth off a small call. The caller must read from in instead of stdin.
 //
 // One thread also keeps clear of a race in Go 1.26: a garbage collection can
 // stop the program for as long as a read or write that began with it blocks.

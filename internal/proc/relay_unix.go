@@ -9,12 +9,14 @@ import (
 	"syscall"
 )
 
-// pollInput hands stdin to the runtime's poller, if it is a pipe or a socket.
-// Stdout stays out of it, or each read at its other end would wake this process.
-// So nothing is done where the two are one socket, which has one mode for both.
+// pollInput hands stdin to the runtime's poller, if it is a pipe or a socket. Stdout
+// stays out of the poller, because every read at its other end would wake this process.
+// If both are the same socket they share one mode, so nothing is changed.
 func pollInput(stdin io.Reader, stdout io.Writer) (_ io.Reader, restore func()) {
-	in, out := statOf(stdin), statOf(stdout)
-	if in == nil || out == nil || in.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 || os.SameFile(in, out) {
+	in := statOf(stdin)
+	out := statOf(stdout)
+	pollable := in != nil && in.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
+	if !pollable || out == nil || os.SameFile(in, out) {
 		return stdin, func() {}
 	}
 	_ = syscall.SetNonblock(syscall.Stdin, true) // If this fails, stdin works as it did.

@@ -31,12 +31,14 @@ func (t *tail) add(data []byte) {
 	defer t.mu.Unlock()
 	t.kept = append(t.kept, data...)
 	if excess := len(t.kept) - tailSize; excess > 0 {
-		t.kept, t.cut = append(t.kept[:0], t.kept[excess:]...), true
+		t.kept = append(t.kept[:0], t.kept[excess:]...)
+		t.cut = true
 	}
 }
 
-// String never starts in the middle of a word, where it could show a part of a
-// secret that is no longer recognised as one.
+// String returns the kept text. If the start was cut off, it drops the first partial
+// line or word, which could be part of a secret that redaction would no longer
+// recognise.
 func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

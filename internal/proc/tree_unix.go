@@ -50,7 +50,8 @@ func (f *tree) startWatchdog(stdin *os.File) (err error) {
 		ExtraFiles:  []*os.File{stdin},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if f.steps, err = f.watchdog.StdinPipe(); err != nil {
+	f.steps, err = f.watchdog.StdinPipe()
+	if err != nil {
 		return err
 	}
 	fd := int(stdin.Fd())

@@ -24,15 +24,18 @@ func startTree(cmd *exec.Cmd, _ *os.File) (*tree, error) {
 		if err != nil {
 			return nil, err
 		}
-		cmd.Path, cmd.SysProcAttr.CmdLine = filepath.Join(os.Getenv("SystemRoot"), "System32", "cmd.exe"), line
+		cmd.Path = filepath.Join(os.Getenv("SystemRoot"), "System32", "cmd.exe")
+		cmd.SysProcAttr.CmdLine = line
 	}
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
 	}
 	f := &tree{job}
-	if err = cmd.Start(); err == nil {
-		if err = f.adopt(cmd.Process.Pid); err != nil {
+	err = cmd.Start()
+	if err == nil {
+		err = f.adopt(cmd.Process.Pid)
+		if err != nil {
 			_ = cmd.Process.Kill()
 			_ = cmd.Wait()
 		}
@@ -51,7 +54,11 @@ func (f *tree) adopt(pid int) error {
 		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))); err != nil {
 		return err
 	}
-	child, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE|windows.PROCESS_SUSPEND_RESUME, false, uint32(pid))
+	child, err := windows.OpenProcess(
+		windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE|windows.PROCESS_SUSPEND_RESUME,
+		false,
+		uint32(pid),
+	)
 	if err != nil {
 		return err
 	}

@@ -39,8 +39,8 @@ type Question struct {
 	// Permission marks a question whose answer lets a call run. Dismissing it
 	// in Pi stops the run.
 	Permission bool `json:"permission,omitempty"`
-	// Expected marks a question that follows from what the person has just
-	// done. Any other takes no keys until they could have read it.
+	// Expected marks a question that follows from what the user just did. Any other
+	// question ignores keys until the user has had time to read it.
 	Expected bool `json:"expected,omitempty"`
 	// Back lets the person return to the previous question.
 	Back bool `json:"back,omitempty"`
@@ -76,8 +76,8 @@ type Answer struct {
 
 // A Prompter reaches a person.
 type Prompter interface {
-	// Ask waits for the answer. The error is [ErrDismissed], that of ctx, or
-	// says why the person cannot be reached. Only a [Queue] need be safe for
+	// Ask waits for the answer. The error is [ErrDismissed], the error of ctx, or
+	// says why the user cannot be reached. Only a [Queue] has to be safe for
 	// concurrent use.
 	Ask(ctx context.Context, question Question) (Answer, error)
 }

@@ -25,7 +25,8 @@ var (
 	ErrTooDeep   = errors.New("the message is nested deeper than 10,000 levels")
 )
 
-// lenient has the options that accept all that encoding/json and JavaScript do.
+// lenient holds the options that accept everything that encoding/json and JavaScript
+// accept.
 var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Valid reports whether text is one JSON value.

@@ -35,7 +35,7 @@ func All(s registry.Snapshot) []problem.Problem {
 	return problems
 }
 
-// Malformed returns the problem of each file that reads as empty for one.
+// Malformed returns a problem for each file that reads as empty because it is malformed.
 func Malformed(s registry.Snapshot) []problem.Problem {
 	return from(s.Global.Err(), s.Project.Err(), s.Err())
 }
@@ -71,7 +71,8 @@ func Rejected(s registry.Scopes, setting registry.Setting) []problem.Problem {
 		if !ok {
 			continue
 		}
-		err, next := setting.Check(scope, text), "correct it or unset it"
+		err := setting.Check(scope, text)
+		next := "correct it or unset it"
 		if errors.Is(err, registry.ErrGlobalOnly) {
 			next = "unset it in the project"
 			if setting.IsSecret() {
@@ -90,7 +91,8 @@ func Refusal(key settingsstore.Key, err error, next string) problem.Problem {
 	return problem.Problem{Message: strings.Join(explain(key, err), "; "), Next: next}
 }
 
-// explain words each reason in what [registry.Definition.Check] returned for a key.
+// explain returns a message for each reason in the error that
+// [registry.Definition.Check] gave for a key.
 func explain(key settingsstore.Key, err error) []string {
 	var reasons []string
 	switch err := err.(type) { //nolint:errorlint // Only the outermost error says how to word it.
@@ -118,8 +120,8 @@ func (e partError) Error() string { return strings.TrimPrefix(e.path, ".") + ": 
 
 func (e partError) Unwrap() error { return e.err }
 
-// Within says that err is about a part of a structured value, one step such as
-// ".name" or "[0]" further in.
+// Within wraps err with one more step of the path into a structured value, such as
+// ".name" or "[0]".
 func Within(step string, err error) error {
 	if part, ok := errors.AsType[partError](err); ok {
 		return partError{path: step + part.path, err: part.err}

@@ -1,8 +1,8 @@
 // Package settingsfile reads one settings-extensions.json: an object of
 // extensions' sections, each an object of values by id.
 //
-// Package settingsstore shows the values to everyone. This one also knows where
-// each stands in the file, for the packages that report problems.
+// Package settingsstore is the public API for the values. This package also knows
+// each value's position in the file, for the packages that report problems.
 package settingsfile
 
 import (
@@ -40,7 +40,7 @@ type Content struct {
 // A section is one extension's members by id. Of two equal keys the last counts.
 type section map[string]jsonfile.Value
 
-// New takes the results of [jsonfile.Read].
+// New returns the content of a file, from the results of [jsonfile.Read].
 func New(document *jsonfile.Document, err error) *Content {
 	sections := sync.OnceValue(func() map[string]func() section { return indexSections(document) })
 	return &Content{document: document, err: err, sections: sections}
@@ -84,7 +84,7 @@ func (c *Content) Extensions() []string {
 // Path returns the name of the file.
 func (c *Content) Path() string { return c.document.Path() }
 
-// Err returns the problem for which the file reads as empty, or nil.
+// Err returns the problem that makes the file read as empty, or nil.
 func (c *Content) Err() error { return c.err }
 
 // ProblemAt returns a problem at a key, or at the whole file if it lacks the key.
@@ -137,7 +137,8 @@ func (c *Content) unreadableToJavaScript() []problem.Problem {
 		})
 	}
 	if place, found := c.document.Relaxation(); found {
-		problems = append(problems, place.Problem("the file has a comment or a trailing comma"+consequence, "remove every comment and trailing comma"))
+		problems = append(problems,
+			place.Problem("the file has a comment or a trailing comma"+consequence, "remove every comment and trailing comma"))
 	}
 	return problems
 }

@@ -38,7 +38,8 @@ func cacheFile(settings *registry.Registry) textfile.File {
 	return file
 }
 
-// readCache takes a cache that is damaged, or of another version, for empty.
+// readCache returns the cache. A damaged cache, or a cache of another version, reads as
+// empty.
 func readCache(settings *registry.Registry) cache {
 	var c cache
 	document, _ := jsonfile.Read(cacheFile(settings))
@@ -48,7 +49,8 @@ func readCache(settings *registry.Registry) cache {
 	return c
 }
 
-// save may fail, or be overwritten by another Pi. The next start then tries again.
+// save writes the cache. If the write fails or another Pi overwrites it, the next start
+// tries again.
 func (c cache) save(settings *registry.Registry) {
 	var document jsonfile.Document
 	if document.Encode(c) == nil {

@@ -69,7 +69,7 @@ func Parse(payload []byte) (registry.Extension, []registry.Problem, error) {
 
 // adaptToStore fills in what follows from reading through a store: the extension
 // sees each change, and never gets text outside its bounds or its list of values.
-// A selection is left alone, since its options may come and go with other extensions.
+// A selection is left valueInScope, since its options may come and go with other extensions.
 func adaptToStore(definitions []registry.Definition) {
 	for i := range definitions {
 		d := &definitions[i]
@@ -135,14 +135,14 @@ func (s store) view(scopes registry.Scopes) View {
 		inForce, _ := setting.InForce() // A listed setting is stored, or has a default.
 		view.Values = append(view.Values, Value{
 			ID: setting.ID, InForce: canonical(setting, inForce.Text),
-			Global: alone(setting, settingsstore.Global), Project: alone(setting, settingsstore.Project),
+			Global: valueInScope(setting, settingsstore.Global), Project: valueInScope(setting, settingsstore.Project),
 		})
 	}
 	return view
 }
 
-// alone returns the value that would be in force if there were only one scope.
-func alone(setting registry.Setting, scope settingsstore.Scope) *string {
+// valueInScope returns the value that would apply if scope were the only scope.
+func valueInScope(setting registry.Setting, scope settingsstore.Scope) *string {
 	for _, value := range setting.Values {
 		if value.Origin == scope || value.Origin == settingsstore.Default {
 			return new(canonical(setting, value.Text))

@@ -42,13 +42,8 @@ func askable(caller gateway.Caller, capabilities string, ours, theirs elicitor) 
 
 // asForm rewrites a request to visit a page for a client that supports only forms.
 func asForm(params json.RawMessage) json.RawMessage {
-	message := gjson.GetBytes(
-		params,
-		"message",
-	).Str + "\nIf you trust this address, open it in your browser: " + gjson.GetBytes(
-		params,
-		"url",
-	).Str
+	page := gjson.GetBytes(params, "url").Str
+	message := gjson.GetBytes(params, "message").Str + "\nIf you trust this address, open it in your browser: " + page
 	return rawjson.Object{}.
 		With("message", rawjson.Quote(message)).
 		With("requestedSchema", `{"type":"object","properties":{}}`).

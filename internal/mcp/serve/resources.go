@@ -52,8 +52,9 @@ func (s *session) readCall(ctx context.Context, r *request, uri string) (gateway
 		code = jsonrpc.CodeInvalidParams
 	}
 	return call, &jsonrpc.Error{
-		Code: code, Message: fmt.Sprintf("there is no resource %.200q",
-			uri), Data: rawjson.Object{}.With("uri", rawjson.Quote(uri)).Bytes(),
+		Code:    code,
+		Message: fmt.Sprintf("there is no resource %.200q", uri),
+		Data:    rawjson.Object{}.With("uri", rawjson.Quote(uri)).Bytes(),
 	}
 }
 
