@@ -59,7 +59,7 @@ func TestDecisionExplainsItself(t *testing.T) {
 		"db": {"action": "deny", "reason": "production data"},
 		"docs": "allow"}}`).write(agentFile, "---\npermission:\n  mcp:\n    *: allow\n---\n")
 	d := h.manager().Policy(scout).Decide(wipe)
-	expect(t, d, mcpperm.Deny, `the rule "db": deny (`+h.path(globalFile)+":3) decides: production data")
+	expect(t, d, mcpperm.Deny, `the rule "db" says to deny (`+h.path(globalFile)+":3): production data")
 	want := fmt.Sprintf(`["*": ask (%s:2) "*": allow (%s:4)]`, h.path(globalFile), h.path(agentFile))
 	if got := fmt.Sprint(d.Beaten); got != want || d.Rule.Scope != mcpperm.Global {
 		t.Errorf("%+v beat %s, want %s", d.Rule, got, want)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,17 +71,36 @@ func runInAnotherModule(t *testing.T, program string) {
 	}
 }
 
-var link = regexp.MustCompile(`\]\(([^):#]+)[#)]`)
+var (
+	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	punctuation = regexp.MustCompile(`[^\w -]`)
+)
 
 func TestTheManualsLinks(t *testing.T) {
 	for _, page := range manual(t) {
 		text, _ := os.ReadFile(page)
-		for _, match := range link.FindAllSubmatch(fencedBlock.ReplaceAll(text, nil), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), string(match[1]))); err != nil {
-				t.Errorf("%s: %v", page, err)
+		for _, match := range link.FindAllStringSubmatch(fencedBlock.ReplaceAllString(string(text), ""), -1) {
+			target := page
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			_, err := os.Stat(target)
+			if err != nil || match[2] != "" && !slices.Contains(anchors(target), match[2]) {
+				t.Errorf("%s: the link %s leads nowhere", page, match[0])
 			}
 		}
 	}
+}
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) (names []string) {
+	text, _ := os.ReadFile(page)
+	for _, match := range heading.FindAllStringSubmatch(string(text), -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(match[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
 }
 
 func manual(t *testing.T) (pages []string) {

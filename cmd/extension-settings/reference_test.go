@@ -16,7 +16,7 @@ import (
 // The generators live in a test because their library would slow every start.
 var manDir = flag.String("man", "", "keep the man pages in this `directory`")
 
-const referencePage = "../../docs/commands.md"
+const referencePage = "../../docs/reference/commands.md"
 
 func TestTheReferenceIsGeneratedFromTheCommands(t *testing.T) {
 	root := new(app).rootCommand()

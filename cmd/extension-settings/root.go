@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,6 +71,10 @@ func explainArguments(parent *cobra.Command) {
 }
 
 func usageError(cmd *cobra.Command, err error) error {
+	if notNumber, ok := errors.AsType[*strconv.NumError](err); ok {
+		flagError := strings.TrimSuffix(err.Error(), notNumber.Error())
+		return fmt.Errorf("%sgive a number with no unit; see %s --help", flagError, cmd.CommandPath())
+	}
 	switch {
 	case err == nil:
 		return nil

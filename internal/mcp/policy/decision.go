@@ -77,7 +77,7 @@ func (p *Policy) explain(op operation, o outcome) Decision {
 		d.how = o.detail
 	}
 	if d.how != "" {
-		d.Reason += ", because " + d.how
+		d.Reason += ", and " + d.how
 	}
 	if o.rule != nil && o.basis != byFallback {
 		d.Rule = new(*o.rule)
@@ -158,4 +158,6 @@ func (o outcome) cause() string {
 	return o.rule.verdict()
 }
 
-func (r Rule) verdict() string { return "the rule " + r.String() + " decides" }
+func (r Rule) verdict() string {
+	return "the rule " + strconv.Quote(r.Pattern) + " says to " + r.Action.String() + r.place()
+}

@@ -64,10 +64,7 @@ func checkLength(pattern string) error {
 
 // String returns the rule and its place, as in "db": deny (config.json:4).
 func (r Rule) String() string {
-	place := ""
-	if r.File != "" {
-		place = " (" + r.problem("", "").Position() + ")"
-	}
+	place := r.place()
 	switch {
 	case r.Key == "":
 		return strconv.Quote(r.Pattern) + ": " + r.Action.String() + place
@@ -75,6 +72,14 @@ func (r Rule) String() string {
 		return r.Key + place
 	}
 	return strconv.Quote(r.Pattern) + " in " + r.Key + place
+}
+
+// place returns the rule's file and line in parentheses, after a space.
+func (r Rule) place() string {
+	if r.File == "" {
+		return ""
+	}
+	return " (" + r.problem("", "").Position() + ")"
 }
 
 func (r Rule) problem(message, next string) problem.Problem {

@@ -10,7 +10,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
-// unsupported has the scenarios that docs/connections.md lists as not passing.
+// unsupported has the scenarios that docs/reference/connections.md lists as not passing.
 var unsupported = map[string]string{
 	"auth/client-credentials-jwt":         "mcp.json has no setting for a private key",
 	"auth/cross-app-access-complete-flow": "mcp.json has no setting for an identity provider",

@@ -28,7 +28,7 @@ func TestEveryRecipeNarrowsAndWritesStillAsk(t *testing.T) {
 		"No use of one server":                 {"db:get", "docs:get", "docs:put"},
 		"An agent with only one server":        {"db:get --agent librarian", "docs:get --agent librarian", "docs:put --agent librarian"},
 	}
-	page, err := os.ReadFile(filepath.Join(testbed.Root(), "docs", "permissions.md"))
+	page, err := os.ReadFile(filepath.Join(testbed.Root(), "docs", "reference", "permissions.md"))
 	assert.NoError(t, err)
 	_, table, _ := strings.Cut(string(page), "| You want | Run |")
 	table, _, _ = strings.Cut(table, "\n\n")

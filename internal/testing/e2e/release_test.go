@@ -22,7 +22,7 @@ func TestReleaseArchive(t *testing.T) {
 	}
 	home := testbed.NewHome(t)
 	home.Must(home.Command("tar", "-xzf", archives[0], "-C", home.Dir))
-	for _, name := range []string{"completions/extension-settings.bash", "man/extension-settings.1", "docs/commands.md", "LICENSE"} {
+	for _, name := range []string{"completions/extension-settings.bash", "man/extension-settings.1", "docs/reference/commands.md", "LICENSE"} {
 		if home.Read(name) == "" {
 			t.Errorf("the archive lacks %s", name)
 		}
