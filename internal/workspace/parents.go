@@ -16,7 +16,7 @@ type Parent struct {
 }
 
 // Parents returns the folders above the project, the nearest first. The list
-// ends below the home directory, whose files are the user's own.
+// ends at the home directory, which never counts as part of the project's repository.
 func (w *Workspace) Parents() []Parent { return w.parents() }
 
 func (w *Workspace) findParents() []Parent {
@@ -28,7 +28,7 @@ func (w *Workspace) findParents() []Parent {
 	for folder := paths.Resolve(w.Project); !isHome(folder) && folder != filepath.Dir(folder); {
 		folder = filepath.Dir(folder)
 		if isHome(folder) {
-			break
+			return append(parents, Parent{Dirs: pi.Dirs{Agent: w.Agent, Project: home}})
 		}
 		parents = append(parents, Parent{Dirs: pi.Dirs{Agent: w.Agent, Project: folder}})
 		if !foundRoot && isRepositoryRoot(folder) {

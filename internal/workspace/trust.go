@@ -18,6 +18,8 @@ const HowToTrust = "trust the project: run extension-settings trust, or /trust i
 // Trust says whether the project is trusted, and why.
 type Trust struct {
 	Trusted bool
+	// Declined says that trust.json has a "no" for the folder, and not just no entry.
+	Declined bool
 	// Reason completes "the project is (not) trusted: ".
 	Reason string
 	// Problem is set if trust.json is malformed. No project is trusted then.
@@ -62,7 +64,7 @@ func (w *Workspace) parseTrust(saved *jsonfile.Document, err error) Trust {
 	}
 	for folder := paths.Resolve(w.Project); ; folder = filepath.Dir(folder) {
 		if entry, ok := savedEntry(saved, folder); ok {
-			return Trust{Trusted: entry.Bool(), Reason: saved.Path() + " says so for " + folder}
+			return Trust{Trusted: entry.Bool(), Declined: !entry.Bool(), Reason: saved.Path() + " says so for " + folder}
 		}
 		if folder == filepath.Dir(folder) {
 			return Trust{Reason: saved.Path() + " has no entry for it, and trust given for one Pi session cannot be seen from outside"}

@@ -27,6 +27,7 @@ type options struct {
 	// trusted is the project's trust at that moment.
 	trusted    bool
 	registered []Registration
+	learned    *learnedSecrets
 }
 
 // A Registration is a server that a Pi extension added for one session.

@@ -94,6 +94,7 @@ func (s *Server) Resolve(ctx context.Context, shell Shell) (Endpoint, error) {
 	case len(r.errors) > 0:
 		return Endpoint{}, r.errors[0]
 	}
+	s.learned.add(r.secrets)
 	endpoint.Redact = r.secrets.redactor()
 	return endpoint, nil
 }

@@ -45,6 +45,7 @@ func (c *Config) mergeEntries(entries, mentions []entry) *Server {
 		for _, hidden := range entries[i+1:] {
 			d.Overrides = append(d.Overrides, hidden.origin())
 		}
+		d.learned = c.options.learned
 		return d.finish(&c.Settings)
 	}
 	if len(adjustments) == len(entries) {

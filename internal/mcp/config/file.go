@@ -113,7 +113,14 @@ func (s source) read(document *jsonfile.Document, err error) *file {
 		f.entries = r.object(f.root.Get(serversKey(f.root)))
 		f.approvals = settingsApprovals(f.root)
 	}
-	return f.withProblems(r.errors...)
+	if len(r.errors) > 0 {
+		return f.withProblems(r.errors...)
+	}
+	f.unread = f.findStrayRestriction()
+	if f.unread != nil {
+		f.text = new(document.Content())
+	}
+	return f
 }
 
 func (f *file) withProblems(problems ...problem.Problem) *file {

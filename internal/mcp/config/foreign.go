@@ -50,6 +50,7 @@ func (r *resolver) checkForeignCode(e Endpoint) {
 	r.checkNamedFiles(words, e)
 	r.checkCodeVariables(e)
 	if staysInProject || movesToProject {
+		r.checkPythonGuard(words)
 		r.checkRunner(words, e.Dir)
 	}
 }
@@ -102,17 +103,45 @@ func isRun(before []string, path string, looksLikePath bool) bool {
 	return false
 }
 
+// checkPythonGuard refuses python -E, which switches off the guard that package client puts in the environment.
+func (r *resolver) checkPythonGuard(words []string) {
+	isPython := func(word string) bool { return strings.HasPrefix(filepath.Base(word), "python") }
+	ignoresEnvironment := func(word string) bool { return word == "-E" || word == "-Em" || word == "-Ec" }
+	at := slices.IndexFunc(words, isPython)
+	if at >= 0 && slices.ContainsFunc(words[at:], ignoresEnvironment) && !slices.Contains(words, "-P") && !slices.Contains(words, "-I") {
+		r.refuseForeign("python -E may import the project's modules")
+	}
+}
+
 func (r *resolver) checkCodeVariables(e Endpoint) {
 	for _, p := range r.server.connection.Env {
-		leadsToProject := func(item string) bool {
-			isRelative := strings.HasSuffix(p.Name, "PATH") && item != "" && !filepath.IsAbs(item)
-			return strings.Contains(item, anyProject) || e.UntrustedDir && isRelative
+		name := strings.ToUpper(p.Name)
+		if !slices.Contains(strings.Fields(codeVariables), name) || strings.HasPrefix(p.Value, "!") {
+			continue
 		}
-		loadsCode := slices.Contains(strings.Fields(codeVariables), strings.ToUpper(p.Name))
-		if loadsCode && !strings.HasPrefix(p.Value, "!") && slices.ContainsFunc(filepath.SplitList(r.elsewhere(p.Value)), leadsToProject) {
+		value := r.elsewhere(p.Value)
+		places := filepath.SplitList(value)
+		if name == "NODE_OPTIONS" {
+			places = preloadedModules(value)
+		}
+		isRelative := func(place string) bool {
+			return place != "" && !filepath.IsAbs(place) && !strings.HasPrefix(place, "file:")
+		}
+		if strings.Contains(value, anyProject) || e.UntrustedDir && slices.ContainsFunc(places, isRelative) {
 			r.refuseForeign("its " + p.Name + " leads into the project")
 		}
 	}
+}
+
+// preloadedModules returns the modules that Node's options load before the program.
+func preloadedModules(options string) (modules []string) {
+	words := strings.FieldsFunc(options, func(c rune) bool { return strings.ContainsRune(" =\"", c) })
+	for i, word := range words[:max(len(words)-1, 0)] {
+		if slices.Contains(strings.Fields("-r --require --import --loader --experimental-loader"), word) {
+			modules = append(modules, words[i+1])
+		}
+	}
+	return modules
 }
 
 // codeVariables say where a program loads code from.

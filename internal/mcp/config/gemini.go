@@ -22,10 +22,14 @@ func (o options) geminiFolder() string {
 	return filepath.Join(cmp.Or(o.Env.Get("GEMINI_CLI_HOME"), o.Env.Home()), ".gemini")
 }
 
-// geminiPolicyFiles returns the project's policy files and the user's.
+// geminiPolicyFiles returns the policy files of the project, of the folders above it, and of the user.
 func (o options) geminiPolicyFiles() []textfile.File {
 	var files []textfile.File
-	for _, folder := range []textfile.File{o.InProject(".gemini/policies"), {Path: filepath.Join(o.geminiFolder(), "policies")}} {
+	folders := []textfile.File{o.InProject(".gemini/policies")}
+	for _, parent := range o.Parents() {
+		folders = append(folders, parent.InProject(".gemini/policies"))
+	}
+	for _, folder := range append(folders, textfile.File{Path: filepath.Join(o.geminiFolder(), "policies")}) {
 		entries, _ := os.ReadDir(folder.Path) // Most users have no such folder.
 		for _, entry := range entries {
 			if filepath.Ext(entry.Name()) == ".toml" {
@@ -54,6 +58,11 @@ func (f *file) readGeminiSettings(r *reader) {
 	f.lists = append(f.lists, withGeminiNames(rules), withGeminiNames(hookAsks(f.root.Get("hooks", "BeforeTool"), "mcp_")))
 	if core := tools.Get("core"); core.IsArray() { // Gemini then denies whatever no other setting allows.
 		f.lists = append(f.lists, untranslated("tools.core", core, "*"))
+	}
+	for _, key := range []string{"policyPaths", "adminPolicyPaths"} {
+		if folders := f.root.Get(key); len(folders.Items()) > 0 {
+			f.lists = append(f.lists, untranslated(key, folders, "*"))
+		}
 	}
 	for _, v := range slices.Concat(r.object(mcp), r.object(tools)) {
 		for _, key := range []string{"exclude", "excluded", "allowed"} {

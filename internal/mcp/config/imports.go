@@ -24,6 +24,8 @@ type source struct {
 	importName string
 	// restrictsOnly marks a file from which no server or setting is taken.
 	restrictsOnly bool
+	// above marks a file in a folder above the project.
+	above bool
 	// outside marks a file above the project's repository, which the project's trust does not cover.
 	outside bool
 }
@@ -98,7 +100,10 @@ func (o options) upwards(d dialect, r reach, names ...string) []source {
 	for _, parent := range o.Parents() {
 		hasServers := r == everyParent || r == repository && parent.InRepository
 		for _, name := range names {
-			sources = append(sources, source{File: parent.InProject(name), dialect: d, restrictsOnly: !hasServers, outside: !parent.InRepository})
+			sources = append(sources, source{
+				File: parent.InProject(name), dialect: d,
+				restrictsOnly: !hasServers, above: true, outside: !parent.InRepository,
+			})
 		}
 	}
 	return sources

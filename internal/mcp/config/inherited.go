@@ -58,7 +58,7 @@ func (c *Config) inherit(d *draft, mentions []entry) {
 			d.tools.resourcesAt = *f.noResources
 		}
 		c.applyFilters(d, f, known)
-		if f.unread != nil && (known && len(f.problems) > 0 || f.mayMention(d.Name)) {
+		if f.unread != nil && (known || f.mayMention(d.Name)) {
 			c.unread[d.Name] = f.unread
 		}
 	}

@@ -31,7 +31,7 @@ type Loader struct {
 
 // NewLoader returns a loader. It reads nothing yet.
 func NewLoader(ws *workspace.Workspace) *Loader {
-	return &Loader{options: options{Workspace: ws}, caches: map[source]*textfile.Cache[*file]{}, switched: map[string]bool{}}
+	return &Loader{options: options{Workspace: ws, learned: new(learnedSecrets)}, caches: map[source]*textfile.Cache[*file]{}, switched: map[string]bool{}}
 }
 
 // Load returns the configuration as the files have it now: the same pointer

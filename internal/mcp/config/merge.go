@@ -31,6 +31,9 @@ func merge(options options, read func(source) *file) *Config {
 		} else {
 			c.ignored = append(c.ignored, f.problems...)
 		}
+		if f.unread != nil && len(f.problems) == 0 {
+			c.ignored = append(c.ignored, *f.unread)
+		}
 		if c.counts(f) && f.dialect.ours {
 			c.readSettings(f)
 			c.noteUnknownKeys(f)
@@ -59,7 +62,7 @@ func (c *Config) gather(readSource func(source) *file) {
 	c.trustedParents = map[string]bool{}
 	read := func(s source) *file {
 		f := readSource(s)
-		if f.outside && f.exists {
+		if f.above && f.exists {
 			c.trustedParents[f.Project] = c.options.trusts(f.source)
 		}
 		return f
@@ -129,7 +132,7 @@ func (c *Config) counts(f *file) bool {
 	switch {
 	case f.restrictsOnly:
 		return false
-	case f.outside:
+	case f.above:
 		return c.trustedParents[f.Project]
 	}
 	return f.Project == "" || c.options.trusted
@@ -141,7 +144,9 @@ func (o options) trusts(s source) bool {
 	if s.outside && o.Approval != pi.NotApproved {
 		return o.At(s.Project, o.Approval).SavedTrust().Trusted
 	}
-	return o.Trusted()
+	// Trusting a subfolder must not undo the user's "no" to the repository around it.
+	isDeclined := s.above && o.Approval != pi.Approved && o.At(s.Project, o.Approval).SavedTrust().Declined
+	return !isDeclined && o.Trusted()
 }
 
 // distinctSources returns the imports' files, each once. A file that is both
@@ -171,7 +176,7 @@ func (c *Config) reportUntrusted() {
 		if c.counts(f) || f.restrictsOnly || !f.addsAnything() {
 			continue
 		}
-		if f.outside {
+		if f.outside || f.above && c.options.trusted {
 			next = "run extension-settings trust " + printable.ShellArgument(f.Project)
 		}
 		name, _ := filepath.Rel(paths.Resolve(c.options.Project), filepath.Join(paths.Resolve(f.Project), strings.TrimPrefix(f.Path, f.Project)))

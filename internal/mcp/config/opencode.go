@@ -29,9 +29,15 @@ func isKeyOfEntry(v jsonfile.Value) bool {
 // that a session starts with come after the general rules of all files.
 func (f *file) readOpenCodeRules(r *reader) {
 	f.readOpenCodePermissions(r, f.root, 0)
-	for i, agent := range names.AppendNew([]string{"build"}, f.root.Get("default_agent").Str) {
+	defaultAgent := f.root.Get("default_agent")
+	for i, agent := range names.AppendNew([]string{"build"}, defaultAgent.Str) {
+		isRead := slices.Contains([]string{"", "build", "plan"}, agent)
 		for _, key := range []string{"mode", "agent", "agents"} {
+			isRead = isRead || f.root.Get(key, agent).Exists()
 			f.readOpenCodePermissions(r, f.root.Get(key, agent), 1+i)
+		}
+		if !isRead { // Another file defines the agent, and may restrict it.
+			f.lists = append(f.lists, untranslated("default_agent", defaultAgent, "*"))
 		}
 	}
 	f.readOpenCodePolicies(r, f.root.Get("policies"))

@@ -245,5 +245,38 @@ func (c *Config) Redactor() func(string) string {
 		all = append(all, r.secrets...)
 	}
 	slices.Sort(all) // Every program inherits the same variables.
-	return slices.Compact(all).redactor()
+	written := slices.Compact(all).redactor()
+	return func(text string) string { return written(c.options.learned.redact(text)) }
+}
+
+// learnedSecrets are the secrets that connections have resolved so far. The output of a
+// secret command is known in no other way. A nil value learns nothing.
+type learnedSecrets struct {
+	mu       sync.Mutex
+	all      secrets
+	redactor func(string) string
+}
+
+func (l *learnedSecrets) add(resolved secrets) {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.all = append(l.all, resolved...)
+	slices.Sort(l.all)
+	l.all = slices.Compact(l.all)
+	l.redactor = nil
+}
+
+func (l *learnedSecrets) redact(text string) string {
+	if l == nil {
+		return text
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.redactor == nil {
+		l.redactor = l.all.redactor()
+	}
+	return l.redactor(text)
 }

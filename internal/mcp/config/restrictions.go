@@ -59,6 +59,8 @@ func readRestrictions(e entry) *draft {
 	d := &draft{Server: Server{Name: e.Key, Enabled: true, ExposeResources: true}}
 	for _, v := range members(e.Value) {
 		switch {
+		case e.file.dialect.layout == geminiSettings && v.Key == "includeTools" && v.IsArray() && len(v.Items()) == 0:
+			d.tools.restrict(ruleAt(v.Key, v).Each(policy.Deny, "*")) // For Pi, an empty list is no list.
 		case isRestrictionKey(v.Key):
 			d.readExposure(v)
 		case v.Key == "directTools" && v.IsArray(): // Beside "exposure": "hidden", it names the exceptions.

@@ -66,13 +66,20 @@ func TestWhatCannotBeReadIsAskedAbout(t *testing.T) {
 		{projectFile, dbWith(`"excludeTools": "wipe"`), "ask ask ask"},
 		{"project/.cursor/mcp.json", `{"mcpServers": {"db": {"disabledTools": [`, "ask ask ask"},
 		{"project/.cursor/mcp.json", `{"mcpServers": {"other": {`, "free free free"},
+		{projectFile, dbWith(`"excludeTools": ["wipe"], "excludeTools": ["put"]`), "ask hidden ask"},
+		{projectFile, `{"mcpServers": {"db": {"excludeTools": ["wipe"]}, "db": {"directTools": true}}}`, "ask ask ask"},
+		{projectFile, dbWith(`"description": "a", "description": "b"`), "free free free"},
+		{projectFile, `{"approveTools": true}`, "ask ask ask"},
+		{projectFile, `{"settings": {"excludeTools": ["wipe"]}}`, "ask ask ask"},
+		{projectFile, `{"servers": {"db": {"excludeTools": ["wipe"]}}}`, "ask ask ask"},
+		{".pi/mcp.json", dbWith(`"excludeTools": ["wipe"]`), "free free hidden"},
 		{"project/.codex", "", "free free free"}, // Codex's sandbox leaves this file behind.
 	} {
 		u := newUser(t, files{userFile: `{"imports": ["cursor", "codex"], "mcpServers": {"db": {"command": "x"}}}`, c.path: c.text})
 		u.Approved = false
 		assert.Equal(t, restrictions(u), c.want, c.path+" "+c.text)
 		problems, _ := u.load().Examine(func(name string) (string, error) { return name, nil })
-		if c.want != "free free free" && !strings.Contains(fmt.Sprint(problems), u.Path(c.path)) {
+		if strings.Contains(c.want, "ask") && !strings.Contains(fmt.Sprint(problems), u.Path(c.path)) {
 			t.Errorf("doctor does not name %s: %v", c.path, problems)
 		}
 	}
@@ -96,6 +103,12 @@ func TestEachProgramsRestrictionsCarryOver(t *testing.T) {
 		{"gemini", ".gemini/policies/a.toml", "[[rule]]\ntoolName = ['mcp_db_get']\ndecision = 'allow'\npriority = 9\n[[rule]]\ntoolName = 'mcp_db_*'\ndecision = 'deny'\npriority = 1", "free hidden hidden"},
 		{"gemini", ".gemini/policies/a.toml", "[[rule]]\nmcpName = '*'\ntoolName = 'put'\nargsPattern = 'x'\ndecision = 'deny'\npriority = 1", "free ask free"},
 		{"gemini", ".gemini/policies/a.toml", "[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'rm'\ndecision = 'deny'\npriority = 1", "free free free"},
+		{"gemini", "project/.gemini/policies/a.toml", "[[rule]]\nmcpName = 'db'\ntoolName = 'wipe'\ndecision = 'deny'\npriority = 1", "free free hidden"},
+		{"gemini", "project/.gemini/settings.json", `{"policyPaths": ["/policies"]}`, "ask ask ask"},
+		{"gemini", "project/.gemini/settings.json", dbWith(`"command": "x", "includeTools": []`), "off"},
+		{"opencode", "project/opencode.json", `{"default_agent": "safe"}`, "ask ask ask"},
+		{"claude-code", ".claude/settings.local.json", `{"permissions": {"deny": ["mcp__db__wipe"]}}`, "free free hidden"},
+		{"claude-code", ".claude/settings.json", `{"permissions": {"deny": ["mcp__db__wipe"]}, "permissions": {}}`, "ask ask ask"},
 		{"gemini", ".gemini/policies/a.toml", "[[rule]\n", "ask ask ask"},
 		{"gemini", "project/.gemini/settings.json", `{"tools": {"exclude": ["mcp_db_wipe"], "confirmationRequired": ["mcp_db_put"]}}`, "free ask hidden"},
 		{"gemini", "project/.gemini/settings.json", `{"tools": {"exclude": ["x"]`, "ask ask ask"},
@@ -214,6 +227,10 @@ func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 		`"command": "uvx", "args": ["--from", "${workspaceFolder}", "x"]`:      true,
 		`"command": "uv", "args": ["--directory", "/srv", "run", "server.js"]`: false,
 		`"command": "npx", "args": ["-y", "@tools/yarn"]`:                      false,
+		`"command": "x", "env": {"NODE_OPTIONS": "-r dotenv/config"}`:          true,
+		`"command": "x", "env": {"NODE_OPTIONS": "--no-warnings"}`:             false,
+		`"command": "x", "env": {"BASH_ENV": "./e.sh"}`:                        true,
+		`"command": "python3", "args": ["-E", "-m", "server"]`:                 true,
 		`"command": "./server.js"`:                                             true,
 		`"command": "node", "args": ["server.js"]`:                             true,
 		`"command": "node", "args": ["${workspaceFolder}/server.js"]`:          true,
@@ -276,4 +293,23 @@ func FuzzEnvFile(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTrustingASubfolderKeepsTheNoToItsRepository(t *testing.T) {
+	u := importing(t, "claude-code", files{"repo/.git/HEAD": "", "repo/.mcp.json": dbWith(`"command": "x"`), "repo/sub/file": ""})
+	for folder, trusted := range map[string]bool{"repo": false, "repo/sub": true} {
+		_, err := u.workspace().At(u.Path(folder), pi.Approved).SaveTrust(trusted)
+		assert.NoError(t, err)
+	}
+	var unspecified pi.Approval
+	assert.Equal(t, NewLoader(u.workspace().At(u.Path("repo/sub"), unspecified)).Load().Names(), nil, "servers")
+}
+
+func TestTheOutputOfASecretCommandIsRedactedForEveryServer(t *testing.T) {
+	testbed.NeedProgram(t, "sh")
+	c := withServer(t, "", `"command": "x", "env": {"K": "!echo blue\"\"potato"}`).load()
+	redact := c.Redactor()
+	_, err := c.Find("my-mcp").Resolve(t.Context(), RunShell)
+	assert.NoError(t, err)
+	assert.Equal(t, redact("a bluepotato"), "a [secret]", "text")
 }

@@ -88,6 +88,7 @@ type Server struct {
 	tools      toolRules
 	connection connection
 	redact     func() func(string) string
+	learned    *learnedSecrets
 }
 
 // A connection is how to reach a server, as written: variables and secret

@@ -22,7 +22,7 @@ func TestTheGuideCanBePasted(t *testing.T) {
 		testbed.Say("Added"),
 	))
 	shell := func(line string) string {
-		return home.Must(home.Command("sh", "-c", `PATH="$0:$PATH"; `+line, filepath.Dir(testbed.Binary(t))))
+		return home.Must(home.Command("sh", "-c", `exec 2>&1; PATH="$0:$PATH"; `+line, filepath.Dir(testbed.Binary(t))))
 	}
 	shell("git init -q && extension-settings install")
 
