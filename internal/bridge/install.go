@@ -195,7 +195,7 @@ func (in *installer) install(options InstallOptions) error {
 		if err := listFirst(settings); err != nil {
 			return err
 		}
-		in.did("list", "Listed", "the bridge first in "+settings.Path())
+		in.did("list", "Listed", "extension-settings first in "+settings.Path())
 	}
 	if err := in.switchOnOnly(options.Only); err != nil {
 		return err
