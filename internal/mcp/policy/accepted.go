@@ -12,10 +12,12 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
-// This file says in words which arguments a rule accepts, and why those of a call
-// did not do. With limits set it looks at NAME!=GLOB, and otherwise at NAME=GLOB.
+// This file describes which arguments a rule accepts, and why a call's arguments were
+// not accepted. With limits set, a function looks at the NAME!=GLOB conditions, and
+// otherwise at the NAME=GLOB conditions.
 
-// accepted is for the model, so that its next call can succeed.
+// accepted describes the arguments that the conditions accept, so that the model's next
+// call can succeed.
 func (cs conditions) accepted(limits bool, op operation, ws *workspace.Workspace) []string {
 	var list []string
 	for _, c := range cs {
@@ -51,7 +53,8 @@ func (c condition) declaredIn(tool names.Tool) []string {
 	return found
 }
 
-// whyUnsatisfied names arguments and never their values, which may be secret.
+// whyUnsatisfied says why the call's arguments do not satisfy the conditions. It names
+// arguments and never their values, which may be secret.
 func (cs conditions) whyUnsatisfied(limits bool, op operation) string {
 	var reasons []string
 	for _, c := range cs {

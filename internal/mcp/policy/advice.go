@@ -11,8 +11,8 @@ import (
 // Warning starts a line of advice that says that the rule is probably a mistake.
 const Warning = "Warning: "
 
-// Advice says where a saved rule does more or less than it seems to, a sentence
-// at a time. The shell and the panel both show it.
+// Advice returns sentences about where a saved rule does more or less than it seems to.
+// The shell and the panel both show them.
 func (m *Manager) Advice(configuration *Configuration, rule Rule, tools map[string][]names.Tool) []string {
 	var advice []string
 	p := m.Policy(configuration, Caller{})
@@ -30,7 +30,8 @@ func (m *Manager) Advice(configuration *Configuration, rule Rule, tools map[stri
 		advice = append(advice, "The project is not trusted, so its rules can only tighten; "+workspace.HowToTrust+".")
 	}
 	check := p.CheckRules([]Rule{rule}, tools)
-	for _, found := range slices.Concat(check.Mistakes, check.Unused, unknownServersIn(configuration.Spellings, []*pattern{newPattern(&rule)})) {
+	unknownServers := unknownServersIn(configuration.Spellings, []*pattern{newPattern(&rule)})
+	for _, found := range slices.Concat(check.Mistakes, check.Unused, unknownServers) {
 		advice = append(advice, Warning+found.Message+"; "+found.Next)
 	}
 	return advice
@@ -60,7 +61,7 @@ func (p *Policy) describeExemption(rule, limit Rule, tools map[string][]names.To
 	return Warning + "if the tool has no argument to limit, it is now exempt from " + limit.String()
 }
 
-// around returns the rules before and after one of the policy's own.
+// around returns the policy's rules before and after rule.
 func (p *Policy) around(rule Rule) (before, after []*pattern) {
 	all := p.patterns()
 	i := slices.IndexFunc(all, func(other *pattern) bool {
@@ -100,10 +101,11 @@ func (m *Manager) overriding(configuration *Configuration, rule Rule) []Rule {
 				continue
 			}
 			tried[other] = true
+			isUsersOwn := other.Scope != Project && other.Scope != ProjectAgent
 			wins := other.Action < own.Action && other.overlaps(own, servers)
 			if i < len(before) {
 				wins = wins && !liftsEverywhere(own, other, servers)
-			} else if other.Scope != Project && other.Scope != ProjectAgent || m.workspace.Trusted() {
+			} else if isUsersOwn || m.workspace.Trusted() {
 				wins = wins || liftsEverywhere(other, own, servers)
 			}
 			if wins {
@@ -121,7 +123,8 @@ func (p *Policy) wouldLiftDeny(allow *pattern) bool {
 	// letsThrough reports whether all the calls of allow already get past a deny, or past the fallback for nil.
 	letsThrough := func(rules []*pattern, deny *pattern) bool {
 		return slices.ContainsFunc(rules, func(other *pattern) bool {
-			return other.Action != Deny && !other.isLimit() && other.covers(allow, servers) && (deny == nil || liftsEverywhere(other, deny, servers))
+			coversAllow := other.Action != Deny && !other.isLimit() && other.covers(allow, servers)
+			return coversAllow && (deny == nil || liftsEverywhere(other, deny, servers))
 		})
 	}
 	for i, deny := range all {

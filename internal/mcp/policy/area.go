@@ -8,10 +8,10 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
-// This file compares rules with one another, with no call at hand. It serves
-// advice, and tells whether a server need start. No call is allowed because of it.
+// This file compares rules with one another, without a call. The results feed advice
+// and decide whether a server needs to start. They never allow a call.
 
-// An area is a set of calls: an operation with patterns in place of its names.
+// area is a set of calls: an operation with patterns in place of its names.
 type area struct {
 	mode                mode
 	server, tool, query string
@@ -38,7 +38,7 @@ func (a area) names(p *pattern, servers *names.Servers) []string {
 	return all
 }
 
-// area returns the calls that the rule is most plainly about.
+// area returns the calls that the rule most obviously refers to.
 func (p *pattern) area(servers *names.Servers) area {
 	text := p.cleaned
 	owner, tools := servers.Owner(text)
@@ -90,7 +90,8 @@ func (p *pattern) coversArea(a area, servers *names.Servers) bool {
 	case p.catchAll:
 		return true
 	case p.Key != "" && !p.ToolRule && !p.mentionsMCP():
-		return p.coversAny(slices.DeleteFunc(a.names(p, servers), func(name string) bool { return strings.HasPrefix(name, names.PiPrefix) }))
+		isPiName := func(name string) bool { return strings.HasPrefix(name, names.PiPrefix) }
+		return p.coversAny(slices.DeleteFunc(a.names(p, servers), isPiName))
 	}
 	owner, tools := servers.Owner(p.cleaned)
 	if owner != "" && tools == "" {
@@ -111,11 +112,13 @@ func (p *pattern) overlaps(other *pattern, servers *names.Servers) bool {
 	if p.coversArea(b, servers) || other.coversArea(a, servers) {
 		return true
 	}
-	return a.mode == b.mode && p.mayName(servers) && other.mayName(servers) && names.Overlap(a.server, b.server) && names.Overlap(a.tool, b.tool)
+	sameKind := a.mode == b.mode && p.mayNameMCPTool(servers) && other.mayNameMCPTool(servers)
+	return sameKind && names.Overlap(a.server, b.server) && names.Overlap(a.tool, b.tool)
 }
 
-// mayName is false for a tool rule that is about one of Pi's own tools, such as "read".
-func (p *pattern) mayName(servers *names.Servers) bool {
+// mayNameMCPTool reports whether the rule could refer to an MCP tool. It is false for a tool
+// rule about one of Pi's own tools, such as "read".
+func (p *pattern) mayNameMCPTool(servers *names.Servers) bool {
 	return !p.ToolRule || p.wildcard || p.namesServer(servers)
 }
 
@@ -147,7 +150,8 @@ func (s stack) deniesServer(server string) bool {
 				byFallback = false
 				denies = slices.DeleteFunc(denies, func(deny *pattern) bool {
 					// To lie within a rule that names the server, a rule must name it too.
-					return !deny.namesServer(s.servers) || p.namesServer(s.servers) || p.ToolRule && s.servers.Prefix(server) == "" || names.EndsInHash(p.cleaned)
+					mayBeAlias := p.ToolRule && s.servers.Prefix(server) == "" || names.EndsInHash(p.cleaned)
+					return !deny.namesServer(s.servers) || p.namesServer(s.servers) || mayBeAlias
 				})
 			}
 		}
@@ -158,7 +162,7 @@ func (s stack) deniesServer(server string) bool {
 // mayLetThrough reports whether a rule that does not deny could match a tool of a whole server.
 func (p *pattern) mayLetThrough(whole area, servers *names.Servers) bool {
 	a := p.area(servers)
-	if !p.mayName(servers) { // It can still be the alias of a tool that has no prefix.
+	if !p.mayNameMCPTool(servers) { // It can still be the alias of a tool that has no prefix.
 		return servers.Prefix(whole.server) == "" && !names.IsBuiltIn(p.cleaned) || names.EndsInHash(p.cleaned)
 	}
 	matchesServer := func(form string) bool { return names.Match(a.server, form) }

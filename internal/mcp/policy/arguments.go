@@ -20,8 +20,8 @@ import (
 // maxArgumentDepth bounds the work of reading arguments, which grows with their depth.
 const maxArgumentDepth = 64
 
-// arguments are a call's. They are read at the first condition that needs them,
-// and serve one decision.
+// arguments holds a call's arguments for one decision. They are parsed when the first
+// condition needs them.
 type arguments struct {
 	raw   json.RawMessage
 	files files
@@ -90,7 +90,7 @@ func (a *arguments) read(tool names.Tool) []*argument {
 	return a.list
 }
 
-// A place is where in the arguments a value stands.
+// place is a position within the arguments.
 type place struct {
 	name   string
 	shape  *schema.Shape
@@ -135,7 +135,8 @@ func (a *arguments) add(at place, v gjson.Result) {
 	}
 }
 
-// fail notes a fault, unless it is in the content of a string, which is not the call's.
+// fail records a fault in the arguments. A fault in JSON that is only the content of a
+// string, or in a default, is ignored.
 func (a *arguments) fail(at place, fault string) {
 	if at.origin == given {
 		a.fault = fault
@@ -191,8 +192,9 @@ func (a *arguments) has(c condition, tool names.Tool) bool {
 	return c.isForAnyArgument() || slices.ContainsFunc(a.read(tool), func(arg *argument) bool { return c.selects(arg.name) })
 }
 
-// allMatch is how an allow sees NAME=GLOB: the call gives a declared argument of
-// that name, and every value that the server might use under it matches exactly.
+// allMatch evaluates NAME=GLOB for an allow. It is true if the call gives a declared
+// argument of that name, and every value that the server might use for it matches
+// exactly.
 func (a *arguments) allMatch(c condition, tool names.Tool) bool {
 	found := false
 	for _, arg := range a.read(tool) {
@@ -200,20 +202,22 @@ func (a *arguments) allMatch(c condition, tool names.Tool) bool {
 			continue
 		}
 		for _, v := range arg.values {
-			if v.origin == derived || v.origin == byDefault && (c.isForAnyArgument() || v.text == "") {
+			irrelevantDefault := v.origin == byDefault && (c.isForAnyArgument() || v.text == "")
+			if v.origin == derived || irrelevantDefault {
 				continue
 			}
 			if !a.files.matchesExactly(c.glob, arg, v, mayMove(tool)) {
 				return false
 			}
-			found = found || v.origin == given && (v.declared || tool.Schema == nil) && c.selects(arg.name)
+			usedByServer := v.origin == given && (v.declared || tool.Schema == nil)
+			found = found || (usedByServer && c.selects(arg.name))
 		}
 	}
 	return found
 }
 
-// anyMatches is how a deny or an ask sees NAME=GLOB: any value matches, in any way
-// in which a server might read it.
+// anyMatches evaluates NAME=GLOB for a deny or an ask. It matches if any value matches,
+// in any way that a server might read it.
 func (a *arguments) anyMatches(c condition, tool names.Tool) match {
 	var best match
 	for _, arg := range a.read(tool) {
@@ -271,7 +275,8 @@ func IsPathArgument(name string, shape *schema.Shape) bool {
 	})
 }
 
-var pathWords = strings.Fields("path file filepath filename dir dirname directory directorie folder cwd workdir root source src destination dest dst")
+var pathWords = strings.Fields("path file filepath filename dir dirname directory directorie folder " +
+	"cwd workdir root source src destination dest dst")
 
 // isPathName goes by the last word of a name, such as outputPath or work_dir.
 func isPathName(name string) bool { return endsInOneOf(name, pathWords) }

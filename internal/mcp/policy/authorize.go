@@ -28,10 +28,10 @@ type Request struct {
 	Yes bool
 }
 
-// Authorize returns the decision, and an error unless the call may go ahead: a
-// [*Refusal], or the error of ctx. Where the decision is ask, it asks, and keeps
-// an answer that is meant to last. Parallel calls take turns, and one that an
-// earlier answer covers is not asked about.
+// Authorize decides a call. The error is nil if the call may go ahead, and otherwise a
+// [*Refusal] or the error of ctx. If the decision is ask, Authorize asks the user, and
+// saves an answer that is meant to last. Parallel calls ask one at a time, and a call
+// that an earlier answer covers is not asked about.
 func (m *Manager) Authorize(ctx context.Context, request Request) (Decision, error) {
 	for policy := request.Policy; ; policy = request.Reload() {
 		changed := m.session.changed.Next()
@@ -49,6 +49,8 @@ func (m *Manager) Authorize(ctx context.Context, request Request) (Decision, err
 	}
 }
 
+// askInTurn asks about a request whose turn has come, and releases the turn. It decides
+// again before and after the question, because the rules may have changed meanwhile.
 func (m *Manager) askInTurn(ctx context.Context, request Request) (Decision, error) {
 	defer func() { <-m.session.turn }()
 	j := request.Reload().judge(request.Call)
@@ -112,7 +114,7 @@ func (r Request) needsAnswer(j judgement) bool {
 	return j.decision.Action == Ask && !r.consented(j) && r.Prompter != nil
 }
 
-// result is the end of a request that needs no answer.
+// result returns the outcome of a request that needs no answer from the user.
 func (r Request) result(j judgement) (Decision, error) {
 	switch {
 	case j.decision.Action == Allow:
@@ -173,7 +175,8 @@ func (j judgement) denied() *Refusal {
 		why = d.BadArguments
 	case d.By == ByConfig && d.Accepted == "":
 		refusal := j.refusal("", "Denied because "+d.Reason)
-		refusal.Message = printable.Line(cmp.Or(d.Rule.Reason, fmt.Sprintf("there is no tool %.200q: the configuration hides it", j.op.tool)))
+		hidden := fmt.Sprintf("there is no tool %.200q: the configuration hides it", j.op.tool)
+		refusal.Message = printable.Line(cmp.Or(d.Rule.Reason, hidden))
 		return refusal
 	case d.Accepted != "" && d.Rule != nil:
 		why = withReason(d.Accepted, d.Rule.Reason) + j.whatWasWrong()
@@ -188,7 +191,8 @@ func (j judgement) denied() *Refusal {
 	return j.refusal(why, "Denied because "+d.Reason)
 }
 
-// whatWasWrong continues the sentence on what would be accepted.
+// whatWasWrong returns the end of a refusal's sentence, which says why the arguments
+// were not accepted.
 func (j judgement) whatWasWrong() string {
 	d := j.decision
 	if len(d.Missed) > 0 {

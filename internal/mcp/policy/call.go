@@ -16,8 +16,8 @@ type Call struct {
 	Tool names.Tool
 	// Input is for a tool that is known only by some name, and for calls that run no tool.
 	Input *Input
-	// PiName is the name of one of Pi's own MCP tools on Tool.Server. Pi sanitizes
-	// a name, and where it is then too long or like another, cuts it and adds a hash.
+	// PiName is the name of one of Pi's own MCP tools on Tool.Server. Pi sanitizes the
+	// name. If the result is too long or collides with another, Pi cuts it and adds a hash.
 	PiName string
 
 	// Arguments are a JSON object. Nil means that they are not known.
@@ -123,8 +123,9 @@ func guessTool(mode mode, reference, server string, servers *names.Servers) oper
 	return operation{mode: mode, tool: t, reference: reference, guessed: true, sanitized: strings.HasPrefix(reference, names.PiPrefix)}
 }
 
-// resolvePiName never guesses the original name. If the name has a hash, each
-// name that a rule spells out is hashed in turn, and one that fits is the original.
+// resolvePiName resolves a name that Pi's own MCP made, without guessing the original.
+// If the name has a hash, each tool name written in a rule is hashed in turn, and a name
+// with the same hash is the original.
 func (p *Policy) resolvePiName(tool names.Tool, piName string) operation {
 	name := names.ParsePiName(tool.Server, piName)
 	tool.Name = name.Tool

@@ -17,7 +17,7 @@ const (
 	destructive = "destructive"
 )
 
-// A condition is one of those in the parentheses after a pattern.
+// condition is one of the conditions in the parentheses after a pattern.
 type condition struct {
 	// hint is readOnly or destructive, or empty for a condition on arguments.
 	hint string
@@ -28,10 +28,11 @@ type condition struct {
 	negated, bare bool
 }
 
-// conditions must all hold. A rule without any has nil.
+// conditions is a rule's conditions, which must all hold. It is nil for a rule without
+// any.
 type conditions []condition
 
-// match is the least sure of the conditions' matches.
+// match returns the least certain of the conditions' matches.
 func (cs conditions) match(s *spelled, p *pattern) match {
 	result := match{certainty: certainMatch}
 	for _, c := range cs {
@@ -144,8 +145,8 @@ func (c condition) isDeclaredBy(tool names.Tool) bool {
 	return false
 }
 
-// mistake says why a condition of a deny or an ask cannot be what its writer
-// meant, or returns "". Such a condition would never hold, and protect nothing.
+// mistake explains why a condition of a deny or an ask cannot be what its author meant,
+// or returns "". Such a condition would never hold, and so would protect nothing.
 func (c condition) mistake(s *spelled, p *pattern) string {
 	if c.bare {
 		return c.missingEquals(s, p)
@@ -197,7 +198,8 @@ func (c condition) undeclaredAmong(tools []names.Tool) string {
 	if len(declared) == 0 {
 		advice = "there are no arguments"
 	}
-	return fmt.Sprintf("no tool that the rule matches has an argument %q (%s)", c.name(), cmp.Or(spelling.Suggest(c.names[0], declared), advice))
+	advice = cmp.Or(spelling.Suggest(c.names[0], declared), advice)
+	return fmt.Sprintf("no tool that the rule matches has an argument %q (%s)", c.name(), advice)
 }
 
 // missingEquals recognizes NAME: GLOB and a tool's name, which parse as a glob for any argument.
@@ -209,7 +211,8 @@ func (c condition) missingEquals(s *spelled, p *pattern) string {
 	end := strings.IndexFunc(text+" ", func(r rune) bool { return !isWordRune(r) && r != '-' && r != '.' })
 	name := text[:end]
 	rest := strings.TrimSpace(text[end:])
-	if name == "" || c.glob.url != nil || rest != "" && !strings.ContainsAny(rest[:1], ":<>~") {
+	mayBeComparison := rest == "" || strings.ContainsAny(rest[:1], ":<>~")
+	if name == "" || c.glob.url != nil || !mayBeComparison {
 		return ""
 	}
 	isArgument := s.tool.Schema != nil && condition{names: []string{name}}.isDeclaredBy(s.tool)

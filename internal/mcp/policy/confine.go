@@ -59,7 +59,8 @@ func splitChoices(globs string) []string {
 }
 
 func quoteGlob(glob string) string {
-	if strings.ContainsAny(glob, ",()=") && !strings.HasPrefix(glob, `"`) || glob != strings.TrimSpace(glob) {
+	hasSyntax := strings.ContainsAny(glob, ",()=") && !strings.HasPrefix(glob, `"`)
+	if hasSyntax || glob != strings.TrimSpace(glob) {
 		return `"` + glob + `"`
 	}
 	return glob
@@ -68,7 +69,8 @@ func quoteGlob(glob string) string {
 func (p *Policy) confineToFolder(server string, tools []names.Tool, folder string, scope Scope) ([]Rule, error) {
 	arguments := pathArguments(tools)
 	if len(arguments) == 0 {
-		return nil, fmt.Errorf("no tool of %s has an argument that looks like a path; name the argument, as in NAME=%s", server, filepath.Join(folder, "*"))
+		return nil, fmt.Errorf("no tool of %s has an argument that looks like a path; name the argument, as in NAME=%s",
+			server, filepath.Join(folder, "*"))
 	}
 	glob := p.portablePath(folder, scope)
 	if strings.ContainsAny(glob, names.Wildcards+`"|{}[]\`) {
@@ -132,7 +134,8 @@ func pathArguments(tools []names.Tool) []string {
 	return found
 }
 
-// Coverage says what a limit that is in force does to each of its server's tools, a line at a time.
+// Coverage returns lines that describe what an active limit does to each of its server's
+// tools.
 func (p *Policy) Coverage(limit Rule, tools []names.Tool) []string {
 	parsed := newPattern(&limit)
 	var headings []string

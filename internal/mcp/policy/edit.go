@@ -12,10 +12,13 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// AddRules makes the rules the last mcp rules of their one scope, which is Global
-// or Project, and returns them with their file and lines. It saves all or none. A
-// rule with the same pattern gives way; a deny with no reason keeps that rule's.
-// Nothing else in the file changes, and one that cannot be understood is left as it is.
+// AddRules appends the rules to the mcp rules of their scope, which must be the same for
+// all and either Global or Project. It returns them with their file and lines, and saves
+// all or none.
+//
+// An existing rule with the same pattern is replaced, and a new deny without a reason
+// keeps the old rule's reason. Nothing else in the file changes, and a file that cannot
+// be parsed is left as it is.
 func (m *Manager) AddRules(rules ...Rule) ([]Rule, error) {
 	for _, rule := range rules {
 		if err := checkRule(rule); err != nil {
@@ -60,14 +63,15 @@ func (m *Manager) RemoveRule(scope Scope, pattern string) (Rule, error) {
 	var removed Rule
 	file := m.workspace.ForWriting(configFile(m.workspace.Dirs, scope))
 	err := jsonfile.Update(file, func(document *jsonfile.Document) error {
-		rules, mcp := configLayer(scope, document, nil).rules, document.Get("permission", "mcp")
+		rules := configLayer(scope, document, nil).rules
+		mcp := document.Get("permission", "mcp")
 		path := []string{"permission", pattern}
 		switch {
 		case mcp.Exists() && jsonNode(mcp, 1).isOneAction() && pattern == "*":
 			path[1] = "mcp"
 		case mcp.Get(pattern).Exists():
 			path = []string{"permission", "mcp", pattern}
-		case permsys.IsSurface(pattern) || pattern == "*": // Those are pi-permission-system's too.
+		case permsys.IsSurface(pattern) || pattern == "*": // pi-permission-system uses these keys too.
 			rules = nil
 		}
 		i := slices.IndexFunc(rules, func(r Rule) bool { return r.Pattern == pattern })

@@ -11,7 +11,7 @@ import (
 // This file is the decision rule: the strictest matching rule decides, and a
 // later rule makes an exception to an earlier one only if it lies wholly within it.
 
-// A stack is the layers that count for a decision, lowest first.
+// stack is the layers that apply to a decision, lowest scope first.
 type stack struct {
 	layers  []*layer
 	servers *names.Servers
@@ -21,7 +21,7 @@ type stack struct {
 	projectIgnored bool
 }
 
-// An outcome is a decision before it is put into words.
+// outcome is a decision before it is explained in words.
 type outcome struct {
 	action Action
 	basis  basis
@@ -33,7 +33,7 @@ type outcome struct {
 	matched []*Rule
 	// active are the matching rules to which no later one has made an exception.
 	active []activeRule
-	// missed are the rules that would have been more lenient, but for the call's arguments.
+	// missed are the rules that would have been more lenient with other arguments.
 	missed []*pattern
 
 	// yolo says that yoloMode turned the action from ask into allow.
@@ -81,7 +81,7 @@ func stricter(a, b outcome) outcome {
 	return a
 }
 
-// decide goes as far as the policy files can.
+// decide returns the outcome under the policy files alone, with yoloMode applied.
 func (s stack) decide(op operation) outcome {
 	o := onPossibleServers(op, s.servers, Deny, s.evaluate)
 	if o.action == Ask && o.basis != byDoubt && s.yolo() {
@@ -96,9 +96,11 @@ func (s stack) decide(op operation) outcome {
 	return o
 }
 
-// onPossibleServers keeps a tool from escaping a rule by leaving out its server.
-// It is asked about if any server would give it an action as strict as feared.
-func onPossibleServers(op operation, servers *names.Servers, feared Action, evaluate func(operation) outcome) outcome {
+// onPossibleServers evaluates a call whose server may be unknown, so that leaving out
+// the server cannot bypass a rule. If the tool's name ends in servers' names, the
+// strictest of those servers decides. Otherwise an allowed call becomes an ask if any
+// configured server would give it an action at least as strict as threshold.
+func onPossibleServers(op operation, servers *names.Servers, threshold Action, evaluate func(operation) outcome) outcome {
 	if len(op.suffixServers) > 0 {
 		o := evaluate(op.on(op.suffixServers[0]))
 		for _, server := range op.suffixServers[1:] {
@@ -111,7 +113,7 @@ func onPossibleServers(op operation, servers *names.Servers, feared Action, eval
 		return o
 	}
 	for _, server := range servers.Names() {
-		if there := evaluate(op.on(server)); there.action <= feared || there.basis == byDoubt {
+		if there := evaluate(op.on(server)); there.action <= threshold || there.basis == byDoubt {
 			there.action = Ask
 			there.basis = byUnknownServer
 			there.detail = server
@@ -135,9 +137,11 @@ func (s stack) evaluate(op operation) outcome {
 		o = s.fallback(op.mode)
 	}
 	for _, rule := range e.active {
-		// Of equals the last is named, unless that would let yoloMode lift a doubt.
+		// Among equally strict rules the last is reported. A doubt is not replaced in a
+		// tie, because yoloMode could then turn its ask into allow.
 		own := rule.outcome()
-		if own.action < o.action || own.action == o.action && o.basis != byDoubt {
+		winsTie := own.action == o.action && o.basis != byDoubt
+		if own.action < o.action || winsTie {
 			o = own
 		}
 	}
@@ -167,7 +171,7 @@ type evaluation struct {
 	active  []activeRule
 	matched []*Rule
 	missed  []*pattern
-	// useFallback holds until a rule is surely about the call.
+	// useFallback stays true until a rule certainly matches the call.
 	useFallback bool
 	// narrowing is the scope of an agent whose rules have started by denying everything.
 	narrowing Scope
@@ -188,7 +192,8 @@ func (e *evaluation) take(p *pattern) {
 	if m.certainty != certainMatch && p.Action != Deny && p.conditions.onArguments() && !p.isLimit() {
 		e.missed = append(e.missed, p)
 	}
-	if m.certainty == noMatch || p.Action == Allow && m.certainty != certainMatch {
+	uncertainAllow := p.Action == Allow && m.certainty != certainMatch
+	if m.certainty == noMatch || uncertainAllow {
 		return
 	}
 	if p.Action == Deny && p.catchAll && p.conditions == nil && p.Scope.isAgent() {
@@ -197,7 +202,8 @@ func (e *evaluation) take(p *pattern) {
 	if m.certainty == certainMatch {
 		before := len(e.active)
 		e.active = slices.DeleteFunc(e.active, func(earlier activeRule) bool { return e.lifts(p, earlier.pattern) })
-		if e.lacksSchema() && p.conditions.onArguments() && !e.bestCase && (e.useFallback || len(e.active) < before) {
+		changesOutcome := e.useFallback || len(e.active) < before
+		if e.lacksSchema() && p.conditions.onArguments() && !e.bestCase && changesOutcome {
 			m = unknown(noSchema) // The arguments that got the call through may be ones that the server ignores.
 		}
 		e.useFallback = false
@@ -207,7 +213,8 @@ func (e *evaluation) take(p *pattern) {
 }
 
 func (e *evaluation) lifts(later, earlier *pattern) bool {
-	// An agent's "*": deny and the allows after it pick from what the user has.
+	// After an agent's "*": deny, its allows only choose among the tools that the user
+	// allows. They do not lift a deny from another scope.
 	if later.Scope == e.narrowing && earlier.Scope != later.Scope && earlier.Action == Deny {
 		return false
 	}
@@ -261,7 +268,7 @@ func (s stack) where(keep func(*layer) bool) stack {
 	return s
 }
 
-// asks identifies the rules that want the call asked about.
+// asks returns a key for each active rule that asks about the call.
 func (o outcome) asks() []string {
 	var keys []string
 	for _, rule := range o.active {
@@ -277,7 +284,8 @@ func (o outcome) conditionalAsks() []string {
 	return o.only(func(rule activeRule) bool { return rule.conditions != nil }).asks()
 }
 
-// singlesOut reports whether a rule that wants the call asked about leaves other calls to the server alone.
+// singlesOut reports whether an active rule asks about this tool or these arguments in
+// particular, and not about every call to the server.
 func (o outcome) singlesOut(server string, servers *names.Servers) bool {
 	wholeServer := area{mode: modeTool, server: server, tool: "*"}
 	return slices.ContainsFunc(o.active, func(rule activeRule) bool {

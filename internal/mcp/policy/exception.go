@@ -11,7 +11,8 @@ import (
 // This file says whether one rule makes an exception to another, where both match
 // a call. area.go answers the same question for all calls at once.
 
-// isException reports whether later lifts earlier. Another scope is a lower one.
+// isException reports whether later makes an exception to earlier. If their scopes
+// differ, earlier has the lower scope.
 func (s *spelled) isException(later, earlier *pattern) bool {
 	switch {
 	case later.Action <= earlier.Action:
@@ -24,14 +25,16 @@ func (s *spelled) isException(later, earlier *pattern) bool {
 	return later.conditions.within(earlier.conditions) && s.within(later, earlier)
 }
 
-// overridesPlainAsk is true of an allow, and an ask of a lower scope that has no conditions.
+// overridesPlainAsk reports whether earlier is an ask without conditions in a lower
+// scope, which any allow of a higher scope overrides.
 func overridesPlainAsk(later, earlier *pattern) bool {
 	return earlier.Action == Ask && earlier.Scope != later.Scope && earlier.conditions == nil
 }
 
 // isExempted reports whether later names just this tool, and the tool has no argument for the limit to check.
 func (s *spelled) isExempted(later, limit *pattern) bool {
-	if later.wildcard || s.tool.Schema == nil && !s.bestCase {
+	schemaUnknown := s.tool.Schema == nil && !s.bestCase
+	if later.wildcard || schemaUnknown {
 		return false
 	}
 	server, tool := s.partsOf(later)
@@ -44,8 +47,8 @@ func (s *spelled) isExempted(later, limit *pattern) bool {
 	return namesTool && !slices.ContainsFunc(limit.conditions, hasSomethingToLimit)
 }
 
-// within reports whether earlier matches all the calls of this kind that later
-// does. Where that cannot be told, it does not.
+// within reports whether earlier matches every call of this kind that later matches. If
+// that cannot be determined, it returns false.
 func (s *spelled) within(later, earlier *pattern) bool {
 	if earlier.catchAll || later.catchAll {
 		return earlier.catchAll
@@ -59,7 +62,8 @@ func (s *spelled) within(later, earlier *pattern) bool {
 		return s.allAreas(later, func(a area) bool {
 			return !names.HasWildcard(a.tool) && s.covers(earlier, a) || names.Covers(outer, a.tool)
 		})
-	case names.Covers(outer, inner) && (later.ToolRule || !earlier.ToolRule), earlier.matchesTarget(outer, string(s.mode), everyCall):
+	case names.Covers(outer, inner) && (later.ToolRule || !earlier.ToolRule),
+		earlier.matchesTarget(outer, string(s.mode), everyCall):
 		return true
 	case later.matchesTarget(inner, string(s.mode)):
 		return false
@@ -72,13 +76,15 @@ func (s *spelled) matchesToolsOwnName(p *pattern) bool {
 	return p.wildcard && server == "" && !p.mentionsMCP() && s.mode == modeTool && p.matchesTarget(s.formOf(p), s.bareNames...)
 }
 
-// allAreas reports whether a rule stands for something, and covered is true of it
-// in each of the ways in which the rule matches the call.
+// allAreas works out each area through which the rule matches the call: by the tool's
+// own name, by its server, or by its alias. It reports whether there is at least one
+// area and covered is true for all of them.
 func (s *spelled) allAreas(p *pattern, covered func(area) bool) bool {
 	var areas []area
 	form := s.formOf(p)
 	server := s.tool.Server
-	bare := slices.DeleteFunc(s.sanitizeAll([]string{s.tool.Name, s.tool.Unprefixed(), s.query}), func(name string) bool { return name == server })
+	bare := s.sanitizeAll([]string{s.tool.Name, s.tool.Unprefixed(), s.query})
+	bare = slices.DeleteFunc(bare, func(name string) bool { return name == server })
 	switch {
 	case !p.matchesTarget(form, bare...):
 	case s.query != "":
@@ -91,7 +97,8 @@ func (s *spelled) allAreas(p *pattern, covered func(area) bool) bool {
 	case named != "" && (tools == "" || s.tool.Name != ""):
 		areas = append(areas, area{mode: s.mode, server: named, tool: cmp.Or(tools, "*")})
 	case p.matchesTarget(form, s.sanitizeAll([]string{server, connectPrefix + server, serverPrefix + server})...):
-		areas = append(areas, area{mode: s.mode, server: strings.TrimPrefix(strings.TrimPrefix(p.cleaned, connectPrefix), serverPrefix), tool: "*"})
+		serverPattern := strings.TrimPrefix(strings.TrimPrefix(p.cleaned, connectPrefix), serverPrefix)
+		areas = append(areas, area{mode: s.mode, server: serverPattern, tool: "*"})
 	case len(areas) == 0 && p.written == s.tool.Alias:
 		areas = append(areas, area{mode: s.mode, server: server, tool: s.tool.Name})
 	}

@@ -17,7 +17,7 @@ import (
 // to read the value: a deny or an ask matches if any of them does, and an allow
 // only if every one does.
 
-// files is what one decision has learned about the disk.
+// files caches what one decision has learned about the file system.
 type files struct {
 	workspace *workspace.Workspace
 	// serverFolders returns the folders from which the server takes a relative path. It may be nil.
@@ -64,8 +64,8 @@ func (f *files) readingsOf(v *value) []reading {
 	return v.readings
 }
 
-// A pathGlob is a glob, split into a folder with no wildcard and a pattern for what
-// follows. Apart, a "*" in the name of the home or the project stays text.
+// pathGlob is a glob split into a folder without wildcards and a pattern for the rest.
+// Keeping them apart means that a "*" in the home or project path stays literal.
 type pathGlob struct {
 	// folder has the readings of the folder. It is nil for a glob that matches at any depth.
 	folder []reading
@@ -172,7 +172,8 @@ func (p *pathGlob) matches(path string) bool {
 	})
 }
 
-// matchesExactly is how an allow compares a value with a glob.
+// matchesExactly compares a value with a glob for an allow: every reading of the value
+// must match.
 func (f *files) matchesExactly(g glob, arg *argument, v *value, mayMove bool) bool {
 	switch {
 	case g.url != nil && g.url.scheme == "file":
@@ -207,13 +208,15 @@ func (f *files) isInside(g glob, v *value, mayMove bool) bool {
 	return !p.untrustedLink && len(readings) > 0 && !strings.Contains(v.text, "\x00") && !slices.ContainsFunc(readings, isOutside)
 }
 
-// matchLoosely is how a deny or an ask compares a value with a glob.
+// matchLoosely compares a value with a glob for a deny or an ask: any reading of the
+// value may match.
 func (f *files) matchLoosely(c condition, arg *argument, v *value, mayMove bool) match {
 	g := c.glob
 	if g.mayMatchText(v, arg.shape) || g.url != nil && g.url.mayMatch(v.text) {
 		return match{certainty: possibleMatch}
 	}
-	if g.url != nil && g.url.scheme != "file" || g.text == "" {
+	isRemoteURL := g.url != nil && g.url.scheme != "file"
+	if isRemoteURL || g.text == "" {
 		return match{}
 	}
 	p := f.pathGlob(g)
@@ -236,9 +239,9 @@ func (f *files) matchLoosely(c condition, arg *argument, v *value, mayMove bool)
 	return best
 }
 
-// couldBePath decides for an argument that is not known to be a path. Any word
-// is a relative path, and branch=main must not match them all just because the
-// project lies in a folder named main.
+// couldBePath reports whether to treat a value as a path when its argument is not known
+// to hold one. Any word is a valid relative path, and branch=main must not match every
+// value just because the project is inside a folder named main.
 func (f *files) couldBePath(p *pathGlob, v *value, r reading, meantForFiles bool) bool {
 	if r.Folder == "" {
 		return true
@@ -263,8 +266,8 @@ func exists(path string) bool {
 // mostSearched is how many files one decision looks at inside folders.
 const mostSearched = 20_000
 
-// matchContents matches a folder that holds something which the glob covers. A
-// tool that moved the folder would take that out of the glob's reach.
+// matchContents matches a folder that contains something that the glob covers. Moving
+// the folder would take that content out of the glob's reach.
 func (f *files) matchContents(p *pathGlob, r reading) match {
 	holdsGlob := func(path string) bool {
 		return p.anyFolder(func(folder string) bool { return strings.HasPrefix(folder, path) })

@@ -62,12 +62,14 @@ func hasParentSegment(text string) bool {
 	return strings.Contains(text, "..") && slices.Contains(strings.FieldsFunc(text, isSeparator), "..")
 }
 
-// matchesText is how an allow compares text: exactly, and with no way out through "..".
+// matchesText compares text for an allow: exactly, and with no escape through "..".
 func (g glob) matchesText(text string) bool {
 	return text == g.text || names.Match(g.text, text) && !hasParentSegment(text)
 }
 
-// mayMatchText is how a deny or an ask compares text.
+// mayMatchText compares text for a deny or an ask. It ignores case and extra white
+// space, and also tries the booleans and numbers that a lenient server could read the
+// text as.
 func (g glob) mayMatchText(v *value, shape *schema.Shape) bool {
 	if v.folded == "" {
 		v.folded = foldText(v.text)

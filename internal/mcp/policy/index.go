@@ -8,9 +8,10 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 )
 
-// An index finds the rules that may match without trying each. A whole word of
-// a pattern is a word of every name that matches it, however that was sanitized.
-// So the rules are in a tree, each at the end of the path that its words spell.
+// index finds the rules that may match a call without trying every rule. Each whole word
+// of a pattern is also a word of every name that matches it, however the name was
+// sanitized. So the rules are stored in a trie keyed by their words, and a lookup
+// follows only the words of the call.
 type index struct {
 	patterns []*pattern
 	// root has the rules with no whole word, like "*" and "del*".

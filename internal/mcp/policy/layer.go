@@ -14,7 +14,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
-// A layer is what one scope's file says. It never changes once it is made.
+// layer is the parsed policy file of one scope. It is immutable.
 type layer struct {
 	scope Scope
 	file  string
@@ -82,8 +82,8 @@ func agentLayer(scope Scope, definition agentfile.Definition, err error) *layer 
 // normalKey returns a key as it was meant, whatever its case or its quotes.
 func normalKey(key string) string { return strings.ToLower(names.Clean(key)) }
 
-// readMisspelled reads a block whose key is wanted but for its case or its
-// quotes. Its meaning is clear, so its restrictions hold; it allows nothing.
+// readMisspelled reads a block whose key differs from wanted only in case or quotes. Its
+// meaning is clear, so its restrictions apply, but it allows nothing.
 func (l *layer) readMisspelled(block node, wanted string, read func()) {
 	if block.key == wanted || normalKey(block.key) != wanted {
 		return
@@ -92,13 +92,15 @@ func (l *layer) readMisspelled(block node, wanted string, read func()) {
 		File: l.file, Line: block.line, Message: strconv.Quote(block.key) + " is misspelled, so only its restrictions count",
 		Next: "rename it " + strconv.Quote(wanted),
 	})
-	before, fallback := len(l.rules), l.fallback
+	before := len(l.rules)
+	fallback := l.fallback
 	read()
 	added := slices.Clone(l.rules[before:])
 	if l.fallback != fallback {
 		added = append(added, *l.fallback)
 	}
-	l.rules, l.fallback = l.rules[:before], fallback
+	l.rules = l.rules[:before]
+	l.fallback = fallback
 	for _, rule := range added {
 		l.addRestriction(rule)
 	}
@@ -139,9 +141,10 @@ func (l *layer) readPermission(permission node) {
 	}
 }
 
-// readBesideMCP reads a tool rule. A map is one of pi-permission-system's
-// surfaces, unless its key may be a server's or a tool's name. Then its
-// restrictions count: that extension does not see the gateway's tools by them.
+// readBesideMCP reads a key of "permission" other than "mcp" and "*". A single action is
+// a tool rule. A map belongs to pi-permission-system, unless its key may be the name of
+// a server or a tool. Then its restrictions apply here, because pi-permission-system
+// does not see the gateway's tools under those names.
 func (l *layer) readBesideMCP(member node) {
 	if member.isOneAction() {
 		rule := l.rule(member.key, member)
@@ -160,7 +163,8 @@ func (l *layer) readBesideMCP(member node) {
 		if entry.key != "*" {
 			pattern += ":" + entry.key
 		}
-		if entry.key == "*" && maySpellTool(member.key) || entry.restricts() {
+		coversTool := entry.key == "*" && maySpellTool(member.key)
+		if coversTool || entry.restricts() {
 			rule := l.rule(pattern, entry)
 			rule.ToolRule = true
 			l.addRestriction(rule)
@@ -189,8 +193,8 @@ func (l *layer) checkConditions(rule Rule) {
 	}
 }
 
-// maySpellTool leaves out the names that no server's tool has, and those of
-// pi-permission-system's own surfaces.
+// maySpellTool reports whether key could name an MCP tool together with its server, and
+// is not one of pi-permission-system's own keys.
 func maySpellTool(key string) bool {
 	return strings.ContainsAny(key, "_:") && !permsys.IsSurface(key)
 }
@@ -208,7 +212,8 @@ func (l *layer) rule(pattern string, value node) Rule {
 	}
 	if action, found := value.get("action"); found {
 		reason, _ := value.get("reason")
-		value, rule.Reason = action, reason.text
+		value = action
+		rule.Reason = reason.text
 	}
 	if err := rule.Action.UnmarshalText([]byte(value.text)); err != nil {
 		cause := err.Error()
@@ -221,7 +226,7 @@ func (l *layer) rule(pattern string, value node) Rule {
 	return rule
 }
 
-// finish works out what follows from the rules.
+// finish computes the fields that are derived from the rules.
 func (l *layer) finish() *layer {
 	l.present = len(l.rules) > 0 || l.fallback != nil || l.yolo != nil || len(l.allProblems()) > 0
 	l.opensDiscovery = slices.ContainsFunc(l.rules, func(r Rule) bool { return r.Action == Allow && !r.ToolRule })
@@ -281,8 +286,9 @@ func (l *layer) checkUnread(root jsonfile.Value) {
 	}
 }
 
-// unread reports a block. One that would have held a call back leaves the
-// file's meaning in doubt; without any other, the policy is only stricter.
+// unread reports a block that is not read. If the block would have restricted a call,
+// the file counts as broken. Otherwise ignoring the block only makes the policy
+// stricter.
 func (l *layer) unread(block jsonfile.Value, restricts func(node) bool, fault, next string) {
 	p := block.Problem(strconv.Quote(block.Key)+" "+fault, next)
 	if l.broken == nil && restricts(jsonNode(block, policyDepth)) {

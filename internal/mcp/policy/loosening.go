@@ -103,7 +103,8 @@ func (r Rule) brief() string {
 	return text
 }
 
-// mayLiftDeny is false only if each deny among the rules is plainly about another server than the ask.
+// mayLiftDeny reports whether the ask could make an exception to a deny among the rules.
+// It is false only if every deny is clearly about another server.
 func mayLiftDeny(ask Rule, rules []Rule) bool {
 	server := namedServer(newPattern(&ask).cleaned)
 	isPlain := server != "" && !names.HasWildcard(server)

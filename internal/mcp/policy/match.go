@@ -8,10 +8,10 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 )
 
-// This file says whether a rule matches an operation. There is more than yes and
-// no, because the doubt has to fall on the safe side for both kinds of rule. A
-// deny or an ask holds under any name that could mean the tool. An allow, or an
-// exception, needs a name that can mean no other.
+// This file decides whether a rule matches an operation. The answer is more than yes
+// or no, because doubt must fall on the safe side for both kinds of rule. A deny or an
+// ask applies under any name that could mean the tool. An allow, or an exception,
+// needs a name that cannot mean any other tool.
 
 // A certainty is how sure it is that a rule is about an operation.
 type certainty uint8
@@ -36,8 +36,8 @@ type match struct {
 
 func unknown(doubt string) match { return match{unknownMatch, doubt} }
 
-// A spelled operation has the names that rules are compared with. They are worked
-// out at the first need, since most rules are ruled out by their words.
+// spelled is an operation with all the names that rules are compared with. The names are
+// computed on first use, because the index rules out most rules without them.
 type spelled struct {
 	operation
 	servers *names.Servers
@@ -68,7 +68,9 @@ func (s *spelled) findNames() {
 		s.serverNames = append(s.serverNames, form, names.PiPrefix+form)
 	}
 	sanitized := names.Tool{Server: names.Sanitize(t.Server), Name: names.Sanitize(t.Name)}
-	for _, name := range names.AppendNew(make([]string, 0, 2), t.Name, t.Unprefixed(), sanitized.Unprefixed(), t.AdapterName(), s.pi.Tool, s.pi.Stem) {
+	toolNames := names.AppendNew(make([]string, 0, 2),
+		t.Name, t.Unprefixed(), sanitized.Unprefixed(), t.AdapterName(), s.pi.Tool, s.pi.Stem)
+	for _, name := range toolNames {
 		s.bareNames = append(s.bareNames, names.Forms(name)...)
 		for _, spelling := range (names.Tool{Server: t.Server, Name: name, Alias: t.Alias}).Spellings(s.servers) {
 			if strings.HasPrefix(spelling, names.PiPrefix) {
@@ -103,7 +105,7 @@ func lessSure(a, b match) match {
 	return a
 }
 
-// matchName is match, whatever the rule's conditions.
+// matchName is like match, but ignores the rule's conditions.
 func (s *spelled) matchName(p *pattern) match {
 	onlyForTools := !p.seesTargets() || p.conditions != nil
 	switch {
@@ -123,7 +125,8 @@ func (s *spelled) matchName(p *pattern) match {
 func (s *spelled) mayBeNamedBy(p *pattern) bool {
 	// In a list of forbidden tools, "mcp" is pi-mcp-adapter's one tool for every server.
 	forbidsMCP := p.ToolRule && p.Key != "" && p.Action != Allow && p.cleaned == everyCall
-	if forbidsMCP || p.catchAll && !p.ToolRule || s.hasName(p, p.written) || s.tool.HasHashedName(p.cleaned) {
+	matchesEverything := p.catchAll && !p.ToolRule
+	if forbidsMCP || matchesEverything || s.hasName(p, p.written) || s.tool.HasHashedName(p.cleaned) {
 		return true
 	}
 	if p.cleaned != p.written && s.hasName(p, p.cleaned) {
@@ -137,7 +140,10 @@ func (s *spelled) mayBeNamedBy(p *pattern) bool {
 	server, _, hasColon := strings.Cut(p.sanitized, ":")
 	colonInName := hasColon && (p.Key != "" || !names.HasWildcard(server))
 	asWritten := names.SanitizePattern(p.written)
-	return s.hasName(p, p.sanitized) || s.hasName(p, asWritten) || colonInName && s.hasName(p, strings.Replace(asWritten, ":", "_", 1))
+	if s.hasName(p, p.sanitized) || s.hasName(p, asWritten) {
+		return true
+	}
+	return colonInName && s.hasName(p, strings.Replace(asWritten, ":", "_", 1))
 }
 
 // hasName reports whether form, which is a form of the pattern, matches a name that the rule can see.
@@ -173,7 +179,9 @@ func (s *spelled) mayContinueAs(p *pattern) bool {
 	return slices.ContainsFunc(starts, func(start string) bool { return names.Overlap(p.sanitized, start) })
 }
 
-// isNamedBy reports whether the rule's pattern is about this operation beyond doubt.
+// isNamedBy reports whether the rule's pattern certainly refers to this operation. An
+// allow or an exception needs that certainty, so names that another tool or server could
+// also claim do not count.
 func (s *spelled) isNamedBy(p *pattern) bool {
 	if p.written == "*" && (!p.ToolRule || p.Key != "") {
 		return true
@@ -185,13 +193,14 @@ func (s *spelled) isNamedBy(p *pattern) bool {
 	switch {
 	case p.cleaned != p.written && p.Key == "" && !s.hasName(p, p.written):
 		return false
-	case s.pi.Hashed && s.sanitized && p.sanitized != p.cleaned && p.wildcard && owner == t.Server && tools != names.SanitizePattern(tools):
+	case s.pi.Hashed && s.sanitized && p.sanitized != p.cleaned && p.wildcard &&
+		owner == t.Server && tools != names.SanitizePattern(tools):
 		return false // The hash says that another tool may have the same sanitized name.
 	case inOwnList && p.matches(s.formOf(p), s.unsharedBareNames()...), p.Key != "" && s.isServerInPi(p.cleaned):
 		return true
 	case owner != "" && owner != t.Server:
 		return false
-	case inOwnList && p.wildcard && !strings.Contains(p.cleaned, ":") && !strings.Contains(p.cleaned[:strings.IndexAny(p.cleaned+"*", names.Wildcards)], "_"):
+	case inOwnList && p.wildcard && !mayStartWithServer(p.cleaned):
 		return false // Such a pattern is for tools' own names: d* does not include all of db.
 	case p.Key != "" && len(s.unsharedBareNames()) == len(s.bareNames) && p.matches(s.formOf(p), s.qualified...):
 		return true
@@ -216,6 +225,13 @@ func (s *spelled) isNamedBy(p *pattern) bool {
 		spellings = slices.DeleteFunc(spellings, startsWithMCP)
 	}
 	return p.matchesTarget(form, targets...) || p.matches(form, spellings...)
+}
+
+// mayStartWithServer reports whether a pattern has a colon, or an underscore before its
+// first wildcard. Either could separate a server's name from a tool's.
+func mayStartWithServer(pattern string) bool {
+	literalStart := pattern[:strings.IndexAny(pattern+"*", names.Wildcards)]
+	return strings.Contains(pattern, ":") || strings.Contains(literalStart, "_")
 }
 
 // formOf returns the form of a rule's pattern that can match the operation's own names.

@@ -12,7 +12,7 @@ import (
 type node struct {
 	key  string
 	line int
-	// kind completes "it is".
+	// kind names the value's type for messages, as in "it is a list".
 	kind   string
 	text   string
 	isMap  bool
@@ -35,7 +35,14 @@ func jsonNode(v jsonfile.Value, depth int) node {
 }
 
 func frontMatterNode(v agentfile.Value, depth int) node {
-	n := node{key: v.Key, line: v.Line, kind: v.Kind.String(), text: v.Text, isText: v.Kind == agentfile.String, isMap: v.Kind == agentfile.Map}
+	n := node{
+		key:    v.Key,
+		line:   v.Line,
+		kind:   v.Kind.String(),
+		text:   v.Text,
+		isText: v.Kind == agentfile.String,
+		isMap:  v.Kind == agentfile.Map,
+	}
 	if depth > 0 {
 		for _, member := range v.Members() {
 			n.members = append(n.members, frontMatterNode(member, depth-1))
@@ -48,7 +55,8 @@ func frontMatterNode(v agentfile.Value, depth int) node {
 func (n node) get(key string) (member node, found bool) {
 	for _, m := range n.members {
 		if m.key == key {
-			member, found = m, true
+			member = m
+			found = true
 		}
 	}
 	return member, found
@@ -58,13 +66,17 @@ func (n node) get(key string) (member node, found bool) {
 func (n node) isOneAction() bool {
 	action, _ := n.get("action")
 	_, hasReason := n.get("reason")
-	return n.isText || hasReason && action.isText || len(n.members) == 1 && action.text == Deny.String()
+	actionWithReason := hasReason && action.isText
+	denyAlone := len(n.members) == 1 && action.text == Deny.String()
+	return n.isText || actionWithReason || denyAlone
 }
 
 // restricts reports whether the node says deny or ask, at any depth.
 func (n node) restricts() bool {
 	var action Action
-	return action.UnmarshalText([]byte(names.Clean(n.text))) == nil && action != Allow || slices.ContainsFunc(n.members, node.restricts)
+	err := action.UnmarshalText([]byte(names.Clean(n.text)))
+	isDenyOrAsk := err == nil && action != Allow
+	return isDenyOrAsk || slices.ContainsFunc(n.members, node.restricts)
 }
 
 // restrictsMCP is restricts for a block like "permission", less the surfaces

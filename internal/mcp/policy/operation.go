@@ -39,7 +39,7 @@ type operation struct {
 	query string
 	// arguments is nil if they are not known.
 	arguments *arguments
-	// bestCase takes whatever is not known to be what lets the call through.
+	// bestCase assumes that anything unknown has the value that lets the call through.
 	bestCase bool
 	// These are copied from the [Call].
 	external, ownSwitches, allDeclared bool
@@ -101,7 +101,8 @@ func (op operation) targets() *TargetList {
 }
 
 func (op operation) addToolNames(list *TargetList) {
-	server, tool := op.tool.Server, op.tool.Name
+	server := op.tool.Server
+	tool := op.tool.Name
 	if server == "" {
 		for _, server := range op.suffixServers {
 			list.Add(server+"_"+tool, server+":"+tool, server)
@@ -140,7 +141,8 @@ func (op operation) String() string {
 	return "searching the MCP servers"
 }
 
-// narrowestPattern returns the pattern by which a rule names little but this operation.
+// narrowestPattern returns the most specific pattern with which a rule can name this
+// operation.
 func (op operation) narrowestPattern() string {
 	switch {
 	case op.mode == modeTool:

@@ -14,7 +14,7 @@ import (
 // another pattern (area.go).
 type pattern struct {
 	*Rule
-	// written is the rule's pattern without its conditions, or two "*" in a row.
+	// written is the rule's pattern without its conditions, and with "**" reduced to "*".
 	written string
 	// cleaned has no stray spaces or quotes, and sanitized is that as Pi would spell it.
 	cleaned, sanitized string
@@ -37,7 +37,8 @@ func newPattern(rule *Rule) *pattern {
 	p.cleaned = strings.TrimSuffix(names.Clean(p.written), " *")
 	p.sanitized = names.SanitizePattern(p.cleaned)
 	p.wildcard = names.HasWildcard(p.written)
-	p.catchAll = p.coversAny(anyToolWithServer) || p.mentionsMCP() && (p.coversAny(anyToolInPi) || p.matchesTarget(p.cleaned, everyCall))
+	p.catchAll = p.coversAny(anyToolWithServer) ||
+		p.mentionsMCP() && (p.coversAny(anyToolInPi) || p.matchesTarget(p.cleaned, everyCall))
 	return p
 }
 
@@ -63,8 +64,8 @@ func (p *pattern) coversAny(others []string) bool {
 	})
 }
 
-// mentionsMCP tells mcp_* and mcp__db__*, which are meant for the names that
-// start with "mcp", from *c*, which matches all of those names only by accident.
+// mentionsMCP reports whether the pattern is meant for names that start with "mcp", as
+// mcp_* and mcp__db__* are. A pattern such as *c* matches those names only by accident.
 func (p *pattern) mentionsMCP() bool {
 	return strings.Contains(p.cleaned, everyCall) || strings.Trim(p.cleaned, names.Wildcards) == ""
 }

@@ -24,7 +24,7 @@ type Server struct {
 	Off *Restriction
 	// Unreadable, if set, is an entry that may restrict the server, and cannot be understood.
 	Unreadable *problem.Problem
-	// Folders, if set, returns those from which the server may take a relative path.
+	// Folders, if set, returns the folders against which the server may resolve a relative path.
 	Folders func() []string
 	// OfProject says that another project may have a different server of this name.
 	OfProject bool
@@ -43,7 +43,8 @@ type Policy struct {
 	session       *session
 }
 
-// addStack adds a reading of layers, and for an untrusted project one without it.
+// addStack adds a stack of the layers. For an untrusted project it adds a second stack
+// without the project's layers, so that they can only tighten a decision.
 func (p *Policy) addStack(layers []*layer, trusted func() bool) {
 	s := stack{layers: slices.DeleteFunc(layers, func(l *layer) bool { return !l.present }), servers: p.configuration.Spellings}
 	s.untrusted = slices.ContainsFunc(s.layers, (*layer).inProject) && !trusted()
@@ -70,7 +71,8 @@ type judgement struct {
 	singledOut bool
 }
 
-// judge is the one evaluation that a call gets.
+// judge evaluates a call against the rules, the restrictions and the session's
+// approvals.
 func (p *Policy) judge(call Call) judgement {
 	op := p.resolve(call)
 	o := p.outcome(op)
@@ -122,7 +124,8 @@ func (p *Policy) restrictionsOn(name string, ownSwitches bool) []*Restriction {
 	return slices.Concat([]*Restriction{server.Off}, server.Restrictions, p.caller.Restrictions)
 }
 
-// only returns the outcome as some of its active rules alone would have it.
+// only returns the outcome that the active rules selected by counts would give on their
+// own.
 func (o outcome) only(counts func(activeRule) bool) outcome {
 	narrowed := outcome{action: Allow}
 	for _, rule := range o.active {
@@ -173,7 +176,8 @@ func (p *Policy) patterns() []*pattern {
 	return all
 }
 
-// broken returns a file that could have restricted the operation, if it could be understood.
+// broken returns the problem with a file that cannot be parsed and might have restricted
+// the operation, or nil.
 func (p *Policy) broken(op operation) *problem.Problem {
 	if l := p.findLayer(func(l *layer) bool { return l.broken != nil }); l != nil {
 		return l.broken

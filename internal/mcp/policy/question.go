@@ -116,7 +116,8 @@ func (j judgement) serverIsKnown() bool {
 func (j judgement) scope() Scope {
 	server, configured := j.policy.configuration.Servers[j.op.tool.Server]
 	// Another extension may have found the server in a file of the project that we do not read.
-	if server.OfProject || j.op.external && !configured {
+	mayBeFromProject := j.op.external && !configured
+	if server.OfProject || mayBeFromProject {
 		return Project
 	}
 	return Global
@@ -139,7 +140,8 @@ func (j judgement) ruleFor(choice string) (Rule, bool) {
 	case AlwaysInProject:
 		rule.Scope = Project
 	}
-	if strings.ContainsAny(name, names.Wildcards+"()") || checkRule(rule) != nil || j.op.mode == modeTool && server == "" {
+	serverUnknown := j.op.mode == modeTool && server == ""
+	if serverUnknown || strings.ContainsAny(name, names.Wildcards+"()") || checkRule(rule) != nil {
 		return Rule{}, false
 	}
 	parsed := newPattern(&rule)

@@ -50,7 +50,8 @@ func Only(source Rule, patterns ...string) *Restriction {
 func NewLooseRestriction(denies ...Rule) *Restriction {
 	var rules []Rule
 	for _, rule := range denies {
-		rules = append(rules, rule.Each(Deny, names.AppendNew(nil, Letters(rule.Pattern), strings.ToLower(rule.Pattern), rule.Pattern)...)...)
+		spellings := names.AppendNew(nil, Letters(rule.Pattern), strings.ToLower(rule.Pattern), rule.Pattern)
+		rules = append(rules, rule.Each(Deny, spellings...)...)
 	}
 	r := NewRestriction(rules...)
 	r.ignoresCase = true
@@ -121,8 +122,8 @@ func (r *Restriction) evaluate(op operation, servers *names.Servers) outcome {
 	return o
 }
 
-// lastMatch goes back through the rules until one is surely about the call. The
-// denies and asks that only may be about it count as well.
+// lastMatch goes backwards through the rules until one certainly matches the call.
+// Denies and asks on the way that only possibly match count as well.
 func (r *Restriction) lastMatch(s *spelled) outcome {
 	o := outcome{action: Allow}
 	for _, p := range slices.Backward(r.index().candidates(s.words())) {
@@ -144,12 +145,13 @@ func (r *Restriction) DeniesAll(server string) bool {
 	if r == nil {
 		return false
 	}
+	wholeServer := area{mode: modeTool, server: server, tool: "*"}
 	for _, p := range slices.Backward(r.index().patterns) {
 		isServerInPi := p.cleaned == names.PiPrefix+server || p.cleaned == names.PrefixMCP.Of(server)
 		switch {
 		case p.Action != Deny && (!p.ToolRule || p.mayNameToolOf(server)):
 			return false
-		case p.Action == Deny && p.conditions == nil && (isServerInPi || p.coversArea(area{mode: modeTool, server: server, tool: "*"}, noServers())):
+		case p.Action == Deny && p.conditions == nil && (isServerInPi || p.coversArea(wholeServer, noServers())):
 			return true
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
-// A Review is what is worth telling the author of the policies.
+// Review lists what the author of the policies should know about them.
 type Review struct {
 	// Rules are those of every scope and every agent.
 	Rules []Rule
@@ -45,7 +45,8 @@ func (m *Manager) Review(configuration *Configuration) Review {
 
 // everyPolicy returns the policy with no agent, and then each agent's.
 func (m *Manager) everyPolicy(configuration *Configuration) ([]*Policy, error) {
-	global, project := agentfile.Global(m.workspace.Dirs), agentfile.Project(m.workspace.Dirs)
+	global := agentfile.Global(m.workspace.Dirs)
+	project := agentfile.Project(m.workspace.Dirs)
 	inGlobal, globalErr := global.IDs()
 	inProject, projectErr := project.IDs()
 	agents := slices.Concat([]string{""}, inGlobal, inProject)
@@ -69,17 +70,17 @@ func (r *Review) addLayer(l *layer, servers *names.Servers) {
 	}
 	for _, p := range x.patterns {
 		// A key beside "mcp" may be meant for Pi's own tools, and decide there.
-		if !p.mayName(servers) || l.fallback != nil && *l.fallback == *p.Rule {
+		if !p.mayNameMCPTool(servers) || l.fallback != nil && *l.fallback == *p.Rule {
 			continue
 		}
 		beats := func(later *pattern) bool {
 			wins := later.Action < p.Action || liftsEverywhere(later, p, servers)
 			return position[later] > position[p] && wins && later.covers(p, servers)
 		}
-		rivals := x.candidates(wordsOf(p.area(servers).mode, p.cleaned))
-		if i := slices.IndexFunc(rivals, beats); i >= 0 {
+		candidates := x.candidates(wordsOf(p.area(servers).mode, p.cleaned))
+		if i := slices.IndexFunc(candidates, beats); i >= 0 {
 			r.Problems = append(r.Problems, p.problem(
-				"the rule "+strconv.Quote(p.Pattern)+" can never decide: "+rivals[i].String()+" overrides it",
+				"the rule "+strconv.Quote(p.Pattern)+" can never decide: "+candidates[i].String()+" overrides it",
 				"put broad rules first and their exceptions after them, or remove one of the two"))
 		}
 	}
@@ -141,7 +142,7 @@ func serverNamedBy(servers *names.Servers, m *pattern) string {
 	return name
 }
 
-// A Check is what comparing rules with the servers' tools has found.
+// Check is the result of comparing rules with the servers' tools.
 type Check struct {
 	// Mistakes are most likely slips: a rule for one tool that does not exist, or a
 	// condition on an argument that no tool has.
@@ -228,7 +229,8 @@ func (c *Check) addConditions(rule *pattern, matched []*spelled) {
 			mistake = condition.undeclaredAmong(tools)
 		}
 		if mistake != "" {
-			c.Mistakes = append(c.Mistakes, rule.problem(quoted+" cannot work: "+mistake, "correct it; until then, "+rule.effectOfMistake(condition)))
+			c.Mistakes = append(c.Mistakes,
+				rule.problem(quoted+" cannot work: "+mistake, "correct it; until then, "+rule.effectOfMistake(condition)))
 		}
 	}
 }

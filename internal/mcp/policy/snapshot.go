@@ -109,8 +109,9 @@ func (s *Snapshot) acceptedStack(present []*layer, agent string) []*layer {
 	return layers
 }
 
-// acceptEdit makes the person's own edit count at once, without accepting
-// anything else that is in the file. It takes the rule with this pattern out, and appends it if saved.
+// acceptEdit applies the user's own edit to the accepted snapshot at once, without
+// accepting any other change in the file. It removes the rule with this pattern and, if
+// saved is true, appends rule.
 func (m *Manager) acceptEdit(rule Rule, saved bool) {
 	accepted := m.Accepted()
 	if accepted == nil {

@@ -53,7 +53,8 @@ func (cs conditions) checkCompatible(next condition) error {
 	for _, c := range cs {
 		bothPlain := c.hint == "" && next.hint == "" && !c.negated && !next.negated
 		if bothPlain && c.name() == next.name() && !names.Overlap(c.glob.folded, next.glob.folded) {
-			return fmt.Errorf("all conditions must hold, and no value matches both %q and %q; write a rule for each", c.glob.text, next.glob.text)
+			return fmt.Errorf("all conditions must hold, and no value matches both %q and %q; write a rule for each",
+				c.glob.text, next.glob.text)
 		}
 	}
 	return nil
@@ -113,7 +114,8 @@ func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) 
 func checkUnquoted(c condition) error {
 	text := c.glob.text
 	for _, hint := range []string{readOnly, destructive} {
-		misspelled := c.bare && !names.HasWildcard(text) && spelling.Resembles(strings.TrimSuffix(strings.TrimLeft(text, "!"), "Hint"), hint)
+		word := strings.TrimSuffix(strings.TrimLeft(text, "!"), "Hint")
+		misspelled := c.bare && !names.HasWildcard(text) && spelling.Resembles(word, hint)
 		if misspelled || strings.EqualFold(c.names[0], strings.ReplaceAll(hint, "-", "")+"Hint") {
 			return fmt.Errorf("the condition on this hint is written %s, and nothing else", hint)
 		}
@@ -129,11 +131,13 @@ func checkUnquoted(c condition) error {
 	case first == '!' && !c.bare:
 		return fmt.Errorf(`the glob %q starts with "!"; write NAME!=GLOB for a limit, or put the glob in double quotes`, text)
 	case looksLikeRegexp(text):
-		return fmt.Errorf("%q looks like a regular expression, and a glob has only * and ?; if it is meant as it stands, put it in double quotes", text)
+		return fmt.Errorf("%q looks like a regular expression, and a glob has only * and ?; "+
+			"if it is meant as it stands, put it in double quotes", text)
 	case c.negated && c.listsAlternatives():
 		return fmt.Errorf("a glob has no alternatives, so write %s!=ONE, %[1]s!=OTHER in one rule", c.name())
 	case c.listsAlternatives():
-		return fmt.Errorf("a glob has no alternatives, so write a rule for each; if %q is meant as it stands, put it in double quotes", text)
+		return fmt.Errorf("a glob has no alternatives, so write a rule for each; if %q is meant as it stands, put it in double quotes",
+			text)
 	}
 	return nil
 }
@@ -157,19 +161,22 @@ func (c condition) listsAlternatives() bool {
 	return hasBar || hasOpenBrace || repeatsName || joinsPaths
 }
 
-// check finds what a condition cannot mean, in quotes or not.
+// check returns an error for a condition that cannot work as written, whether or not it
+// is quoted.
 func (c condition) check(action Action) error {
 	if c.negated && action == Allow {
 		return errors.New(`a limit, with "!=", belongs in a deny or an ask`)
 	}
-	if c.hint != "" || c.glob.url != nil || !c.glob.isAnchored() && !c.namesPaths() && !c.glob.startsLikeFile() {
+	isPath := c.glob.isAnchored() || c.namesPaths() || c.glob.startsLikeFile()
+	if c.hint != "" || c.glob.url != nil || !isPath {
 		return nil
 	}
 	text := c.glob.path
 	start, _, _ := strings.Cut(text, "/")
 	switch {
 	case strings.ContainsAny(text, "{}[]"):
-		return fmt.Errorf("the path %q has braces or brackets, which a glob does not have; write a rule for each choice, or ? for the character itself", text)
+		return fmt.Errorf("the path %q has braces or brackets, which a glob does not have; "+
+			"write a rule for each choice, or ? for the character itself", text)
 	case start != text && start != "~" && strings.ContainsAny(start[:min(len(start), 1)], "~$%"):
 		return fmt.Errorf("the path %q starts with %s, which is not expanded; write the folder out, or start with ~/", text, start)
 	}

@@ -56,7 +56,8 @@ func splitURL(scheme, text, delimiters string) urlGlob {
 	return u
 }
 
-// matches is how an allow compares a URL. It accepts only a URL whose host every parser finds in the same place.
+// matches compares a URL for an allow. It accepts only a URL whose host every parser
+// finds in the same place.
 func (g *urlGlob) matches(text string) bool {
 	for _, spelling := range append(paths.Respellings(text), text) {
 		scheme, after, found := strings.Cut(spelling, "://")
@@ -71,7 +72,8 @@ func (g *urlGlob) matches(text string) bool {
 		if u.host == "" && g.host != "" && defaultPorts[strings.ToLower(scheme)] != "" {
 			return false
 		}
-		if !names.Match(g.scheme, u.scheme) || !names.Match(g.user, u.user) || !names.Match(g.host, u.host) || !names.Match(g.port, u.port) {
+		sameOrigin := names.Match(g.scheme, u.scheme) && names.Match(g.host, u.host) && names.Match(g.port, u.port)
+		if !sameOrigin || !names.Match(g.user, u.user) {
 			return false
 		}
 		if !names.Match(g.rest, u.rest) {
@@ -83,7 +85,8 @@ func (g *urlGlob) matches(text string) bool {
 
 var defaultPorts = map[string]string{"http": "80", "https": "443", "ws": "80", "wss": "443", "ftp": "21"}
 
-// mayMatch is how a deny or an ask compares a URL: as the most lenient of parsers would read it.
+// mayMatch compares a URL for a deny or an ask, as the most lenient parser would read
+// it.
 func (g *urlGlob) mayMatch(text string) bool {
 	const longest = 1 << 16
 	for _, spelling := range append(paths.Respellings(text[:min(len(text), longest)]), text) {
@@ -123,7 +126,9 @@ func (g *urlGlob) mayMatchSpelling(text string) bool {
 	wanted := foldText(paths.Unescape(cmp.Or(g.rest, "/*")))
 	whole := foldText(paths.Unescape(u.rest))
 	withoutQuery := path.Join("/", foldText(paths.Unescape(u.rest[:strings.IndexAny(u.rest+"?", "?#")])))
-	return slices.ContainsFunc([]string{whole, withoutQuery, withoutQuery + "/"}, func(rest string) bool { return names.Match(wanted, rest) })
+	return slices.ContainsFunc([]string{whole, withoutQuery, withoutQuery + "/"}, func(rest string) bool {
+		return names.Match(wanted, rest)
+	})
 }
 
 // foldHost gives one form to the spellings of a host that lead to the same place.
