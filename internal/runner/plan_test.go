@@ -28,7 +28,7 @@ func TestLaunchesThatCannotRunStartNothing(t *testing.T) {
 			"not a thinking level":       {Agent: "explore", Prompt: "x", Thinking: "hard"},
 			"negative":                   {Agent: "explore", Prompt: "x", MaxTurns: new(-1)},
 			"only an agent's definition": {Agent: "worker", Prompt: "x", Isolation: "none"},
-			"needs a git repository":     {Agent: "worker", Prompt: "x", Isolation: "worktree"},
+			"is not in a git repository": {Agent: "worker", Prompt: "x", Isolation: "worktree"},
 			"number of dollars":          {Agent: "worker", Prompt: "x", MaxCost: new(-1.0)},
 			`no subagent "../x"`:         {Resume: "../x", Prompt: "x"},
 		} {

@@ -75,7 +75,7 @@ func TestConsumedSessionRetentionMinutes(t *testing.T) {
 		w.collect(id)
 		time.Sleep(time.Minute)
 		_, err := w.Launch(t.Context(), Request{Resume: id, Prompt: "more"})
-		contains(t, err, "retention has run out")
+		contains(t, err, "it ended too long ago")
 	})
 }
 
