@@ -67,7 +67,15 @@ const (
 func (p *Policy) explain(op operation, o outcome) Decision {
 	targets := op.targets()
 	targets.Add(everyCall)
-	d := Decision{Action: o.action, Reason: o.reason(), By: o.decider(), Server: op.tool.Server, Tool: op.tool.Name, Targets: targets.targets, Beaten: []Rule{}}
+	d := Decision{
+		Action:  o.action,
+		Reason:  o.reason(),
+		By:      o.decider(),
+		Server:  op.tool.Server,
+		Tool:    op.tool.Name,
+		Targets: targets.targets,
+		Beaten:  []Rule{},
+	}
 	switch o.basis {
 	case byBadArguments:
 		d.BadArguments = o.detail
