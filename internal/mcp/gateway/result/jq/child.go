@@ -20,20 +20,21 @@ import (
 // childFlag is followed by the lengths of the filter and of the input, which are both on stdin.
 const childFlag = "--run-jq-filter"
 
-// statusComplained says that stderr has the reason. A crash of the Go runtime has another status.
-const statusComplained = 1
+// statusFailed is the exit status of a failed filter, whose reason is on stderr. A
+// crash of the Go runtime has another status.
+const statusFailed = 1
 
 // The limits of one filter. Each grows with the input, which as Go values takes
 // some ten times the size of its text.
 const (
-	baseTime         = 5 * time.Second
-	timePerMiB       = time.Second / 2
-	baseMemory       = 256 << 20
-	memoryPerByte    = 20
-	baseOutput       = 8 << 20
-	outputPerByte    = 2
-	watchInterval    = 10 * time.Millisecond
-	longestComplaint = 300
+	baseTime       = 5 * time.Second
+	timePerMiB     = time.Second / 2
+	baseMemory     = 256 << 20
+	memoryPerByte  = 20
+	baseOutput     = 8 << 20
+	outputPerByte  = 2
+	watchInterval  = 10 * time.Millisecond
+	maxErrorLength = 300
 )
 
 // ServeIfChild runs a filter and exits if [Run] started this process. Otherwise it returns at once.
@@ -63,8 +64,8 @@ func exit(err error) {
 	if err == nil {
 		os.Exit(0)
 	}
-	fmt.Fprintln(os.Stderr, printable.FirstLine(err.Error(), longestComplaint))
-	os.Exit(statusComplained)
+	fmt.Fprintln(os.Stderr, printable.FirstLine(err.Error(), maxErrorLength))
+	os.Exit(statusFailed)
 }
 
 // awaitLimit returns when the process has run too long or grown too large.

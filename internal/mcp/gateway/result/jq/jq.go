@@ -63,12 +63,12 @@ func Run(ctx context.Context, filter, input string) (string, error) {
 	}
 	input = TrimBOM(input)
 	var output strings.Builder
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	child := exec.CommandContext(ctx, self, childFlag, strconv.Itoa(len(filter)), strconv.Itoa(len(input)))
 	child.Env = []string{}
 	child.Stdin = io.MultiReader(strings.NewReader(filter), strings.NewReader(input))
 	child.Stdout = &output
-	child.Stderr = &complaint
+	child.Stderr = &stderr
 	err = child.Run()
 	switch {
 	case err == nil:
@@ -77,8 +77,8 @@ func Run(ctx context.Context, filter, input string) (string, error) {
 		return "", context.Cause(ctx)
 	case child.ProcessState == nil:
 		return "", fmt.Errorf("the jq filter could not be started: %w", err)
-	case child.ProcessState.ExitCode() == statusComplained:
-		return "", errors.New("the jq filter failed: " + strings.TrimSpace(complaint.String()))
+	case child.ProcessState.ExitCode() == statusFailed:
+		return "", errors.New("the jq filter failed: " + strings.TrimSpace(stderr.String()))
 	}
 	// The Go runtime crashes when the system refuses it memory.
 	return "", fmt.Errorf("the jq filter failed: its process ended, probably for lack of memory (%w)", err)

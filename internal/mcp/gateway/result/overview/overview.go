@@ -16,7 +16,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// An Overview is of one JSON value.
+// Overview describes one JSON value.
 type Overview struct {
 	root  gjson.Result
 	shape *shape
@@ -29,14 +29,15 @@ func Of(text string) Overview {
 	return o
 }
 
-// Shape gives the fields, their types and the lengths of arrays, in about so many tokens at most.
+// Shape returns the fields, their types and the lengths of arrays, within roughly the
+// given number of tokens.
 func (o Overview) Shape(tokens int) string {
 	o.shape.choose(tokens)
 	return "Shape (a field with no type is a string; ? is not in every item):\n" + o.shape.String()
 }
 
-// Text gives the shape and the first values, in about so many tokens at most.
-// The names of fields are what a filter needs, so they get the larger share.
+// Text returns the shape and the first values, within roughly the given number of
+// tokens. The shape gets the larger share, because a filter needs the fields' names.
 func (o Overview) Text(tokens int) string {
 	text := o.Shape(tokens*3/5) + "\nFirst values (… marks what is left out):\n"
 	s := sampler{room: tokens - estimateTokens(text)}

@@ -19,8 +19,8 @@ const (
 	longestName = 60
 )
 
-// A shape is what all the values at one place in the JSON have been, such as
-// the "user" of every item in a list.
+// shape summarizes all the values at one position in the JSON, such as the "user" of
+// every item in a list.
 type shape struct {
 	scalars []string // the names of types, in the order met
 	tooDeep bool     // there were objects or arrays, which were not read
