@@ -14,8 +14,11 @@ const shield = "\x00"
 // stands among the flags. cobra would call it an unknown flag, so the command
 // takes over the parsing.
 func withDashedArguments(cmd *cobra.Command) *cobra.Command {
-	check, run, complete := cmd.Args, cmd.RunE, cmd.ValidArgsFunction
-	cmd.DisableFlagParsing, cmd.Args = true, nil
+	check := cmd.Args
+	run := cmd.RunE
+	complete := cmd.ValidArgsFunction
+	cmd.DisableFlagParsing = true
+	cmd.Args = nil
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {
 		args, err := parseDashed(cmd, words)
 		if help, _ := cmd.Flags().GetBool("help"); help {

@@ -37,7 +37,8 @@ func (a *app) showBusy(g *gateway.Gateway) *busyLine {
 	if screen, ok := a.stderr.(*os.File); ok && isTerminal(screen) && os.Getenv("TERM") != "dumb" {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.screen, b.timer = screen, time.AfterFunc(frameTime, b.draw)
+		b.screen = screen
+		b.timer = time.AfterFunc(frameTime, b.draw)
 	}
 	return b
 }

@@ -51,7 +51,8 @@ func (a *app) withGateway(ctx context.Context, use func(context.Context, *gatewa
 			a.warn(err)
 		}
 	}()
-	if err = use(ctx, g); err != nil && ctx.Err() != nil {
+	err = use(ctx, g)
+	if err != nil && ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
 	if p, ok := errors.AsType[problem.Problem](err); ok && slices.Contains(skipped, p) { // shown already

@@ -69,9 +69,11 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	if date, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
 		return date, nil
 	}
-	duration, scale := text, time.Duration(1)
+	duration := text
+	scale := time.Duration(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok {
-		duration, scale = days+"h", 24
+		duration = days + "h"
+		scale = 24
 	}
 	span, err := time.ParseDuration(duration)
 	if err != nil || span < 0 || span > math.MaxInt64/scale {

@@ -30,7 +30,8 @@ In a deny or an ask, NAME!=GLOB holds for every other value of the argument.`,
 			"  extension-settings mcp " + action.String() + " 'github(owner=acme)'",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			rule.Pattern, rule.Scope = args[0], ruleScope(inProject)
+			rule.Pattern = args[0]
+			rule.Scope = ruleScope(inProject)
 			return a.withGateway(cmd.Context(), func(ctx context.Context, g *gateway.Gateway) error {
 				lines, err := g.AddRule(ctx, rule)
 				return a.report(g, lines, err)

@@ -73,7 +73,8 @@ func (a *app) showStats(cfg *config.Config, promote bool) error {
 }
 
 func (a *app) printChart(ranking stats.Ranking) error {
-	all, core := ranking.Calls(), ranking.Core()
+	all := ranking.Calls()
+	core := ranking.Core()
 	share := func(calls int64) float64 { return 100 * float64(calls) / float64(all) }
 	rows := [][]string{{"", "TOOL", "CALLS", "ERRORS", "SHARE"}}
 	for _, row := range ranking {

@@ -195,7 +195,8 @@ func (a *app) describeCommand() *cobra.Command {
 func (a *app) printParameters(schema gjson.Result) error {
 	rows := [][]string{{"PARAMETER", "TYPE", "", "DESCRIPTION"}}
 	for name, property := range schema.Get("properties").ForEach {
-		kind, need := cmp.Or(property.Get("enum").Raw, property.Get("type").String(), "see --json"), "optional"
+		kind := cmp.Or(property.Get("enum").Raw, property.Get("type").String(), "see --json")
+		need := "optional"
 		if slices.ContainsFunc(schema.Get("required").Array(), func(r gjson.Result) bool { return r.Str == name.Str }) {
 			need = "required"
 		}

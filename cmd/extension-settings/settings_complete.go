@@ -27,7 +27,8 @@ func (a *app) completeUpTo(count int, args []string, typed string) ([]string, co
 	if err != nil || len(args) >= count {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	snapshot, offered := settings.Read(), completions{typed: typed}
+	snapshot := settings.Read()
+	offered := completions{typed: typed}
 	switch len(args) {
 	case 0:
 		for _, extension := range snapshot.Extensions() {

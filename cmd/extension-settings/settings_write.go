@@ -28,7 +28,8 @@ A value that the setting's definition excludes is refused. Put -- before a value
 		Args:              cobra.ExactArgs(3),
 		ValidArgsFunction: a.completeSettingAndValue,
 		RunE: a.withSettings(func(settings *registry.Registry, args []string) error {
-			key, text := keyOf(args), args[2]
+			key := keyOf(args)
+			text := args[2]
 			before := settings.Read()
 			setting := before.Setting(key)
 			if setting.IsSecret() && flags.project && setting.Definition == nil {
@@ -84,7 +85,8 @@ func (a *app) unsetCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: a.completeSetting,
 		RunE: a.withSettings(func(settings *registry.Registry, args []string) error {
-			key, before := keyOf(args), settings.Read()
+			key := keyOf(args)
+			before := settings.Read()
 			if err := settings.Store().Unset(flags.scope(), key.Extension, key.ID); err != nil {
 				return err
 			}
@@ -137,16 +139,19 @@ func (a *app) registerExtension(settings *registry.Registry, args []string) erro
 
 // readPayload takes a pipe for a file too, as in register <(…).
 func (a *app) readPayload(args []string) (source string, payload []byte, err error) {
-	source, from := "stdin", a.stdin
+	source = "stdin"
+	from := a.stdin
 	if len(args) > 0 && args[0] != "-" {
 		file, err := os.Open(args[0])
 		if err != nil {
 			return "", nil, err
 		}
 		defer file.Close()
-		source, from = args[0], file
+		source = args[0]
+		from = file
 	}
-	if payload, err = io.ReadAll(io.LimitReader(from, textfile.MaxSize+1)); len(payload) > textfile.MaxSize {
+	payload, err = io.ReadAll(io.LimitReader(from, textfile.MaxSize+1))
+	if len(payload) > textfile.MaxSize {
 		err = fmt.Errorf("%s is larger than the limit of 64 MiB", source)
 	}
 	return source, payload, err

@@ -62,7 +62,8 @@ func ownLimit(limit float64) *float64 {
 }
 
 func agentRow(agent subagents.Agent) []string {
-	state, from := "foreground", agent.Files
+	state := "foreground"
+	from := agent.Files
 	switch {
 	case len(agent.Problems) > 0:
 		state = "broken"

@@ -78,7 +78,8 @@ func (w *logWriter) open(day string) error {
 	if err := cmp.Or(w.dirs.MakeOwnFolder(), os.MkdirAll(folder, 0o700)); err != nil {
 		return err
 	}
-	number, size := 0, int64(maxFileSize)
+	number := 0
+	size := int64(maxFileSize)
 	for _, info := range slices.Backward(logFiles(folder)) {
 		if rest, today := strings.CutPrefix(strings.TrimSuffix(info.Name(), logEnding), day+"."); today && number == 0 {
 			number, _ = strconv.Atoi(rest)

@@ -61,7 +61,8 @@ func serverLines(text textfile.Text) map[string]int {
 		}
 		offset := 0
 		for keys := expression.Key(); keys.Next(); {
-			path, offset = append(path, string(keys.Node().Data)), int(keys.Node().Raw.Offset)
+			path = append(path, string(keys.Node().Data))
+			offset = int(keys.Node().Raw.Offset)
 		}
 		if expression.Kind != unstable.KeyValue {
 			table = path

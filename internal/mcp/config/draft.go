@@ -162,7 +162,8 @@ func (d *draft) readBehaviour(v jsonfile.Value, from dialect) bool {
 	case "lifecycle":
 		d.Lifecycle = oneOf(&d.reader, v, Lazy, Eager, KeepAlive, LazyKeepAlive)
 	case "idleTimeout":
-		d.IdleTimeout, d.idleIsSet = d.duration(v, time.Minute), true
+		d.IdleTimeout = d.duration(v, time.Minute)
+		d.idleIsSet = true
 	case "startupTimeoutMs", "startup_timeout_ms":
 		d.StartupTimeout = d.duration(v, time.Millisecond)
 	case "startup_timeout_sec":
@@ -180,9 +181,11 @@ func (d *draft) readBehaviour(v jsonfile.Value, from dialect) bool {
 	case "protocol", "protocolVersion":
 		switch version := oneOf(&d.reader, v, "auto", "legacy", "2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"); version {
 		case "auto", "legacy", "2026-07-28":
-			d.Stateless, d.ProtocolVersion = version == "2026-07-28", ""
+			d.Stateless = version == "2026-07-28"
+			d.ProtocolVersion = ""
 		default:
-			d.Stateless, d.ProtocolVersion = false, version
+			d.Stateless = false
+			d.ProtocolVersion = version
 		}
 	default:
 		return false
@@ -213,7 +216,8 @@ func (d *draft) finish(settings *Settings) *Server {
 	s.Lifecycle = cmp.Or(s.Lifecycle, Lazy)
 	switch {
 	case s.Lifecycle == LazyKeepAlive:
-		s.Lifecycle, s.IdleTimeout = Lazy, 0
+		s.Lifecycle = Lazy
+		s.IdleTimeout = 0
 	case s.Lifecycle == KeepAlive:
 		s.IdleTimeout = 0
 	case s.Lifecycle == Lazy && !d.idleIsSet:

@@ -25,7 +25,8 @@ func (d *draft) readProgram(v jsonfile.Value) bool {
 		if !v.IsArray() {
 			c.Command = d.text(v)
 		} else if words := d.words(v); len(words) > 0 {
-			c.Command, c.Args = words[0], append(words[1:], c.Args...)
+			c.Command = words[0]
+			c.Args = append(words[1:], c.Args...)
 		}
 	case "args":
 		c.Args = append(c.Args, d.words(v)...)
@@ -120,7 +121,8 @@ func (d *draft) readOAuth(object jsonfile.Value) {
 		case "callbackUrl", "redirectUri", "redirect_uri":
 			o.RedirectURL = d.text(v)
 		case "callbackPort", "callback_port":
-			if o.CallbackPort = int(d.number(v)); o.CallbackPort > 65535 {
+			o.CallbackPort = int(d.number(v))
+			if o.CallbackPort > 65535 {
 				d.fail(v, `"callbackPort" is not a port`, "make it 65535 or less")
 			}
 		case "resource":

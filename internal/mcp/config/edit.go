@@ -132,7 +132,8 @@ func addDirectTools(d *jsonfile.Document, s *Server, tools []string) error {
 	var added []string
 	for _, tool := range tools {
 		if !listed[tool] {
-			listed[tool], added = true, append(added, rawjson.Quote(tool))
+			listed[tool] = true
+			added = append(added, rawjson.Quote(tool))
 		}
 	}
 	return d.AppendAll(added, path...)

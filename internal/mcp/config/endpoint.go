@@ -113,7 +113,8 @@ func (s *Server) URL() (string, error) {
 // folder that it runs in. The variables in "env" and "headers" count by name,
 // so that a new token keeps the cache. It runs nothing.
 func (s *Server) Hash() string {
-	r, c := resolver{server: s}, s.connection
+	r := resolver{server: s}
+	c := s.connection
 	if s.Transport == Stdio {
 		c.Command, c.Args = r.commandLine()
 		c.Dir = r.dir()

@@ -28,7 +28,8 @@ func (c *Config) Examine(lookPath func(program string) (string, error)) (problem
 	for _, s := range c.Servers {
 		if s.Enabled {
 			more, moreWarnings := s.examine(lookPath)
-			problems, warnings = append(problems, more...), slices.Concat(warnings, moreWarnings, s.untranslatedNotes())
+			problems = append(problems, more...)
+			warnings = slices.Concat(warnings, moreWarnings, s.untranslatedNotes())
 		}
 	}
 	slices.SortStableFunc(problems, func(a, b problem.Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })

@@ -66,7 +66,9 @@ func (l *Loader) refresh() {
 	if l.latest != nil && !slices.ContainsFunc(l.files, l.changed) && !l.policyFilesChanged() {
 		return
 	}
-	l.options.trusted, l.options.registered, l.files = l.options.Trusted(), slices.Clone(l.registered), nil
+	l.options.trusted = l.options.Trusted()
+	l.options.registered = slices.Clone(l.registered)
+	l.files = nil
 	for i, r := range l.registered {
 		if on, switched := l.switched[r.Name]; switched {
 			l.options.registered[i].Entry, _ = sjson.SetBytes(r.Entry, "enabled", on) // Pi has checked that it is an object.
@@ -80,7 +82,8 @@ func (l *Loader) Register(servers []Registration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(servers)+len(l.registered) > 0 && !reflect.DeepEqual(servers, l.registered) {
-		l.registered, l.latest = servers, nil
+		l.registered = servers
+		l.latest = nil
 	}
 }
 
@@ -93,7 +96,8 @@ func (l *Loader) SwitchRegistered(server *Server, on bool) bool {
 	if len(server.AdjustedBy) > 0 || !slices.ContainsFunc(l.registered, defines) {
 		return false
 	}
-	l.switched[server.Name], l.latest = on, nil
+	l.switched[server.Name] = on
+	l.latest = nil
 	return true
 }
 

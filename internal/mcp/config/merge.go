@@ -48,7 +48,8 @@ func merge(options options, read func(source) *file) *Config {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		prefix := c.Settings.prefix.Of(name)
 		if s := c.mergeEntries(entries[name], mentions[name]); s != nil {
-			c.Servers, prefix = append(c.Servers, s), s.Prefix
+			c.Servers = append(c.Servers, s)
+			prefix = s.Prefix
 		}
 		c.Entries = append(c.Entries, names.Server{Name: name, Prefix: prefix})
 	}
@@ -183,7 +184,8 @@ func (c *Config) reportUntrusted() {
 		if len(f.entries) > 0 {
 			name += " (" + strings.Join(f.names(), ", ") + ")"
 		}
-		skipped, servers = append(skipped, name), append(servers, f.names()...)
+		skipped = append(skipped, name)
+		servers = append(servers, f.names()...)
 	}
 	if len(skipped) == 0 {
 		return

@@ -218,7 +218,8 @@ func (s secrets) redactor() func(string) string {
 // JSON: as JavaScript, Go, Python and PHP do.
 func encodings(secret string) []string {
 	inQuotes := func(quoted string) string { return quoted[1 : len(quoted)-1] }
-	query, ascii := url.QueryEscape(secret), inQuotes(strconv.QuoteToASCII(secret))
+	query := url.QueryEscape(secret)
+	ascii := inQuotes(strconv.QuoteToASCII(secret))
 	forHTML, _ := json.Marshal(secret) // a string always encodes
 	return []string{
 		secret, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret),

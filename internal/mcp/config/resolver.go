@@ -45,11 +45,14 @@ func (r *resolver) endpoint() Endpoint {
 	e := Endpoint{Name: s.Name, SSE: s.Transport == SSE, Stateless: s.Stateless, ProtocolVersion: s.ProtocolVersion, RequestTimeout: s.RequestTimeout}
 	if r.server.Transport == Stdio {
 		e.Command, e.Args = r.commandLine()
-		e.Dir, e.Env = r.dir(), r.environment()
+		e.Dir = r.dir()
+		e.Env = r.environment()
 		e.UntrustedDir = r.isForeign(s.connection.Dir)
 	} else {
-		e.URL, e.Header = r.url(), r.header()
-		e.OAuth, e.CAFiles = r.oauth(e.Header), r.caFiles()
+		e.URL = r.url()
+		e.Header = r.header()
+		e.OAuth = r.oauth(e.Header)
+		e.CAFiles = r.caFiles()
 	}
 	e.Roots = r.roots(e)
 	return e

@@ -70,7 +70,8 @@ func (c *Config) readSettings(f *file) {
 		c.Settings.AutoEnableCodemode = r.flag(v)
 	}
 	for _, v := range r.object(f.root.Get("settings")) {
-		before, failures := c.Settings, len(r.errors)
+		before := c.Settings
+		failures := len(r.errors)
 		c.readSetting(&r, v, f)
 		if len(r.errors) == failures {
 			continue

@@ -29,7 +29,8 @@ func ParseSnippet(name, text string) ([]NamedEntry, error) {
 	}
 	servers := document.Root()
 	if isDefinition(servers) {
-		if name = cmp.Or(name, servers.Get("name").Str); name == "" {
+		name = cmp.Or(name, servers.Get("name").Str)
+		if name == "" {
 			return nil, errors.New("the snippet does not name its server; give a name before it")
 		}
 		entry := rawjson.ParseObject(servers.Raw)

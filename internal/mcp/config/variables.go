@@ -38,7 +38,8 @@ func expand(text string, forms shortForms, value func(reference) string) string 
 		short := forms.variables && text[at] == '$'
 		rest := text[at+1:]
 		if name := rest[:nameLength(rest)]; !ok && short && name != "" {
-			ref, ok = reference{written: "$" + name, name: name, bare: true}, true
+			ref = reference{written: "$" + name, name: name, bare: true}
+			ok = true
 		}
 		switch {
 		case ok:
@@ -62,8 +63,10 @@ func cutReference(text string) (reference, bool) {
 		if !ok || name == "" {
 			continue
 		}
-		ref, end := reference{name: name}, len(opening)+len(name)
-		switch rest = text[end:]; {
+		ref := reference{name: name}
+		end := len(opening) + len(name)
+		rest = text[end:]
+		switch {
 		case opening == "$env:":
 		case strings.HasPrefix(rest, "}"):
 			end++
@@ -72,7 +75,8 @@ func cutReference(text string) (reference, bool) {
 			if closing < 0 {
 				continue
 			}
-			ref.fallback, ref.hasFallback = rest[len(":-"):closing], true
+			ref.fallback = rest[len(":-"):closing]
+			ref.hasFallback = true
 			end += closing + 1
 		default:
 			continue
@@ -103,7 +107,8 @@ func closingBrace(text string) int {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		}

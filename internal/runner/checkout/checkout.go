@@ -95,7 +95,9 @@ func (g git) run(args ...string) (string, error) {
 		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+g.index)
 	}
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stdin, cmd.Stderr = g.dir, strings.NewReader(g.input), &stderr
+	cmd.Dir = g.dir
+	cmd.Stdin = strings.NewReader(g.input)
+	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
 		return string(output), fmt.Errorf("git %s failed: %s", args[0], cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))

@@ -64,7 +64,8 @@ func Parse(words []string) (name, entry string, inProject bool, err error) {
 func (f *Flags) Entry(command []string) (string, error) {
 	address := f.url
 	if address == "" && len(command) == 1 && (strings.HasPrefix(command[0], "https://") || strings.HasPrefix(command[0], "http://")) {
-		address, command = command[0], nil
+		address = command[0]
+		command = nil
 	}
 	headers := f.headers
 	if f.bearerVariable != "" {
