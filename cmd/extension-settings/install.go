@@ -127,7 +127,7 @@ func (a *app) describeServers(ws *workspace.Workspace, plan bridge.Plan) error {
 			continue
 		}
 		enabled = append(enabled, server.Name)
-		// No rule is likely to name this tool, so it stands for those that have no rule of their own.
+		// No rule is likely to name this tool, so it stands for the tools that have no rule of their own.
 		if rules.Decide(policy.Call{Tool: names.Tool{Server: server.Name, Name: "any"}}).Action == policy.Ask {
 			asked = append(asked, server.Name)
 		}

@@ -39,7 +39,7 @@ const (
 // An Outcome says how a call ended.
 type Outcome string
 
-// The outcomes. Those of a failure are also the error codes of the statistics.
+// The outcomes. The outcomes of a failure are also the error codes of the statistics.
 const (
 	Succeeded Outcome = "ok"
 	Refused   Outcome = "refused"

@@ -40,7 +40,7 @@ type Registration struct {
 // A Config is the files as they were at one moment. It never changes, so any
 // number of goroutines may read it.
 type Config struct {
-	// Servers are in the order of their names, and include those that are off.
+	// Servers are in the order of their names, and include the servers that are off.
 	Servers []*Server
 	// Entries also has the servers that were skipped, so that a rule for one of
 	// those cannot be taken for another server's. Spellings are made of them.

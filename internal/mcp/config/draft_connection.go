@@ -150,9 +150,9 @@ func (d *draft) readOAuth(object jsonfile.Value) {
 	}
 }
 
-// readOther reads the transport's name, and ignored a key that has no effect.
+// readOther reads the transport's name, and notes a key that has no effect.
 // Another program's file may hold any key of its own, so there it ignored only
-// those that the server is likely to miss.
+// the variables that the server is likely to miss.
 func (d *draft) readOther(v jsonfile.Value, from dialect) {
 	switch v.Key {
 	case "type", "transport", "transportType", "httpTransport":

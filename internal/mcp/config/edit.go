@@ -64,7 +64,7 @@ func setEnabled(f textfile.File, name string, on bool) (string, error) {
 	})
 }
 
-// switchKeys returns the keys that switch an entry: those that it has, or else
+// switchKeys returns the keys that switch an entry: the keys that it has, or else
 // that of the file's dialect, so that the program it was written for agrees.
 func switchKeys(d *jsonfile.Document, name string) []string {
 	servers := d.Get(serversKey(d.Root()))

@@ -11,7 +11,7 @@ import (
 
 // mergeEntries makes a server of the entries of one name. The first good
 // definition counts; the entries before it that define nothing adjust it. The
-// mentions are those entries, and those of the files that only restrict.
+// mentions are the same entries, and also the entries of files that only restrict.
 //
 // A bad definition that was written for Pi keeps its name all the same: a slip
 // in a project's "db" must not put the user's production "db" in its place.

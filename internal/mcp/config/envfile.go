@@ -42,7 +42,7 @@ func (r *resolver) envFile() (env []string) {
 // is not one. As in Node and VS Code nothing expands, so a password may hold a $.
 // The dotenv libraries for Go all expand it.
 func parseEnvFile(text string) (variables []pair, badLine int) {
-	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	for rest := text; rest != ""; {
 		start := len(text) - len(rest)
 		line, next, _ := strings.Cut(rest, "\n")

@@ -45,7 +45,7 @@ type dialect struct {
 	startupTimeout bool
 	// commandLine says that "command" may hold arguments too.
 	commandLine bool
-	// placeholders are the openings, apart by spaces, of those that we cannot fill in.
+	// placeholders lists, separated by spaces, how the placeholders that we cannot fill in begin.
 	placeholders string
 }
 

@@ -17,12 +17,12 @@ import (
 type programRules struct {
 	// off are switches, which one in mcp.json overrules. Each names a server.
 	off []policy.Rule
-	// banned servers stay off. So do those that an allowed list leaves out.
+	// banned servers stay off. So do servers that an allowed list leaves out.
 	banned  []serverFilter
 	allowed *allowedServers
 	// lists are restrictions of their own. In each, the last rule that matches decides.
 	lists [][]policy.Rule
-	// ranked make one list with those of the program's other files, in the order of their ranks.
+	// ranked rules make one list with the rules of the program's other files, in the order of their ranks.
 	ranked []rankedRule
 	// noResources says where reading resources is denied, if it is.
 	noResources *policy.Rule
@@ -34,7 +34,7 @@ type rankedRule struct {
 }
 
 // inherit gives a server the restrictions in other programs' settings. All of
-// them hold for a server that the program knows, and for any other those that name it.
+// them hold for a server that the program knows, and for any other server only the rules that name it.
 func (c *Config) inherit(d *draft, mentions []entry) {
 	shared := map[string][]rankedRule{}
 	for _, f := range slices.Backward(c.files) {

@@ -25,7 +25,7 @@ func isKeyOfEntry(v jsonfile.Value) bool {
 	return !v.IsObject() && slices.Contains(strings.Fields(serverKeys), v.Key)
 }
 
-// readOpenCodeRules reads the rules of versions 1 and 2. Those of the agent
+// readOpenCodeRules reads the rules of versions 1 and 2. The rules of the agent
 // that a session starts with come after the general rules of all files.
 func (f *file) readOpenCodeRules(r *reader) {
 	f.readOpenCodePermissions(r, f.root, 0)

@@ -46,7 +46,7 @@ func (r *reader) note(v jsonfile.Value, message, next string) {
 	r.ignored = append(r.ignored, v.Problem(message, next))
 }
 
-// members returns an object's members, less those that are null.
+// members returns an object's members, without the null ones.
 func members(object jsonfile.Value) []jsonfile.Value {
 	return slices.DeleteFunc(object.Members(), jsonfile.Value.IsNull)
 }

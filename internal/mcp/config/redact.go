@@ -227,7 +227,7 @@ func encodings(secret string) []string {
 	}
 }
 
-// Redact returns text without those of the server's secrets that are known
+// Redact returns text without the server's secrets that are known
 // without running a command.
 func (s *Server) Redact(text string) string { return s.redact()(text) }
 

@@ -174,7 +174,7 @@ func (r *resolver) dir() string {
 	return fromFolder(c.ws.Project, r.required(r.env().ExpandHome(c.Dir), `"cwd"`))
 }
 
-// basicVariables are those that a server gets in spite of "inheritEnv": false.
+// basicVariables are the variables that a server gets in spite of "inheritEnv": false.
 const basicVariables = "HOME LOGNAME PATH SHELL TERM USER APPDATA HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT " +
 	"PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE LANG LC_ALL TMPDIR TZ"
 

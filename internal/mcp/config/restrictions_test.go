@@ -266,7 +266,7 @@ func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 }
 
 func TestEnvFile(t *testing.T) {
-	variables, badLine := parseEnvFile("PW=Xy7$K9mQ2\r\n\n# note\nexport A = 'x ${B}' # note\nB=\"1\\n\n2\"\nC=a#b # note\nD=")
+	variables, badLine := parseEnvFile("PW=Xy7$K9mQ2\r\n\n# note\nexport A = 'x ${B}' # note\nB=\"1\\n\n2\"\nC=a#b # note\rD=")
 	assert.Equal(t, variables, []pair{{"PW", "Xy7$K9mQ2"}, {"A", "x ${B}"}, {"B", "1\n\n2"}, {"C", "a#b"}, {"D", ""}}, "variables")
 	assert.Equal(t, badLine, 0, "bad line")
 	for _, bad := range []string{"hunter2", "K=\"hunter2", "a b=hunter2"} {

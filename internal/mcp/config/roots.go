@@ -45,8 +45,8 @@ func (r *resolver) foldersIn(e Endpoint) []string {
 	return folders
 }
 
-// Folders returns those from which the server may take a relative path: its
-// working folder, its roots, and those that its arguments name. It runs nothing.
+// Folders returns the folders from which the server may take a relative path: its
+// working folder, its roots, and the folders that its arguments name. It runs nothing.
 func (s *Server) Folders() []string {
 	r := resolver{server: s}
 	e := r.endpoint()

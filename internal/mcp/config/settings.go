@@ -23,7 +23,7 @@ const (
 	defaultMaxLines       = 2000
 )
 
-// Settings are those that belong to no one server. The others are part of
+// Settings are the options that belong to no single server. The others are part of
 // each [Server].
 type Settings struct {
 	Guard Guard

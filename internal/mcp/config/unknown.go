@@ -22,7 +22,7 @@ const (
 // isComment reports whether a key is for people or editors: "$schema", "_comment", "//".
 func isComment(key string) bool { return key == "comment" || strings.IndexAny(key, "$_/#") == 0 }
 
-// unknown ignored a key that has no effect.
+// unknown notes a key that has no effect.
 func (r *reader) unknown(v jsonfile.Value, known string) {
 	if isComment(v.Key) {
 		return

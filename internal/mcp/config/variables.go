@@ -116,7 +116,7 @@ func closingBrace(text string) int {
 	return -1
 }
 
-// editorVariables returns those that editors define for their MCP files.
+// editorVariables returns the variables that editors define for their MCP files.
 func editorVariables(ws *workspace.Workspace) map[string]string {
 	return map[string]string{
 		"workspaceFolder": ws.Project, "workspaceRoot": ws.Project, "CLAUDE_PROJECT_DIR": ws.Project,
