@@ -17,16 +17,15 @@ import (
 // about it. Its fields are File, Line, Column, Message, Next and Err.
 type Problem = problem.Problem
 
-// Roster lists the available agents: the shipped agents, extended by the user's files
-// and then by a trusted project's files. Each call reads the files again.
+// RosterOptions says where a Roster finds the agents.
 type RosterOptions struct {
 	AgentDir   string
 	ProjectDir string
 	Approved   bool // whether the project's definitions count
 }
 
-// A Roster is the agents in force: the shipped ones, refined and added to by the
-// user's files and then by a trusted project's. Each call reads the files anew.
+// A Roster lists the available agents: the shipped agents, extended by the user's files
+// and then by a trusted project's files. Each call reads the files again.
 type Roster struct {
 	dirs     pi.Dirs
 	approved bool

@@ -50,6 +50,17 @@ type step struct {
 
 func (s step) deletes() bool { return s.result != nil && !s.result.exists() }
 
+// namesOf returns the names of the wanted steps. It is never nil, so that JSON has a list.
+func namesOf(steps []step, wanted func(step) bool) []string {
+	names := []string{}
+	for _, s := range steps {
+		if wanted(s) {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}
+
 // Apply merges the work into the user's files, and removes the worktree if nothing
 // is left in it. A conflict makes it change nothing, unless markers is set.
 // If it fails midway, it can be run again.
@@ -83,29 +94,16 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 		return slices.ContainsFunc(applied.Skipped, func(ignored string) bool { return isWithin(name, ignored) })
 	}
 	steps = slices.DeleteFunc(steps, func(s step) bool { return isSkipped(s.name) && !b.entries[s.name].Version.exists() })
-	var written, deleted, spared []string
-	for _, s := range steps {
-		if s.conflict {
-			applied.Conflicts = append(applied.Conflicts, s.name)
-		}
-		if s.result != nil {
-			written = append(written, s.name)
-		}
-		if s.deletes() {
-			deleted = append(deleted, s.name)
-		}
-		if s.spared {
-			spared = append(spared, s.name)
-		}
-		if s.conflict && s.result != nil && markers {
-			applied.Marked = append(applied.Marked, s.name)
-		}
-	}
+	applied.Conflicts = namesOf(steps, func(s step) bool { return s.conflict })
 	if len(applied.Conflicts) > 0 && !markers {
 		return applied, nil
 	}
 
-	applied.Backup, err = w.backUp(slices.DeleteFunc(slices.Clone(deleted), users.isCommitted))
+	applied.Marked = namesOf(steps, func(s step) bool { return s.conflict && s.result != nil })
+	applied.Deleted = namesOf(steps, step.deletes)
+	applied.Spared = namesOf(steps, func(s step) bool { return s.spared })
+	written := namesOf(steps, func(s step) bool { return s.result != nil })
+	applied.Backup, err = w.backUp(slices.DeleteFunc(slices.Clone(applied.Deleted), users.isCommitted))
 	if err == nil && len(applied.Marked) > 0 {
 		w.Marked = true
 		err = w.save()
@@ -114,8 +112,6 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 		return applied, err
 	}
 	applied.Files = append(applied.Files, b.summarize(written)...)
-	applied.Deleted = append(applied.Deleted, deleted...)
-	applied.Spared = append(applied.Spared, spared...)
 	err = errors.Join(w.carryOut(b, steps), b.save())
 	if err != nil {
 		return applied, fmt.Errorf("the work is only partly applied: %w; correct that, and apply it again", err)

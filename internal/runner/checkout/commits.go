@@ -20,7 +20,7 @@ func (w *Worktree) skipMerged(b *baseline) error {
 	last := cmp.Or(w.Merged, w.Base)
 	shared, err := copied.line("merge-base", "HEAD", git{dir: w.Root}.commit("HEAD"))
 	if err != nil || shared == last || !copied.isAncestor(last, shared) {
-		return nil //nolint:nilerr // The two sides share no newer commit.
+		return nil // The two sides share no newer commit.
 	}
 	changes, err := copied.list("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules", last, shared)
 	if err != nil {
