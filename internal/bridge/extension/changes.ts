@@ -26,7 +26,8 @@ export function watchChanges(pi: ExtensionAPI, host: Host): void {
 		await report(false);
 	};
 	pi.on("tool_execution_end", async ({ toolCallId }) => {
-		if (running.delete(toolCallId) && running.size === 0) await end();
+		const wasRunning = running.delete(toolCallId);
+		if (wasRunning && running.size === 0) await end();
 	});
 	// A run that fails in mid-call must not make the person's later edits look like a tool's.
 	pi.on("agent_end", async () => {

@@ -118,7 +118,9 @@ export class Consent {
 		const call = this.calls.get(prompt.requestId) ?? this.oldestUndecided(tool);
 		if (call?.tool !== tool) return;
 		call.undecided = false;
-		call.shown = !prompt.message?.includes("…") && (tool !== proxyTool || !passesArguments(call.input));
+		const isShortened = prompt.message?.includes("…") ?? false;
+		const hidesArguments = tool === proxyTool && passesArguments(call.input);
+		call.shown = !isShortened && !hidesArguments;
 	}
 
 	/** Calls of one tool are all asked about, in their order. That does not hold for the proxy's. */

@@ -1,13 +1,9 @@
 // The bridge's one connection to the binary, for the length of a Pi session.
 
 import { spawn } from "node:child_process";
-import {
-	type ExtensionAPI,
-	type ExtensionContext,
-	getAgentDir,
-	hasTrustRequiringProjectResources,
-} from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
 import type { Question } from "./dialog/question.ts";
+import { piHadToDecideTrust } from "./pi-internals.ts";
 import { describe, type Handler, Peer, readMessages } from "./rpc.ts";
 
 const revision = "{{revision}}";
@@ -107,17 +103,20 @@ export class Host {
 	}
 
 	private async stop(): Promise<void> {
-		await briefly(Promise.allSettled(this.beforeStopHooks.map((finish) => finish())));
+		const hooks = this.beforeStopHooks.map((finish) => finish());
+		await waitAtMost(closeTimeoutMs, Promise.allSettled(hooks));
 		const link = this.link;
-		this.link = this.session = undefined;
-		if (link) await briefly(link.close());
+		this.link = undefined;
+		this.session = undefined;
+		if (link) await waitAtMost(closeTimeoutMs, link.close());
 	}
 }
 
-async function briefly(work: Promise<unknown>): Promise<void> {
+/** Waits for the work, and gives up on it in silence once the time is over. */
+async function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
 	let timer: NodeJS.Timeout | undefined;
 	const overdue = new Promise((resolve) => {
-		timer = setTimeout(resolve, closeTimeoutMs).unref();
+		timer = setTimeout(resolve, ms).unref();
 	});
 	await Promise.race([work, overdue]);
 	clearTimeout(timer);
@@ -126,6 +125,7 @@ async function briefly(work: Promise<unknown>): Promise<void> {
 /** Connects by starting the binary, as the user's session does. */
 export function toProcess(binary: string, parts: string[]): Connect {
 	return (handlers, ctx) => {
+		const greeting = hello(ctx, parts); // If this throws, no process is left behind.
 		// Its own process group keeps the terminal's Ctrl+C from it. It ends with its input.
 		const options = { cwd: ctx.cwd, detached: process.platform !== "win32", windowsHide: true };
 		const child = spawn(binary, ["host", "--agent-dir", getAgentDir()], options);
@@ -142,7 +142,7 @@ export function toProcess(binary: string, parts: string[]): Connect {
 		const peer = new Peer(write, handlers);
 		readMessages(child.stdout, (message) => peer.receive(message));
 		child.stdin.on("error", () => {}); // The end of the process gives the cause.
-		write(hello(ctx, parts));
+		write(greeting);
 		const close = () => {
 			child.stdin.end();
 			return ended;
@@ -158,7 +158,7 @@ function hello(ctx: ExtensionContext, parts: string[]): object {
 		args: process.argv.slice(2),
 		project: ctx.cwd,
 		trusted: ctx.isProjectTrusted(),
-		piHadToDecide: hasTrustRequiringProjectResources(ctx.cwd),
+		piHadToDecide: piHadToDecideTrust(ctx.cwd),
 		mode: ctx.mode,
 		hasUI: ctx.hasUI,
 	};

@@ -36,6 +36,10 @@ export function attachPermissions(pi: ExtensionAPI, host: Host, _plan: Permissio
 	pi.events.on("pi-mcp-adapter:tool-approval-request", (data) => gate.claim(data as ApprovalRequest));
 }
 
+function cannotCheck(error: unknown): string {
+	return `The MCP call was refused because its permission cannot be checked: ${describe(error)}`;
+}
+
 class Gate {
 	/** The tools that reach no server, since listing Pi's tools takes time with thousands of them. */
 	private readonly ungated = new Set<string>();
@@ -58,7 +62,12 @@ class Gate {
 		if (this.consent.gatedInHost.has(toolName)) return undefined;
 		this.running.set(toolCallId, event);
 		// A route is never kept, since a server that restarts may change its hints and schemas.
-		const route = this.ungated.has(toolName) ? undefined : routeOf(toolName, this.pi.getAllTools());
+		let route: Route | undefined;
+		try {
+			route = this.ungated.has(toolName) ? undefined : routeOf(toolName, this.pi.getAllTools());
+		} catch (error) {
+			return { block: true, reason: cannotCheck(error) };
+		}
 		if (!route) {
 			this.ungated.add(toolName);
 			return undefined;
@@ -108,7 +117,7 @@ class Gate {
 				tool,
 				arguments: request.args ?? {},
 				...described,
-				...this.around(request),
+				...this.contextOf(request),
 			};
 			const { refusal, asked } = await this.authorize(call, request.signal);
 			if (refusal && origin !== "iframe") {
@@ -125,12 +134,12 @@ class Gate {
 		try {
 			return await this.host.request<Verdict>("permissions/authorize", call, signal);
 		} catch (error) {
-			return { refusal: `The MCP call was refused because its permission cannot be checked: ${describe(error)}` };
+			return { refusal: cannotCheck(error) };
 		}
 	}
 
 	/** An approval request has no call id, so its call is found by the tool that it names. */
-	private around(request: ApprovalRequest): CallContext {
+	private contextOf(request: ApprovalRequest): CallContext {
 		const ctx = this.host.context;
 		if (!ctx) return { agents: [], confirmed: false };
 		const event = [...this.running.values()].find((event) => isCallOf(event, request));

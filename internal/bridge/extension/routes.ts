@@ -2,6 +2,7 @@
 // that other tools need no host, and MCP calls can be refused when the binary is missing.
 
 import type { ToolCallEvent, ToolInfo } from "@earendil-works/pi-coding-agent";
+import { checkMCPSource, isFromPiMCP, piServerOf } from "./pi-internals.ts";
 
 /** How a tool reaches a server. The host knows what each route means. */
 export interface Route {
@@ -38,31 +39,34 @@ export function isCallOf({ toolName, input }: ToolCallEvent, request: ApprovalRe
 	return toolName === request.prefixedToolName || (proxied && named);
 }
 
-/** Returns undefined for a tool that reaches no server, or that is gated further on. */
+/**
+ * Returns undefined for a tool that reaches no server, or that is gated further on.
+ * It throws if this Pi no longer says which tools are its own MCP tools.
+ */
 export function routeOf(name: string, tools: ToolInfo[]): Route | undefined {
 	const tool = tools.find((candidate) => candidate.name === name);
-	if (tool && isPiOwn(tool)) {
-		if (resourceTools.includes(name)) return { route: "piResource" };
-		const server = tool.namespace?.aliases?.[0];
-		const described = { hints: { ...tool.annotations }, description: tool.description, schema: tool.parameters };
-		if (!server) return { route: "name", ...described };
-		const siblings = tools.filter((other) => isPiOwn(other) && other.namespace?.aliases?.[0] === server);
-		const argumentNames = Object.fromEntries(siblings.map((other) => [other.name, parametersOf(other)]));
-		return { route: "piTool", server, ...described, siblings: argumentNames };
-	}
+	if (tool && isFromPiMCP(tool)) return piRouteOf(tool, tools);
+	const hasMCPName = /^mcp__.+__./.test(name);
+	if (tool && (hasMCPName || resourceTools.includes(name))) checkMCPSource(tool);
+
 	const proxy = tools.find((candidate) => candidate.name === "mcp" && hasParameter(candidate, "tool"));
 	// The adapter reports every call since 2.33, the release that also brought "url".
 	const reported = !proxy || hasParameter(proxy, "url");
 	if (tool && tool === proxy) return { route: "proxy", reported };
 	const source = tool?.sourceInfo.path ?? "";
-	if (source === proxy?.sourceInfo.path || source.includes("pi-mcp-adapter")) {
-		return reported ? undefined : { route: "name" };
-	}
-	return /^mcp__.+__./.test(name) ? { route: "name" } : undefined;
+	const isFromAdapter = source === proxy?.sourceInfo.path || source.includes("pi-mcp-adapter");
+	if (isFromAdapter) return reported ? undefined : { route: "name" };
+	return hasMCPName ? { route: "name" } : undefined;
 }
 
-function isPiOwn(tool: ToolInfo): boolean {
-	return tool.sourceInfo.path === "builtin:mcp";
+function piRouteOf(tool: ToolInfo, tools: ToolInfo[]): Route {
+	if (resourceTools.includes(tool.name)) return { route: "piResource" };
+	const server = piServerOf(tool);
+	const described = { hints: { ...tool.annotations }, description: tool.description, schema: tool.parameters };
+	if (!server) return { route: "name", ...described };
+	const siblings = tools.filter((other) => piServerOf(other) === server);
+	const argumentNames = Object.fromEntries(siblings.map((other) => [other.name, parametersOf(other)]));
+	return { route: "piTool", server, ...described, siblings: argumentNames };
 }
 
 function hasParameter(tool: ToolInfo, name: string): boolean {
@@ -75,7 +79,7 @@ function parametersOf(tool: ToolInfo): string[] {
 
 /** The servers that Pi's own MCP has, or is about to, beside those in the files. */
 export function serversOf(tools: ToolInfo[], registered: { name: string }[]): string[] {
-	const connected = tools.flatMap((tool) => (isPiOwn(tool) && tool.namespace?.aliases) || []);
+	const connected = tools.flatMap((tool) => (isFromPiMCP(tool) && tool.namespace?.aliases) || []);
 	return [...new Set([...connected, ...registered.map(({ name }) => name)])];
 }
 

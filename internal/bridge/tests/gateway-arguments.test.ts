@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { parseQuotedJSON } from "../extension/gateway/arguments.ts";
+import { parseQuotedJSON } from "../extension/gateway/tools.ts";
 
 const wanted = { list: "[", model: "{" };
 

@@ -66,9 +66,9 @@ func TestTheBridgeKnowsPisBuiltInExtensions(t *testing.T) {
 		const { builtInExtensions } = await import(process.argv[2]);
 		console.log(builtInExtensions.map(({ name }) => JSON.stringify(name)).join(", "));`,
 		testbed.Module(t, "@earendil-works/pi-coding-agent/dist/extensions/index.js")))
-	source := h.Read(filepath.Join(testbed.Root(), "internal", "bridge", "extension", "subagents", "describe.ts"))
-	if want := "builtinExtensions: [" + strings.TrimSpace(names) + "]"; !strings.Contains(source, want) {
-		t.Errorf("subagents/describe.ts needs %s", want)
+	source := h.Read(filepath.Join(testbed.Root(), "internal", "bridge", "extension", "pi-internals.ts"))
+	if want := "builtinExtensions = [" + strings.TrimSpace(names) + "]"; !strings.Contains(source, want) {
+		t.Errorf("pi-internals.ts needs %s", want)
 	}
 }
 

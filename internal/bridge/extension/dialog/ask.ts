@@ -16,8 +16,11 @@ async function askWithFollowUp(ctx: ExtensionContext, question: Question, signal
 	const show = (shown: Question) => (ctx.mode === "tui" ? askOnTerminal : askClient)(ctx.ui, shown, signal);
 	if (question.multiline) {
 		// Pi's editor takes the keyboard at once, so a dialog comes before it.
-		const open = ctx.mode !== "tui" || (await show({ ...question, options: [{ value: "", label: "Edit the text" }] }));
-		const text = open ? await ctx.ui.editor(fullText(question), question.text) : undefined;
+		if (ctx.mode === "tui") {
+			const wantsEditor = await show({ ...question, options: [{ value: "", label: "Edit the text" }] });
+			if (!wantsEditor) return null;
+		}
+		const text = await ctx.ui.editor(fullText(question), question.text);
 		return text === undefined ? null : { text };
 	}
 	const answer = await show(question);

@@ -62,7 +62,7 @@ class Gateway {
 	/** The latest description of ToolSearch that the model has been given in any way. */
 	private announced = "";
 	private prompted = false;
-	/** Those of the servers with direct tools at the first prompt. */
+	/** The instructions of the servers with direct tools at the first prompt. */
 	private instructions = "";
 	/** The problems that have been shown, and Pi's tools that have been activated. */
 	private readonly done = new Set<string>();
@@ -91,7 +91,8 @@ class Gateway {
 		const { plan } = this;
 		const asPlanned = ctx.cwd === plan.project && (ctx.isProjectTrusted() || !plan.trusted);
 		this.show(ctx, this.view);
-		if (plan.busy || !asPlanned || this.pi.getMcpServers().length > 0) this.syncInBackground();
+		const needsHost = plan.busy || !asPlanned || this.pi.getMcpServers().length > 0;
+		if (needsHost) this.syncInBackground();
 	}
 
 	async beforePrompt(event: BeforeAgentStartEvent): Promise<BeforeAgentStartEventResult | undefined> {
@@ -115,16 +116,21 @@ class Gateway {
 
 	/** Pi's tool_search and codemode can only reach the tools that Pi holds. */
 	async beforeCall(event: ToolCallEvent, ctx: ExtensionContext): Promise<undefined> {
-		if (this.tools.noteCall(event) || !this.tools.isIncomplete()) return;
-		if (!this.pi.getAllTools().some(({ name, reachesTools }) => name === event.toolName && reachesTools)) return;
+		const isOurs = this.tools.noteCall(event);
+		if (isOurs || !this.tools.isIncomplete()) return;
+		const callsOthers = this.pi.getAllTools().some(({ name, reachesTools }) => name === event.toolName && reachesTools);
+		if (!callsOthers) return;
 		await this.discover(ctx.signal);
 		this.tools.catchUp();
 	}
 
 	private async discover(signal?: AbortSignal): Promise<void> {
-		await this.request("gateway/discover", this.callContext(), signal)
-			.then(() => this.refresh())
-			.catch((error) => signal?.aborted || this.warn(error));
+		try {
+			await this.request("gateway/discover", this.callContext(), signal);
+			await this.refresh();
+		} catch (error) {
+			if (!signal?.aborted) this.warn(error);
+		}
 	}
 
 	async command(line: string): Promise<void> {
@@ -190,31 +196,40 @@ class Gateway {
 		this.tools.show(view.servers);
 		this.offerSearch(view.search);
 		this.showPrompts(view.prompts);
-		const wanted = view.activate?.filter((name) => this.isFirst(name)) ?? [];
+		const wanted = view.activate?.filter((name) => this.firstTime(name)) ?? [];
 		if (wanted.length > 0) this.tools.activate(wanted);
 		ctx.ui.setStatus("mcp", view.footer || undefined);
-		for (const problem of view.problems ?? []) if (this.isFirst(problem)) this.host.tell(problem, "warning");
+		for (const problem of view.problems ?? []) this.warnOnce(problem);
 	}
 
 	/** Once the model has had the two tools they stay as they are, since a change would lose the provider's cache. */
 	private offerSearch(description: string): void {
-		if (description === this.searchDescription || (this.prompted && this.searchDescription)) return;
+		const modelHasThem = this.prompted && this.searchDescription !== "";
+		if (modelHasThem || description === this.searchDescription) return;
 		const link: Link = {
 			tools: this.tools,
 			request: (method, params, signal) => this.request(method, { ...params, ...this.callContext() }, signal),
 			refresh: () => this.refresh(),
 		};
-		this.searchDescription = this.announced = description;
+		this.searchDescription = description;
+		this.announced = description;
 		this.tools.registerUnlessTaken(searchTool(this.pi, link, this.plan, description));
 		this.tools.registerUnlessTaken(callTool(link, this.plan, description !== ""));
 	}
 
 	private warn(error: unknown): void {
-		const text = `MCP tools may be missing: ${describe(error)}`;
-		if (this.host.context && this.isFirst(text)) this.host.tell(text, "warning");
+		if (this.host.context) this.warnOnce(`MCP tools may be missing: ${describe(error)}`);
 	}
 
-	private isFirst(event: string): boolean {
-		return !this.done.has(event) && this.done.add(event).has(event);
+	private warnOnce(text: string): void {
+		const isNew = this.firstTime(text);
+		if (isNew) this.host.tell(text, "warning");
+	}
+
+	/** Records a key, and reports whether it is new. */
+	private firstTime(key: string): boolean {
+		const isNew = !this.done.has(key);
+		this.done.add(key);
+		return isNew;
 	}
 }

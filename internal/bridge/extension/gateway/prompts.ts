@@ -7,6 +7,7 @@ import type {
 	InputEventResult,
 } from "@earendil-works/pi-coding-agent";
 import type { Host } from "../host.ts";
+import { refreshCommandCompletion } from "../pi-internals.ts";
 import { describe } from "../rpc.ts";
 
 export interface PromptView {
@@ -31,7 +32,8 @@ export function attachPrompts(pi: ExtensionAPI, host: Host, request: Request): (
 	async function runUnlisted({ text, source }: InputEvent): Promise<InputEventResult | undefined> {
 		const [, command, line] = /^\/(mcp__\S+)(.*)$/s.exec(text) ?? [];
 		if (!command || source === "extension") return undefined;
-		if (pi.getCommands().some(({ name }) => name === command) && !summaries.has(command)) return undefined;
+		const belongsToAnother = !summaries.has(command) && pi.getCommands().some(({ name }) => name === command);
+		if (belongsToAnother) return undefined;
 		try {
 			const content = await request<Content>("prompts/get", { command, line });
 			const texts = content.flatMap((part) => (part.type === "text" ? [part.text] : []));
@@ -73,7 +75,6 @@ export function attachPrompts(pi: ExtensionAPI, host: Host, request: Request): (
 					request<{ value: string; label: string }[] | null>("prompts/complete", { command, line }).catch(() => null),
 			});
 		}
-		// Pi's editor reads the commands again only when a provider is added.
-		if (changed.length > 0) host.context?.ui.addAutocompleteProvider((current) => current);
+		if (changed.length > 0 && host.context) refreshCommandCompletion(host.context.ui);
 	};
 }

@@ -3,10 +3,10 @@
 
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Request } from "../host.ts";
-import { parseQuotedJSON } from "./arguments.ts";
+import { isValidationFailure } from "../pi-internals.ts";
 import { renderCall, renderResult } from "./render.ts";
 import { callToolName, readToolName } from "./results.ts";
-import type { GatewayTools } from "./tools.ts";
+import { type GatewayTools, parseQuotedJSON } from "./tools.ts";
 
 export const searchToolName = "ToolSearch";
 
@@ -84,13 +84,15 @@ export function callTool(link: Link, definitions: Definitions, offered: boolean)
 			type Call = { name: string; server: string; tool: string; arguments: object; jq: string };
 			const call = await link.request<Call>("gateway/resolve", { input, offered: true }, signal);
 			if (call.name === readToolName) return tools.results.read(call.arguments, ctx, signal);
-			const provide = () => tools.provide(call.name, call.server, call.tool);
-			if (!provide()) {
+			let isProvided = tools.provide(call.name, call.server, call.tool);
+			if (!isProvided) {
 				// Pi does not hold a tool that is denied, and the host then says why.
 				await link.request("gateway/resolve", { input, offered: false }, signal);
 				await link.refresh();
+				isProvided = tools.provide(call.name, call.server, call.tool);
 			}
-			if (!provide() || !ctx.tools.some(({ name }) => name === call.name)) throw new Error(notEnabled(call.name));
+			const isCallable = isProvided && ctx.tools.some(({ name }) => name === call.name);
+			if (!isCallable) throw new Error(notEnabled(call.name));
 
 			tools.proxyCalls.set(id, call.jq);
 			const { result, isError } = await ctx
@@ -99,7 +101,7 @@ export function callTool(link: Link, definitions: Definitions, offered: boolean)
 			if (!isError || signal?.aborted) return { ...result, isError };
 
 			const [first] = result.content;
-			const invalid = first?.type === "text" && first.text.startsWith("Validation failed for tool");
+			const invalid = first?.type === "text" && isValidationFailure(first.text);
 			const failure = { ...call, invalid };
 			// The call's own failure matters more than one in explaining it.
 			const text = await link.request<string>("gateway/explain", failure, signal).catch(() => "");

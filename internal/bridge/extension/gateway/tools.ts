@@ -3,7 +3,6 @@
 import type { ExtensionAPI, ExtensionContext, ToolCallEvent, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Consent } from "../consent.ts";
 import type { Host, Request } from "../host.ts";
-import { type JSONArguments, parseQuotedJSON } from "./arguments.ts";
 import { renderResult } from "./render.ts";
 import { type Answer, type ReadDefinition, Results } from "./results.ts";
 
@@ -19,6 +18,9 @@ export interface ServerView {
 	tools?: ToolView[];
 }
 
+/** For each argument that takes no string, the characters with which its JSON may start. The host works this out. */
+type JSONArguments = Record<string, string>;
+
 interface ToolView {
 	name: string;
 	tool: string;
@@ -31,6 +33,7 @@ interface ToolView {
 }
 
 type ToolResult = Awaited<ReturnType<ToolDefinition["execute"]>>;
+/** A tool that Pi has, or is waiting to get, with its server. */
 type Held = { server: ServerView; view: ToolView };
 
 /**
@@ -44,7 +47,7 @@ export class GatewayTools {
 	/** By name. Pi cannot forget a tool, so one that has gone stays hidden, as undefined. */
 	private readonly held = new Map<string, Held | undefined>();
 	private readonly backlog = new Map<string, Held>();
-	private allowance = lateRegistrations;
+	private lateRegistrationsLeft = lateRegistrations;
 	private readonly pendingNamespaces = new Map<string, () => void>();
 	/** The running calls of CallTool, each with its jq filter or "". */
 	readonly proxyCalls = new Map<string, string>();
@@ -88,7 +91,8 @@ export class GatewayTools {
 	show(views: ServerView[]): void {
 		const before = this.servers;
 		this.servers = new Map(views.map((view) => [view.name, { tools: before.get(view.name)?.tools ?? [], ...view }]));
-		if (views.some(({ tools }) => tools) || views.length !== before.size) this.registerChanges(before.size === 0);
+		const hasChanged = views.some(({ tools }) => tools) || views.length !== before.size;
+		if (hasChanged) this.registerChanges(before.size === 0);
 		this.declarePending();
 	}
 
@@ -146,10 +150,13 @@ export class GatewayTools {
 		return this.backlog.size > 0 || this.pendingNamespaces.size > 0;
 	}
 
+	/** Registers tools that are waiting in the backlog, by default all of them. */
 	catchUp(names = [...this.backlog.keys()]): void {
 		for (const name of names) {
 			const waiting = this.backlog.get(name);
-			if (waiting && this.backlog.delete(name)) this.registerUnlessTaken(this.define(waiting), waiting);
+			if (!waiting) continue;
+			this.backlog.delete(name);
+			this.registerUnlessTaken(this.define(waiting), waiting);
 		}
 	}
 
@@ -182,7 +189,7 @@ export class GatewayTools {
 		return this.has(toolName);
 	}
 
-	/** At the session's start none waits, since a resumed conversation may have had it. */
+	/** At the session's start no tool goes into the backlog, since a resumed conversation may have used it. */
 	private registerChanges(atStart: boolean): void {
 		this.backlog.clear();
 		const offered = new Set<string>();
@@ -192,8 +199,13 @@ export class GatewayTools {
 				const now = { server, view };
 				const held = this.held.get(view.name);
 				if (isSame(held, now)) continue;
-				if (atStart || held || view.direct || this.allowance-- > 0) this.registerUnlessTaken(this.define(now), now);
-				else this.backlog.set(view.name, now);
+				const canWait = !atStart && !held && !view.direct;
+				if (canWait && this.lateRegistrationsLeft === 0) {
+					this.backlog.set(view.name, now);
+					continue;
+				}
+				if (canWait) this.lateRegistrationsLeft--;
+				this.registerUnlessTaken(this.define(now), now);
 			}
 		}
 		for (const [name, held] of this.held) {
@@ -204,7 +216,9 @@ export class GatewayTools {
 	/** Codemode names a pending namespace to the model, and lets a script wait for it. */
 	private declarePending(): void {
 		for (const [name, resolve] of this.pendingNamespaces) {
-			if (!this.servers.get(name)?.pending && this.pendingNamespaces.delete(name)) resolve();
+			if (this.servers.get(name)?.pending) continue;
+			this.pendingNamespaces.delete(name);
+			resolve();
 		}
 		for (const { name, namespace, pending } of this.servers.values()) {
 			if (!pending || this.pendingNamespaces.has(name)) continue;
@@ -229,16 +243,19 @@ export class GatewayTools {
 			renderResult,
 			execute: async (id, params, signal, onUpdate, ctx) => {
 				const details = { server: server.name, tool: view.tool };
+				// The caller is the model itself, CallTool (the proxy), or a script such as codemode's.
 				const parent = this.parents.get(id);
 				const jq = parent === undefined ? undefined : this.proxyCalls.get(parent);
 				const proxy = jq !== undefined;
 				const forScript = parent !== undefined && !proxy;
-				const recipient = { forScript, proxy, jq, hasCallTool: proxy || (!forScript && this.results.hasCallTool()) };
+				const hasCallTool = proxy || (!forScript && this.results.hasCallTool());
+				const recipient = { forScript, proxy, jq, hasCallTool };
 				const call = { ...details, ...this.consent.after(ctx, id, view.name), ...recipient, id, arguments: params };
 				this.progress.set(id, (text) => onUpdate?.({ content: [{ type: "text", text }], details }));
 				try {
 					const answer = await this.request<Answer>("gateway/call", call, signal);
 					if (forScript) return { ...asScriptResult(answer), details };
+					// A server's instructions come with its first result.
 					const text = server.instructions;
 					if (!text || this.isInstructed(ctx, server)) return this.results.deliver(answer, details);
 					this.instructed.add(server.name);
@@ -250,6 +267,28 @@ export class GatewayTools {
 			},
 		};
 	}
+}
+
+/**
+ * Returns args with each string of JSON parsed, where the tool wants what the string holds.
+ *
+ * Models like to send an array or an object as a string of JSON. Pi checks arguments before
+ * the host sees them: it would reject such a string, or make it an array's one item.
+ */
+export function parseQuotedJSON(wanted: JSONArguments | undefined, args: unknown): unknown {
+	const isObject = typeof args === "object" && args !== null && !Array.isArray(args);
+	if (!wanted || !isObject) return args;
+	const entries = Object.entries(args).map(([name, value]) => {
+		const starts = Object.hasOwn(wanted, name) ? wanted[name] : "";
+		const looksLikeJSON = typeof value === "string" && starts?.includes(value.trimStart()[0] ?? " ");
+		if (!looksLikeJSON) return [name, value];
+		try {
+			return [name, JSON.parse(value)];
+		} catch {
+			return [name, value];
+		}
+	});
+	return Object.fromEntries(entries);
 }
 
 function isSame(a: Held | undefined, b: Held): boolean {

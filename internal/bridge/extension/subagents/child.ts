@@ -11,6 +11,7 @@ import type {
 	ToolInfo,
 } from "@earendil-works/pi-coding-agent";
 import { stripFrontmatter } from "@earendil-works/pi-coding-agent";
+import { inlinePath } from "../pi-internals.ts";
 import { describe, type Peer } from "../rpc.ts";
 import { describeTool } from "./describe.ts";
 
@@ -43,6 +44,7 @@ export interface Spec extends Choice {
 	canNotify: boolean;
 }
 
+/** The host's answer at the end of a turn: whether to stop, and what the parent has sent meanwhile. */
 interface Directive {
 	stop: boolean;
 	messages: string[] | null;
@@ -73,6 +75,7 @@ export function attachChild(pi: ExtensionAPI, host: Peer, spec: Spec, useModel: 
 		return undefined;
 	});
 
+	// A child that cannot reach the host stops, since nobody would enforce its limits.
 	pi.on("turn_end", async (event, ctx) => {
 		if (event.outcome !== "completed") return undefined;
 		const stop: Directive = { stop: true, messages: null };
@@ -85,6 +88,7 @@ export function attachChild(pi: ExtensionAPI, host: Peer, spec: Spec, useModel: 
 		return { entries: [...event.entries, ...added], continue: true };
 	});
 
+	// When the model fails, the host may name another. The failed answer is then taken out of the context.
 	pi.on("agent_before_settle", async (event, ctx) => {
 		if (event.outcome !== "error") return undefined;
 		const choice = (await host.request("fallback", null).catch(() => null)) as Choice | null;
@@ -160,11 +164,10 @@ function guardCalls(pi: ExtensionAPI, host: Peer, spec: Spec): void {
 		if (!tool) return undefined;
 		try {
 			// The host checks the gateway's tools as they are called.
-			if (!isChosen && tool.sourceInfo.path !== `<inline:${bridgeName}>`)
-				await host.request("checkTool", describeTool(tool));
-			if (!spec.inWorktree) return undefined;
-			// MCP servers see the user's checkout.
-			if (mayWriteThroughMCP(tool)) await host.request("takeLock", null, ctx.signal);
+			const isGatewayTool = tool.sourceInfo.path === inlinePath(bridgeName);
+			if (!isChosen && !isGatewayTool) await host.request("checkTool", describeTool(tool));
+			// MCP servers see the user's checkout and not the worktree, so a call that may write needs the lock.
+			if (spec.inWorktree && mayWriteThroughMCP(tool)) await host.request("takeLock", null, ctx.signal);
 			return undefined;
 		} catch (error) {
 			return { block: true, reason: describe(error) };

@@ -14,6 +14,7 @@ import {
 	type ToolInfo,
 } from "@earendil-works/pi-coding-agent";
 import { isBridge } from "../copies.ts";
+import { builtinExtensions, extensionFlags, piServerOf } from "../pi-internals.ts";
 
 export interface Needs {
 	trusted: boolean;
@@ -46,7 +47,7 @@ export async function describeParent(pi: ExtensionAPI, ctx: ExtensionContext, ne
 		tools: {
 			registered: pi.getAllTools().map((tool) => ({ ...describeTool(tool), active: active.has(tool.name) })),
 			defaults: SettingsManager.inMemory(pi.getSettings()).getDefaultTools(),
-			flags: [...parseArgs(process.argv.slice(2)).unknownFlags.keys()],
+			flags: [...extensionFlags().keys()],
 		},
 		spent: spentBySubagents(ctx),
 		conversation: needs.conversation ? conversation(ctx) : [],
@@ -63,19 +64,15 @@ function spentBySubagents(ctx: ExtensionContext): number {
 }
 
 /** Returns package toolset's Tool. */
-export function describeTool({
-	name,
-	exposure,
-	annotations,
-	namespace,
-	sourceInfo: { source, path },
-}: ToolInfo): object {
+export function describeTool(tool: ToolInfo): object {
+	const { name, exposure, annotations } = tool;
+	const { source, path } = tool.sourceInfo;
 	return {
 		name,
 		direct: exposure === "direct" || exposure === "model-only",
 		readOnly: annotations?.readOnlyHint === true,
 		source: `${source} ${path}`,
-		server: path === "builtin:mcp" ? namespace?.aliases?.[0] : undefined,
+		server: piServerOf(tool),
 	};
 }
 
@@ -87,8 +84,7 @@ async function loadedExtensions(cwd: string, projectTrusted: boolean): Promise<E
 		cwd,
 		agentDir,
 		settingsManager: SettingsManager.create(cwd, agentDir, { projectTrusted }),
-		// Pi does not export this list; a test holds it to Pi's.
-		builtinExtensions: ["llama.cpp", "codemode", "tool-search", "mcp"],
+		builtinExtensions,
 	});
 	const found: Extension[] = [];
 	for (const source of sources) {

@@ -1,58 +1,43 @@
 // Fits the extensions that a child has loaded to its run: their flags, and which of them stay.
 
-import {
-	type Extension,
-	type ExtensionContext,
-	ExtensionRunner,
-	type LoadExtensionsResult,
-	parseArgs,
-} from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext, LoadExtensionsResult } from "@earendil-works/pi-coding-agent";
+import { extensionFlags, extensionsOf, isUsersExtension, piLacks, registrationsOf, setFlag } from "../pi-internals.ts";
 import type { Peer } from "../rpc.ts";
 
 /** Takes out the extensions that do nothing for the run, before any of them has had an event. */
 export async function dropUnused(loaded: LoadExtensionsResult, parent: ExtensionContext, host: Peer): Promise<void> {
-	const inParent = extensionsOf(parent);
-	const usersOwn = loaded.extensions.filter(({ path }) => !path.startsWith("builtin:") && !path.startsWith("<inline:"));
+	const usersOwn = loaded.extensions.filter(isUsersExtension);
 	if (usersOwn.length === 0) return;
-	const instances = usersOwn.flatMap((extension) => {
-		// A guard may be registered only once a session starts, which the parent's instance shows.
+	const inParent = extensionsOf(parent);
+	if (!inParent) {
+		host.send({ method: "note", params: `unused extensions may run, as ${piLacks("the parent's extensions")}` });
+	}
+	const candidates = usersOwn.flatMap((extension) => {
+		const { handlers, tools } = registrationsOf(extension);
+		// An extension may register a guard only once its session starts. The parent's copy has
+		// started, and so shows all the events. With no such copy to look at, the extension stays.
 		const started = inParent?.find(({ resolvedPath }) => resolvedPath === extension.resolvedPath);
-		if (!started && extension.handlers.has("session_start")) return [];
-		const events = [...extension.handlers.keys(), ...(started?.handlers.keys() ?? [])];
-		return [{ path: extension.path, tools: [...extension.tools.keys()], events }];
+		if (!started && handlers.has("session_start")) return [];
+		const eventsInParent = started ? registrationsOf(started).handlers.keys() : [];
+		return [{ path: extension.path, tools: [...tools.keys()], events: [...handlers.keys(), ...eventsInParent] }];
 	});
-	const unused = (await host.request("unusedExtensions", instances)) as string[];
+	const unused = (await host.request("unusedExtensions", candidates)) as string[];
 	loaded.extensions = loaded.extensions.filter(({ path }) => !unused.includes(path));
 	// What follows an answer is for the person's own conversation. Pi's plan mode would offer to execute a child's plan.
-	for (const { handlers } of usersOwn) handlers.delete("agent_end");
-}
-
-/** Pi has no public way to a session's extensions. Each getter of a context calls this method of its runner. */
-function extensionsOf(ctx: ExtensionContext): Extension[] | undefined {
-	const prototype = ExtensionRunner.prototype as unknown as { assertActive: (() => void) | undefined };
-	const { assertActive } = prototype;
-	let extensions: Extension[] | undefined;
-	prototype.assertActive = function (this: { extensions?: Extension[] }) {
-		extensions = this.extensions;
-	};
-	try {
-		void ctx.cwd;
-	} finally {
-		prototype.assertActive = assertActive;
-	}
-	return extensions;
+	for (const extension of usersOwn) registrationsOf(extension).handlers.delete("agent_end");
 }
 
 /** Gives the extensions the flags of the parent's command line, as Pi does for its own session. */
 export function passFlags({ extensions, runtime }: LoadExtensionsResult, parent: ExtensionContext): void {
-	const given = parseArgs(process.argv.slice(2)).unknownFlags;
-	for (const { name, type } of extensions.flatMap(({ flags }) => [...flags.values()])) {
+	const given = extensionFlags();
+	const declared = extensions.flatMap((extension) => [...registrationsOf(extension).flags.values()]);
+	for (const { name, type } of declared) {
 		const value = given.get(name);
 		if (type === "boolean") {
 			const isOn = savedMode(parent, name) ?? (value === undefined ? undefined : true);
-			if (isOn !== undefined) runtime.flagValues.set(name, isOn);
+			if (isOn !== undefined) setFlag(runtime, name, isOn);
 		} else if (typeof value === "string") {
-			runtime.flagValues.set(name, value);
+			setFlag(runtime, name, value);
 		}
 	}
 }

@@ -23,6 +23,7 @@ interface Notification {
 	wake: boolean;
 }
 
+/** When the parent asks: after a turn, as it comes to rest, or before a Pi with no UI exits. */
 type Moment = "turn" | "rest" | "exit";
 
 const customType = "subagent";
@@ -59,9 +60,11 @@ export function drawReport(
 		render(width) {
 			const all = body.render(width);
 			const shown = expanded ? all : all.slice(0, previewLines);
-			const more = `… ${all.length - shown.length} more lines, ${keyHint("app.tools.expand", "to expand")}`;
-			const rest = shown.length < all.length ? [truncateToWidth(theme.fg("muted", more), width)] : [];
-			return [...heading.render(width), ...shown, ...rest];
+			const lines = [...heading.render(width), ...shown];
+			const hidden = all.length - shown.length;
+			if (hidden === 0) return lines;
+			const more = `… ${hidden} more ${hidden === 1 ? "line" : "lines"}, ${keyHint("app.tools.expand", "to expand")}`;
+			return [...lines, truncateToWidth(theme.fg("muted", more), width)];
 		},
 		invalidate: () => body.invalidate(),
 	};
@@ -81,8 +84,11 @@ export function attachNotifications(pi: ExtensionAPI, runner: Runner): void {
 	/** Pi calls itself idle a moment sooner, while it still tells extensions that its run has settled. */
 	let settled = true;
 
-	const read = async (moment: Moment, signal?: AbortSignal) =>
-		(runner.isOpen && (await runner.attempt<Notification[]>("pending", moment, signal))) || [];
+	const read = async (moment: Moment, signal?: AbortSignal) => {
+		if (!runner.isOpen) return [];
+		const pending = await runner.attempt<Notification[]>("pending", moment, signal);
+		return pending ?? [];
+	};
 	const isNew = ({ id }: Notification) => !delivered.has(id) && id !== waking;
 	const confirm = (id: string) => {
 		delivered.add(id);
@@ -118,13 +124,16 @@ export function attachNotifications(pi: ExtensionAPI, runner: Runner): void {
 			setTimeout(sendIfIdle, 500).unref();
 			return;
 		}
+		// Only the last message starts a run, so that the model sees them all at once.
 		const last = notifications.some(({ wake }) => wake) ? notifications.pop() : undefined;
 		addNow(notifications);
 		waking = last?.id;
 		if (last) pi.sendMessage(messageOf(last), { triggerTurn: true, deliverAs: "followUp" });
 	};
 
-	runner.watchers.add(({ pending }) => void (pending && settled && sendIfIdle()));
+	runner.watchers.add(({ pending }) => {
+		if (pending && settled) void sendIfIdle();
+	});
 	pi.on("message_end", ({ message }) => {
 		if (!waking || message.role !== "custom" || message.customType !== customType) return;
 		confirm(waking);

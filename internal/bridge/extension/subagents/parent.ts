@@ -4,21 +4,108 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { matchesKey } from "@earendil-works/pi-tui";
 import type { Host } from "../host.ts";
 import { attachNotifications } from "./notifications.ts";
-import { Runner } from "./runner.ts";
+import type { Runner } from "./runner.ts";
 import { registerTools, toolNames } from "./tools.ts";
+import type { Status } from "./widget.ts";
+
+const noRuns: Status = { heading: "", rows: [], total: 0, active: false, pending: false };
+
+/** Talks to the runner, and keeps the widget in step with the status of its runs. */
+class RunnerClient implements Runner {
+	readonly watchers = new Set<(status: Status) => void>();
+	/** What the session's end has stopped and left behind. */
+	farewell: string | undefined;
+	private opening: Promise<unknown> | undefined;
+	private closed = false;
+	private status = noRuns;
+	private widget: Promise<typeof import("./widget.ts")> | undefined;
+	private widgetHidden = false;
+
+	constructor(
+		readonly host: Host,
+		private readonly sessionId: string,
+	) {
+		host.on("subagents/status", (status: Status) => this.publish(status));
+		host.onLoss(() => {
+			this.opening = undefined;
+			if (this.status.active && !this.closed) {
+				host.tell(
+					"extension-settings: the subagents were stopped, because the extension-settings process ended",
+					"warning",
+				);
+				void this.attempt("list"); // The next host reports their failures.
+			}
+			this.publish(noRuns);
+		});
+		// Children that are stopped now still have costs to report.
+		host.beforeStop(async () => {
+			this.closed = true;
+			if (this.opening) this.farewell = await this.attempt<string>("close");
+			this.status = noRuns;
+			await this.showWidget(); // Pi would keep it through /reload.
+		});
+	}
+
+	get isOpen(): boolean {
+		return this.opening !== undefined && !this.closed;
+	}
+
+	get hasActiveRuns(): boolean {
+		return this.status.active;
+	}
+
+	/** The status comes at intervals, and the host may die before the next. */
+	noteStart(): void {
+		this.status = { ...this.status, active: true };
+	}
+
+	async request<Result>(method: string, params?: unknown, signal?: AbortSignal): Promise<Result> {
+		this.opening ??= this.host.request("subagents/open", this.sessionId);
+		await this.opening;
+		return this.host.request<Result>(`subagents/${method}`, params, signal);
+	}
+
+	async attempt<Result>(method: string, params?: unknown, signal?: AbortSignal): Promise<Result | undefined> {
+		return this.request<Result>(method, params, signal).catch(() => undefined);
+	}
+
+	async withoutWidget(screen: () => Promise<unknown>): Promise<void> {
+		this.widgetHidden = true;
+		try {
+			await this.showWidget();
+			await screen();
+		} finally {
+			this.widgetHidden = false;
+			await this.showWidget();
+		}
+	}
+
+	private publish(status: Status): void {
+		this.status = status;
+		void this.showWidget();
+		for (const watcher of this.watchers) watcher(status);
+	}
+
+	private async showWidget(): Promise<void> {
+		if (this.status.rows.length > 0) this.widget ??= import("./widget.ts");
+		(await this.widget)?.showWidget(this.host.context, this.widgetHidden ? noRuns : this.status);
+	}
+}
 
 /** Outlives this module, which /new and /reload load again. */
 const farewells = globalThis as Record<symbol, string | undefined>;
 const farewellKey = Symbol.for("extension-settings:subagents-farewell");
 
 /** Asks before a command stops the runs, and says afterwards what they left behind. */
-function guardSessionEnd(pi: ExtensionAPI, runner: Runner): void {
+function guardSessionEnd(pi: ExtensionAPI, runner: RunnerClient): void {
 	const confirm = (ctx: ExtensionContext) =>
 		ctx.ui.confirm("Subagents are still running", "Stop them? Their work so far is kept.");
 	// A program that drives Pi over RPC expects no question, and would wait for ever.
-	const beforeLeaving = async (_event: unknown, ctx: ExtensionContext) => ({
-		cancel: runner.hasActiveRuns && ctx.mode === "tui" && !(await confirm(ctx)),
-	});
+	const beforeLeaving = async (_event: unknown, ctx: ExtensionContext) => {
+		if (!runner.hasActiveRuns || ctx.mode !== "tui") return { cancel: false };
+		const agreed = await confirm(ctx);
+		return { cancel: !agreed };
+	};
 	pi.on("session_before_switch", beforeLeaving);
 	pi.on("session_before_fork", beforeLeaving);
 
@@ -56,7 +143,7 @@ export function attachParent(pi: ExtensionAPI, host: Host, ctx: ExtensionContext
 		return;
 	}
 	const { sessionManager } = ctx;
-	const runner = new Runner(host, sessionManager.getSessionFile() ? sessionManager.getSessionId() : "");
+	const runner = new RunnerClient(host, sessionManager.getSessionFile() ? sessionManager.getSessionId() : "");
 	registerTools(pi, runner);
 	pi.registerCommand("subagents", {
 		description: "Show, steer and start subagents",

@@ -18,12 +18,18 @@ import {
 	type ExtensionFactory,
 	getAgentDir,
 	type LoadExtensionsResult,
-	type ModelRuntime,
 	parseArgs,
 	SessionManager,
 	SettingsManager,
 } from "@earendil-works/pi-coding-agent";
 import { type Connect, Host } from "../host.ts";
+import {
+	checkIsFirst,
+	extensionRunnerOf,
+	isUnconnectedServer,
+	leaveProvidersAlone,
+	modelRuntimeOf,
+} from "../pi-internals.ts";
 import type { AttachParts, Parts } from "../plan.ts";
 import { describe, type Handler, type Message, Peer } from "../rpc.ts";
 import { Stores } from "../settings.ts";
@@ -142,16 +148,17 @@ class Child {
 		const bridge: ExtensionFactory = (pi) => this.attach(pi, spec, parts, stores);
 		const guards = worktreeExtensions(this.peer, spec, ctx);
 		const resourceLoader = await loadResources(ctx.cwd, settingsManager, spec, events, bridge, guards);
-		const { errors, runtime } = resourceLoader.getExtensions();
-		for (const { path, error } of errors) this.fail(extensionFailed(path, error));
-		await dropUnused(resourceLoader.getExtensions(), ctx, this.peer);
-		passFlags(resourceLoader.getExtensions(), ctx);
+		const loaded = resourceLoader.getExtensions();
+		for (const { path, error } of loaded.errors) this.fail(extensionFailed(path, error));
+		if (this.stopping.signal.aborted) return undefined;
+		checkIsFirst(bridgeName, loaded);
+		await dropUnused(loaded, ctx, this.peer);
+		passFlags(loaded, ctx);
 		if (this.stopping.signal.aborted) return undefined;
 		const { session } = await createAgentSession({
 			cwd: spec.folder,
 			agentDir: getAgentDir(),
-			// Pi has no public way to it, and only it has the key of --api-key and extensions' providers.
-			modelRuntime: (ctx.modelRegistry as unknown as { runtime: ModelRuntime }).runtime,
+			modelRuntime: modelRuntimeOf(ctx),
 			model: findModel(ctx, spec),
 			thinkingLevel: spec.thinking,
 			settingsManager,
@@ -160,7 +167,7 @@ class Child {
 			tools: spec.tools ?? undefined,
 			excludeTools: spec.excludeTools,
 		});
-		leaveProvidersAlone(runtime);
+		leaveProvidersAlone(loaded.runtime); // Creating the session has put the real functions back.
 		this.session = session;
 		return session;
 	}
@@ -173,7 +180,8 @@ class Child {
 		};
 		const host = new Host(pi, this.parent.host.binary, connect);
 		host.tell = (text, level) => this.parent.host.tell(text, level);
-		if (spec.activateAll && spec.mcp && !parts.gateway) pi.on("before_agent_start", () => awaitServers(pi));
+		const usesPiMCP = spec.mcp && !parts.gateway;
+		if (spec.activateAll && usesPiMCP) pi.on("before_agent_start", () => awaitServers(pi));
 		stores?.attach(pi, host);
 		this.parent.attachParts(pi, host, { ...parts, settings: undefined });
 		attachChild(pi, this.peer, spec, async (ctx, choice) => {
@@ -190,10 +198,12 @@ class Child {
 		await this.guard(() =>
 			session.bindExtensions({
 				mode: "rpc",
-				uiContext: childUI(session.extensionRunner.getUIContext(), ctx, this.peer),
+				uiContext: childUI(extensionRunnerOf(session).getUIContext(), ctx, this.peer),
 				onError: ({ extensionPath, event, error }) => {
 					// The parent connects the servers that extensions register.
-					if (event !== "register_mcp_server" && this.scope.fail) this.fail(extensionFailed(extensionPath, error));
+					if (isUnconnectedServer(event)) return;
+					const hasEnded = !this.scope.fail;
+					if (!hasEnded) this.fail(extensionFailed(extensionPath, error));
 				},
 			}),
 		);
@@ -214,11 +224,11 @@ class Child {
 
 	private async shutDown(): Promise<void> {
 		const { session } = this;
-		this.scope.fail = this.session = undefined; // What goes wrong from here on does not spoil the result.
+		this.session = undefined;
+		this.scope.fail = undefined; // What goes wrong from here on does not spoil the result.
 		if (!session) return;
-		const shutdown = scopes.run(this.scope, () =>
-			session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" }),
-		);
+		const runner = extensionRunnerOf(session);
+		const shutdown = scopes.run(this.scope, () => runner.emit({ type: "session_shutdown", reason: "quit" }));
 		let timer: NodeJS.Timeout | undefined;
 		const overdue = new Promise((resolve) => {
 			timer = setTimeout(resolve, graceMs);
@@ -286,8 +296,8 @@ function extensionFailed(path: string, error: string): string {
 }
 
 function findModel(ctx: ExtensionContext, { provider, model: id }: Choice) {
-	const model =
-		ctx.model?.provider === provider && ctx.model.id === id ? ctx.model : ctx.modelRegistry.find(provider, id);
+	const isCurrent = ctx.model?.provider === provider && ctx.model.id === id;
+	const model = isCurrent ? ctx.model : ctx.modelRegistry.find(provider, id);
 	if (!model) throw new Error(`the model ${provider}/${id} is no longer available`);
 	return model;
 }
@@ -318,11 +328,13 @@ async function loadResources(
 		],
 		extensionsOverride: (loaded: LoadExtensionsResult) => {
 			leaveProvidersAlone(loaded.runtime);
-			return { ...loaded, extensions: [...loaded.extensions.slice(-1), ...loaded.extensions.slice(0, -1)] };
+			// Pi loads the factories last, so the bridge is at the end.
+			const others = loaded.extensions.slice(0, -1);
+			return { ...loaded, extensions: [...loaded.extensions.slice(-1), ...others] };
 		},
 	};
 	// A loader's folder is where its extensions run commands, so those of a worktree need their own.
-	const apart = spec.inWorktree
+	const worktreeLoader = spec.inWorktree
 		? new DefaultResourceLoader({
 				...common,
 				...extensions,
@@ -332,10 +344,10 @@ async function loadResources(
 				noContextFiles: true,
 			})
 		: undefined;
-	await apart?.reload();
+	await worktreeLoader?.reload();
 	const loader = new DefaultResourceLoader({
 		...common,
-		...(apart ? { extensionsOverride: () => apart.getExtensions() } : extensions),
+		...(worktreeLoader ? { extensionsOverride: () => worktreeLoader.getExtensions() } : extensions),
 		cwd: project,
 		settingsManager,
 		additionalSkillPaths: flags.skills?.map(fromCommandLine),
@@ -346,21 +358,6 @@ async function loadResources(
 	});
 	await loader.reload();
 	return loader;
-}
-
-/** Providers are shared with the parent, whose own copy of an extension must go on serving them. */
-function leaveProvidersAlone(runtime: LoadExtensionsResult["runtime"]): void {
-	const ignore = () => {};
-	Object.assign(runtime, {
-		pendingProviderRegistrations: [],
-		pendingNativeProviderRegistrations: [],
-		pendingVirtualModelRegistrations: [],
-		registerProvider: ignore,
-		registerNativeProvider: ignore,
-		registerVirtualModel: ignore,
-		unregisterProvider: ignore,
-		unregisterVirtualModel: ignore,
-	} satisfies Partial<typeof runtime>);
 }
 
 /** Follows a child's code through its timers and promises. */

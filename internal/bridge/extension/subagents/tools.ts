@@ -109,10 +109,9 @@ export function registerTools(pi: ExtensionAPI, runner: Runner): void {
 		} as const,
 		async execute(_id, { wait, timeout, ...child }, signal) {
 			if (wait ?? timeout) {
-				const longestMs = 2 ** 31 - 1;
-				const overdue = timeout
-					? AbortSignal.timeout(Math.min(Math.ceil(Math.max(0, timeout) * 1000), longestMs))
-					: undefined;
+				const longestMs = 2 ** 31 - 1; // Node's timers take no more.
+				const wantedMs = Math.ceil(Math.max(0, timeout ?? 0) * 1000);
+				const overdue = timeout ? AbortSignal.timeout(Math.min(wantedMs, longestMs)) : undefined;
 				await runner.attempt("wait", child, AbortSignal.any([signal, overdue].filter((s) => s !== undefined)));
 			}
 			return result(await runner.request<ToolResult>("collect", child));

@@ -6,34 +6,36 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import {
-	createEditTool,
-	type ExtensionAPI,
-	type ExtensionContext,
-	parseArgs,
-	type ToolCallEvent,
-} from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent";
 import { serviceOf } from "../consent.ts";
+import { extensionFlags, placesOf } from "../pi-internals.ts";
 import { describe, type Peer } from "../rpc.ts";
 import type { Spec } from "./child.ts";
 
 const fileTools = ["read", "write", "edit", "grep", "find", "ls"];
 
+/** For each shell tool, the line that enters a folder or else ends the command. */
 const changeFolder: Record<string, (folder: string) => string> = {
 	bash: (folder) => `cd '${folder.replaceAll("'", "'\\''")}' || exit`,
 	powershell: (folder) => `Set-Location -LiteralPath '${folder.replace(/['‘’‚‛]/g, "$&$&")}' -ErrorAction Stop`,
 };
 
-/** A stash is shared with the user's checkout, and a reset of the whole index shows git the user's hidden drafts. */
-const exposesDrafts =
-	/\bgit\s+(stash(?!\s+(list|show)\b)|reset(?![^;&|\n]*\s--(soft|hard|keep|merge)?(\s|$)))(\s|[;&|]|$)/;
+/** Any `git stash` but list and show. The stash is shared with the user's checkout. */
+const changesStash = /\bgit\s+stash(?!\s+(list|show)\b)(\s|[;&|]|$)/;
+/** A `git reset` with no `--` before paths and no mode that spares the index. It shows git the user's hidden drafts. */
+const resetsWholeIndex = /\bgit\s+reset(?![^;&|\n]*\s--(soft|hard|keep|merge)?(\s|$))(\s|[;&|]|$)/;
+
+function exposesDrafts(command: string): boolean {
+	return changesStash.test(command) || resetsWholeIndex.test(command);
+}
+
 const draftsAdvice =
 	"git stash and a plain git reset would mix the user's drafts into your work: use a commit, git reset --soft or git restore --staged FILE";
 
 /** Returns the extensions that a run needs for its worktree, if it has one. */
 export function worktreeExtensions(host: Peer, spec: Spec, parent: ExtensionContext) {
 	if (!spec.inWorktree) return [];
-	if (parseArgs(process.argv.slice(2)).unknownFlags.has("ssh")) {
+	if (extensionFlags().has("ssh")) {
 		throw new Error("a worktree is on this machine, and --ssh runs tools on another: set isolation to lock");
 	}
 	const factory = (pi: ExtensionAPI) => guardCalls(pi, host, spec, parent);
@@ -48,7 +50,7 @@ function guardCalls(pi: ExtensionAPI, host: Peer, spec: Spec, parent: ExtensionC
 			const path = input.path || (fileTools.includes(toolName) ? "." : undefined);
 			const places = typeof path === "string" ? await placesOf(path, spec.folder) : [];
 			const command = typeof input.command === "string" ? input.command : "";
-			if (exposesDrafts.test(command)) throw new Error(draftsAdvice);
+			if (exposesDrafts(command)) throw new Error(draftsAdvice);
 			const { named, targets } = pathsIn(command, spec.folder);
 			const written = toolName === "edit" || toolName === "write" ? places : targets;
 			for (const place of written) await host.request("checkWrite", place);
@@ -77,7 +79,9 @@ function guardCalls(pi: ExtensionAPI, host: Peer, spec: Spec, parent: ExtensionC
 		for (const [i, original] of originals.entries()) {
 			if (!original) continue;
 			if (hasState(original, "deny")) throw new Error(`pi-permission-system denies ${original}, and so its copy too`);
-			if (hasState(original, "ask") && !hasState(copies[i] ?? "", "ask")) toConfirm.add(original);
+			// Where the copy is asked about too, pi-permission-system has put the question itself.
+			const onlyOriginalAsks = hasState(original, "ask") && !hasState(copies[i] ?? "", "ask");
+			if (onlyOriginalAsks) toConfirm.add(original);
 		}
 		if (toConfirm.size === 0) return;
 		const question = `Allow ${toolName} on the worktree's copy?`;
@@ -86,30 +90,19 @@ function guardCalls(pi: ExtensionAPI, host: Peer, spec: Spec, parent: ExtensionC
 	}
 }
 
-/** Asks Pi where a path may lead, as written first, by an edit that finds no file. */
-async function placesOf(path: string, folder: string): Promise<string[]> {
-	const places: string[] = [];
-	const missing = async (place: string): Promise<never> => {
-		places.push(place);
-		throw Object.assign(new Error("no such file"), { code: "ENOENT" });
-	};
-	const edit = createEditTool(folder, { operations: { access: missing, readFile: missing, writeFile: missing } });
-	const failure = await edit.execute("", { path, edits: [{ oldText: "a", newText: "b" }] }).catch(describe);
-	if (places.length === 0) throw new Error(`cannot tell where ${path} leads: ${failure}`);
-	return places;
-}
-
 /**
  * Guesses at a command's paths: `named` has each word that may be one, and `targets` the folders
  * that it enters and the files that it redirects to. It catches a model's slips, and is no sandbox.
  */
 function pathsIn(command: string, folder: string): { named: string[]; targets: string[] } {
+	// A word is `>`, or a run of quoted text, escapes and ordinary characters.
 	const words = command.match(/>|(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()=`])+/g) ?? [];
 	const named = new Set<string>();
 	const targets: string[] = [];
 	let current = folder;
 	for (const [i, word] of words.entries()) {
-		const name = word.replace(/\\(.)|["']/g, "$1").replace(/^(~|\$HOME)(?=\/)/, homedir);
+		const unquoted = word.replace(/\\(.)|["']/g, "$1");
+		const name = unquoted.replace(/^(~|\$HOME)(?=\/)/, homedir);
 		const path = resolve(current, name);
 		const enters = words[i - 1] === "cd" || words[i - 1] === "pushd";
 		if (enters || words[i - 1] === ">") targets.push(path);
