@@ -107,7 +107,9 @@ export class Peer {
 		} catch (error) {
 			answer = { error: { code: -32603, message: describe(error) } };
 		}
-		if (id !== undefined && this.serving.delete(id) && !controller.signal.aborted) this.send({ id, ...answer });
+		if (id === undefined) return; // A notification gets no answer.
+		const wasOpen = this.serving.delete(id);
+		if (wasOpen && !controller.signal.aborted) this.send({ id, ...answer });
 	}
 }
 

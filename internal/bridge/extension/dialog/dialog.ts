@@ -104,12 +104,14 @@ export class Dialog {
 		this.arrowAt = step === 0 ? undefined : now;
 		// Someone who keeps trying the arrows has seen the dialog, so the reading time does not start again.
 		if (triesToChoose && !this.rested) return;
-		if (back && matchesKey(key, menu ? "escape" : "shift+tab") && this.rested) this.finish({ back: true });
+		const goesBack = back && matchesKey(key, menu ? "escape" : "shift+tab");
+		const hasTextField = menu || !options;
+		if (goesBack && this.rested) this.finish({ back: true });
 		else if (this.is(key, "cancel")) this.finish(null);
 		else if (this.is(key, "confirm")) this.confirm();
 		else if (step && this.rested) this.move(step);
 		else if (this.scrollWith(key)) this.writing ||= !this.rested;
-		else if (this.selected && (menu || !options)) this.type(key);
+		else if (this.selected && hasTextField) this.type(key);
 		else this.passToEditor(key);
 	}
 
@@ -190,9 +192,8 @@ export class Dialog {
 			return words.length > 0 ? words.every((word) => text.includes(word)) : !unlisted || this.showsUnlisted;
 		});
 		const firstUnlisted = this.question.options?.findIndex(({ unlisted }) => unlisted) ?? -1;
-		if (firstUnlisted >= 0 && !this.question.menu && !this.showsUnlisted) {
-			this.options.splice(firstUnlisted, 0, moreAnswers);
-		}
+		const offersMore = firstUnlisted >= 0 && !this.question.menu && !this.showsUnlisted;
+		if (offersMore) this.options.splice(firstUnlisted, 0, moreAnswers);
 	}
 
 	private passToEditor(key: string): void {
@@ -333,7 +334,8 @@ export class Dialog {
 	): string {
 		const { theme } = this.around;
 		const chosen = current && this.selected;
-		const color = chosen ? "accent" : this.rested ? "text" : "dim";
+		const plainColor = this.rested ? "text" : "dim";
+		const color = chosen ? "accent" : plainColor;
 		const arrow = chosen && first ? " → " : "   ";
 		if (!note) return theme.fg(color, arrow + label);
 		// A note moves left, and then takes from the label, until its first words show.
@@ -362,6 +364,7 @@ function fit(line: string, width: number): string {
 /** Returns the text that a key or a paste would put in the editor. */
 function textOf(key: string): string {
 	if (matchesKey(key, "shift+enter")) return "\n";
+	// A terminal puts pasted text between these two escape sequences.
 	const pasted = key.startsWith("\x1b[200~") ? key.slice(6).replace("\x1b[201~", "") : undefined;
 	const text = pasted?.replace(/\r\n?/g, "\n") ?? decodePrintableKey(key) ?? (/^\p{Cc}/u.test(key) ? "" : key);
 	return text.replace(/[^\P{Cc}\n\t]/gu, "");

@@ -113,10 +113,13 @@ function wrapKeys(keys: string, width: number): string[] {
 }
 
 function drawDiff(diff: string, theme: Theme, width: number): string[] {
-	return diff.split("\n").flatMap((line) => {
-		const color = line.startsWith("+") ? "toolDiffAdded" : line.startsWith("-") ? "toolDiffRemoved" : "toolDiffContext";
-		return wrap(line, width).map((part) => theme.fg(color, part));
-	});
+	return diff.split("\n").flatMap((line) => wrap(line, width).map((part) => theme.fg(diffColor(line), part)));
+}
+
+function diffColor(line: string) {
+	if (line.startsWith("+")) return "toolDiffAdded";
+	if (line.startsWith("-")) return "toolDiffRemoved";
+	return "toolDiffContext";
 }
 
 /** Entries, each drawn once for each width. */
@@ -237,12 +240,17 @@ class Viewer implements Component, Focusable {
 		const active = state === "running" || state === "queued";
 		if (!this.opened && this.input) return "AGENT TASK, then enter · esc back";
 		if (this.offer) return `${this.offer.key === "y" ? "y discard" : "m write markers"} · esc cancel`;
-		const ofWorktree = this.row?.worktree ? "a apply · d discard · " : "";
-		if (!this.opened)
-			return `${state ? "↑↓ · enter open · " : ""}${ofWorktree}n new${active ? " · x stop" : ""} · esc close`;
-		const send = active ? "steer" : state === "asking" ? "answer" : "resume";
-		const typing = state === "kept" ? "" : ` · type to ${send}`;
-		return `esc back${typing}${active ? " · ctrl+x stop" : ""} · tab ${this.opened.diff ? "transcript" : "diff"} · ↑↓`;
+		if (!this.opened) {
+			const ofRow = state ? "↑↓ · enter open · " : "";
+			const ofWorktree = this.row?.worktree ? "a apply · d discard · " : "";
+			const stop = active ? " · x stop" : "";
+			return `${ofRow}${ofWorktree}n new${stop} · esc close`;
+		}
+		const afterRun = state === "asking" ? "answer" : "resume";
+		const typing = state === "kept" ? "" : ` · type to ${active ? "steer" : afterRun}`;
+		const stop = active ? " · ctrl+x stop" : "";
+		const otherView = this.opened.diff ? "transcript" : "diff";
+		return `esc back${typing}${stop} · tab ${otherView} · ↑↓`;
 	}
 
 	/** Leaves room for the frame and Pi's footer. */
@@ -276,7 +284,8 @@ class Viewer implements Component, Focusable {
 
 	private back(): void {
 		if (!this.input) this.done();
-		this.opened = this.input = undefined;
+		this.opened = undefined;
+		this.input = undefined;
 	}
 
 	private stop(): void {

@@ -101,11 +101,11 @@ export function drawRows(rows: Row[], theme: Theme, width: number, withIds = fal
 	const titleWidth = Math.min(room, widest(rows.map(titleOf)));
 	return rows.map((row) => {
 		const meter = theme.fg("muted", meterOf(row));
-		const apart = row.detail !== "" && (row.state === "asking" || row.detail.endsWith("in this checkout"));
-		const below = apart ? [fit(theme.fg(marks[row.state][1], `  ${row.detail}`), width)] : [];
+		const detailBelow = row.detail !== "" && (row.state === "asking" || row.detail.endsWith("in this checkout"));
+		const below = detailBelow ? [fit(theme.fg(marks[row.state][1], `  ${row.detail}`), width)] : [];
 		if (room < leastTitle) return [fit(titleOf(row), width), fit(`  ${meter}`, width), ...below];
 		const line = `${fit(titleOf(row), titleWidth, true)}  ${meter}`;
-		const beside = row.detail && !apart && width - visibleWidth(line) > 8;
-		return [beside ? fit(line + theme.fg("dim", ` · ${row.detail}`), width) : line, ...below];
+		const detailBeside = row.detail && !detailBelow && width - visibleWidth(line) > 8;
+		return [detailBeside ? fit(line + theme.fg("dim", ` · ${row.detail}`), width) : line, ...below];
 	});
 }
