@@ -42,6 +42,9 @@ The log keeps 30 days or 64 MiB. Secrets are taken out of the arguments, and lon
 			if cmd.Flags().Changed("count") && filter.Limit < 1 {
 				return errors.New("--count must be 1 or more")
 			}
+			if strings.HasSuffix(filter.Tool, ")") {
+				return errors.New("--tool takes a pattern without conditions, since the log keeps no hints and not every argument")
+			}
 			if thisProject {
 				filter.Project = ws.Project
 			}

@@ -49,7 +49,8 @@ func (a *app) resourcesCommand() *cobra.Command {
 		Use:   "resources [SERVER]",
 		Short: "List the servers' resources and resource templates",
 		Long: `List the servers' resources and resource templates. Hidden and denied resources are left out.
-mcp call SERVER:read_mcp_resource '{"uri":"URI"}' reads one.`,
+mcp call SERVER:read_mcp_resource '{"uri":"URI"}' reads one. A server whose read_mcp_resource is denied
+is left out; mcp tools lists the get_ tools that still reach its resources.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeFromCache(serverNames),
 	}, func(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, servers []string) error {

@@ -56,7 +56,7 @@ type session struct {
 	notifications map[string]jsonrpc.Listener
 }
 
-var errOtherRevision = errors.New("extension-settings was upgraded while Pi was running; run /reload")
+var errOtherRevision = errors.New("extension-settings was upgraded while Pi was running; run /reload, and if that does not help, make extensions/extension-settings writable")
 
 func newSession() *session {
 	s := &session{calls: map[string]jsonrpc.Handler{}, notifications: map[string]jsonrpc.Listener{}}

@@ -3,9 +3,16 @@
 import { spawn } from "node:child_process";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 
+let lastMenu: Promise<unknown> = Promise.resolve();
+
+/** Settles once no menu has the terminal. A dialog that opened sooner would never get the keyboard. */
+export function menuClosed(): Promise<unknown> {
+	return lastMenu;
+}
+
 /** Hands the terminal to the binary's menu, and takes it back. */
 export async function openMenu(binary: string, flags: string[], ctx: ExtensionContext): Promise<void> {
-	const failure = await ctx.ui.custom<string>((tui, _theme, _keys, done) => {
+	const closed = ctx.ui.custom<string>((tui, _theme, _keys, done) => {
 		// Until the menu has the terminal, Ctrl+C there would end Pi.
 		const ignore = () => {};
 		process.on("SIGINT", ignore);
@@ -26,5 +33,7 @@ export async function openMenu(binary: string, flags: string[], ctx: ExtensionCo
 		});
 		return { render: () => [], invalidate: () => {} };
 	});
+	lastMenu = closed.catch(() => {});
+	const failure = await closed;
 	if (failure) throw new Error(failure);
 }

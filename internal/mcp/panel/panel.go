@@ -120,8 +120,9 @@ func (c Command) callMenu(tool string, e authz.Entry) *menu {
 // that would not help, it returns the row of the rule that stands in the way.
 func (c Command) waysToAllow(e authz.Entry) []row {
 	status := c.statusOf(e.Server)
+	// In another project, the same name may be another server, under other rules.
 	inThisProject := e.Project == c.Gateway.Authorizer().Workspace().Project
-	if status.Server == nil || e.Tool == "" || status.Server.OfProject && !inThisProject {
+	if status.Server == nil || e.Tool == "" || !inThisProject {
 		return nil
 	}
 	call := gateway.Call{Target: gateway.Target{Server: e.Server, Tool: e.Tool}}
@@ -138,7 +139,7 @@ func (c Command) waysToAllow(e authz.Entry) []row {
 		return []row{{label: "Allow calls like this", note: rule.Pattern + ", with any arguments", run: c.saving(rule)}}
 	case decision.Rule != nil && decision.Rule.Key == "":
 		r := c.ruleRow(*decision.Rule)
-		r.group = "The rule that refuses it"
+		r.group = "The rule that decides"
 		return []row{r}
 	}
 	return nil

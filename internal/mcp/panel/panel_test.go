@@ -152,7 +152,7 @@ func TestARefusedCallCanBeAllowedUnlessALimitRefusesIt(t *testing.T) {
 	u.walk("Recent calls | db:wipe", "Allow calls like this")
 	u.expectRules(`{"db:read(text!=a)":"deny","db:wipe":"allow"}`)
 	screen := u.walk("Recent calls | db:read")
-	u.expect(screen, "The rule that refuses it | db:read(text!=a)")
+	u.expect(screen, "The rule that decides | db:read(text!=a)")
 	if strings.Contains(screen, "Allow calls") {
 		t.Errorf("an allow would not lift the limit:\n%s", screen)
 	}

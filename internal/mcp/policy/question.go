@@ -42,6 +42,9 @@ func (j judgement) question() prompt.Question {
 		file := configFile(ws.Dirs, j.scope()).RealPath()
 		detail += "\n" + printable.Line(`"Always" saves a rule in `+ws.Env.ShortenHome(file))
 	}
+	if slices.ContainsFunc(options, func(option prompt.Option) bool { return option.Value == AlwaysInProject }) {
+		detail += `, or for "this project" in its .pi folder`
+	}
 	// The description comes last, so that a server cannot push anything out of sight with it.
 	const longestDescription = 1000
 	description := strings.Join(strings.Fields(j.call.Description), " ")

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -26,8 +27,7 @@ const otherTools = `export default (pi) => {
 func launchEach(agents ...string) speaker {
 	var launches []object
 	for _, agent := range agents {
-		// The files name models of other providers.
-		launches = append(launches, delegation(agent, agent, object{"model": "scripted/m", "run_in_background": false}))
+		launches = append(launches, delegation(agent, agent, object{"run_in_background": false}))
 	}
 	return steps(delegates(launches...))
 }
@@ -61,7 +61,8 @@ func TestRealAgentFilesRunWithTheToolsThatTheyName(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		f.Write(".pi/agent/agents/"+agent+".md", string(text))
+		// The files name models of other providers.
+		f.Write(".pi/agent/agents/"+agent+".md", regexp.MustCompile(`(?m)^model:.*`).ReplaceAllString(string(text), "model: scripted/m"))
 	}
 	f.Must(f.Pi("--print", "go"))
 	if diff := cmp.Diff(want, f.toolsByPrompt()); diff != "" {

@@ -35,7 +35,7 @@ func TestAnAgentDirectoryInGitHoldsNothingOfOneMachine(t *testing.T) {
 	work(first)
 	git(first, "add", "-A")
 	git(first, "commit", "-qm", "Add Pi")
-	if tracked := git(first, "ls-files", "extension-settings"); tracked != "" {
+	if tracked := git(first, "ls-files", "extension-settings"); strings.TrimSpace(tracked) != "extension-settings/install.json" {
 		t.Errorf("git has taken:\n%s", tracked)
 	}
 

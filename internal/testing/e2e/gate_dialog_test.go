@@ -233,6 +233,27 @@ func TestTypingNeverAnswersADialog(t *testing.T) {
 	h.expectCalls(1)
 }
 
+func TestADialogWaitsForTheSettingsMenu(t *testing.T) {
+	t.Parallel()
+	h := newGatedHome(t, object{"db": fake(object{"exposure": "direct"})}, `{}`)
+	h.Run("install", "--only", "settings,permissions")
+	answer, release := scriptOnCue(testbed.Call("mcp__db__args", nil), testbed.Say("All finished"))
+	model := h.Model(answer)
+	p := sitDown(t, h.Pi("go"), 80, 24)
+	testbed.Eventually(t, "the run starts", func() bool { return len(model.Requests()) > 0 })
+	p.Type("/extension-settings")
+	p.Await("/extension-settings")
+	p.Type(testbed.Enter)
+	p.see("Search: just type")
+	release()
+	time.Sleep(time.Second) // Nothing shows that the call has arrived, which is the point.
+	p.Type(testbed.Escape)
+	p.see("Allow the call to db:args?", "enter confirm")
+	p.Type(testbed.Enter)
+	p.see("All finished")
+	h.expectCalls(1)
+}
+
 func TestAnEnterThatComesTooSoonAnswersNothing(t *testing.T) {
 	t.Parallel()
 	h := newGatedHome(t, object{"db": fake(object{"exposure": "direct"})}, `{}`)

@@ -190,8 +190,8 @@ func TestGateRefusesWithoutItsBinary(t *testing.T) {
 		new(testbed.Call("mcp", object{"tool": "db_args"})):     {"pi-mcp-adapter"},
 	} {
 		h := newGatedHome(t, object{"db": fake(object{"exposure": "direct"})}, `{"*":"allow"}`, packages...)
-		const entry = ".pi/agent/extensions/extension-settings/index.ts"
-		h.Write(entry, strings.ReplaceAll(h.Read(entry), testbed.Binary(t), h.Write("not-a-program", "")))
+		const list = ".pi/agent/extension-settings/binaries.json"
+		h.Write(list, strings.ReplaceAll(h.Read(list), testbed.Binary(t), h.Write("not-a-program", "")))
 		expectEach(t, h.converse([]testbed.Reply{*call}), "its permission cannot be checked")
 		if got := h.reached(); got != "" {
 			t.Errorf("the server got %q", got)

@@ -88,7 +88,7 @@ func TestPanelFromAnEmptyHome(t *testing.T) {
 			p.Type("refused")
 			p.see("files:read_text_file", "1/1 ")
 			p.Type(testbed.Enter)
-			p.see("Outcome: refused", `"files(path`, "path:", "The rule that refuses it")
+			p.see("Outcome: refused", `"files(path`, "path:", "The rule that decides")
 			p.Type(testbed.Escape)
 			p.Await("esc close")
 			p.pick("rules files read-only")

@@ -3,6 +3,7 @@
 
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import type { Component, Focusable, TUI, TuiMouseEvent, TuiMouseEventResult } from "@earendil-works/pi-tui";
+import { menuClosed } from "../settings-menu.ts";
 import { Dialog, type Surroundings } from "./dialog.ts";
 import type { Answer, Question } from "./question.ts";
 
@@ -15,7 +16,12 @@ const bell = "\x07";
 let open: Overlay | undefined;
 let answeredAt = Number.NEGATIVE_INFINITY;
 
-export function askOnTerminal(ui: ExtensionUIContext, question: Question, signal: AbortSignal): Promise<Answer | null> {
+export async function askOnTerminal(
+	ui: ExtensionUIContext,
+	question: Question,
+	signal: AbortSignal,
+): Promise<Answer | null> {
+	await menuClosed();
 	return new Promise((resolve, reject) => {
 		if (signal.aborted) return resolve(null);
 		// After a long wait, the user may have gone back to typing a message.
