@@ -252,7 +252,7 @@ func TestGatewayOutlivesItsHost(t *testing.T) {
 		}
 	}
 	pi.AwaitType("agent_settled")
-	u.expect(toolResults(model), "host is not running", "back again")
+	u.expect(toolResults(model), "extension-settings is not running", "back again")
 	if calls := u.events("tools/call hang"); len(calls) != 1 {
 		t.Errorf("the interrupted call was sent %d times", len(calls))
 	}

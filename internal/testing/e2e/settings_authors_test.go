@@ -47,7 +47,7 @@ func TestTheExampleWorksWhereverItIsLoadedFrom(t *testing.T) {
 			f.Run("set", "weather", "days", "6")
 			awaitWeather(pi, "Oslo, 6 days")
 			f.expect(pi.Slash("/city Lima"), "now for Lima")
-			f.expectNone(strings.Join(pi.Notices(), "\n"), "not heard")
+			f.expectNone(strings.Join(pi.Notices(), "\n"), "are missed")
 		})
 	}
 }
@@ -71,14 +71,14 @@ func TestAnExtensionThatCannotBeHeardIsNamedWithAWorkingCommand(t *testing.T) {
 	f := exploringFamily(t)
 	copyExample(t, releasedExample, f.Path("project/weather"))
 	stderr := f.Try(f.Pi("-e", "./weather", "--print", "/extension-settings")).Stderr
-	_, advice, found := strings.Cut(stderr, "are not heard; start Pi with -e ")
+	_, advice, found := strings.Cut(stderr, "are missed; start Pi with -e ")
 	if !found {
 		t.Fatalf("got %q", stderr)
 	}
 	bridge, _, _ := strings.Cut(advice, " ")
 	pi := f.StartRPC("-e", bridge, "-e", "./weather")
 	awaitWeather(pi, "Oslo, 3 days")
-	f.expectNone(strings.Join(pi.Notices(), "\n"), "not heard")
+	f.expectNone(strings.Join(pi.Notices(), "\n"), "are missed")
 }
 
 // typed keeps its store in a module variable, which a subagent's instance overwrites.

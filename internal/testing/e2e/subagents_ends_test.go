@@ -75,7 +75,7 @@ func TestSubagentsWhenTheHostDies(t *testing.T) {
 	f.killHost()
 	testbed.Eventually(t, "the user is told", func() bool {
 		pi.Request(object{"type": "get_state"})
-		return strings.Contains(strings.Join(pi.Notices(), "\n"), "subagents ended with")
+		return strings.Contains(strings.Join(pi.Notices(), "\n"), "subagents were stopped")
 	})
 	pi.Prompt("again")
 	f.expect(f.parentHeard(), "about hang) failed", "about wait) failed", "third answer")
@@ -89,7 +89,7 @@ func TestSubagentsCommandsEndWhenTheHostDies(t *testing.T) {
 	testbed.Eventually(t, "the worker sleeps", func() bool { return len(f.Processes("sleep 600")) > 0 })
 	f.killHost()
 	pi.AwaitType("agent_settled")
-	f.expect(f.parentHeard(), "host is not running")
+	f.expect(f.parentHeard(), "extension-settings is not running")
 	f.AwaitNoProcesses("sleep 600")
 }
 
