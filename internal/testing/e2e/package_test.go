@@ -222,14 +222,15 @@ func TestASyncedAgentDirectoryWorksOnTwoMachinesWithoutRewrites(t *testing.T) {
 	snapshot := func(pattern string) map[string]string {
 		files := map[string]string{}
 		paths, _ := filepath.Glob(u.Path(pattern))
-		for _, path := range paths {
+		deeper, _ := filepath.Glob(u.Path(strings.Replace(pattern, "*", "*/*", 1)))
+		for _, path := range append(paths, deeper...) {
 			info, err := os.Stat(path)
 			assert.NoError(t, err)
 			files[path] = fmt.Sprint(info.ModTime(), u.Read(path))
 		}
 		return files
 	}
-	tracked := snapshot(installedBridge + "/*")
+	tracked := snapshot(installedBridge + "/*.ts")
 	if strings.Contains(u.Read(installedBridge+"/index.ts"), u.Dir) {
 		t.Error("the bridge holds a path of this machine")
 	}
@@ -241,7 +242,7 @@ func TestASyncedAgentDirectoryWorksOnTwoMachinesWithoutRewrites(t *testing.T) {
 
 	assert.NoError(t, os.Rename(u.Path("second"), u.Path("first")))
 	u.expectHostIn(first)
-	if !maps.Equal(snapshot(installedBridge+"/*"), tracked) {
+	if !maps.Equal(snapshot(installedBridge+"/*.ts"), tracked) {
 		t.Error("the bridge was rewritten")
 	}
 	if !maps.Equal(snapshot(".pi/agent/extension-settings/binaries.json"), list) {
