@@ -79,7 +79,7 @@ func BenchmarkServe(b *testing.B) {
 // quickServer starts and answers at once, so that its clients are what is timed.
 func quickServer(b *testing.B, home *testbed.Home) *exec.Cmd {
 	b.Helper()
-	return home.Command(testbed.Build(b, "internal/testing/mcptest/fakemcp"), "-tools", "big")
+	return home.Command(testbed.Build(b, "internal/testing/mcptest/fakemcp"), "-tools", "big", "-declare", "bytes,line")
 }
 
 func BenchmarkCallProcess(b *testing.B) {
