@@ -56,7 +56,8 @@ func start(t *testing.T, rules string, flags ...string) *client {
 	t.Cleanup(func() {
 		c.check(<-ended)
 		c.check(g.Close())
-		for _, file := range []io.Closer{stdin, in, out, stdout} {
+		// The writing ends go first: on Windows, closing a pipe can wait for ever on a read that has just begun.
+		for _, file := range []io.Closer{in, stdout, stdin, out} {
 			_ = file.Close()
 		}
 	})
@@ -180,7 +181,7 @@ func TestTheGoSDKGetsEveryFeatureInEitherRevision(t *testing.T) {
 					return &mcp.ElicitResult{Action: "accept", Content: object{"choice": "once"}}, nil
 				},
 				ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed <- true },
-			}).Connect(t.Context(), &mcp.IOTransport{Reader: c.out, Writer: c.in}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+			}).Connect(t.Context(), &mcp.IOTransport{Reader: io.NopCloser(c.out), Writer: c.in}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 			c.check(err)
 			defer session.Close()
 			expect := func(value any, err error) func(path, want string) {
@@ -295,7 +296,7 @@ func TestTheGoSDKCallsEveryOddTool(t *testing.T) {
 	flags := []string{"-odd", "-tools", "echo", "-resources", strings.Repeat("Name ", 40)}
 	c := start(t, `"allow"`, flags...)
 	c.configure(true, flags)
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.IOTransport{Reader: c.out, Writer: c.in}, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.IOTransport{Reader: io.NopCloser(c.out), Writer: c.in}, nil)
 	c.check(err)
 	defer session.Close()
 	listed, err := session.ListTools(t.Context(), nil)
