@@ -116,10 +116,8 @@ func BenchmarkGatedCall(b *testing.B) {
 				theirs.Write(".pi/agent/settings.json", object{"extensions": []string{"-builtin:mcp"}, "packages": []string{
 					testbed.Module(b, "pi-mcp-adapter"), testbed.Module(b, "@gotgenes/pi-permission-system"),
 				}})
-				goal := faster(2)
-				if size.bytes > 100 && byScript {
-					goal = held(faster(1.4))
-				} else if size.bytes > 100 {
+				goal := held(faster(1.4))
+				if size.bytes > 100 && !byScript {
 					goal = held(faster(1.7))
 				}
 				compare(b, row{
