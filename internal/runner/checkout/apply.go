@@ -85,11 +85,11 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 	if err != nil {
 		return applied, err
 	}
-	steps, users, err := w.plan(b, found.changed)
+	steps, userFiles, err := w.plan(b, found.changed)
 	if err != nil {
 		return applied, err
 	}
-	applied.Skipped = append(applied.Skipped, clashingIgnored(b, steps, users)...)
+	applied.Skipped = append(applied.Skipped, clashingIgnored(b, steps, userFiles)...)
 	isSkipped := func(name string) bool {
 		return slices.ContainsFunc(applied.Skipped, func(ignored string) bool { return isWithin(name, ignored) })
 	}
@@ -103,7 +103,7 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 	applied.Deleted = namesOf(steps, step.deletes)
 	applied.Spared = namesOf(steps, func(s step) bool { return s.spared })
 	written := namesOf(steps, func(s step) bool { return s.result != nil })
-	applied.Backup, err = w.backUp(slices.DeleteFunc(slices.Clone(applied.Deleted), users.isCommitted))
+	applied.Backup, err = w.backUp(slices.DeleteFunc(slices.Clone(applied.Deleted), userFiles.isCommitted))
 	if err == nil && len(applied.Marked) > 0 {
 		w.Marked = true
 		err = w.save()
@@ -156,8 +156,8 @@ func (w *Worktree) plan(b *baseline, changed []string) ([]step, *inventory, erro
 		}
 		steps = append(steps, s)
 	}
-	users := w.newInventory()
-	takeInventory := sync.OnceValue(func() error { return users.addRepository(".") })
+	userFiles := w.newInventory()
+	takeInventory := sync.OnceValue(func() error { return userFiles.addRepository(".") })
 	deleted := map[string]bool{}
 	for i, s := range steps {
 		if !s.deletes() {
@@ -168,7 +168,7 @@ func (w *Worktree) plan(b *baseline, changed []string) ([]step, *inventory, erro
 			return nil, nil, err
 		}
 		// `git clean -x` in the worktree must not cost the user an .env file or the rules in .pi.
-		if users.ignores(s.name) {
+		if userFiles.ignores(s.name) {
 			steps[i] = step{name: s.name, spared: true}
 			continue
 		}
@@ -186,9 +186,9 @@ func (w *Worktree) plan(b *baseline, changed []string) ([]step, *inventory, erro
 		}
 	}
 	if slices.ContainsFunc(steps, func(s step) bool { return s.conflict }) {
-		return steps, users, takeInventory()
+		return steps, userFiles, takeInventory()
 	}
-	return steps, users, nil
+	return steps, userFiles, nil
 }
 
 // backUp copies files of the user's checkout into a folder, and returns the folder.
@@ -302,14 +302,14 @@ func (w *Worktree) mergeLines(base, ours, theirs []byte) (merged []byte, conflic
 // clashingIgnored returns the user's ignored files and folders in which a new file of the
 // subagent's conflicts. Nearly every test run leaves some, and they must not hold up
 // the work. A folder is skipped whole, since half of each side's node_modules is of no use.
-func clashingIgnored(b *baseline, steps []step, users *inventory) []string {
+func clashingIgnored(b *baseline, steps []step, userFiles *inventory) []string {
 	var added []string
 	for _, s := range steps {
 		if s.conflict && !b.entries[s.name].Version.exists() {
 			added = append(added, s.name)
 		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(users.ignored)), func(ignored string) bool {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(userFiles.ignored)), func(ignored string) bool {
 		return !slices.ContainsFunc(added, func(name string) bool { return isWithin(name, ignored) })
 	})
 }

@@ -74,14 +74,13 @@ func (g git) isAncestor(ancestor, commit string) bool {
 	return err == nil
 }
 
-// leftDetached matches the line of a reflog with which git leaves a detached HEAD.
-var leftDetached = regexp.MustCompile(`(?m)^checkout: moving from ([0-9a-f]{40,}) to `)
-
 // keepDetachedCommits gives a ref to each commit that the subagent made on a detached HEAD
 // and then left. Only the worktree's reflog knows such a commit, and the reflog goes with the worktree.
 func (w *Worktree) keepDetachedCommits() (refs []string, err error) {
 	copied := git{dir: w.Path}
 	reflog, _ := copied.run("reflog", "--format=%gs") // There is none if the user has turned reflogs off.
+	// Git writes this line when it leaves a detached HEAD. For a branch, it has the name in place of the commit.
+	leftDetached := regexp.MustCompile(`(?m)^checkout: moving from ([0-9a-f]{40,}) to `)
 	for i, match := range leftDetached.FindAllStringSubmatch(reflog, -1) {
 		unreachable, err := copied.line("rev-list", "--max-count=1", match[1], "--not", "--all")
 		if err != nil {
