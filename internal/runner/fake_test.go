@@ -29,6 +29,7 @@ type world struct {
 	options  Options
 	parent   Parent
 	mcpTools []toolset.Tool
+	trusted  atomic.Bool // the runner's timer reads it too
 
 	lock    sync.Mutex
 	fakes   map[string]*fakeSession // the latest of each child
@@ -51,7 +52,7 @@ func newWorld(t *testing.T, options Options) *world {
 	for _, id := range []string{"claude-opus-5", "claude-sonnet-5", "claude-haiku-5"} {
 		w.parent.Models = append(w.parent.Models, subagents.Model{Provider: "p", ID: id, Cost: 1})
 	}
-	options.Trusted = func() bool { return false }
+	options.Trusted = w.trusted.Load
 	options.Describe = func(_ context.Context, needs Needs) (Parent, error) {
 		parent := w.parent
 		if !needs.Conversation {

@@ -112,7 +112,7 @@ func TestAnUntrustedProjectCanOnlyLowerLimits(t *testing.T) {
 		time.Sleep(3 * time.Minute)
 		contains(t, w.collect(id).Report(), "time limit of 2m0s")
 
-		w.Runner.options.Trusted = func() bool { return true }
+		w.trusted.Store(true)
 		assert.Equal(t, w.collect(w.foreground("explore")).TurnLimit, 0)
 	})
 }

@@ -148,7 +148,7 @@ func TestExcludedExtensionPackages(t *testing.T) {
 		assert.Equal(t, extensions, "loose.ts noisy.ts gate.ts")
 		contains(t, notes, "the project is not trusted")
 
-		w.Runner.options.Trusted = func() bool { return true }
+		w.trusted.Store(true)
 		extensions, notes = launch()
 		assert.Equal(t, extensions, "loose.ts gate.ts")
 		contains(t, notes, "npm:noisy", "cannot exclude the permission extension")
