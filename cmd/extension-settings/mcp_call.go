@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result"
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result/jq"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
+	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/prompt/form"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
@@ -120,11 +122,18 @@ func explainFailedCall(err error) error {
 	return err
 }
 
+// longestSentences is how many characters a note shows of the text around the JSON.
+const longestSentences = 2000
+
 // printFiltered prints a line of compact JSON for each of the filter's values, as jq -c does.
 func (a *app) printFiltered(ctx context.Context, answer gateway.Result, filter string) error {
 	input := string(answer.Raw)
 	if !a.json {
-		input = result.JSON(answer.Raw)
+		var sentences string
+		input, sentences = result.JSON(answer.Raw)
+		if sentences != "" {
+			a.note("the filter does not get this part of the result: %s", printable.Truncate(strings.TrimSpace(sentences), longestSentences))
+		}
 	}
 	output, err := jq.Run(ctx, filter, input)
 	if err != nil {

@@ -65,6 +65,8 @@ type Result struct {
 	Tool *catalog.Tool
 
 	toon bool
+	// filtered says that a jq filter will read the result.
+	filtered bool
 	// reader names the tool that can follow the result's links, if it has any.
 	reader string
 	// restarted says that the server was stopped for being idle, since the call before.
@@ -76,7 +78,11 @@ const restartNote = "Note: this server was stopped while idle and has started ag
 
 // Encoded is the result as a model should get it: see [result.ForModel], and toonEncode.
 func (r Result) Encoded() json.RawMessage {
-	encoded := result.ForModel(r.Raw)
+	complete := result.ForModel
+	if r.filtered {
+		complete = result.ForFilter
+	}
+	encoded := complete(r.Raw)
 	if r.toon {
 		encoded = result.TOON(encoded)
 	}

@@ -11,5 +11,6 @@ import (
 func (r Result) ForGuard(reader *result.Reader, filter string) (json.RawMessage, result.Delivery) {
 	delivery := result.Delivery{Reader: reader, Filter: filter, TOON: r.toon}
 	r.toon = false
+	r.filtered = filter != ""
 	return r.Encoded(), delivery
 }

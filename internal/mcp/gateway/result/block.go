@@ -60,6 +60,16 @@ func (b block) hasText() bool { return b.text.Type == gjson.String }
 
 func (b block) isBlank() bool { return b.hasText() && strings.TrimSpace(b.text.Str) == "" }
 
+func (b block) isTextResource() bool { return b.hasText() && b.uri != "" }
+
+func (b block) label() string { return "[resource: " + b.uri + "]" }
+
+// hasSeveralResources reports whether texts need their URIs to be told apart.
+func hasSeveralResources(blocks []block) bool {
+	first := slices.IndexFunc(blocks, block.isTextResource)
+	return first >= 0 && slices.ContainsFunc(blocks[first+1:], block.isTextResource)
+}
+
 // describe says what a block without text is.
 func (b block) describe() string {
 	facts := []string{b.name, b.uri, b.mimeType}
@@ -75,8 +85,13 @@ func (b block) describe() string {
 // block that is none, or else its structured content.
 func Text(raw []byte) string {
 	r := read(raw)
+	blocks := r.blocks()
+	needsLabels := hasSeveralResources(blocks)
 	var lines []string
-	for _, b := range r.blocks() {
+	for _, b := range blocks {
+		if needsLabels && b.isTextResource() {
+			lines = append(lines, b.label())
+		}
 		if b.hasText() {
 			lines = append(lines, b.text.Str)
 		} else {
@@ -91,9 +106,13 @@ func Text(raw []byte) string {
 
 // FromResource turns the result of resources/read into that of a tool call.
 func FromResource(raw []byte) []byte {
-	contents := result{content: gjson.Get(rawjson.String(raw), "contents")}
+	contents := result{content: gjson.Get(rawjson.String(raw), "contents")}.blocks()
+	needsLabels := hasSeveralResources(contents)
 	var blocks []string
-	for _, b := range contents.blocks() {
+	for _, b := range contents {
+		if needsLabels && b.isTextResource() {
+			blocks = append(blocks, textBlock(b.label()))
+		}
 		if b.hasText() {
 			blocks = append(blocks, b.asText())
 		} else {

@@ -9,14 +9,14 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result/jq"
 )
 
-// JSON returns the text that a filter gets of a result: its JSON, without any
-// sentences in other blocks, or else all its text.
-func JSON(raw []byte) string {
-	blocks := read(ForModel(raw)).blocks()
+// JSON returns the text that a filter gets of a result: its JSON, or else all its
+// text. The sentences are the texts in other blocks, which the filter does not get.
+func JSON(raw []byte) (input, sentences string) {
+	blocks := read(ForFilter(raw)).blocks()
 	if part := findJSON(blocks); part.document != nil {
-		return part.text
+		return part.text, part.otherText()
 	}
-	return joinTexts(blocks)
+	return joinTexts(blocks), ""
 }
 
 // filter returns a filter's output, within the limits.
@@ -45,8 +45,11 @@ func (g *Guard) filter(ctx context.Context, filter, text string, reader *Reader)
 // result is kept and the call is not reported as a failure.
 func (g *Guard) filterBlocks(ctx context.Context, blocks []block, d Delivery) *replacement {
 	part := findJSON(blocks)
-	if part.document == nil || !g.isSmall(part.otherText()) {
-		part = jsonPart{start: slices.IndexFunc(blocks, block.hasText), end: len(blocks), text: joinTexts(blocks)}
+	firstText := slices.IndexFunc(blocks, block.hasText)
+	if part.document == nil {
+		part = jsonPart{start: firstText, end: len(blocks), text: joinTexts(blocks)}
+	} else if sentences := part.otherText(); !g.isSmall(sentences) {
+		part = jsonPart{start: firstText, end: len(blocks), text: part.text, between: g.shortenText(ctx, sentences, d.Reader) + "\n\n"}
 	}
 	if part.start < 0 {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"mime"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -48,12 +49,16 @@ type Delivery struct {
 // limits. Images stay. So does structured content, unless it would undo the
 // guard's work: some clients show it to the model in the text's place.
 func (g *Guard) Apply(ctx context.Context, raw []byte, d Delivery) []byte {
-	raw, d = g.prepare(raw, d)
+	raw, d = g.prepare(ctx, raw, d)
 	if d.Filter == "" && g.isCertainlySmall(raw) {
 		return raw
 	}
 	r := read(raw)
 	blocks := r.blocks()
+	if slices.ContainsFunc(blocks, block.isTextResource) && (d.Filter != "" || !g.isSmall(joinTexts(blocks))) {
+		raw = withResourceLabels(raw)
+		blocks = read(raw).blocks()
+	}
 	change := g.shorten(ctx, blocks, d)
 	structuredBytes := len(r.structured.Raw)
 	overLimit := !g.isOff() && structuredBytes > g.limits.MaxBytes
@@ -71,8 +76,8 @@ func (g *Guard) Apply(ctx context.Context, raw []byte, d Delivery) []byte {
 // nothing but texts and pictures, shortened as by [Guard.Apply]. Other data is
 // saved to a file, and structured content stands in where there is no other.
 func (g *Guard) Content(ctx context.Context, raw []byte, d Delivery) []byte {
-	raw, d = g.prepare(raw, d)
-	r := read(raw)
+	raw, d = g.prepare(ctx, raw, d)
+	r := read(withResourceLabels(raw))
 	blocks := r.blocks()
 	if len(blocks) == 0 && r.structured.Exists() {
 		blocks = []block{{text: stringValue(r.structured.Raw)}}
@@ -104,7 +109,8 @@ func (g *Guard) Content(ctx context.Context, raw []byte, d Delivery) []byte {
 
 // prepare applies TOON, and drops the filter if the result is a failure, because the
 // model must see the error text. A large result stays JSON, so that it can be filtered.
-func (g *Guard) prepare(raw []byte, d Delivery) ([]byte, Delivery) {
+func (g *Guard) prepare(ctx context.Context, raw []byte, d Delivery) ([]byte, Delivery) {
+	raw = g.shortenStructured(ctx, raw, d.Reader)
 	if d.Filter != "" && IsError(raw) {
 		d.Filter = ""
 	}
@@ -116,6 +122,20 @@ func (g *Guard) prepare(raw []byte, d Delivery) ([]byte, Delivery) {
 		return encoded, d
 	}
 	return raw, d
+}
+
+// shortenStructured gives large structured content that stands beside other JSON an overview and an id of its own.
+func (g *Guard) shortenStructured(ctx context.Context, raw []byte, reader *Reader) []byte {
+	if g.isCertainlySmall(raw) || !bytes.Contains(raw, []byte(structuredLabel)) {
+		return raw
+	}
+	var edits []rawjson.Splice
+	for _, b := range read(raw).blocks() {
+		if data, isLabelled := strings.CutPrefix(b.text.Str, structuredLabel); isLabelled {
+			edits = append(edits, rawjson.Replace(b.text, rawjson.Quote(structuredLabel+g.shortenText(ctx, data, reader))))
+		}
+	}
+	return apply(raw, edits)
 }
 
 // replacement is one text that replaces the texts of blocks[start:end].

@@ -135,7 +135,8 @@ func TestContentHasOnlyTextsAndPictures(t *testing.T) {
 	if len(saved) != 1 {
 		t.Fatalf("saved: %v", saved)
 	}
-	want := `[{"type":"text","text":"caf\u00e9"},{"type":"image","data":"` + png + `","mimeType":"image/png"},{"type":"text","text":"inner"},` +
+	want := `[{"type":"text","text":"caf\u00e9"},{"type":"image","data":"` + png + `","mimeType":"image/png"},{"type":"text","text":"[resource: x://a]"},` +
+		`{"type":"text","text":"inner"},` +
 		`{"type":"text","text":"[resource link: b, x://b]"},{"type":"text","text":"[audio: audio/x-odd, 2 bytes] The data is in ` + rawjson.Quote(saved[0])[1:] + `}]`
 	if data, _ := os.ReadFile(saved[0]); got != want || string(data) != "hi" {
 		t.Errorf("got %s, and %q in the file", got, data)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -90,6 +91,9 @@ func findJSON(blocks []block) jsonPart {
 	var between strings.Builder
 	for i, b := range blocks {
 		values := parseDocument(b.text.Str)
+		if values == nil && startsLikeJSON(b.text.Str) {
+			return jsonPart{} // A filter that skipped a damaged record would give a wrong answer.
+		}
 		if values == nil {
 			continue
 		}
@@ -104,12 +108,22 @@ func findJSON(blocks []block) jsonPart {
 	}
 	part.text = joinTexts(jsonBlocks)
 	part.between = between.String()
-	part.around = joinTexts(blocks[:part.start]) + joinTexts(blocks[part.end:])
+	part.around = joinTexts(slices.Concat(blocks[:part.start], blocks[part.end:]))
 	return part
 }
 
+// startsLikeJSON tells a damaged value, such as one with NaN in it, from a sentence such as "[Warning] …".
+func startsLikeJSON(text string) bool {
+	text = strings.TrimSpace(jq.TrimBOM(text))
+	firstItem := strings.TrimLeft(text, "[ \t\r\n")
+	if strings.HasPrefix(firstItem, "{") {
+		return true
+	}
+	return firstItem != text && strings.HasSuffix(text, "]") && strings.IndexAny(firstItem, `"-0123456789`) == 0
+}
+
 // otherText returns the texts that are not JSON, which the model gets as they are.
-func (p jsonPart) otherText() string { return p.around + p.between }
+func (p jsonPart) otherText() string { return p.between + p.around }
 
 // replaceWith puts text in the place of the JSON, and keeps the sentences between its blocks.
 func (p jsonPart) replaceWith(text string) *replacement {

@@ -1,6 +1,8 @@
 package result
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,11 +22,54 @@ func resultOf(structured string, texts ...string) []byte {
 	return result.Bytes()
 }
 
+func filterInput(raw []byte) string {
+	input, _ := JSON(raw)
+	return input
+}
+
+func TestAFiltersInputHasOneShapeAtAnySize(t *testing.T) {
+	guard, _ := newGuard(t, 50<<10, 2000)
+	for _, rows := range []int{3, 300} {
+		body := strings.Repeat("x", 100)
+		list := func(row string) string { return rawjson.Array(slices.Repeat([]string{row}, rows)) }
+		text := list(`{"body":"` + body + `"}`)
+		for filter, raw := range map[string][]byte{
+			"length":          resultOf(`{"result":`+list(`{"body":"`+body+`","note":null}`)+`}`, text),
+			".|length":        resultOf("", strings.Repeat("Words. ", 20*rows), text),
+			".log|length/100": resultOf(`{"log":"`+strings.Repeat(body, rows)+`","next":2}`, strings.Repeat(body, rows)),
+		} {
+			got := guard.Apply(t.Context(), ForFilter(raw), Delivery{Reader: NewReader(false, nil), Filter: filter})
+			assert.Equal(t, strings.Contains("\n"+Text(got), fmt.Sprintf("\n%d\n", rows)), true, filter, rows)
+		}
+	}
+}
+
+func TestAFilterDoesNotSkipADamagedRecord(t *testing.T) {
+	for _, damaged := range []string{`{"n":NaN}`, `[{"n":1},`, `[1, NaN]`} {
+		assert.Equal(t, strings.Contains(filterInput(resultOf("", `{"n":1}`, damaged)), damaged), true, damaged)
+	}
+	input, sentences := JSON(resultOf("", `{"n":1}`, "[Warning] partial"))
+	assert.Equal(t, input+" "+sentences, `{"n":1} [Warning] partial`)
+}
+
+func TestResourcesKeepTheirURIsWhenTheyBecomeText(t *testing.T) {
+	guard, _ := newGuard(t, 50<<10, 2000)
+	for _, size := range []int{10, 12_000} {
+		resource := func(uri string) string {
+			return `{"type":"resource","resource":{"uri":"` + uri + `","text":` + rawjson.Quote(`{"a":"`+strings.Repeat("x", size)+`"}`) + `}}`
+		}
+		raw := []byte(`{"content":[` + resource("env:dev") + `,` + resource("env:prod") + `]}`)
+		for _, got := range []string{string(applied(guard, raw)), string(piContent(guard, raw)), Text(raw)} {
+			assert.Equal(t, strings.Contains(got, "env:dev") && strings.Contains(got, "env:prod"), true, size)
+		}
+	}
+}
+
 func TestAFilterGetsAllOfTheJSONAndNothingElse(t *testing.T) {
 	split := resultOf("", "Open:", `{"id":1}`, "Archived:", `{"id":2}`)
-	assert.Equal(t, JSON(split), `{"id":1}`+"\n"+`{"id":2}`)
+	assert.Equal(t, filterInput(split), `{"id":1}`+"\n"+`{"id":2}`)
 	assert.Equal(t, strings.Contains(findJSON(read(split).blocks()).replaceWith("[1,2]").text, "Archived:"), true)
-	assert.Equal(t, JSON(resultOf(`{"items":[1,2,3],"total":3}`, "[1,2,3]")), "[1,2,3]")
+	assert.Equal(t, filterInput(resultOf(`{"items":[1,2,3],"total":3}`, "[1,2,3]")), "[1,2,3]")
 }
 
 func TestStructuredContentThatDiffersReachesTheModel(t *testing.T) {
@@ -41,6 +86,10 @@ func TestSearchSeesThroughJSONEscapes(t *testing.T) {
 	const text = `{"co":"AT\u0026T","url":"https:\/\/a.b\/c","name":"M\u00FCller \ud83d\ude00","note":"a \"b\"\nc"}`
 	for _, wanted := range []string{"at&t", "https://a.b/c", "MÜLLER 😀", "a \"b\"\nc", `\u0026`} {
 		assert.Equal(t, searchPattern(wanted, text).MatchString(text), true, wanted)
+	}
+	nested := rawjson.Quote(text)
+	for _, wanted := range []string{"Müller", `a "b"`} {
+		assert.Equal(t, searchPattern(wanted, nested).MatchString(nested), true, wanted)
 	}
 	assert.Equal(t, searchPattern("a.c", text).MatchString(text), false)
 }

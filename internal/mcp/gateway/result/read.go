@@ -192,7 +192,8 @@ func searchPattern(wanted, text string) *regexp.Regexp {
 			spellings = append(spellings, short, unicodeEscape(unicode.ToLower(r)), unicodeEscape(unicode.ToUpper(r)))
 		}
 		for i, spelling := range spellings {
-			spellings[i] = regexp.QuoteMeta(spelling)
+			// JSON within a JSON string has more backslashes.
+			spellings[i] = strings.Replace(regexp.QuoteMeta(spelling), `\\`, `\\+`, 1)
 		}
 		pattern.WriteString("(?:" + strings.Join(spellings, "|") + ")")
 	}
