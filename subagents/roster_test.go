@@ -201,3 +201,26 @@ func TestAgentsInSubfoldersAndByOtherNames(t *testing.T) {
 		}
 	}
 }
+
+func TestAPermissionRuleThatWouldBeLostStopsTheAgent(t *testing.T) {
+	for file, want := range map[string]string{
+		front("permission: deny"):                                      "not a map of rules",
+		front("permission:", "  Write: deny"):                          `did you mean "write"`,
+		front("permission:", "  write: false"):                         "has no action",
+		front("permission:", "  bash:", `    "rm *": Deny`):            "has no action",
+		front("permission:", "  bash:", `    "rm *": deny # never`):    "would misread",
+		front("permission:", "  bash: # the shell", `    "rm *": ask`): "would misread",
+		front("permission:", `  bash: {"rm *": deny}`):                 "would misread",
+		front("permission:", "  bash:", `    "curl https://*": deny`):  "would misread",
+		"\n" + front("permission:", "  bash: ask"):                     "would not find",
+		front("sandbox_mode: read-only"):                               "permissionMode",
+		front("steps: 1"):                                              "max_turns",
+		front("permission: {write: deny, mcp: {db: deny}} # ours"):     "",
+		front("permission:", "  bash:", "    '*': allow # most", `    "rm *":`, "      action: deny", "      reason: no"): "",
+	} {
+		_, err := rosterOf(t, false, map[string]string{global + "a.md": file}).Find("a")
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", file, err, want)
+		}
+	}
+}

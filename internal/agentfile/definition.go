@@ -20,11 +20,13 @@ type Definition struct {
 	Front Value
 	// Body is the rest of the file, trimmed, with "\n" between its lines.
 	Body string
+	// Text is the file as it was read.
+	Text textfile.Text
 }
 
 // Parse splits text at the "---" lines around its front matter, and parses that.
 func Parse(text textfile.Text) (Definition, error) {
-	definition := Definition{Path: text.Path}
+	definition := Definition{Path: text.Path, Text: text}
 	content := strings.ReplaceAll(strings.ReplaceAll(text.Content, "\r\n", "\n"), "\r", "\n")
 	front, body, err := split(text.Path, content)
 	if err != nil {

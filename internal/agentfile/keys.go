@@ -39,10 +39,10 @@ var lookalikes = map[string]string{
 	"allowedtools": "tools", "allowtools": "tools",
 	"denytools": "disallowedTools", "deniedtools": "disallowedTools", "blockedtools": "disallowedTools",
 	"excludetools": "disallowedTools", "excludedtools": "disallowedTools", "disabledtools": "disallowedTools",
-	"readonly":          "permissionMode",
+	"readonly": "permissionMode", "sandboxmode": "permissionMode", "sandbox": "permissionMode",
 	"excludeextensions": "exclude_extensions", "excludedextensions": "exclude_extensions",
 	"disable": "enabled", "disabled": "enabled",
-	"maxsteps": "max_turns", "turnbudget": "max_turns", "timeoutms": "timeout", "timeoutminutes": "timeout", "timeoutmins": "timeout",
+	"steps": "max_turns", "maxsteps": "max_turns", "turnbudget": "max_turns", "timeoutms": "timeout", "timeoutminutes": "timeout", "timeoutmins": "timeout",
 }
 
 // KnownKey returns the usual spelling of a key of the front matter, if it is one that is read.

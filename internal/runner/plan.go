@@ -41,6 +41,8 @@ type Spec struct {
 	Folder       string `json:"folder"`
 	InWorktree   bool   `json:"inWorktree"`
 	Trusted      bool   `json:"trusted"`
+	// ShellEnv has the variables that its commands get as well.
+	ShellEnv map[string]string `json:"shellEnv"`
 	Choice
 
 	Extensions []string `json:"extensions"`

@@ -116,8 +116,16 @@ func (run *Run) execute() error {
 	if err != nil {
 		return err
 	}
+	var shellEnv map[string]string
+	if worktree != nil {
+		shellEnv, err = worktree.ShellEnv()
+		if err != nil {
+			return err
+		}
+	}
 	run.change(func(c *child) {
 		run.spec = run.plan.spec
+		run.spec.ShellEnv = shellEnv
 		run.spec.ID = c.ID
 		run.spec.Conversation = c.conversationPath()
 		run.spec.Folder = folder

@@ -34,6 +34,10 @@ func (r *Runner) chooseTools(ctx context.Context, p *plan, parent Parent, settin
 		return err
 	}
 
+	if unenforced := toolset.UnenforcedRules(p.agent, extensions); unenforced != nil && p.tools.HasOtherThanMCP() {
+		return *unenforced
+	}
+
 	var missing []string
 	if len(from.Gateway) > 0 && len(p.tools.Unlisted) > 0 {
 		missing = append(missing, fmt.Sprintf("the agent %s names tools of MCP servers that cannot be reached: "+

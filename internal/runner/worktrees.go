@@ -174,6 +174,7 @@ func (a Applied) Lines(withMarkers string) []string {
 		lines = append(lines, "Deleted files that git cannot give back are saved in "+printable.Line(a.Backup))
 	}
 	add("The subagent deleted these ignored files, and yours are kept: ", a.Spared)
+	add("These have the worktree's path in their text, so correct them or make them again: ", a.Tied)
 	add("Its other commits are kept as ", a.Kept)
 	if a.Removed {
 		return append(lines, "The worktree is removed.")

@@ -48,6 +48,26 @@ func isReserved(key string) bool {
 	return strings.HasPrefix(key, "path_") || strings.HasPrefix(key, "external_directory_")
 }
 
+// FindsFrontMatter reports whether the extension sees the front matter of an agent's file.
+func FindsFrontMatter(file textfile.Text) bool {
+	return !file.Marked && (strings.HasPrefix(file.Content, "---\n") || strings.HasPrefix(file.Content, "---\r\n"))
+}
+
+// ReadLine returns what the extension makes of one line of front matter. It is no YAML
+// parser: it cuts at the first colon, and knows no comments, braces or aliases.
+func ReadLine(line string) (key, value string) {
+	key, value, _ = strings.Cut(line, ":")
+	return unquote(key), unquote(value)
+}
+
+func unquote(text string) string {
+	text = strings.TrimSpace(text)
+	if len(text) > 1 && text[0] == text[len(text)-1] && strings.ContainsRune(`"'`, rune(text[0])) {
+		return text[1 : len(text)-1]
+	}
+	return text
+}
+
 // longestPreview is how much of a call's arguments, as JSON, every version's
 // dialog shows unless it is configured to show less.
 const longestPreview = 200

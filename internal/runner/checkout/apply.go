@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/extensionsettings/extension-settings/internal/paths"
 )
 
 // Applied is what came of [Worktree.Apply].
@@ -30,6 +32,8 @@ type Applied struct {
 	Spared []string `json:"spared"`
 	// Deleted are the Files that are gone from the user's checkout.
 	Deleted []string `json:"deleted"`
+	// Tied are the Files whose text has the worktree's own path, as the scripts of a Python environment do.
+	Tied []string `json:"tied"`
 	// Backup is a folder with each deleted file that git cannot give back.
 	Backup string `json:"backup,omitempty"`
 	// Kept says where commits are that the files do not account for.
@@ -46,6 +50,8 @@ type step struct {
 	conflict bool
 	// spared says that the subagent deleted an ignored file, and that the user's stays.
 	spared bool
+	// tied says that the subagent's text has the worktree's path in it.
+	tied bool
 }
 
 func (s step) deletes() bool { return s.result != nil && !s.result.exists() }
@@ -67,7 +73,7 @@ func namesOf(steps []step, wanted func(step) bool) []string {
 func (w *Worktree) Apply(markers bool) (Applied, error) {
 	applied := Applied{
 		Files: []string{}, Conflicts: []string{}, Marked: []string{}, Skipped: []string{},
-		Spared: []string{}, Deleted: []string{}, Kept: []string{},
+		Spared: []string{}, Deleted: []string{}, Tied: []string{}, Kept: []string{},
 	}
 	if w.Root == "" || !isRepository(w.Root) {
 		return applied, fmt.Errorf("the checkout %s has moved or is gone: move it back, or copy the work from %s", w.Root, w.Path)
@@ -112,6 +118,7 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 		return applied, err
 	}
 	applied.Files = append(applied.Files, b.summarize(written)...)
+	applied.Tied = namesOf(steps, func(s step) bool { return s.tied })
 	err = errors.Join(w.carryOut(b, steps), b.save())
 	if err != nil {
 		return applied, fmt.Errorf("the work is only partly applied: %w; correct that, and apply it again", err)
@@ -150,10 +157,11 @@ func (w *Worktree) plan(b *baseline, changed []string) ([]step, *inventory, erro
 		if err != nil {
 			return nil, nil, err
 		}
-		s, err := w.merge(name, b.file(name), ours, theirs)
+		s, err := w.merge(name, b.file(name), ours, w.relinked(theirs))
 		if err != nil {
 			return nil, nil, err
 		}
+		s.tied = s.result != nil && theirs.isText() && bytes.Contains(theirs.data, []byte(w.Path))
 		steps = append(steps, s)
 	}
 	userFiles := w.newInventory()
@@ -189,6 +197,20 @@ func (w *Worktree) plan(b *baseline, changed []string) ([]step, *inventory, erro
 		return steps, userFiles, takeInventory()
 	}
 	return steps, userFiles, nil
+}
+
+// relinked points a link into the worktree, which is about to go, at the same place in the user's checkout.
+func (w *Worktree) relinked(f file) file {
+	if !f.isLink() {
+		return f
+	}
+	for _, folder := range []string{w.Path, paths.Resolve(w.Path)} {
+		below, inside := paths.CutFolder(filepath.ToSlash(string(f.data)), filepath.ToSlash(folder))
+		if inside {
+			return linkTo(filepath.Join(w.Root, below))
+		}
+	}
+	return f
 }
 
 // backUp copies files of the user's checkout into a folder, and returns the folder.

@@ -177,6 +177,12 @@ func (w *Worktree) fill() error {
 			return err
 		}
 	}
+	if v.repositories[0].dirty || len(included) > 0 {
+		err = w.guardDrafts(b, v.repositories[0], included)
+		if err != nil {
+			return err
+		}
+	}
 	const mostMissing = 20
 	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(v.ignored)), func(name string) bool { return exists(filepath.Join(w.Path, name)) })
 	w.Missing = missing[:min(len(missing), mostMissing)]
@@ -331,23 +337,12 @@ func (w *Worktree) prepareRepository(r repository, included []string) error {
 	}
 	if r.folder == "." && len(included) > 0 {
 		r.dirty = true
-		err = copied.intendToAdd(included)
+		err = copied.intendToAdd(shallowest(included))
 	}
 	if err != nil || !r.dirty {
 		return err
 	}
 	return copied.hideAllBut(r.clean)
-}
-
-// intendToAdd enters ignored files in the index, so that they stay hidden if the subagent rewrites
-// .gitignore. Git takes quadratic time over a list of names, so a long list is cut to its shallowest
-// files: those are the keys and settings, and the rest is a folder such as node_modules.
-func (g git) intendToAdd(ignored []string) error {
-	const mostFiles = 200
-	slices.SortFunc(ignored, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
-	g.input = strings.Join(ignored[:min(len(ignored), mostFiles)], "\x00")
-	_, err := g.run("--literal-pathspecs", "add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
-	return err
 }
 
 // cloneGitDir gives a nested repository's copy a .git that borrows the original's objects.
@@ -378,29 +373,6 @@ func shareKeys(original, copied git) error {
 		return err
 	}
 	return os.CopyFS(filepath.Join(to, "git-crypt"), os.DirFS(keys))
-}
-
-// hideAllBut keeps the user's uncommitted work out of the subagent's commits, even
-// after `git add --all`. An untracked file is entered as "intent to add", which no
-// commit includes, so that it can be flagged like the changed files.
-func (g git) hideAllBut(clean map[string]bool) error {
-	_, err := g.run("add", "--intent-to-add", "--ignore-removal", ".")
-	if err != nil {
-		return err
-	}
-	names, err := g.list("ls-files", "-z")
-	if err != nil {
-		return err
-	}
-	g.input = strings.Join(slices.DeleteFunc(names, func(name string) bool { return clean[name] }), "\x00")
-	// In a sparse checkout, git clears skip-worktree from each file that is present.
-	for _, flag := range []string{"--skip-worktree", "--assume-unchanged"} {
-		_, err = g.run("update-index", flag, "-z", "--stdin")
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // folders remembers which paths below a root are real folders.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 )
 
@@ -316,4 +317,36 @@ func TestTheWorkOutlivesMarkersThatAreUndone(t *testing.T) {
 	assert.NoError(t, err)
 	assert.Equal(t, u.apply(reopened, false).Removed, false)
 	assert.Equal(t, u.sh(w.Path, "cat src/b.txt"), "theirs\n")
+}
+
+func TestNoCommitHasADraft(t *testing.T) {
+	u := newUser(t, `echo secret >"my drä ft"; echo more >>src/b.txt; echo key >.env; echo .env >.worktreeinclude; : >empty
+		printf '#!/bin/sh\necho ran >>hook.log' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`)
+	for i, c := range []struct{ script, refused string }{
+		{"git reset -q -- .; git add --all", "my drä ft"},
+		{"git read-tree HEAD; echo edit >>src/b.txt; git add src", "src/b.txt"},
+		{"cp my*ft copy; git add --all", "copy"},
+		{"git checkout -q --detach; cp .env .env.example; git add --all", ".env.example"},
+		{": >__init__.py; cp docs/d.txt again; git add --all", ""},
+		{"git init -q other; cp my*ft other; cd other; git add --all", ""},
+	} {
+		w := u.add(fmt.Sprint("w", i), "")
+		env, err := w.ShellEnv()
+		assert.NoError(t, err)
+		script := c.script + "; git commit -qm work 2>&1 && echo saved; true"
+		for name, value := range env {
+			script = "export " + name + "=" + printable.ShellArgument(value) + "; " + script
+		}
+		output := u.sh(w.Path, script)
+		assert.Equal(t, strings.Contains(output, "  "+c.refused+"\n"), c.refused != "", c.script, output)
+		assert.Equal(t, strings.Contains(output, "saved"), c.refused == "", c.script, output)
+		assert.Equal(t, exists(filepath.Join(w.Path, "hook.log")), !strings.Contains(c.script, "other"), "the repository's own hook")
+	}
+}
+
+func TestAppliedFilesDoNotLeadIntoTheRemovedWorktree(t *testing.T) {
+	u := newUser(t)
+	applied := u.apply(u.add("one", `ln -s "$PWD/src/b.txt" link; echo "cd $PWD" >activate`), false)
+	assert.Equal(t, u.sh(u.root, "cat link"), "b\n")
+	assert.Equal(t, strings.Join(applied.Tied, " "), "activate")
 }

@@ -72,9 +72,6 @@ func ChooseExtensions(agent subagents.Agent, exclusions Exclusions, loaded []Ext
 			notes = append(notes, fmt.Sprintf("the agent %s names the extension %s, which the parent has not loaded", agent.ID, entry))
 		}
 	}
-	if p := UnenforcedRules(agent, kept); p != nil {
-		notes = append(notes, p.Error())
-	}
 	return kept, notes
 }
 
@@ -150,7 +147,7 @@ func UnenforcedRules(agent subagents.Agent, extensions []Extension) *problem.Pro
 	}
 	return new(ProblemAt(agent, "permission."+agent.GuardedKeys[0],
 		"without "+permsys.Name+", the rules for "+strings.Join(keys, ", ")+" do not restrict Pi's own tools",
-		`install that extension, or take the tools away with "disallowedTools"`))
+		`install that extension, or remove the rules and take the tools away with "tools" or "disallowedTools"`))
 }
 
 func (x Extension) isPermissionSystem() bool {

@@ -82,6 +82,11 @@ type Set struct {
 	ceiling  ceiling
 }
 
+// HasOtherThanMCP reports whether the run starts with a tool that the MCP gate does not decide on.
+func (s Set) HasOtherThanMCP() bool {
+	return slices.ContainsFunc(s.known, func(t Tool) bool { return t.Server == "" && !t.isGateway() && slices.Contains(s.Active, t.Name) })
+}
+
 // The keys of a definition that hold lists of tools.
 const (
 	toolsKey      = "tools"

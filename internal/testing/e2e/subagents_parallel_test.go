@@ -165,6 +165,8 @@ func TestSubagentsOfRealFilesGetTheToolsThatTheyName(t *testing.T) {
 	f := newFamily(t, steps(delegates(launches...)), says("fine"))
 	f.Write(".pi/agent/extensions/pi-fff.ts", `export default (pi) => ["fffind", "ffgrep", "multi_grep", "ask_user", "ask_user_question"].forEach(
 		(name) => pi.registerTool({name, description: "x", parameters: {type: "object"}, execute() {}}));`)
+	f.addPackages(testbed.Module(t, "@gotgenes/pi-permission-system")) // Three of the files have rules for it.
+	f.Write(".pi/agent/extensions/pi-permission-system/config.json", `{"permission": {"*": "allow"}}`)
 	want := map[string]string{}
 	for i, file := range files {
 		text, err := os.ReadFile(file)
@@ -173,12 +175,13 @@ func TestSubagentsOfRealFilesGetTheToolsThatTheyName(t *testing.T) {
 		}
 		f.Write(fmt.Sprintf(".pi/agent/agents/real%d.md", i), regexp.MustCompile(`(?m)^model: .*`).ReplaceAllString(string(text), "model: inherit"))
 		list := regexp.MustCompile(`(?m)^tools: \[?([^\]\n]*)`).FindStringSubmatch(string(text))[1]
-		tools := strings.Split(strings.ReplaceAll(list, "ext:pi-fff/", "")+", ask_parent", ", ")
+		tools := strings.Split(strings.ReplaceAll(list, "ext:pi-fff/", ""), ", ")
 		want[strconv.Itoa(i)] = strings.Join(slices.Sorted(slices.Values(tools)), " ")
 	}
 	f.Must(f.Pi("--print", "go"))
 	for _, r := range f.requests(true) {
-		if got := strings.Join(slices.Sorted(slices.Values(r.Tools())), " "); got == want[heard(r)] {
+		tools := slices.DeleteFunc(r.Tools(), func(name string) bool { return name == "ask_parent" })
+		if got := strings.Join(slices.Sorted(slices.Values(tools)), " "); got == want[heard(r)] {
 			delete(want, heard(r))
 		} else {
 			t.Logf("file %s got %s", heard(r), got)

@@ -118,6 +118,16 @@ func TestAWorktreeChildStaysInItsWorktreeUnderTheSpawnHookExample(t *testing.T) 
 	assert.Equal(t, f.sh("git status --short"), "")
 }
 
+func TestAWorktreeChildCannotCommitADraft(t *testing.T) {
+	const command = "git reset -q -- . && git add --all && git -c user.name=w -c user.email=w@example.com commit -qm all"
+	f := newFamily(t, steps(delegates(delegation("worker", "work", inWorktree()))), testbed.Script(testbed.Call("bash", object{"command": command})))
+	f.initRepository()
+	f.Write("project/draft.txt", "private")
+	f.Must(f.Pi("--print", "go"))
+	f.expect(heard(f.requests(true)[1]), "must stay out of commits:\n  draft.txt")
+	assert.Equal(t, f.sh("git log --all --oneline -- draft.txt"), "")
+}
+
 func TestAWorktreeIsRefusedUnderSSH(t *testing.T) {
 	f := newFamily(t, steps(delegates(delegation("worker", "work", inWorktree()))), says("started"))
 	f.initRepository()

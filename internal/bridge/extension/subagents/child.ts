@@ -33,6 +33,7 @@ export interface Spec extends Choice {
 	conversation: string;
 	folder: string;
 	inWorktree: boolean;
+	shellEnv: Record<string, string> | null;
 	trusted: boolean;
 	extensions: string[];
 	skills: string[] | null;

@@ -14,11 +14,32 @@ import type { Spec } from "./child.ts";
 
 const fileTools = ["read", "write", "edit", "grep", "find", "ls"];
 
-/** For each shell tool, the line that enters a folder or else ends the command. */
-const changeFolder: Record<string, (folder: string) => string> = {
-	bash: (folder) => `cd '${folder.replaceAll("'", "'\\''")}' || exit`,
-	powershell: (folder) => `Set-Location -LiteralPath '${folder.replace(/['‘’‚‛]/g, "$&$&")}' -ErrorAction Stop`,
-};
+interface Shell {
+	/** The line that enters a folder or else ends the command. */
+	enter(folder: string): string;
+	setVariable(name: string, value: string): string;
+}
+
+const quoteForBash = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
+const quoteForPowerShell = (text: string) => `'${text.replace(/['‘’‚‛]/g, "$&$&")}'`;
+
+/** By the name of the tool. */
+const shells = new Map<string, Shell>([
+	[
+		"bash",
+		{
+			enter: (folder) => `cd ${quoteForBash(folder)} || exit`,
+			setVariable: (name, value) => `export ${name}=${quoteForBash(value)}`,
+		},
+	],
+	[
+		"powershell",
+		{
+			enter: (folder) => `Set-Location -LiteralPath ${quoteForPowerShell(folder)} -ErrorAction Stop`,
+			setVariable: (name, value) => `$env:${name} = ${quoteForPowerShell(value)}`,
+		},
+	],
+]);
 
 /** Any `git stash` but list and show. The stash is shared with the user's checkout. */
 const changesStash = /\bgit\s+stash(?!\s+(list|show)\b)(\s|[;&|]|$)/;
@@ -58,9 +79,12 @@ function guardCalls(pi: ExtensionAPI, host: Peer, spec: Spec, parent: ExtensionC
 
 			// An extension's own version of a tool may work in process.cwd(), which is the user's checkout.
 			const source = pi.getAllTools().find(({ name }) => name === toolName)?.sourceInfo.source;
-			if (source === "builtin") return undefined;
-			if (fileTools.includes(toolName)) input.path = places[0];
-			if (Object.hasOwn(changeFolder, toolName)) input.command = `${changeFolder[toolName]?.(spec.folder)}\n${command}`;
+			const isReplaced = source !== "builtin";
+			if (isReplaced && fileTools.includes(toolName)) input.path = places[0];
+			const shell = shells.get(toolName);
+			if (!shell) return undefined;
+			const variables = Object.entries(spec.shellEnv ?? {}).map(([name, value]) => shell.setVariable(name, value));
+			input.command = [...(isReplaced ? [shell.enter(spec.folder)] : []), ...variables, command].join("\n");
 			return undefined;
 		} catch (error) {
 			return { block: true, reason: describe(error) };
