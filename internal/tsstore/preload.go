@@ -52,6 +52,7 @@ func readCache(settings *registry.Registry) cache {
 // save writes the cache. If the write fails or another Pi overwrites it, the next start
 // tries again.
 func (c cache) save(settings *registry.Registry) {
+	c.Binary, _ = os.Executable() // Without it, the helper looks in binaries.json.
 	var document jsonfile.Document
 	if document.Encode(c) == nil {
 		_ = cacheFile(settings).Write(document.Content())
@@ -63,7 +64,6 @@ func (c cache) save(settings *registry.Registry) {
 func Preload(settings *registry.Registry) []View {
 	c := readCache(settings)
 	if binary, err := os.Executable(); err == nil && binary != c.Binary {
-		c.Binary = binary
 		c.save(settings)
 	}
 	var views []View

@@ -43,6 +43,11 @@ export function defineSettings<const Table extends Record<string, Setting>>(
 	name: string,
 	table: Table,
 ): Settings<Table> {
+	for (const [id, setting] of Object.entries(table)) {
+		if (setting.type === "duration" && !duration.test(setting.default)) {
+			throw new TypeError(`the default of ${name} ${id} is no duration: use h, m, s and ms, as in "1h30m"`);
+		}
+	}
 	const settings = Object.entries(table).map(([id, { type, default: value, ...rest }]) => ({
 		...rest,
 		id,
@@ -78,6 +83,7 @@ export function inSubagent(pi: ExtensionAPI): boolean {
 	return session.isSubagent;
 }
 
+const duration = /^[+-]?(0|((\d+\.?\d*|\.\d+)(h|m|s|ms|[uµμ]s|ns))+)$/;
 const milliseconds: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000, ms: 1, ns: 1e-6 };
 
 /** extension-settings has checked the text, so it only needs converting. */
@@ -149,7 +155,7 @@ type Values = { id: string; inForce: string; global?: string; project?: string }
 function askBinary(request: object): Values | undefined {
 	try {
 		// Each start of Pi records the binary in the first file, and install does in the second.
-		const binary = readOwnFile("store-cache.json").binary ?? readOwnFile("binaries.json").paths?.[0];
+		const binary = readOwnFile("store-cache.json").binary || readOwnFile("binaries.json").paths?.[0];
 		if (!binary) return undefined;
 		const options = { input: JSON.stringify(request), stdio: "pipe", maxBuffer: Infinity, windowsHide: true } as const;
 		return JSON.parse(execFileSync(binary, ["store", "--agent-dir", getAgentDir()], options).toString()).values;

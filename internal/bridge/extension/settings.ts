@@ -60,14 +60,62 @@ type Events = ExtensionAPI["events"];
 /** defineSettings adds the ids whose defaults it had to return before the bridge had loaded. */
 type Payload = Registration & { guessed?: string[] };
 
+const sharedEvent = "pi-extension-settings:register";
 /** defineSettings has an event of its own, since pi-extension-settings would offer values that it never reads. */
-const registerEvents = ["pi-extension-settings:register", "extension-settings:register"];
+const typedEvent = "extension-settings:register";
 
 /** Asks the extensions that loaded before the bridge to register again. Pi replays no event. */
 const readyEvent = "extension-settings:ready";
 
+/** What defineSettings has declared in this session and its subagents, by the extension's name. */
+const declared = new Map<string, Payload["settings"]>();
+
 function onRegistration(events: Events, listener: (payload: Payload | undefined) => void): void {
-	for (const event of registerEvents) events.on(event, (data) => listener(data as Payload | undefined));
+	events.on(sharedEvent, (data) => listener(data as Payload | undefined));
+	events.on(typedEvent, (data) => listener(withEarlierDeclarations(data as Payload)));
+}
+
+/** The store of an earlier call of defineSettings is still in use, and needs its settings to stay checked. */
+function withEarlierDeclarations(payload: Payload): Payload {
+	const all = [...(declared.get(payload.name) ?? []), ...payload.settings];
+	const settings = [...new Map(all.map((setting) => [setting.id, setting])).values()];
+	declared.set(payload.name, settings);
+	return { ...payload, settings };
+}
+
+/** The registrations that the host has been given, as JSON. A subagent mostly repeats them. */
+const forwarded = new Set<string>();
+
+/** Passes registrations on to the host. Extensions register while Pi loads, when nothing may be started yet. */
+class Registrar {
+	private readonly waiting: unknown[] = [];
+	private host: Host | undefined;
+	/** Settles once the host has all that was sent. */
+	registered: Promise<unknown> = Promise.resolve();
+
+	constructor(events: Events, isSubagent: boolean) {
+		onRegistration(events, (payload) => {
+			const registration = JSON.stringify([payload?.name, payload?.settings]);
+			if (isSubagent && forwarded.has(registration)) return;
+			forwarded.add(registration);
+			this.waiting.push(typeof payload?.onReady === "function" ? { ...payload, onReady: true } : payload);
+			this.send();
+		});
+	}
+
+	attach(pi: ExtensionAPI, host: Host): void {
+		this.host = host;
+		pi.on("session_start", () => this.send());
+		// A run in print mode can be over before the host has even started.
+		host.beforeStop(() => this.registered);
+	}
+
+	private send(): void {
+		const { host } = this;
+		if (!host?.context || this.waiting.length === 0) return;
+		const sent = host.request("settings/register", this.waiting.splice(0));
+		this.registered = sent.catch((error) => host.tell(`Settings were not registered: ${describe(error)}`, "warning"));
+	}
 }
 
 /** How long to wait before subscribing again, so that a host that keeps dying costs little. */
@@ -77,21 +125,9 @@ const settingsFile = "settings-extensions.json";
 const pollMs = 2000;
 
 export function attachSettings(pi: ExtensionAPI, host: Host, plan: SettingsPlan): void {
-	// Extensions register while Pi loads, when nothing may be started yet.
-	const waiting: unknown[] = [];
-	let registered: Promise<unknown> = Promise.resolve();
-	const register = () => {
-		if (!host.context || waiting.length === 0) return;
-		const sent = host.request("settings/register", waiting.splice(0));
-		registered = sent.catch((error) => host.tell(`Settings were not registered: ${describe(error)}`, "warning"));
-	};
-	onRegistration(pi.events, (payload) => {
-		waiting.push(typeof payload?.onReady === "function" ? { ...payload, onReady: true } : payload);
-		register();
-	});
-	pi.on("session_start", register);
-	// A run in print mode can be over before the host has even started.
-	host.beforeStop(() => registered);
+	declared.clear();
+	const registrar = new Registrar(pi.events, false);
+	registrar.attach(pi, host);
 	const stores = new SessionStores(host.binary, plan);
 	stores.attach(pi, host);
 	parentStores = stores;
@@ -109,7 +145,7 @@ export function attachSettings(pi: ExtensionAPI, host: Host, plan: SettingsPlan)
 	keepCopies(pi, host);
 
 	const command = (scope: Scope) => async (_args: string, ctx: ExtensionContext) => {
-		await registered;
+		await registrar.registered;
 		try {
 			if (ctx.mode !== "tui") return host.tell(await host.request<string>("settings/list", { scope }));
 			const { openMenu } = await import("./settings-menu.ts");
@@ -169,8 +205,10 @@ let parentStores: SessionStores | undefined;
 export class Stores {
 	private readonly own: SessionStores | undefined;
 	private readonly unsubscribes: (() => void)[] = [];
+	private readonly registrar: Registrar;
 
 	constructor(events: Events, binary: string, plan: SettingsPlan) {
+		this.registrar = new Registrar(events, true);
 		const stores = parentStores ?? new SessionStores(binary, plan);
 		this.own = stores === parentStores ? undefined : stores;
 		onRegistration(events, (payload) => {
@@ -179,6 +217,7 @@ export class Stores {
 	}
 
 	attach(pi: ExtensionAPI, host: Host): void {
+		this.registrar.attach(pi, host);
 		this.own?.attach(pi, host);
 		pi.on("session_shutdown", () => {
 			for (const unsubscribe of this.unsubscribes.splice(0)) unsubscribe();

@@ -106,9 +106,7 @@ export default async function (pi) {
 
 func TestValuesAreTypedFromTheFirstLineAndOutliveASubagent(t *testing.T) {
 	f := exploringFamily(t)
-	helper, err := os.ReadFile(filepath.Join(testbed.Root(), example, "extension-settings.ts"))
-	assert.NoError(t, err)
-	f.Write("project/typed/extension-settings.ts", string(helper))
+	withHelper(t, f.Home, "project/typed", "")
 	f.Write("project/typed/index.ts", typed)
 	f.Write(globalSettings, `{"typed": {"on": "FALSE", "pause": "1m1.5s"}, "loose": {"n": "abc", "on": " FALSE", "mode": "c"}}`)
 
@@ -130,6 +128,38 @@ func TestASubagentOfTheShellHasAStore(t *testing.T) {
 	f.Write(".pi/agent/agents/explore.md", "---\nextensions: counter\n---\n")
 	f.WithNode().Run("subagents", "run", "explore", "look", "--model", "scripted/m")
 	assert.Equal(t, f.Run("get", "counter", "n"), "1\n")
+}
+
+// withHelper writes an extension that has defineSettings, and returns its folder.
+func withHelper(t *testing.T, home *testbed.Home, folder, factory string) string {
+	helper, err := os.ReadFile(filepath.Join(testbed.Root(), example, "extension-settings.ts"))
+	assert.NoError(t, err)
+	home.Write(folder+"/extension-settings.ts", string(helper))
+	return home.Write(folder+"/index.ts", `import { defineSettings, inSubagent } from "./extension-settings.ts";
+		export default async function (pi) {`+factory+`}`)
+}
+
+func TestASecretThatOnlyASubagentDeclaresIsMasked(t *testing.T) {
+	f := exploringFamily(t)
+	withHelper(t, f.Home, ".pi/agent/extensions/vault", `if (inSubagent(pi))
+		await defineSettings(pi, "vault", { token: { type: "string", default: "", secret: true } }).set("token", "hunter2");`)
+	f.Write(".pi/agent/agents/explore.md", "---\nextensions: vault\n---\n")
+	f.WithNode().Run("subagents", "run", "explore", "look", "--model", "scripted/m")
+	f.expect(f.Run("list", "vault"), "********")
+}
+
+func TestDefineSettingsOnTheFirstStartAndTwiceUnderOneName(t *testing.T) {
+	f := exploringFamily(t)
+	f.Write(globalSettings, `{"two": {"count": "many"}}`)
+	extension := withHelper(t, f.Home, "project/two", `
+		const first = defineSettings(pi, "two", { count: { type: "integer", default: 3 } });
+		const second = defineSettings(pi, "two", { city: { type: "string", default: "Oslo" } });
+		second.get("city");
+		await second.set("city", "Lima");
+		let refusal;
+		try { defineSettings(pi, "two", { life: { type: "duration", default: "7d" } }); } catch (error) { refusal = error.message; }
+		pi.registerCommand("show", { handler: async (_args, ctx) => ctx.ui.notify([first.get("count"), second.get("city"), refusal].join()) });`)
+	f.expect(f.StartRPC("-e", extension).Slash("/show"), "3,Lima,the default of two life is no duration")
 }
 
 func TestRestoreHasAnEditMadeByHandWhilePiRan(t *testing.T) {
