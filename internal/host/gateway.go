@@ -210,6 +210,8 @@ func (s *gatewaySession) call(ctx context.Context, request *jsonrpc.Request) (js
 	tools := s.tools(params.callContext)
 	answer, err := tools.Gateway.Call(ctx, tools.Caller, params.Call)
 	s.explainRefusal(err)
+	host := s.part.host
+	host.authorizer.ReviewChanges(ctx, host.person(s.session))
 	if params.ForScript {
 		return answer.Raw, err
 	}

@@ -2,12 +2,14 @@
 
 import { delimiter } from "node:path";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { consentOf } from "./consent.ts";
 import type { Host } from "./host.ts";
 
 /** These change no file, so a session that only reads needs no host. */
 const readingTools = new Set(["read", "grep", "find", "ls"]);
 
 export function watchChanges(pi: ExtensionAPI, host: Host): void {
+	const { gatedInHost } = consentOf(pi, host);
 	const running = new Set<string>();
 	let started: Promise<unknown> | undefined;
 	// Without a host no MCP call is allowed, and Pi's other tools must still work.
@@ -15,7 +17,8 @@ export function watchChanges(pi: ExtensionAPI, host: Host): void {
 
 	// Pi waits for both handlers, so the host reads the files before the tool can write them.
 	pi.on("tool_execution_start", async ({ toolCallId, toolName }) => {
-		if (readingTools.has(toolName)) return;
+		// The host itself sees the gateway's calls start and end.
+		if (readingTools.has(toolName) || gatedInHost.has(toolName)) return;
 		running.add(toolCallId);
 		started ??= report(true);
 		await started;
