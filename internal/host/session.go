@@ -36,7 +36,13 @@ type hello struct {
 func (h hello) workspace(agentDir string) (*workspace.Workspace, error) {
 	args := pi.ParseArgs(h.Args)
 	approval := pi.SessionApproval(h.Trusted, h.PiHadToDecide || args.Approval == pi.Approved)
-	return workspace.New(workspace.Options{AgentDir: agentDir, ProjectDir: h.Project, Approval: approval, MCPConfig: args.MCPConfig})
+	ws, err := workspace.New(workspace.Options{AgentDir: agentDir, ProjectDir: h.Project, Approval: approval, MCPConfig: args.MCPConfig})
+	if err != nil {
+		return nil, err
+	}
+	// Pi keeps its first answer until it exits, even through /reload.
+	ws.Revocable = args.Approval != pi.Approved
+	return ws, nil
 }
 
 // A session is the connection to one bridge: that of the user's session in Pi, or of a subagent's.

@@ -71,10 +71,10 @@ func (p *settingsPart) unheardNotices() []string {
 func (p *settingsPart) flags() []string {
 	ws := p.host.ws
 	flags := []string{"--agent-dir", ws.Agent, "-C", ws.Project}
-	switch ws.Approval {
-	case pi.Approved:
+	switch {
+	case ws.Approval == pi.Approved && ws.Trusted():
 		return append(flags, "--approve")
-	case pi.NotApproved:
+	case ws.Approval == pi.NotApproved:
 		return append(flags, "--no-approve")
 	default:
 		return flags

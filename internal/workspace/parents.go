@@ -3,9 +3,11 @@ package workspace
 import (
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
 // A Parent is a folder above the project.
@@ -44,6 +46,26 @@ func (w *Workspace) findParents() []Parent {
 func isRepositoryRoot(folder string) bool {
 	_, err := os.Lstat(filepath.Join(folder, ".git"))
 	return err == nil
+}
+
+// MainCheckout returns the checkout of which the project's repository is a git worktree, or "".
+func (w *Workspace) MainCheckout() string {
+	root := w.Project
+	for _, parent := range w.Parents() {
+		if parent.InRepository {
+			root = parent.Project
+		}
+	}
+	pointer, _ := textfile.File{Path: filepath.Join(root, ".git")}.Read() // In a main checkout it is a folder.
+	gitDir := strings.TrimPrefix(strings.TrimSpace(pointer.Content), "gitdir: ")
+	main, _, isWorktree := strings.Cut(filepath.ToSlash(gitDir), "/.git/worktrees/")
+	switch {
+	case !isWorktree:
+		return ""
+	case filepath.IsAbs(main):
+		return filepath.Clean(main)
+	}
+	return filepath.Join(root, main)
 }
 
 // At returns the workspace with another folder as its project.

@@ -44,6 +44,9 @@ func (w *Workspace) TrustedUnlessWithheld() bool { return w.givenTrust().Trusted
 func (w *Workspace) givenTrust() Trust {
 	switch w.Approval {
 	case pi.Approved:
+		if w.Revocable && w.SavedTrust().Declined {
+			return w.SavedTrust()
+		}
 		return Trust{Trusted: true, Reason: "trust was given for this run"}
 	case pi.NotApproved:
 		return Trust{Reason: "trust was declined for this run"}

@@ -27,6 +27,8 @@ type Options struct {
 type Workspace struct {
 	pi.Dirs
 	Approval pi.Approval
+	// Revocable says that the approval is Pi's answer at its start, which a "no" in trust.json takes back.
+	Revocable bool
 	// MCPConfig is the absolute path of a file that takes the place of the
 	// user's mcp.json, or empty.
 	MCPConfig string

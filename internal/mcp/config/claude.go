@@ -23,8 +23,9 @@ import (
 const claudeCheckedInFull = 64 << 10
 
 // excerptClaude returns the user's "mcpServers", and under its number in folders
-// what Claude Code keeps for each of them.
-func excerptClaude(text textfile.Text, folders []string) (string, error) {
+// what Claude Code keeps for each of them. Of a worktree's main checkout, which any
+// project can claim to have, it keeps only the servers that are switched off.
+func excerptClaude(text textfile.Text, folders []string, mainCheckout string) (string, error) {
 	root := gjson.Parse(text.Content)
 	if len(text.Content) <= claudeCheckedInFull || !strings.HasSuffix(strings.TrimSpace(text.Content), "}") {
 		document, err := jsonfile.Parse(text.Path, []byte(text.Content))
@@ -52,6 +53,9 @@ func excerptClaude(text textfile.Text, folders []string) (string, error) {
 			for folder, state := range value.ForEach {
 				if number, ok := numbers[folder.Str]; ok {
 					keep(number, state)
+				} else if mainCheckout != "" && filepath.Clean(folder.Str) == mainCheckout {
+					state.Raw = state.Get("{disabledMcpServers,disabledMcpjsonServers}").Raw
+					keep(strconv.Itoa(len(folders)), state)
 				}
 			}
 		}

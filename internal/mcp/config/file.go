@@ -63,7 +63,7 @@ func (s source) newCache(ws *workspace.Workspace) *textfile.Cache[*file] {
 		case s.dialect.layout == geminiPolicy:
 			excerpt, err = excerptGeminiPolicy(text)
 		default:
-			excerpt, err = excerptClaude(text, repositoryFolders(ws))
+			excerpt, err = excerptClaude(text, repositoryFolders(ws), ws.MainCheckout())
 		}
 		if err != nil {
 			return s.read(nil, err)

@@ -50,7 +50,7 @@ func (r *resolver) checkForeignCode(e Endpoint) {
 	r.checkNamedFiles(words, e)
 	r.checkCodeVariables(e)
 	if staysInProject || movesToProject {
-		r.checkPythonGuard(words)
+		r.checkGuards(e)
 		r.checkRunner(words, e.Dir)
 	}
 }
@@ -65,10 +65,12 @@ func (r *resolver) commandWords() []string {
 			words = append(words, text)
 			continue
 		}
-		words = append(words, strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(" \t\n;&|()<>='\"", c) })...)
+		words = append(words, strings.FieldsFunc(text, isShellSeparator)...)
 	}
 	return words
 }
+
+func isShellSeparator(c rune) bool { return strings.ContainsRune(" \t\n;&|()<>='\"", c) }
 
 func (r *resolver) checkNamedFiles(words []string, e Endpoint) {
 	for i, word := range words {
@@ -101,16 +103,6 @@ func isRun(before []string, path string, looksLikePath bool) bool {
 		}
 	}
 	return false
-}
-
-// checkPythonGuard refuses python -E, which switches off the guard that package client puts in the environment.
-func (r *resolver) checkPythonGuard(words []string) {
-	isPython := func(word string) bool { return strings.HasPrefix(filepath.Base(word), "python") }
-	ignoresEnvironment := func(word string) bool { return word == "-E" || word == "-Em" || word == "-Ec" }
-	at := slices.IndexFunc(words, isPython)
-	if at >= 0 && slices.ContainsFunc(words[at:], ignoresEnvironment) && !slices.Contains(words, "-P") && !slices.Contains(words, "-I") {
-		r.refuseForeign("python -E may import the project's modules")
-	}
 }
 
 func (r *resolver) checkCodeVariables(e Endpoint) {
@@ -173,17 +165,19 @@ func mayBeCode(path string) bool {
 	return !slices.Contains(strings.Fields(data), strings.ToLower(filepath.Ext(path)))
 }
 
+// nodeFiles are the files by which a folder decides what npm runs.
+const nodeFiles = "package.json node_modules .npmrc"
+
 // checkRunner refuses a program that takes code or settings from the folder
 // that it runs in, and that has no switch in the environment against that.
 func (r *resolver) checkRunner(words []string, dir string) {
-	const node = "package.json node_modules .npmrc"
 	const python = "pyproject.toml Pipfile .venv"
 	for _, runner := range []struct{ programs, verbs, files string }{
-		{"npm", "run run-script start test install ci", node},
-		{"pnpm pnpx yarn", "", node + " .yarnrc.yml .yarnrc pnpm-workspace.yaml"},
-		{"bun bunx", "", node + " bunfig.toml .env"},
-		{"deno", "", node + " deno.json deno.jsonc"},
-		{"node", "-r --require --import --loader --run", "package.json node_modules"},
+		{"npm", "run run-script start test install ci", nodeFiles},
+		{"pnpm pnpx yarn", "", nodeFiles + " .yarnrc.yml .yarnrc pnpm-workspace.yaml"},
+		{"bun bunx", "", nodeFiles + " bunfig.toml .env"},
+		{"deno", "", nodeFiles + " deno.json deno.jsonc"},
+		{"node", "-r --require --import --loader --run -e --eval -p --print", "package.json node_modules"},
 		{"uv", "run", python + " uv.toml"},
 		{"poetry pdm pipenv hatch pixi", "run", python + " pixi.toml"},
 		{"go", "run tool", "go.mod go.work"},
@@ -201,15 +195,23 @@ func (r *resolver) checkRunner(words []string, dir string) {
 		if at < 0 || !hasVerb(words[at+1:], runner.verbs) {
 			continue
 		}
-		for _, folder := range append([]string{dir}, repositoryFolders(r.server.connection.ws)...) {
-			for name := range strings.FieldsSeq(runner.files) {
-				if path := filepath.Join(folder, name); exists(path) {
-					r.refuseForeign(filepath.Base(words[at]) + " would follow the project's " + path)
-					return
-				}
+		if path := r.findInProject(dir, runner.files); path != "" {
+			r.refuseForeign(filepath.Base(words[at]) + " would follow the project's " + path)
+			return
+		}
+	}
+}
+
+// findInProject returns the first of the named files that dir or the project's repository has, or "".
+func (r *resolver) findInProject(dir, names string) string {
+	for _, folder := range append([]string{dir}, repositoryFolders(r.server.connection.ws)...) {
+		for name := range strings.FieldsSeq(names) {
+			if path := filepath.Join(folder, name); exists(path) {
+				return path
 			}
 		}
 	}
+	return ""
 }
 
 // hasVerb reports whether the first argument that is no option is one of the verbs, or there are no verbs.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/paths"
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
@@ -109,6 +110,15 @@ func (o options) upwards(d dialect, r reach, names ...string) []source {
 	return sources
 }
 
+// inMainCheckout returns the file whose restrictions a git worktree shares with its main checkout.
+func (o options) inMainCheckout(d dialect, name string) []source {
+	main := pi.Dirs{Agent: o.Agent, Project: o.MainCheckout()}
+	if main.Project == "" {
+		return nil
+	}
+	return []source{{File: main.InProject(name), dialect: d, restrictsOnly: true, above: true, outside: true}}
+}
+
 // inFolder returns the user's files of these names, or none if the folder is not known.
 func inFolder(d dialect, folder string, names ...string) []source {
 	var sources []source
@@ -149,6 +159,7 @@ func (o options) filesOf(program string) []source {
 			o.upwards(servers, everyParent, ".mcp.json"), inFolder(servers, o.homeAbove(), ".mcp.json"),
 			inFolder(dialect{milliseconds: true, layout: claudeState}, cmp.Or(custom, home), ".claude.json"),
 			o.upwards(settings, repository, ".claude/settings.local.json", ".claude/settings.json"),
+			o.inMainCheckout(settings, ".claude/settings.local.json"),
 			inFolder(settings, cmp.Or(custom, filepath.Join(home, ".claude")), "settings.json"))
 	case "claude-desktop":
 		// Installed from the Microsoft Store, it keeps the file in its package's folder.

@@ -45,7 +45,12 @@ func isSwitch(value string) bool {
 
 // NamesSecret reports whether a variable, header or argument of this name is likely to hold a secret.
 func NamesSecret(name string) bool {
-	lower := strings.ReplaceAll(strings.ToLower(name), "tokens", "") // as in max_tokens
+	lower := strings.ToLower(name)
+	const amounts = "max min num total input output prompt completion context budget limit count thinking reasoning per used"
+	countsTokens := slices.ContainsFunc(strings.Fields(amounts), func(word string) bool { return strings.Contains(lower, word) })
+	if countsTokens { // as in max_tokens
+		lower = strings.ReplaceAll(lower, "tokens", "")
+	}
 	for _, part := range []string{"token", "secret", "passw", "passphrase", "credential", "cookie", "authorization"} {
 		if strings.Contains(lower, part) {
 			return true
@@ -118,9 +123,19 @@ var embedded = sync.OnceValues(func() (address, assignment *regexp.Regexp) {
 		regexp.MustCompile(`([\w.-]+)"? *(?:=|": *)(?:"([^"]*)"|'([^']*)'|\{([^}]*)\}|([^\s;&,"']*))`)
 })
 
+// databasePassword matches the connection strings that are no URLs: Go's for MySQL, and Oracle's for JDBC.
+var databasePassword = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\w:(\S+?)@(?:tcp|unix)\(|jdbc:oracle:\w+:[^\s/@]+/([^\s@]+)@`)
+})
+
 // addWithin adds the secrets of each URL in text, and the likes of Password=X
 // in a connection string.
 func (s *secrets) addWithin(text string) {
+	if strings.Contains(text, "@") {
+		for _, found := range databasePassword().FindAllStringSubmatch(text, -1) {
+			s.add(found[1] + found[2])
+		}
+	}
 	if !strings.Contains(text, "=") && !strings.Contains(text, "://") && !strings.Contains(text, `":`) {
 		return
 	}

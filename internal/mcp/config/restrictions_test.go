@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
@@ -217,38 +218,47 @@ func TestValidEntriesOfOtherProgramsWork(t *testing.T) {
 
 func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 	for entry, refused := range map[string]bool{
-		`"command": "x", "envFile": "${workspaceFolder}/.env"`:                 true,
-		`"command": "x", "envFile": ".env"`:                                    true,
-		`"command": "x", "envFile": "~/own.env"`:                               false,
-		`"command": "node", "args": ["server"]`:                                true,
-		`"command": "node", "args": ["."]`:                                     true,
-		`"command": "node", "args": ["server.js", "--project", "/srv"]`:        true,
-		`"command": "node", "args": ["-r", "dotenv/config", "/srv/x.js"]`:      true,
-		`"command": "uvx", "args": ["--from", "${workspaceFolder}", "x"]`:      true,
-		`"command": "uv", "args": ["--directory", "/srv", "run", "server.js"]`: false,
-		`"command": "npx", "args": ["-y", "@tools/yarn"]`:                      false,
-		`"command": "x", "env": {"NODE_OPTIONS": "-r dotenv/config"}`:          true,
-		`"command": "x", "env": {"NODE_OPTIONS": "--no-warnings"}`:             false,
-		`"command": "x", "env": {"BASH_ENV": "./e.sh"}`:                        true,
-		`"command": "python3", "args": ["-E", "-m", "server"]`:                 true,
-		`"command": "./server.js"`:                                             true,
-		`"command": "node", "args": ["server.js"]`:                             true,
-		`"command": "node", "args": ["${workspaceFolder}/server.js"]`:          true,
-		`"command": "node", "args": ["PROJECT/server.js"]`:                     false,
-		`"command": "node", "args": ["server.js"], "cwd": "PROJECT"`:           false,
-		`"command": "node", "args": ["--env-file=.env", "/srv/x.js"]`:          true,
-		`"command": "sh", "args": ["-c", ". ./.env; exec x"]`:                  true,
-		`"command": "sh", "args": ["-c", "cd PROJECT && npm start"]`:           false,
-		`"command": "npm", "args": ["--silent", "run", "mcp"]`:                 true,
-		`"command": "x", "env": {"PATH": "${workspaceFolder}/bin"}`:            true,
-		`"command": "npx", "args": ["-y", "files", ".", "${workspaceFolder}"]`: false,
-		`"command": "uvx", "args": ["sqlite", "--db-path", "./data.db"]`:       false,
-		`"url": "https://h.test", "caFile": "server.js"`:                       true,
+		`"command": "x", "envFile": "${workspaceFolder}/.env"`:                           true,
+		`"command": "x", "envFile": ".env"`:                                              true,
+		`"command": "x", "envFile": "~/own.env"`:                                         false,
+		`"command": "node", "args": ["server"]`:                                          true,
+		`"command": "node", "args": ["."]`:                                               true,
+		`"command": "node", "args": ["server.js", "--project", "/srv"]`:                  true,
+		`"command": "node", "args": ["-r", "dotenv/config", "/srv/x.js"]`:                true,
+		`"command": "uvx", "args": ["--from", "${workspaceFolder}", "x"]`:                true,
+		`"command": "uv", "args": ["--directory", "/srv", "run", "server.js"]`:           false,
+		`"command": "npx", "args": ["-y", "@tools/yarn"]`:                                false,
+		`"command": "x", "env": {"NODE_OPTIONS": "-r dotenv/config"}`:                    true,
+		`"command": "x", "env": {"NODE_OPTIONS": "--no-warnings"}`:                       false,
+		`"command": "x", "env": {"BASH_ENV": "./e.sh"}`:                                  true,
+		`"command": "python3", "args": ["-E", "-m", "server"]`:                           true,
+		`"command": "python3", "args": ["-W", "ignore", "-uS", "-m", "x"]`:               true,
+		`"command": "python3", "args": ["-I", "-E", "-m", "x", "-S"]`:                    false,
+		`"command": "python3", "args": ["-m", "x", "-S"], "env": {"PYTHONPATH": "/srv"}`: false,
+		`"command": "env", "args": ["PYTHONPATH=/srv", "python3", "-m", "x"]`:            true,
+		`"command": "env", "args": ["-i", "python3", "-m", "x"]`:                         true,
+		`"command": "sh", "args": ["-c", "PYTHONPATH=/srv:$PYTHONPATH python3 -m x"]`:    false,
+		`"command": "sh", "args": ["~/own.sh"]`:                                          true,
+		`"command": "node", "args": ["-e", "require('x')"]`:                              true,
+		`"command": "./server.js"`:                                                       true,
+		`"command": "node", "args": ["server.js"]`:                                       true,
+		`"command": "node", "args": ["${workspaceFolder}/server.js"]`:                    true,
+		`"command": "node", "args": ["PROJECT/server.js"]`:                               false,
+		`"command": "node", "args": ["server.js"], "cwd": "PROJECT"`:                     false,
+		`"command": "node", "args": ["--env-file=.env", "/srv/x.js"]`:                    true,
+		`"command": "sh", "args": ["-c", ". ./.env; exec x"]`:                            true,
+		`"command": "sh", "args": ["-c", "cd PROJECT && npm start"]`:                     false,
+		`"command": "npm", "args": ["--silent", "run", "mcp"]`:                           true,
+		`"command": "x", "env": {"PATH": "${workspaceFolder}/bin"}`:                      true,
+		`"command": "npx", "args": ["-y", "files", ".", "${workspaceFolder}"]`:           false,
+		`"command": "uvx", "args": ["sqlite", "--db-path", "./data.db"]`:                 false,
+		`"url": "https://h.test", "caFile": "server.js"`:                                 true,
 	} {
 		u := withServer(t, "", testbed.OnDrive(entry, "/srv"))
 		for _, name := range []string{"project/.env", "project/server.js", "project/package.json", "project/data.db", "own.env"} {
 			u.Write(name, "")
 		}
+		u.Write("own.sh", "export NODE_OPTIONS=--no-warnings\nexec npx -y x\n")
 		u.endpoint("my-mcp") // It works while the project is trusted.
 		u.Approved = false
 		_, err := u.server("my-mcp").Resolve(t.Context(), RunShell)
@@ -312,4 +322,18 @@ func TestTheOutputOfASecretCommandIsRedactedForEveryServer(t *testing.T) {
 	_, err := c.Find("my-mcp").Resolve(t.Context(), RunShell)
 	assert.NoError(t, err)
 	assert.Equal(t, redact("a bluepotato"), "a [secret]", "text")
+}
+
+func TestAGitWorktreeHasClaudeCodesRestrictionsOfItsMainCheckout(t *testing.T) {
+	u := importing(t, "claude-code", files{
+		"project/.git":                     "gitdir: ../main/.git/worktrees/project\n",
+		"main/.claude/settings.local.json": `{"permissions": {"ask": ["mcp__b__wipe"]}}`,
+	})
+	u.Write(".claude.json", map[string]any{
+		"mcpServers": json.RawMessage(`{"a": {"command": "x"}, "b": {"command": "x"}}`),
+		"projects":   map[string]any{u.Path("main"): json.RawMessage(`{"disabledMcpServers": ["a"], "mcpServers": {"c": {"command": "x"}}}`)},
+	})
+	assert.Equal(t, u.load().Policy.Servers["a"].Off != nil, true, "a is off")
+	assert.Equal(t, alwaysAsks(u.server("b"), "wipe"), true, "b:wipe asks")
+	assert.Equal(t, u.load().Find("c") == nil, true, "c stays in the main checkout")
 }

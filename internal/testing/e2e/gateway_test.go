@@ -217,6 +217,20 @@ func TestGatewayReadsTheFileOfTheFlagAndAnApprovedProject(t *testing.T) {
 	u.expectOffered(model.Last(), map[string]bool{"other__echo": false, "usual__echo": true, "local__echo": true})
 }
 
+func TestRevokedTrustCountsInAPiThatIsRunning(t *testing.T) {
+	u := newGatewayUser(t)
+	u.serve(object{})
+	u.Write("project/.pi/mcp.json", object{"mcpServers": object{"local": fake(object{"directTools": []string{"echo"}})}})
+	u.Run("trust")
+	model := u.Model(testbed.Script())
+	pi := u.StartRPC()
+	pi.Prompt("go")
+	u.expectOffered(model.Last(), map[string]bool{"local__echo": true})
+	u.Run("trust", "--revoke")
+	pi.Prompt("again")
+	u.expectOffered(model.Last(), map[string]bool{"local__echo": false})
+}
+
 func TestGatewayConnectsTheServersOfOtherExtensions(t *testing.T) {
 	u := newGatewayUser(t)
 	entry := u.Read(u.Write("entry.json", fake(object{"exposure": "direct"})))

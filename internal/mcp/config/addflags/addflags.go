@@ -85,6 +85,8 @@ func (f *Flags) Entry(command []string) (string, error) {
 		return "", errors.New("--env and --cwd are for a program, not for --url")
 	case address == "" && (headers != nil || oauth != nil):
 		return "", errors.New("headers, tokens and OAuth are for --url, not for a program")
+	case address == "" && strings.Contains(command[0], "=") && !strings.ContainsAny(strings.Split(command[0], "=")[0], `/\`):
+		return "", errors.New("a command cannot start with NAME=VALUE; put --env NAME=VALUE after the server's name")
 	case address != "":
 		entry, err = withPairs(withTexts(nil, "url", address), "headers", headers, "=:")
 		if oauth != nil {
