@@ -206,9 +206,11 @@ func (a *app) uninstallCommand() *cobra.Command {
 // warnOfLiftedRules names the denies and asks that Pi no longer applies.
 func (a *app) warnOfLiftedRules(ws *workspace.Workspace) {
 	var lifted []problem.Problem
-	for _, rule := range policy.NewManager(ws).Policy(&policy.Configuration{}, policy.Caller{}).Rules() {
+	cfg := config.Load(ws).Policy
+	for _, rule := range slices.Concat(policy.NewManager(ws).Policy(cfg, policy.Caller{}).Rules(), cfg.Restrictions()) {
 		if rule.Action != policy.Allow && rule.File != "" {
-			lifted = append(lifted, problem.Problem{File: rule.File, Line: rule.Line, Message: rule.Action.String() + " " + rule.Pattern})
+			message := strings.TrimSuffix(rule.Action.String()+" "+rule.Pattern+" ("+rule.Key+")", " ()")
+			lifted = append(lifted, problem.Problem{File: rule.File, Line: rule.Line, Message: message})
 		}
 	}
 	if len(lifted) == 0 {

@@ -151,7 +151,7 @@ func (a *app) listRules(_ context.Context, g *gateway.Gateway, caller gateway.Ca
 		return a.printJSON(view.Rules())
 	}
 	rows := [][]string{{"PATTERN", "ACTION", "SCOPE", "FROM"}}
-	for _, rule := range view.Rules() {
+	for _, rule := range slices.Concat(view.Rules(), view.Config.Policy.Restrictions()) {
 		rows = append(rows, ruleRow(rule))
 	}
 	fallback := ruleRow(view.Fallback())
@@ -173,8 +173,8 @@ func ruleRow(rule policy.Rule) []string {
 	if rule.File == "" {
 		return []string{rule.Pattern, rule.Action.String(), "default"}
 	}
-	if rule.ToolRule {
+	if rule.ToolRule && rule.Key == "" {
 		rule.Pattern += " (tool rule)"
 	}
-	return []string{rule.Pattern, rule.Action.String(), string(rule.Scope), rule.File + ":" + strconv.Itoa(rule.Line), rule.Reason}
+	return []string{rule.Pattern, rule.Action.String(), cmp.Or(rule.Key, string(rule.Scope)), rule.File + ":" + strconv.Itoa(rule.Line), rule.Reason}
 }

@@ -116,8 +116,12 @@ func ranOn(t *rapid.T, home *testbed.Home, tool gjson.Result, cold bool) map[str
 	reference := rapid.SampledFrom([]string{alias, server + ":" + name}).Draw(t, "reference")
 	ran := map[string]bool{}
 	for route, run := range map[string]func() bool{
-		"check": func() bool { return tryCommand(home, "mcp", "check", reference).Status == statusDone },
-		"call":  func() bool { return tryCommand(home, "mcp", "call", reference).Status == statusDone },
+		"check": func() bool {
+			// A denied server is not listed, so with no cache a name without its prefix is no tool's.
+			checked := tryCommand(home, "mcp", "check", reference)
+			return checked.Status == statusDone && !strings.Contains(checked.Stderr, "there is no tool")
+		},
+		"call": func() bool { return tryCommand(home, "mcp", "call", reference).Status == statusDone },
 		"serve": func() bool {
 			c := startClient(t, home.Command(programName, "mcp", "serve"))
 			defer c.close()

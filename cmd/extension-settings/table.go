@@ -4,7 +4,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -40,32 +39,39 @@ func terminalWidth(stream any) int {
 	return width
 }
 
-// formatTable cuts nothing. The cells of a row that pass the width go under it, broken between words.
+// formatTable cuts nothing. The columns that pass the width go on in indented lines,
+// where they stay under their headings. A cell that is still too long is broken between words.
 func formatTable(rows [][]string, width int) string {
 	columns := columnWidths(rows)
 	var table strings.Builder
+	writeLine := func(line string) {
+		if strings.TrimSpace(line) != "" {
+			table.WriteString(strings.TrimRight(line, " \n") + "\n")
+		}
+	}
 	for _, row := range rows {
+		if len(row) == 0 {
+			table.WriteString("\n")
+		}
 		line := ""
-		var overflow []string
 		for i, cell := range row {
 			cell = printable.Line(cell)
 			// A column moves as a whole, so that the rows keep one shape.
 			needed := max(columns[i], ansi.StringWidth(cell))
-			if len(overflow) > 0 || i > 0 && ansi.StringWidth(line) > width-needed {
-				overflow = append(overflow, cell)
+			if i > 0 && ansi.StringWidth(line) > width-needed {
+				writeLine(line)
+				line = overflowIndent
+			}
+			if i == 0 || ansi.StringWidth(line) <= width-ansi.StringWidth(cell) {
+				line += cell + strings.Repeat(" ", needed-ansi.StringWidth(cell)) + columnGap
 				continue
 			}
-			line += cell + strings.Repeat(" ", needed-ansi.StringWidth(cell)) + columnGap
+			// Wrap may leave the slash or hyphen at which it breaks one column past its limit.
+			for part := range strings.Lines(ansi.Wrap(cell, width-len(overflowIndent)-1, "/")) {
+				writeLine(overflowIndent + part)
+			}
 		}
-		line = strings.TrimRight(line, " ")
-		rest := strings.Join(slices.DeleteFunc(overflow, func(cell string) bool { return cell == "" }), columnGap)
-		if line != "" || rest == "" {
-			table.WriteString(line + "\n")
-		}
-		// Wrap may leave the slash or hyphen at which it breaks one column past its limit.
-		for part := range strings.Lines(ansi.Wrap(rest, width-len(overflowIndent)-1, "/")) {
-			table.WriteString(overflowIndent + strings.TrimRight(part, "\n") + "\n")
-		}
+		writeLine(line)
 	}
 	return table.String()
 }

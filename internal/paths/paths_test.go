@@ -37,6 +37,16 @@ func TestResolveAgreesWithTheSystem(t *testing.T) {
 	})
 }
 
+func TestAnASCIINameMayStandForALinkInAnotherUnicodeForm(t *testing.T) {
+	root := Resolve(t.TempDir())
+	for link, ascii := range map[string]string{"\u212a": "K", "a\u037e": "a;"} {
+		testbed.Symlink(t, filepath.Join(root, "outside"), filepath.Join(root, link))
+		var reader Reader
+		followsLink := func(r Reading) bool { return r.Links != nil }
+		assert.Equal(t, slices.ContainsFunc(reader.Read(filepath.Join(root, ascii, "file")), followsLink), true, ascii)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{"a/../b", "file://host/%2e%2e/x?y", `"~/é"`, "\x00", `C:\x`} {
 		f.Add(seed)

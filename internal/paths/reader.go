@@ -88,7 +88,7 @@ func (r *Reader) appendReadings(readings []Reading, folder, path string) []Readi
 	}
 	// Some programs look for a missing name in its other Unicode form.
 	searches := []bool{false}
-	if !isASCII(path) || !isASCII(strings.Join(r.Folders, "")) {
+	if hasOtherForms(path) || hasOtherForms(strings.Join(r.Folders, "")) {
 		searches = append(searches, true)
 	}
 	for _, way := range ways {
@@ -176,7 +176,7 @@ func (r *Reader) lookUp(folder, name string, otherForms bool) entry {
 		}
 		r.entries[path] = found
 	}
-	if found.exists || !otherForms || isASCII(name) {
+	if found.exists || !otherForms || !hasOtherForms(name) {
 		return found
 	}
 	other := r.composedNames(folder)[norm.NFC.String(name)]
@@ -223,6 +223,8 @@ func (r *Reader) composedNames(folder string) map[string]string {
 
 func clean(path string) string { return filepath.ToSlash(filepath.Clean(path)) }
 
-func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+// hasOtherForms reports whether Unicode may have another way to write text. That is so for three
+// ASCII characters too: the Kelvin sign, for one, is composed as K.
+func hasOtherForms(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII || r == 'K' || r == ';' || r == '`' })
 }

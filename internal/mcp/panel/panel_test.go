@@ -125,7 +125,7 @@ func TestRulesAreAddedChangedAndRemoved(t *testing.T) {
 	u.walk("Rules | db", "deny")
 	u.expectRules(`{"db":"deny","db:read":"allow"}`)
 	u.expect(u.walk("Add a rule…", "db:wipe(", "allow"), "cannot be read", "> db:wipe(")
-	u.expect(u.walk("Add a rule…", "db:wipe(text=1)", "allow"), "exception to \"db\": deny", "db:wipe | by conditions")
+	u.expect(u.walk("Add a rule…", "db:wipe(text=1)", "allow"), "exception to \"db\": deny", "db:wipe | allow (conditions)")
 	u.expect(u.walk("Add a rule…", "db:wpie", "deny"), "db:wipe")
 	u.expect(u.walk("Add a rule…", "db:wipe", "In this project | allow"), "not trusted")
 	u.walk("Rules | db:read", "ask", "Rules | db:wpie", "Remove the rule", "Rules | db", "Remove the rule")

@@ -240,9 +240,14 @@ func (c Command) toolRow(view authz.View, t tool) row {
 func (c Command) toolMenu(t tool) *menu {
 	view := c.view()
 	usual := view.Decide(policy.Call{Tool: t.identity, Arguments: []byte("{}")})
+	why := "With no arguments, " + c.shorten(usual.Reason) + "."
+	if best := view.AtBest(t.identity); usual.Action == policy.Deny && best != policy.Deny {
+		usual.Action = best
+		why = "A call is denied unless its arguments satisfy the rules."
+	}
 	m := &menu{
 		title:  fmt.Sprintf("MCP › %s (%s)", t.identity, t.hint()),
-		detail: fmt.Sprintf("Decision: %s. With no arguments, %s.\n%s", view.Summary(t.identity), c.shorten(usual.Reason), strings.TrimSpace(t.Description)),
+		detail: fmt.Sprintf("Decision: %s. %s\n%s", view.Summary(t.identity), why, strings.TrimSpace(t.Description)),
 	}
 	conditional := view.DependsOnArguments(t.identity)
 	for _, r := range c.decisionMenu(ruleFor(t.server, ":"+t.OriginalName, usual.Action)).rows {

@@ -19,6 +19,9 @@ func (m *Manager) Advice(configuration *Configuration, rule Rule, tools map[stri
 	for _, earlier := range p.lifted(rule) {
 		advice = append(advice, "It makes an exception to "+earlier.String())
 	}
+	for _, earlier := range p.cancelled(rule) {
+		advice = append(advice, "It cancels "+earlier.String())
+	}
 	for _, other := range m.overriding(configuration, rule) {
 		exemption := p.describeExemption(rule, other, tools)
 		advice = append(advice, cmp.Or(exemption, "For calls that match both rules, it is still overridden by "+other.String()))
@@ -84,6 +87,19 @@ func (p *Policy) lifted(rule Rule) []Rule {
 		}
 	}
 	return lifted
+}
+
+// cancelled returns the earlier, more lenient rules that lie within rule, and so decide nothing now.
+func (p *Policy) cancelled(rule Rule) []Rule {
+	var cancelled []Rule
+	own := newPattern(&rule)
+	before, _ := p.around(rule)
+	for _, earlier := range before {
+		if earlier.Action > own.Action && !own.isLimit() && own.covers(earlier, p.configuration.Spellings) {
+			cancelled = append(cancelled, *earlier.Rule)
+		}
+	}
+	return cancelled
 }
 
 // overriding returns the rules that give another action to some of the calls

@@ -132,6 +132,9 @@ func (a *arguments) add(at place, v gjson.Result) {
 		}
 	case v.Type != gjson.Null:
 		a.addValue(at, v.Raw)
+		if v.String() != v.Raw { // A server that wants a string may print 100.0 as 100.
+			a.addValue(at.as(derived), v.String())
+		}
 	}
 }
 
@@ -220,8 +223,12 @@ func (a *arguments) allMatch(c condition, tool names.Tool) bool {
 // in any way that a server might read it.
 func (a *arguments) anyMatches(c condition, tool names.Tool) match {
 	var best match
+	var pathArguments []*argument
 	for _, arg := range a.read(tool) {
 		selected := c.maySelect(arg.name)
+		if arg.isPath && (selected || c.namesPaths()) {
+			pathArguments = append(pathArguments, arg)
+		}
 		// A rule on "path" is meant to protect files, also from a tool that calls them "source".
 		if !selected && (!arg.isPath || !c.namesPaths() || c.isDeclaredBy(tool)) {
 			continue
@@ -230,12 +237,21 @@ func (a *arguments) anyMatches(c condition, tool names.Tool) match {
 			m := a.files.matchLoosely(c, arg, v, mayMove(tool))
 			switch {
 			case m.certainty == possibleMatch && selected:
+				if m.doubt == "" && arg.isProse() && c.glob.startsLikeFile() {
+					m.doubt = fmt.Sprintf("the text in %.64q matches", arg.name)
+				}
 				return m
 			case m.certainty == possibleMatch:
 				best = unknown(fmt.Sprintf("the tool has no argument %q, and its path %.64q matches", c.name(), arg.name))
 			case m.certainty == unknownMatch:
 				best = m
 			}
+		}
+	}
+	// Only a glob with a folder in it can come to match by a move.
+	if len(pathArguments) > 1 && mayMove(tool) && c.glob.url == nil && strings.Contains(c.glob.path, "/") {
+		if moved := a.files.matchMoves(c.glob, pathArguments); moved.certainty > best.certainty {
+			return moved
 		}
 	}
 	return best

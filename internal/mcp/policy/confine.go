@@ -78,6 +78,10 @@ func (p *Policy) confineToFolder(server string, tools []names.Tool, folder strin
 	}
 	glob = strings.TrimSuffix(glob, "/") + "/*"
 	rules := []Rule{{Pattern: server + "(" + strings.Join(arguments, "|") + "!=" + quoteGlob(glob) + ")", Action: Deny, Scope: scope}}
+	if other := p.limitApartFrom(newPattern(&rules[0]), folder); other != nil {
+		return nil, fmt.Errorf("nothing was saved, since no path could satisfy this limit and %s; remove that rule, "+
+			"and confine the server in each project with --project", other)
+	}
 
 	// An exemption is saved with what this scope and those below it decide now.
 	own := *p
@@ -97,6 +101,23 @@ func (p *Policy) confineToFolder(server string, tools []names.Tool, folder strin
 		}
 	}
 	return rules, nil
+}
+
+// limitApartFrom returns a limit on the same server whose folder has nothing in common with folder, or nil.
+func (p *Policy) limitApartFrom(limit *pattern, folder string) *pattern {
+	for _, other := range p.patterns() {
+		if other.Action != Deny || !other.isLimit() || len(other.conditions) != 1 || other.written != limit.written {
+			continue
+		}
+		g := other.conditions[0].glob
+		theirs := absolute(strings.TrimSuffix(g.path, "*"), p.workspace)
+		_, inTheirs := paths.Below(theirs, folder)
+		_, holdsTheirs := paths.Below(folder, theirs)
+		if g.isAnchored() && !names.HasWildcard(theirs) && !inTheirs && !holdsTheirs {
+			return other
+		}
+	}
+	return nil
 }
 
 // portablePath writes a folder from the home directory, or in a project's rule

@@ -126,12 +126,21 @@ func addRule(document *jsonfile.Document, rule Rule) (Rule, error) {
 		reason, _ := old.get("reason")
 		rule.Reason = reason.text
 	}
-	// JavaScript keeps a repeated key in its first place, so only the very last may stay.
+	// The rule goes to the end. JavaScript would keep a repeated key in its first place.
 	written := slices.Collect(document.Get("permission", "mcp").Written())
-	if slices.IndexFunc(written, func(v jsonfile.Value) bool { return v.Key == rule.Pattern }) < len(written)-1 {
+	at := slices.IndexFunc(written, func(v jsonfile.Value) bool { return v.Key == rule.Pattern })
+	if at >= 0 && at < len(written)-1 && !keepsItsPlace(rule, written[at], written[at+1:]) {
 		document.Delete(path...)
 	}
 	return rule, document.Set(rule.value(), path...)
+}
+
+// keepsItsPlace reports whether a rule turns a deny into an ask, with no later deny to make
+// an exception to. Moving it to the end would only cancel the exceptions that follow it.
+func keepsItsPlace(rule Rule, old jsonfile.Value, later []jsonfile.Value) bool {
+	denies := func(v jsonfile.Value) bool { return v.Str != Allow.String() && v.Str != Ask.String() }
+	isRepeated := slices.ContainsFunc(later, func(v jsonfile.Value) bool { return v.Key == rule.Pattern })
+	return rule.Action == Ask && denies(old) && !isRepeated && !slices.ContainsFunc(later, denies)
 }
 
 // value returns the JSON that stands after the rule's pattern.

@@ -2,8 +2,8 @@ package policy
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -236,7 +236,27 @@ func (f *files) matchLoosely(c condition, arg *argument, v *value, mayMove bool)
 			}
 		}
 	}
+	if best.certainty == noMatch && arg.isPath && p.mayMatchFromAbove(v.text) {
+		return unknown(fmt.Sprintf("%.64q is a relative path, and may lead to what the rule protects", arg.name))
+	}
 	return best
+}
+
+// mayMatchFromAbove reports whether a relative path would match from any folder above the
+// glob's own. A script that starts a server can give it folders that we do not know of.
+func (p *pathGlob) mayMatchFromAbove(text string) bool {
+	if filepath.IsAbs(text) || strings.HasPrefix(text, "~") {
+		return false
+	}
+	relative := foldPath(path.Join("/", strings.TrimSpace(filepath.ToSlash(text))))
+	return p.anyFolder(func(folder string) bool {
+		for end := range len(folder) - 1 {
+			if folder[end] == '/' && p.mayMatch(folder[:end]+relative) {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // couldBePath reports whether to treat a value as a path when its argument is not known
@@ -261,54 +281,4 @@ func (f *files) couldBePath(p *pathGlob, v *value, r reading, meantForFiles bool
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-// mostSearched is how many files one decision looks at inside folders.
-const mostSearched = 20_000
-
-// matchContents matches a folder that contains something that the glob covers. Moving
-// the folder would take that content out of the glob's reach.
-func (f *files) matchContents(p *pathGlob, r reading) match {
-	holdsGlob := func(path string) bool {
-		return p.anyFolder(func(folder string) bool { return strings.HasPrefix(folder, path) })
-	}
-	holdsMatch := match{possibleMatch, "holds something which the rule protects"}
-	if slices.ContainsFunc(r.folded, holdsGlob) {
-		return holdsMatch
-	}
-	end := r.folded[len(r.folded)-1]
-	if p.folder != nil && !p.anyFolder(func(folder string) bool { return strings.HasPrefix(end, folder) }) {
-		return match{}
-	}
-	if slices.ContainsFunc(f.contentsOf(r.End), p.mayMatch) {
-		return holdsMatch
-	}
-	if f.searched > mostSearched {
-		return unknown(fmt.Sprintf("holds more than %d files", mostSearched))
-	}
-	return match{}
-}
-
-func (f *files) contentsOf(folder string) []string {
-	found, seen := f.contents[folder]
-	if seen {
-		return found
-	}
-	// What we cannot list, the server cannot reach either.
-	_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
-		if path == folder {
-			return nil
-		}
-		f.searched++
-		if f.searched > mostSearched {
-			return fs.SkipAll
-		}
-		found = append(found, foldPath(filepath.ToSlash(path)))
-		return nil
-	})
-	if f.contents == nil {
-		f.contents = map[string][]string{}
-	}
-	f.contents[folder] = found
-	return found
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
@@ -15,6 +16,25 @@ type Configuration struct {
 	Servers   map[string]Server
 	// Unreadable, if set, is a file that may name or restrict any server, and cannot be understood.
 	Unreadable *problem.Problem
+}
+
+// Restrictions returns the denies and asks that the servers' entries and imports make,
+// by server. The allows of an includeTools list are left out, since they permit nothing.
+func (c *Configuration) Restrictions() []Rule {
+	var rules []Rule
+	for _, name := range slices.Sorted(maps.Keys(c.Servers)) {
+		for _, restriction := range c.Servers[name].Restrictions {
+			for _, rule := range restriction.Rules() {
+				if !rule.ToolRule {
+					rule.Pattern = name + ":" + rule.Pattern
+				}
+				if rule.Action != Allow && !slices.Contains(rules, rule) {
+					rules = append(rules, rule)
+				}
+			}
+		}
+	}
+	return rules
 }
 
 // A Server is what the configuration says about one server.
@@ -193,9 +213,14 @@ func (p *Policy) Offers(tool names.Tool) bool {
 	if p.findLayer((*layer).mayDeny) == nil && len(p.restrictionsOn(tool.Server, false)) == 0 {
 		return true
 	}
+	return p.AtBest(tool) != Deny
+}
+
+// AtBest returns the decision for a call of the tool whose arguments satisfy every condition.
+func (p *Policy) AtBest(tool names.Tool) Action {
 	op := p.resolve(Call{Tool: tool})
 	op.bestCase = true
-	return stricter(p.outcome(op), p.outcomeOfResources(op, Call{})).action != Deny
+	return stricter(p.outcome(op), p.outcomeOfResources(op, Call{})).action
 }
 
 // MayStart reports whether the server could have a tool for the caller.
@@ -237,7 +262,7 @@ func (p *Policy) Summary(tool names.Tool) string {
 	case !p.DependsOnArguments(tool) || !p.Offers(tool):
 		return usual.String()
 	case usual == Deny: // It must not read as denied, since some arguments get a call through.
-		return "by conditions"
+		usual = p.AtBest(tool)
 	}
 	return usual.String() + " (conditions)"
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/net/idna"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
@@ -143,6 +144,9 @@ func foldHost(host string) string {
 		return r
 	}, norm.NFKC.String(paths.Unescape(host)))
 	host = strings.TrimRight(paths.Fold(host), ".")
+	if readable, err := idna.Punycode.ToUnicode(host); err == nil {
+		host = readable
+	}
 	address, err := netip.ParseAddr(strings.Trim(host, "[]"))
 	if err == nil {
 		return address.Unmap().String()

@@ -79,7 +79,7 @@ func TestPanelFromAnEmptyHome(t *testing.T) {
 			p.Type("s", testbed.Enter)
 			p.see("Saved", "notes/*")
 			p.pick("read_text")
-			p.see("Decision: by conditions", "Exposure")
+			p.see("(conditions)", "Exposure")
 			p.closePanel()
 			p.Type("go", testbed.Enter)
 			p.Await("Second done")
