@@ -85,13 +85,16 @@ func (c *Catalog) mentioned(query string, visible func(*Tool) bool) []*Tool {
 	onlyNames := true
 	for word := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		word = strings.Trim(word, quotes+".;?")
+		if word == "and" || word == "or" {
+			continue
+		}
 		plain := !strings.ContainsAny(word, "_-.:/") && (word == "" || !strings.ContainsFunc(word[1:], unicode.IsUpper))
 		// Most queries are plain words, and need not pay for the index of spellings.
 		if plain && (!onlyNames || !slices.ContainsFunc(c.Tools, func(t *Tool) bool { return t.OriginalName == word })) {
 			onlyNames = false
 			continue
 		}
-		tools := c.matchName(word, visible, false)
+		tools := c.matchName(word, visible, strings.Contains(word, "."))
 		tools = tools[:min(len(tools), bestMatches)]
 		all = append(all, tools...)
 		onlyNames = onlyNames && len(tools) > 0

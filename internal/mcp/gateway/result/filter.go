@@ -45,12 +45,10 @@ func (g *Guard) filter(ctx context.Context, filter, text string, reader *Reader)
 // result is kept and the call is not reported as a failure.
 func (g *Guard) filterBlocks(ctx context.Context, blocks []block, d Delivery) *replacement {
 	part := findJSON(blocks)
-	firstText := slices.IndexFunc(blocks, block.hasText)
 	if part.document == nil {
-		part = jsonPart{start: firstText, end: len(blocks), text: joinTexts(blocks)}
-	} else if sentences := part.otherText(); !g.isSmall(sentences) {
-		part = jsonPart{start: firstText, end: len(blocks), text: part.text, between: g.shortenText(ctx, sentences, d.Reader) + "\n\n"}
+		part = jsonPart{start: slices.IndexFunc(blocks, block.hasText), end: len(blocks), text: joinTexts(blocks)}
 	}
+	part = g.withShortSentences(ctx, part, blocks, d.Reader)
 	if part.start < 0 {
 		return nil
 	}

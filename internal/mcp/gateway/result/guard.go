@@ -170,7 +170,7 @@ func (g *Guard) shorten(ctx context.Context, blocks []block, d Delivery) *replac
 		return nil
 	}
 	if d.Reader != nil {
-		if change := g.condense(blocks, d.Reader); change != nil {
+		if change := g.condense(ctx, blocks, d.Reader); change != nil {
 			return change
 		}
 	}

@@ -4,11 +4,14 @@ package result
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -91,7 +94,7 @@ func findJSON(blocks []block) jsonPart {
 	var between strings.Builder
 	for i, b := range blocks {
 		values := parseDocument(b.text.Str)
-		if values == nil && startsLikeJSON(b.text.Str) {
+		if values == nil && startOfJSON().MatchString(b.text.Str) {
 			return jsonPart{} // A filter that skipped a damaged record would give a wrong answer.
 		}
 		if values == nil {
@@ -112,15 +115,11 @@ func findJSON(blocks []block) jsonPart {
 	return part
 }
 
-// startsLikeJSON tells a damaged value, such as one with NaN in it, from a sentence such as "[Warning] …".
-func startsLikeJSON(text string) bool {
-	text = strings.TrimSpace(jq.TrimBOM(text))
-	firstItem := strings.TrimLeft(text, "[ \t\r\n")
-	if strings.HasPrefix(firstItem, "{") {
-		return true
-	}
-	return firstItem != text && strings.HasSuffix(text, "]") && strings.IndexAny(firstItem, `"-0123456789`) == 0
-}
+// startOfJSON tells a damaged value, such as one that is cut short or has NaN in it, from a sentence such as "[3 results omitted]".
+var startOfJSON = sync.OnceValue(func() *regexp.Regexp {
+	const scalar = `(-?\d[\d.]*([eE][+-]?\d+)?|true|false|null|NaN|-?Infinity)`
+	return regexp.MustCompile(`^[\s\x{feff}]*(\{|\[[\s\[]*([{"]|$|` + scalar + `\s*(,|\]?\s*$)))`)
+})
 
 // otherText returns the texts that are not JSON, which the model gets as they are.
 func (p jsonPart) otherText() string { return p.between + p.around }
@@ -130,17 +129,37 @@ func (p jsonPart) replaceWith(text string) *replacement {
 	return &replacement{p.start, p.end, p.between + text}
 }
 
+// withShortSentences returns the part with all the result's sentences shortened into one text before it, if they are long.
+func (g *Guard) withShortSentences(ctx context.Context, part jsonPart, blocks []block, reader *Reader) jsonPart {
+	sentences := part.otherText()
+	if g.isSmall(sentences) {
+		return part
+	}
+	part.start = slices.IndexFunc(blocks, block.hasText)
+	part.end = len(blocks)
+	part.between = g.shortenText(ctx, sentences, reader) + "\n\n"
+	part.around = ""
+	return part
+}
+
 // condense replaces the JSON in the blocks with its compact form, or else with an
 // overview. It returns nil if that would not do, and the text must be cut instead.
-func (g *Guard) condense(blocks []block, reader *Reader) *replacement {
+func (g *Guard) condense(ctx context.Context, blocks []block, reader *Reader) *replacement {
 	part := findJSON(blocks)
 	others := part.otherText()
-	if part.document == nil || len(others) > len(part.text) || !g.isSmall(others) {
+	isMostlyProse := len(others) > len(part.text) && g.isSmall(part.text)
+	if part.document == nil || isMostlyProse || g.limits.BytesSet && !g.isSmall(others) {
 		return nil
+	}
+	if !g.isSmall(others) {
+		others = "" // They have limits of their own.
 	}
 	compact := part.document.compact()
 	fits := g.isSmall(compact + others)
-	tokens := min(overviewTokens, (g.smallBytes()-len(others))/bytesPerToken)
+	tokens := min(overviewTokens, g.smallBytes()/bytesPerToken)
+	if g.limits.BytesSet { // The user's own limit covers the sentences too.
+		tokens = min(tokens, (g.smallBytes()-len(others))/bytesPerToken)
+	}
 	if !fits && tokens < minOverviewTokens {
 		return nil
 	}
@@ -149,6 +168,7 @@ func (g *Guard) condense(blocks []block, reader *Reader) *replacement {
 	if err != nil {
 		return nil // An overview of something that cannot be read back would be a loss.
 	}
+	part = g.withShortSentences(ctx, part, blocks, reader)
 	if fits {
 		note := "\n\n[This is all of the JSON, without its indentation.] For the original text: " + reader.call(query{ID: idOf(path)})
 		return part.replaceWith(compact + note)

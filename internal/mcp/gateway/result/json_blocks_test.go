@@ -45,11 +45,20 @@ func TestAFiltersInputHasOneShapeAtAnySize(t *testing.T) {
 }
 
 func TestAFilterDoesNotSkipADamagedRecord(t *testing.T) {
-	for _, damaged := range []string{`{"n":NaN}`, `[{"n":1},`, `[1, NaN]`} {
+	for _, damaged := range []string{`{"n":NaN}`, `[{"n":1},`, `[1, NaN]`, `[3,4`, `["a","b`, `[true,false`, `[NaN, 1]`, `[NaN]`} {
 		assert.Equal(t, strings.Contains(filterInput(resultOf("", `{"n":1}`, damaged)), damaged), true, damaged)
 	}
-	input, sentences := JSON(resultOf("", `{"n":1}`, "[Warning] partial"))
-	assert.Equal(t, input+" "+sentences, `{"n":1} [Warning] partial`)
+	input, sentences := JSON(resultOf("", `{"n":1}`, "[3 results omitted]"))
+	assert.Equal(t, input+" "+sentences, `{"n":1} [3 results omitted]`)
+}
+
+func TestLargeJSONGetsAnOverviewBesideLongProse(t *testing.T) {
+	guard, _ := newGuard(t, 50<<10, 2000)
+	guard.limits.BytesSet = false
+	raw := resultOf("", strings.Repeat("Words. ", 4000), rawjson.Array(slices.Repeat([]string{`{"id":1}`}, 9000)))
+	got := Text(guard.Apply(t.Context(), raw, Delivery{Reader: NewReader(false, nil)}))
+	assert.Equal(t, strings.Count(got, "Words."), 4000)
+	assert.Equal(t, strings.Contains(got, "9000 ×"), true)
 }
 
 func TestResourcesKeepTheirURIsWhenTheyBecomeText(t *testing.T) {
