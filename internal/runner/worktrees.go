@@ -171,7 +171,7 @@ func (a Applied) Lines(withMarkers string) []string {
 	add("These are ignored by git, exist on both sides, and are left as they were: ", a.Skipped)
 	add("Deleted: ", a.Deleted)
 	if a.Backup != "" {
-		lines = append(lines, "Deleted files that git cannot give back are saved in "+printable.Line(a.Backup))
+		lines = append(lines, "Your earlier versions that git cannot give back are saved in "+printable.Line(a.Backup))
 	}
 	add("The subagent deleted these ignored files, and yours are kept: ", a.Spared)
 	add("These have the worktree's path in their text, so correct them or make them again: ", a.Tied)

@@ -34,7 +34,7 @@ type Applied struct {
 	Deleted []string `json:"deleted"`
 	// Tied are the Files whose text has the worktree's own path, as the scripts of a Python environment do.
 	Tied []string `json:"tied"`
-	// Backup is a folder with each deleted file that git cannot give back.
+	// Backup is a folder with each deleted or changed file, as it was, that git cannot give back.
 	Backup string `json:"backup,omitempty"`
 	// Kept says where commits are that the files do not account for.
 	Kept    []string `json:"kept"`
@@ -50,6 +50,8 @@ type step struct {
 	conflict bool
 	// spared says that the subagent deleted an ignored file, and that the user's stays.
 	spared bool
+	// replaces says that the user has a file, which the result changes or deletes.
+	replaces bool
 	// tied says that the subagent's text has the worktree's path in it.
 	tied bool
 }
@@ -91,7 +93,7 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 	if err != nil {
 		return applied, err
 	}
-	steps, userFiles, err := w.plan(b, found.changed)
+	steps, userFiles, err := w.plan(b, w.withoutLinksToOriginals(found.changed))
 	if err != nil {
 		return applied, err
 	}
@@ -109,7 +111,7 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 	applied.Deleted = namesOf(steps, step.deletes)
 	applied.Spared = namesOf(steps, func(s step) bool { return s.spared })
 	written := namesOf(steps, func(s step) bool { return s.result != nil })
-	applied.Backup, err = w.backUp(slices.DeleteFunc(slices.Clone(applied.Deleted), userFiles.isCommitted))
+	applied.Backup, err = w.backUp(namesOf(steps, func(s step) bool { return s.replaces && !userFiles.isCommitted(s.name) }))
 	if err == nil && len(applied.Marked) > 0 {
 		w.Marked = true
 		err = w.save()
@@ -143,25 +145,16 @@ func isWithin(name, listed string) bool {
 }
 
 // plan decides every step before any is taken. It takes the inventory of the user's
-// checkout only if a step deletes or conflicts, because that is slow in a large repository.
+// checkout only if a step replaces a file or conflicts, because that is slow in a large repository.
 func (w *Worktree) plan(b *baseline, changed []string) ([]step, *inventory, error) {
 	checkout := newFolders(w.Root)
 	copies := newFolders(w.Path)
 	var steps []step
 	for _, name := range changed {
-		ours, err := checkout.read(name)
+		s, err := w.stepFor(name, b.file(name), checkout, copies)
 		if err != nil {
 			return nil, nil, err
 		}
-		theirs, err := copies.read(name)
-		if err != nil {
-			return nil, nil, err
-		}
-		s, err := w.merge(name, b.file(name), ours, w.relinked(theirs))
-		if err != nil {
-			return nil, nil, err
-		}
-		s.tied = s.result != nil && theirs.isText() && bytes.Contains(theirs.data, []byte(w.Path))
 		steps = append(steps, s)
 	}
 	userFiles := w.newInventory()
@@ -193,10 +186,40 @@ func (w *Worktree) plan(b *baseline, changed []string) ([]step, *inventory, erro
 			steps[i] = step{name: s.name, conflict: true}
 		}
 	}
-	if slices.ContainsFunc(steps, func(s step) bool { return s.conflict }) {
+	if slices.ContainsFunc(steps, func(s step) bool { return s.conflict || s.replaces }) {
 		return steps, userFiles, takeInventory()
 	}
 	return steps, userFiles, nil
+}
+
+func (w *Worktree) stepFor(name string, base file, checkout, copies folders) (step, error) {
+	ours, err := checkout.read(name)
+	if err != nil {
+		return step{}, err
+	}
+	theirs, err := copies.read(name)
+	if err != nil {
+		return step{}, err
+	}
+	s, err := w.merge(name, base, ours, w.relinked(theirs))
+	s.replaces = s.result != nil && ours.exists()
+	s.tied = s.result != nil && theirs.isText() && bytes.Contains(theirs.data, []byte(w.Path))
+	return s, err
+}
+
+// withoutLinksToOriginals leaves out each file or folder that the subagent has replaced with a link
+// to the user's own. Applying the link would make it lead to itself.
+func (w *Worktree) withoutLinksToOriginals(changed []string) []string {
+	var links []string
+	for _, name := range changed {
+		copied := filepath.Join(w.Path, name)
+		if _, err := os.Readlink(copied); err == nil && paths.Same(copied, filepath.Join(w.Root, name)) {
+			links = append(links, name)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(changed), func(name string) bool {
+		return slices.ContainsFunc(links, func(link string) bool { return isWithin(name, link) })
+	})
 }
 
 // relinked points a link into the worktree, which is about to go, at the same place in the user's checkout.
@@ -218,7 +241,7 @@ func (w *Worktree) backUp(names []string) (string, error) {
 	if len(names) == 0 {
 		return "", nil
 	}
-	parent := filepath.Join(w.store.Dir, "deleted-by-apply")
+	parent := filepath.Join(w.store.Dir, "before-apply")
 	err := os.MkdirAll(parent, 0o700)
 	if err != nil {
 		return "", err

@@ -132,17 +132,25 @@ func (v *inventory) addInner(folder string) error {
 	return nil
 }
 
-// included returns the ignored files that a worktree gets all the same: those that
-// .worktreeinclude names, and the project's .pi, from which extensions read their rules.
+// included returns the ignored files that a worktree gets all the same: the project's .pi, from which
+// extensions read their rules, the hooks that a tool such as husky makes, and what .worktreeinclude names.
 func (w *Worktree) included() ([]string, error) {
-	configuration, err := git{dir: w.Project}.list("ls-files", "-z", "--full-name", "--others", "--ignored", "--exclude-standard", "--",
-		".pi", ":!.pi/npm", ":!.pi/git", ":!.pi/sessions", ":!*/node_modules/*")
-	list := filepath.Join(w.Root, ".worktreeinclude")
-	if err != nil || !exists(list) {
-		return configuration, err
+	ignored := []string{"ls-files", "-z", "--full-name", "--others", "--ignored"}
+	names, err := git{dir: w.Project}.list(append(ignored, "--exclude-standard", "--",
+		".pi", ":!.pi/npm", ":!.pi/git", ":!.pi/sessions", ":!*/node_modules/*")...)
+	root := git{dir: w.Root}
+	hooks, _ := root.line("config", "--local", "core.hooksPath") // It fails if that is not set.
+	if filepath.IsLocal(hooks) {
+		more, listErr := root.list(append(ignored, "--exclude-standard", "--", ":(literal)"+hooks)...)
+		names = append(names, more...)
+		err = errors.Join(err, listErr)
 	}
-	named, err := git{dir: w.Root}.list("ls-files", "-z", "--others", "--ignored", "--exclude-from="+list)
-	return append(configuration, named...), err
+	if list := filepath.Join(w.Root, ".worktreeinclude"); exists(list) {
+		more, listErr := root.list(append(ignored, "--exclude-from="+list)...)
+		names = append(names, more...)
+		err = errors.Join(err, listErr)
+	}
+	return names, err
 }
 
 // fill copies the files into the empty worktree, and saves its baseline.

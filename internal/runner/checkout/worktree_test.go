@@ -350,3 +350,18 @@ func TestAppliedFilesDoNotLeadIntoTheRemovedWorktree(t *testing.T) {
 	assert.Equal(t, u.sh(u.root, "cat link"), "b\n")
 	assert.Equal(t, strings.Join(applied.Tied, " "), "activate")
 }
+
+func TestApplyReplacesNothingBeyondRecovery(t *testing.T) {
+	u := newUser(t, "echo precious >.env; echo .env >.worktreeinclude; mkdir data; echo rows >data/d; echo draft >notes")
+	w := u.add("one", "ln -sf src/b.txt notes; echo new >.env")
+	u.sh(w.Path, "rm -r data; ln -s "+printable.ShellArgument(filepath.Join(u.root, "data"))+" data")
+	applied := u.apply(w, false)
+	assert.Equal(t, u.sh(u.root, "cat data/d .env notes"), "rows\nnew\nb\n")
+	assert.Equal(t, u.sh(applied.Backup, "cat .env notes"), "precious\ndraft\n")
+}
+
+func TestHooksThatGitIgnoresRunInAWorktree(t *testing.T) {
+	u := newUser(t, `mkdir -p .husky/_; echo '*' >.husky/_/.gitignore; git config core.hooksPath .husky/_
+		printf '#!/bin/sh\necho checked' >.husky/_/pre-commit; chmod +x .husky/_/pre-commit`)
+	assert.Equal(t, u.sh(u.add("one", "").Path, "git commit -q --allow-empty -m work"), "checked\n")
+}
