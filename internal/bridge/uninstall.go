@@ -25,6 +25,7 @@ func uninstall(dirs pi.Dirs, trace func(string) error) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	_ = os.Remove(dirs.Own("store-cache.json").Path) // It would lead defineSettings to the binary.
 	if left, _ := os.ReadDir(dirs.OwnFolder()); len(left) == 1 && left[0].Name() == ".gitignore" {
 		_ = os.Remove(dirs.Own(".gitignore").Path) // With nothing else left, it has nothing to keep out.
 	}

@@ -91,18 +91,21 @@ func (r *Registry) Path() string { return r.file.Path }
 // Builtin reports whether an extension's definitions are the program's own.
 func (r *Registry) Builtin(extension string) bool { return r.builtin[extension] != nil }
 
-// Register replaces the definitions of each extension, all in one write. If the
+// Register replaces the definitions of each extension, all in one write. A secret stays
+// defined until [Registry.Unregister], so that no other version of an extension unmasks it. If the
 // global file holds the value of a secret, Register makes that file private.
 func (r *Registry) Register(extensions ...Extension) error {
 	if len(extensions) == 0 {
 		return nil
 	}
 	assignments := []jsonfile.Assignment{{Path: []string{"version"}, Raw: fmt.Sprint(fileVersion)}}
+	earlier := r.Read()
 	for _, extension := range extensions {
 		if err := extension.Check(); err != nil {
 			return err
 		}
-		raw, err := rawjson.Marshal(withoutSecretDefaults(extension.Settings))
+		definitions := slices.Concat(extension.Settings, droppedSecrets(earlier.Definitions(extension.Name), extension.Settings))
+		raw, err := rawjson.Marshal(withoutSecretDefaults(definitions))
 		if err != nil {
 			return err
 		}
@@ -115,6 +118,13 @@ func (r *Registry) Register(extensions ...Extension) error {
 		return settingsfile.MakePrivate(r.store.Path(settingsstore.Global))
 	}
 	return nil
+}
+
+// droppedSecrets returns the secrets among the earlier definitions that the later ones lack.
+func droppedSecrets(earlier, later []Definition) []Definition {
+	return slices.DeleteFunc(slices.Clone(earlier), func(old Definition) bool {
+		return !old.Secret || slices.ContainsFunc(later, func(d Definition) bool { return d.ID == old.ID })
+	})
 }
 
 // withoutSecretDefaults keeps a default such as process.env.TOKEN out of the registry's file.

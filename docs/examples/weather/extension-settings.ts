@@ -43,11 +43,7 @@ export function defineSettings<const Table extends Record<string, Setting>>(
 	name: string,
 	table: Table,
 ): Settings<Table> {
-	for (const [id, setting] of Object.entries(table)) {
-		if (setting.type === "duration" && !duration.test(setting.default)) {
-			throw new TypeError(`the default of ${name} ${id} is no duration: use h, m, s and ms, as in "1h30m"`);
-		}
-	}
+	for (const [id, setting] of Object.entries(table)) check(`${name} ${id}`, setting);
 	const settings = Object.entries(table).map(([id, { type, default: value, ...rest }]) => ({
 		...rest,
 		id,
@@ -85,6 +81,23 @@ export function inSubagent(pi: ExtensionAPI): boolean {
 
 const duration = /^[+-]?(0|((\d+\.?\d*|\.\d+)(h|m|s|ms|[uµμ]s|ns))+)$/;
 const milliseconds: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000, ms: 1, ns: 1e-6 };
+
+/** Refuses what the compiler cannot, since extension-settings would leave the setting out and check no value. */
+function check(name: string, setting: Setting): void {
+	if (setting.type !== "duration" && setting.type !== "integer" && setting.type !== "number") return;
+	const { type, default: value, min = value, max = value } = setting;
+	for (const given of [value, min, max]) {
+		if (type === "duration" && !duration.test(String(given))) {
+			throw new TypeError(`${name}: ${given} is no duration; use h, m, s and ms, as in "1h30m"`);
+		}
+		if (type === "integer" && !Number.isSafeInteger(given)) throw new TypeError(`${name}: ${given} is no integer`);
+		if (type === "number" && !Number.isFinite(given)) throw new TypeError(`${name}: ${given} is not finite`);
+	}
+	const hasBounds = setting.min !== undefined && setting.max !== undefined;
+	if (hasBounds && parse(setting, String(min)) > parse(setting, String(max))) {
+		throw new TypeError(`${name}: min is above max`);
+	}
+}
 
 /** extension-settings has checked the text, so it only needs converting. */
 function parse({ type }: Setting, text: string): string | number | boolean {

@@ -159,7 +159,7 @@ func TestDefineSettingsOnTheFirstStartAndTwiceUnderOneName(t *testing.T) {
 		let refusal;
 		try { defineSettings(pi, "two", { life: { type: "duration", default: "7d" } }); } catch (error) { refusal = error.message; }
 		pi.registerCommand("show", { handler: async (_args, ctx) => ctx.ui.notify([first.get("count"), second.get("city"), refusal].join()) });`)
-	f.expect(f.StartRPC("-e", extension).Slash("/show"), "3,Lima,the default of two life is no duration")
+	f.expect(f.StartRPC("-e", extension).Slash("/show"), "3,Lima,two life: 7d is no duration")
 }
 
 func TestRestoreHasAnEditMadeByHandWhilePiRan(t *testing.T) {
