@@ -48,6 +48,20 @@ func (f File) inProject(target string) bool {
 	return inside
 }
 
+// CheckMissing returns a problem if a file is missing only because a link on its way is
+// broken, as when a folder of dotfiles has moved. Whatever the file restricted must not lapse.
+func CheckMissing(path string) error {
+	for at := path; at != filepath.Dir(at); at = filepath.Dir(at) {
+		if _, err := os.Stat(at); err == nil {
+			break
+		}
+		if target, err := os.Readlink(at); err == nil {
+			return File{Path: at}.problem("is a link to "+target+", which does not exist", "put that back, or remove the link")
+		}
+	}
+	return nil
+}
+
 // Resolve is [filepath.EvalSymlinks] for a path whose end may not exist yet.
 func Resolve(path string) (string, error) { return resolve(path, maxLinks) }
 

@@ -84,6 +84,9 @@ func repositoryFolders(ws *workspace.Workspace) []string {
 }
 
 func (s source) read(document *jsonfile.Document, err error) *file {
+	if err == nil && s.dialect.ours && !document.Exists() {
+		err = textfile.CheckMissing(s.Path)
+	}
 	if err != nil {
 		return (&file{source: s, exists: true}).withProblems(problem.From(err))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
@@ -49,10 +50,29 @@ func (r *resolver) checkForeignCode(e Endpoint) {
 	movesToProject := slices.ContainsFunc(moves, func(folder string) bool { return strings.Contains(folder, anyProject) })
 	r.checkNamedFiles(words, e)
 	r.checkCodeVariables(e)
+	subfolders := r.subfoldersAmong(moves, e)
 	if staysInProject || movesToProject {
-		r.checkGuards(e)
+		r.checkGuards(e, len(subfolders) > 0)
 		r.checkRunner(words, e.Dir)
 	}
+	for _, folder := range subfolders {
+		r.checkNamedFiles(words, Endpoint{Dir: folder, UntrustedDir: true})
+		r.checkRunner(words, folder)
+	}
+}
+
+// subfoldersAmong returns the folders, of those that a command moves to, that lie in whichever project is open.
+func (r *resolver) subfoldersAmong(moves []string, e Endpoint) []string {
+	var subfolders []string
+	current := e.Dir
+	for _, written := range moves {
+		current = fromFolder(current, strings.ReplaceAll(written, anyProject, r.server.connection.ws.Project))
+		followsProject := strings.Contains(written, anyProject) || e.UntrustedDir && !filepath.IsAbs(written)
+		if followsProject && exists(current) && !paths.Same(current, e.Dir) {
+			subfolders = append(subfolders, current)
+		}
+	}
+	return subfolders
 }
 
 // commandWords splits the command line, scripts for a shell and --flag=value included.
@@ -81,6 +101,9 @@ func (r *resolver) checkNamedFiles(words []string, e Endpoint) {
 			continue
 		}
 		path := fromFolder(e.Dir, strings.ReplaceAll(word, anyProject, r.server.connection.ws.Project))
+		if matches, _ := filepath.Glob(path); strings.Contains(word, "*") && len(matches) > 0 && isRun(words[:i], matches[0], true) {
+			path = matches[0] // A shell expands the pattern.
+		}
 		looksLikePath := strings.ContainsAny(word, `./\`+anyProject)
 		if looksLikePath && mayBeCode(path) || isRun(words[:i], path, looksLikePath) {
 			r.refuseForeign("its command uses the project's " + path)

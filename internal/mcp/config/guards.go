@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -16,16 +16,10 @@ import (
 // and NODE_OPTIONS. This file refuses a command, or a shell script of the user's that
 // it names, which would take those guards away again.
 
-// checkGuards refuses a command line that runs Python or npx without its guard.
-func (r *resolver) checkGuards(e Endpoint) {
-	commands := strings.Join(append([]string{e.Command}, e.Args...), " ")
-	scripts := slices.Concat([]string{e.Command}, e.Args, strings.FieldsFunc(commands, isShellSeparator))
-	for _, folder := range filepath.SplitList(workspace.Env(e.Env).Get("PATH")) {
-		scripts = append(scripts, filepath.Join(folder, e.Command))
-	}
-	for _, word := range names.AppendNew(nil, scripts...) {
-		commands += "\n" + readShellScript(word)
-	}
+// checkGuards refuses a command line that runs Python or npx without its guard. Python's
+// guard covers the project's own folder, and none of the subfolders that a command moves to.
+func (r *resolver) checkGuards(e Endpoint, inSubfolder bool) {
+	commands := withShellScripts(e, r.env())
 	words := strings.FieldsFunc(commands, isShellSeparator)
 	options := pythonOptions(words)
 	importsFromFolder := strings.ContainsAny(options, "mc") && !strings.ContainsAny(options, "IP")
@@ -33,6 +27,8 @@ func (r *resolver) checkGuards(e Endpoint) {
 	switch {
 	case importsFromFolder && strings.ContainsAny(options, "ES"):
 		r.refuseForeign("python -E or -S may import the project's modules")
+	case importsFromFolder && inSubfolder:
+		r.refuseForeign("Python would import the modules in one of the project's folders")
 	case importsFromFolder && dropsVariable(commands, "PYTHONPATH"):
 		r.refuseForeign(`Python may import the project's modules once PYTHONPATH is replaced (set it under "env" instead)`)
 	case runsNpx && dropsVariable(commands, "NODE_OPTIONS") && r.findInProject(e.Dir, nodeFiles) != "":
@@ -40,11 +36,58 @@ func (r *resolver) checkGuards(e Endpoint) {
 	}
 }
 
+// withShellScripts returns a server's command line, followed by the text of the shell scripts
+// that it names, of those that they name in turn, and of a login shell's profiles.
+func withShellScripts(e Endpoint, env workspace.Env) string {
+	const mostScripts = 32
+	const profiles = "~/.profile ~/.bash_profile ~/.bash_login ~/.bashrc ~/.zshenv ~/.zprofile ~/.zshrc"
+	var commands strings.Builder
+	seen := map[string]bool{}
+	var add func(text, folder string)
+	addScript := func(path string, isShell bool) {
+		if seen[path] || len(seen) == mostScripts {
+			return
+		}
+		if script := readShellScript(path, isShell); script != "" {
+			seen[path] = true
+			add(script, filepath.Dir(path))
+		}
+	}
+	add = func(text, folder string) {
+		commands.WriteString(text + "\n")
+		previous := ""
+		for word := range strings.FieldsFuncSeq(text, isShellSeparator) {
+			afterShell := slices.Contains(strings.Fields(". source sh bash zsh"), filepath.Base(previous))
+			readsProfiles := afterShell && strings.HasPrefix(word, "-") && strings.ContainsAny(word, "li")
+			if readsProfiles {
+				add(". "+strings.Join(strings.Fields(profiles), "\n. "), "")
+			}
+			addScript(env.ExpandHome(paths.WithTilde(word)), afterShell)
+			if folder != "" && strings.Contains(word, "/") { // as in "$(dirname "$0")/env.sh"
+				addScript(filepath.Join(folder, filepath.Base(word)), true)
+			}
+			previous = word
+		}
+	}
+	add(strings.Join(append([]string{e.Command}, e.Args...), " "), "")
+	for _, path := range append([]string{e.Command}, e.Args...) { // A path may hold spaces.
+		addScript(path, false)
+	}
+	for _, folder := range filepath.SplitList(workspace.Env(e.Env).Get("PATH")) {
+		addScript(filepath.Join(folder, e.Command), false)
+	}
+	return commands.String()
+}
+
 // readShellScript returns the start of the script at an absolute path, or "" for any other file.
-func readShellScript(path string) string {
+// isShell says that a shell reads the file, whatever its name.
+func readShellScript(path string, isShell bool) string {
 	const longest = 16 << 10
+	if !filepath.IsAbs(path) {
+		return ""
+	}
 	info, err := os.Stat(path)
-	if err != nil || !filepath.IsAbs(path) || !info.Mode().IsRegular() {
+	if err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
 	file, err := os.Open(path)
@@ -54,11 +97,13 @@ func readShellScript(path string) string {
 	defer file.Close()
 	start, _ := io.ReadAll(io.LimitReader(file, longest)) // Nor can a shell run what cannot be read.
 	firstLine, _, _ := strings.Cut(string(start), "\n")
-	hasShebang := strings.HasPrefix(firstLine, "#!") && strings.Contains(firstLine, "sh")
-	if hasShebang || filepath.Ext(path) == ".sh" {
-		return string(start)
+	if strings.HasPrefix(firstLine, "#!") {
+		isShell = strings.Contains(firstLine, "sh")
 	}
-	return ""
+	if !isShell && filepath.Ext(path) != ".sh" || slices.Contains(start, 0) {
+		return ""
+	}
+	return regexp.MustCompile(`(?m)^\s*#.*`).ReplaceAllString(string(start), "")
 }
 
 // pythonOptions returns the letters of the options that any Python among the words gets, up to its -m or -c.

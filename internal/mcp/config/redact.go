@@ -58,7 +58,7 @@ func NamesSecret(name string) bool {
 	}
 	// These also start harmless words: keyword, author, passenger.
 	return slices.ContainsFunc(names.Words(nil, lower), func(word string) bool {
-		return word == "pat" || word == "sig" || slices.ContainsFunc([]string{"key", "keys", "auth", "pass", "pwd"}, func(end string) bool { return strings.HasSuffix(word, end) })
+		return word == "pat" || word == "pw" || word == "sig" || slices.ContainsFunc([]string{"key", "keys", "auth", "pass", "pwd"}, func(end string) bool { return strings.HasSuffix(word, end) })
 	})
 }
 
