@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 
@@ -89,9 +90,9 @@ func TestAlwaysIsOfferedOnlyWhereItWouldHold(t *testing.T) {
 		subject       mcpperm.Subject
 		want          string
 	}{
-		"after a broad ask":    {globalFile, `{"permission":{"mcp":"ask"}}`, read, "once session always project server-session server no"},
-		"for another mode":     {globalFile, `{}`, mcpperm.Call{Connect: "db"}, "once session always project no"},
-		"under a tool rule":    {globalFile, `{"permission":{"db_read":"ask"}}`, read, "once session project no"},
+		"after a broad ask":    {globalFile, `{"permission":{"mcp":"ask"}}`, read, "once session always server-session server no"},
+		"for another mode":     {globalFile, `{}`, mcpperm.Call{Connect: "db"}, "once session always no"},
+		"under a tool rule":    {globalFile, `{"permission":{"db_read":"ask"}}`, read, "once session no"},
 		"under a project":      {projectFile, `{"permission":{"mcp":{"db":"ask"}}}`, read, "once session server-session no"},
 		"a name with a star":   {globalFile, `{}`, mcpperm.Tool{Server: "db", Name: "*"}, "once session server-session server no"},
 		"an unknown server":    {globalFile, `{}`, mcpperm.Call{Tool: "read"}, "once session no"},
@@ -102,6 +103,16 @@ func TestAlwaysIsOfferedOnlyWhereItWouldHold(t *testing.T) {
 		if got := choices(p.questions[0]); got != tt.want || (err == nil) != strings.Contains(got, "always") {
 			t.Errorf("%s: offered %q and ended with %v, want %q", name, got, err, tt.want)
 		}
+	}
+}
+
+func TestAlwaysInThisProjectNeedsItsTrust(t *testing.T) {
+	for _, trusted := range []bool{false, true} {
+		session := newHome(t).open(mcpperm.Options{Servers: []string{"db"}, Approval: pi.FlagApproval(trusted, false)})
+		p := saying(mcpperm.AlwaysInProject)
+		err := p.authorize(session, read)
+		assert.Equal(t, strings.Contains(choices(p.questions[0]), "project"), trusted)
+		assert.Equal(t, err == nil && session.Decide(read).Action == mcpperm.Allow, trusted)
 	}
 }
 

@@ -218,8 +218,8 @@ func TestAConditionThatDoesNotParse(t *testing.T) {
 
 func TestAlwaysNeverOverridesADeny(t *testing.T) {
 	for rules, want := range map[string]string{
-		`{"*":"ask"}`:                         "once session always read-only project server-session server no",
-		`{"db":"deny","db:r*":"ask"}`:         "once session always project no",
+		`{"*":"ask"}`:                         "once session always read-only server-session server no",
+		`{"db":"deny","db:r*":"ask"}`:         "once session always no",
 		`{"db":"deny","db(owner=a)":"ask"}`:   "once session no",
 		`{"db":"deny","db(read-only)":"ask"}`: "once session read-only no",
 	} {

@@ -32,16 +32,17 @@ func (a *Agent) noteRules(definition agentfile.Definition, folder folder) {
 	for _, rule := range permission.Members() {
 		surface := strings.ToLower(rule.Key)
 		forMCP := surface == "mcp" || rule.Key == names.SearchTool || rule.Key == names.CallTool
-		if forMCP || rule.Key != "*" && !permsys.IsSurface(surface) {
+		isForPi := rule.Key == "*" || permsys.IsSurface(surface)
+		if forMCP || !isForPi && !isPlainName(rule, permission) {
 			continue
 		}
-		if !permsys.IsSurface(rule.Key) && rule.Key != "*" && restricts(rule) {
+		if isForPi && !permsys.IsSurface(rule.Key) && rule.Key != "*" && restricts(rule) {
 			a.Problems = append(a.Problems, rule.Problem(fmt.Sprintf("unknown key %q: did you mean %q?", rule.Key, surface), untilFixed))
 			continue
 		}
 		a.rules = slices.DeleteFunc(a.rules, func(earlier agentfile.Value) bool { return earlier.Key == rule.Key })
 		a.rules = append(a.rules, rule)
-		if restricts(rule) && !deniesTool(rule) {
+		if isGuarded(rule) {
 			guarded = append(guarded, rule)
 		}
 	}
@@ -52,7 +53,10 @@ func (a *Agent) noteRules(definition agentfile.Definition, folder folder) {
 		a.Problems = append(a.Problems, permission.Problem("permission rules are not enforced for a file in this folder",
 			"move the file to the top of ~/.pi/agent/agents or .pi/agents"))
 	} else if len(guarded) > 0 {
-		a.Problems = append(a.Problems, misreadRules(definition.Text, permission, guarded)...)
+		for _, misread := range misreadRules(definition.Text, permission, guarded) {
+			misread.Err = permsys.ErrLostRule
+			a.Problems = append(a.Problems, misread)
+		}
 	}
 }
 
@@ -93,15 +97,31 @@ func (a *Agent) applyRules() {
 	for _, rule := range a.rules {
 		if deniesTool(rule) {
 			a.DisallowedTools = names.AppendNew(a.DisallowedTools, rule.Key)
-		} else if restricts(rule) {
+		} else if isGuarded(rule) {
 			a.GuardedKeys = append(a.GuardedKeys, rule.Key)
 			a.fields["permission."+rule.Key] = rule
 		}
 	}
 }
 
+// isPlainName reports whether a rule's key is a tool's own name, to which no other rule
+// makes an exception. Package mcpperm needs the server's name too, and knows no extension's tools.
+func isPlainName(rule, permission agentfile.Value) bool {
+	isException := func(other agentfile.Value) bool {
+		return other.Key != rule.Key && strings.HasPrefix(other.Key, rule.Key)
+	}
+	return !strings.ContainsAny(rule.Key, names.Wildcards+":(") && !strings.Contains(rule.Key, "__") &&
+		!slices.ContainsFunc(permission.Members(), isException)
+}
+
 func deniesTool(rule agentfile.Value) bool {
-	return slices.Contains(pi.BuiltInTools(), rule.Key) && word(rule) == "deny"
+	isTool := slices.Contains(pi.BuiltInTools(), rule.Key) || rule.Key != "*" && !permsys.IsSurface(rule.Key)
+	return isTool && word(rule) == "deny"
+}
+
+// isGuarded reports whether a rule restricts in a way that only pi-permission-system enforces.
+func isGuarded(rule agentfile.Value) bool {
+	return (rule.Key == "*" || permsys.IsSurface(rule.Key)) && restricts(rule) && !deniesTool(rule)
 }
 
 // restricts is also true of a value that is no action, such as false, since its author did not mean to allow.

@@ -46,7 +46,7 @@ A server is started if its tools are not in the cache, or if a rule for the tool
 The exit status is 0 only for allow.`,
 		Example: `  extension-settings mcp check db:read
   extension-settings mcp check db:run '{"sql": "drop table users"}'
-  extension-settings mcp check mcp__db__read --agent explore
+  extension-settings mcp check mcp__db__read --agent worker
   extension-settings mcp check '{"connect": "db"}'`,
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: a.completeFromCache(toolReferences),

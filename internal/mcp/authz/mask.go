@@ -122,7 +122,7 @@ func isIssueKey(text string) bool {
 // keyNamesSecret is [config.NamesSecret], but for the kinds of key that only identify something.
 func keyNamesSecret(key string) bool {
 	if !config.NamesSecret(key) {
-		return strings.EqualFold(key, "pin") || strings.EqualFold(key, "otp") || strings.EqualFold(key, "jwt") || strings.EqualFold(key, "pw")
+		return strings.EqualFold(key, "pin") || strings.EqualFold(key, "otp") || strings.EqualFold(key, "jwt")
 	}
 	const identified = "issue project space epic parent board ticket idor sort partition primary foreign range row cache object item field flag group"
 	kind, isKey := strings.CutSuffix(strings.TrimSuffix(strings.ToLower(key), "s"), "key")

@@ -73,6 +73,9 @@ func (a *Authorizer) IgnoreAnswers() { a.ignoresAnswers = true }
 
 // underShellRules returns the caller as it counts in this process.
 func (a *Authorizer) underShellRules(caller Caller) Caller {
+	if a.InModelShell() && a.workspace.Env.Get(sessionFileVariable) == "" { // Pi runs with --no-session.
+		caller.NoSession = true
+	}
 	subagents := a.shellRules()
 	if a.ignoresAnswers || len(subagents) > 0 {
 		caller.Prompter = nil

@@ -12,6 +12,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
+	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
 // layer is the parsed policy file of one scope. It is immutable.
@@ -39,6 +40,9 @@ type layer struct {
 
 func configLayer(scope Scope, document *jsonfile.Document, err error) *layer {
 	l := &layer{scope: scope, file: document.Path()}
+	if err == nil && !document.Exists() {
+		err = textfile.CheckMissing(document.Path())
+	}
 	if err != nil {
 		l.broken = new(problem.From(err))
 	}
@@ -135,6 +139,8 @@ func (l *layer) readPermission(permission node) {
 			l.readMisspelled(member, key, func() { l.readMCP(member) })
 		case slices.Contains([]string{"mcps", "mpc", "mcpservers", "mcp_servers", "mcp-servers"}, key) && member.restricts():
 			l.breakAt(member, "is not read", `rename it "mcp"`)
+		case member.listsRestrictedTools():
+			l.breakAt(member, "is a list, which is not read", `write each tool under "mcp", as in "db:wipe": "deny"`)
 		default:
 			l.readBesideMCP(member)
 		}
@@ -276,6 +282,8 @@ func (l *layer) checkUnread(root jsonfile.Value) {
 			l.unread(block, node.restricts, misplaced, move)
 		case block.Key == "permission" && block.Index != permission.Index:
 			l.unread(block, node.restrictsMCP, repeated, merge)
+		case key != "permission" && isStrayRule(jsonNode(block, 1)):
+			l.unread(block, node.restricts, misplaced, move)
 		}
 	}
 	mcp := permission.Get("mcp")
@@ -284,6 +292,11 @@ func (l *layer) checkUnread(root jsonfile.Value) {
 			l.unread(block, node.restricts, repeated, merge)
 		}
 	}
+}
+
+// isStrayRule reports whether a key beside "permission" is a deny or an ask that may be for an MCP tool.
+func isStrayRule(n node) bool {
+	return n.isOneAction() && n.restricts() && !permsys.IsSurface(n.key) || n.listsRestrictedTools()
 }
 
 // unread reports a block that is not read. If the block would have restricted a call,

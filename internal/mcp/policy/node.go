@@ -2,10 +2,12 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 )
 
 // A node is a value in a policy, whether that is JSON or front matter.
@@ -19,6 +21,8 @@ type node struct {
 	isText bool
 	// members are a map's, in the order written, down to policyDepth.
 	members []node
+	// items are the texts in a list.
+	items []string
 }
 
 // policyDepth is how far a policy nests: permission, mcp, a pattern, its action.
@@ -26,6 +30,9 @@ const policyDepth = 3
 
 func jsonNode(v jsonfile.Value, depth int) node {
 	n := node{key: v.Key, line: v.Line(), kind: v.Kind(), text: v.Str, isText: v.IsString(), isMap: v.IsObject()}
+	for _, item := range v.Items() {
+		n.items = append(n.items, item.Str)
+	}
 	if depth > 0 {
 		for member := range v.Written() {
 			n.members = append(n.members, jsonNode(member, depth-1))
@@ -42,6 +49,9 @@ func frontMatterNode(v agentfile.Value, depth int) node {
 		text:   v.Text,
 		isText: v.Kind == agentfile.String,
 		isMap:  v.Kind == agentfile.Map,
+	}
+	for _, item := range v.Items() {
+		n.items = append(n.items, item.Text)
 	}
 	if depth > 0 {
 		for _, member := range v.Members() {
@@ -76,7 +86,7 @@ func (n node) restricts() bool {
 	var action Action
 	err := action.UnmarshalText([]byte(names.Clean(n.text)))
 	isDenyOrAsk := err == nil && action != Allow
-	return isDenyOrAsk || slices.ContainsFunc(n.members, node.restricts)
+	return isDenyOrAsk || n.listsRestrictedTools() || slices.ContainsFunc(n.members, node.restricts)
 }
 
 // restrictsMCP is restricts for a block like "permission", less the surfaces
@@ -84,6 +94,16 @@ func (n node) restricts() bool {
 func (n node) restrictsMCP() bool {
 	return slices.ContainsFunc(n.members, func(member node) bool {
 		key := normalKey(member.key)
-		return (key == "*" || key == "mcp" || maySpellTool(member.key)) && member.restricts()
+		return (key == "*" || key == "mcp" || maySpellTool(member.key)) && member.restricts() || member.listsRestrictedTools()
+	})
+}
+
+// listsRestrictedTools recognizes Claude Code's form, as in "deny": ["mcp__db__wipe"].
+func (n node) listsRestrictedTools() bool {
+	key := normalKey(n.key)
+	isRestriction := strings.HasPrefix(key, "den") || strings.HasPrefix(key, "ask") || strings.HasPrefix(key, "disallow")
+	return isRestriction && slices.ContainsFunc(n.items, func(item string) bool {
+		name, _, _ := strings.Cut(item, "(")
+		return name == "mcp" || !permsys.IsSurface(strings.ToLower(name)) && (maySpellTool(name) || name == strings.ToLower(name))
 	})
 }

@@ -302,7 +302,8 @@ func (p *Policy) Problems() []problem.Problem {
 
 // WouldAllow reports whether the call would be allowed once the rule is saved.
 func (p *Policy) WouldAllow(rule Rule, call Call) bool {
-	return checkRule(rule) == nil && p.withRule(rule).Decide(call).Action == Allow
+	counts := rule.Scope != Project || p.workspace.Trusted()
+	return counts && checkRule(rule) == nil && p.withRule(rule).Decide(call).Action == Allow
 }
 
 // withRule returns the policy as it would be with rule as the last mcp rule of its scope.

@@ -92,9 +92,9 @@ func unknownServer(name string, rules []Rule) problem.Problem {
 	if len(rules) > 1 {
 		return first.problem(
 			fmt.Sprintf("the rule %q and %d more name the server %q, which is not configured", first.Pattern, len(rules)-1, name),
-			"correct the name, or remove the rules if the server is gone")
+			"correct the name, unless another extension provides that server")
 	}
-	next := "correct the name, or remove the rule if the server is gone"
+	next := "correct the name, unless another extension provides that server"
 	if first.Pattern == name {
 		next = "correct the name; if it is a tool's, " + strconv.Quote("*:"+name) + " says so"
 	}

@@ -6,6 +6,7 @@
 package permsys
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"unicode"
@@ -47,6 +48,9 @@ func IsSurface(key string) bool {
 func isReserved(key string) bool {
 	return strings.HasPrefix(key, "path_") || strings.HasPrefix(key, "external_directory_")
 }
+
+// ErrLostRule is in the problem of an agent's rule that the extension would not enforce.
+var ErrLostRule = errors.New(Name + " would lose a rule")
 
 // FindsFrontMatter reports whether the extension sees the front matter of an agent's file.
 func FindsFrontMatter(file textfile.Text) bool {

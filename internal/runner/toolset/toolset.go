@@ -9,6 +9,7 @@
 package toolset
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
 	"github.com/extensionsettings/extension-settings/settingsstore/problem"
 	"github.com/extensionsettings/extension-settings/subagents"
@@ -231,8 +233,12 @@ func (s Set) Restrictions() []*policy.Restriction { return slices.Concat(s.ownRu
 // Restrictions returns what an agent's files forbid of the tools of the servers,
 // which map to their prefixes. It is for a caller that acts as the agent outside a run.
 func Restrictions(agent subagents.Agent, servers map[string]string) []*policy.Restriction {
-	if hasShippedList(agent) {
-		agent.Tools = nil
+	for _, p := range agent.Problems {
+		if errors.Is(p, permsys.ErrLostRule) {
+			continue // The rule is about Pi's own tools. Any other problem may hide a restriction on MCP.
+		}
+		unread := policy.Rule{Key: "agent", Scope: policy.Agent, ToolRule: true, File: p.File, Line: p.Line, Reason: "the agent cannot start: " + p.Error()}
+		return []*policy.Restriction{policy.NewRestriction(unread.Each(policy.Deny, "*")...)}
 	}
 	parent := Parent{Absent: true, Unlisted: servers}
 	for _, name := range finders() {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
 )
 
@@ -64,6 +65,9 @@ func TestRealAgentFilesRunWithTheToolsThatTheyName(t *testing.T) {
 		// The files name models of other providers.
 		f.Write(".pi/agent/agents/"+agent+".md", regexp.MustCompile(`(?m)^model:.*`).ReplaceAllString(string(text), "model: scripted/m"))
 	}
+	// Three of the files have rules that only pi-permission-system enforces.
+	f.addPackages(testbed.Module(t, "@gotgenes/pi-permission-system"))
+	f.Write(".pi/agent/extensions/pi-permission-system/config.json", `{"permission": {"*": "allow"}}`)
 	f.Must(f.Pi("--print", "go"))
 	if diff := cmp.Diff(want, f.toolsByPrompt()); diff != "" {
 		t.Errorf("%s\nThe parent heard:\n%s", diff, f.parentHeard())
@@ -129,4 +133,12 @@ func TestRouteAndSetAskPiForItsModels(t *testing.T) {
 	if got.Status != 0 || !strings.Contains(got.Stderr, "tier hiaku") || strings.Contains(got.Stderr, "tier opus") {
 		t.Errorf("got %+v", got)
 	}
+}
+
+func TestAnAgentWhoseRulesNothingEnforcesDoesNotStart(t *testing.T) {
+	f := newFamily(t, launchEach("careful"), says("fine"))
+	f.Write(".pi/agent/agents/careful.md", "---\npermission:\n  bash: ask\n---\n")
+	f.Must(f.Pi("--print", "go"))
+	f.expect(f.parentHeard(), "careful.md:3:3: without pi-permission-system")
+	assert.Equal(t, len(f.requests(true)), 0)
 }

@@ -33,7 +33,7 @@ var protections = []protection{
 	{[]string{"deny", "files(path*|source|destination!=~/notes/*)"}, "notes2/k"},
 	{[]string{"deny", "files(~/docs/tax/*)"}, "docs/tax/k"},
 	{[]string{"deny", "files(path*=*.env)"}, "app/.env"},
-	{[]string{"deny", "files(path*=*.env*)"}, "app/.env.local"},
+	{[]string{"deny", "files(path*|source|destination=*.env*)"}, "app/.env.local"},
 	{[]string{"deny", "files(.env)"}, "app/.env"},
 	{[]string{"deny", "files(*/.ssh/*)"}, ".ssh/id"},
 	{[]string{"deny", "files(secrets/*)"}, "secrets/k"},

@@ -23,7 +23,7 @@ func TestEveryRecipeNarrowsAndWritesStillAsk(t *testing.T) {
 		"Only one folder":                      {`files:read_text_file '{"path":"~/b"}'`, "files:read_text_file " + notes, "files:write_file " + notes},
 		"Only one GitHub organization":         {`github:get '{"owner":"x"}'`, `github:get '{"owner":"acme"}'`, `github:put '{"owner":"acme"}'`},
 		"No `DROP` statement, in any argument": {`db:put '{"query":"DROP TABLE t"}'`, `db:get '{"query":"select 1"}'`, "db:put"},
-		"No `.env` file":                       {`files:read_text_file '{"path":"app/.env/"}'`, "files:read_text_file " + notes, "files:write_file " + notes},
+		"No `.env` or `.env.local` file":       {`files:move_file '{"source":"app/.env.local/"}'`, "files:read_text_file " + notes, "files:write_file " + notes},
 		"No deleting anywhere":                 {"db:delete_rows", "db:get", "db:put"},
 		"No use of one server":                 {"db:get", "docs:get", "docs:put"},
 		"An agent with only one server":        {"db:get --agent librarian", "docs:get --agent librarian", "docs:put --agent librarian"},
@@ -45,7 +45,7 @@ func TestEveryRecipeNarrowsAndWritesStillAsk(t *testing.T) {
 			shell := func(line string) testbed.Result {
 				return home.Try(home.Command("sh", "-c", `PATH="$0:$PATH"; `+line, filepath.Dir(testbed.Binary(t))))
 			}
-			assert.Equal(t, shell(recipes[0][2]+" && "+recipe[2]).Status, 0)
+			assert.Equal(t, shell(recipes[0][2]+" && "+strings.ReplaceAll(recipe[2], `\|`, "|")).Status, 0)
 			for i, want := range []string{"deny", "allow", "ask"} {
 				got := shell("extension-settings mcp check " + calls[recipe[1]][i])
 				assert.Equal(t, strings.SplitN(got.Stdout, "\n", 2)[0], want, got)

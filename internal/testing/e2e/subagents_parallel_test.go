@@ -3,9 +3,6 @@
 package e2e
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -150,45 +147,6 @@ func TestSubagentsLeaveMemoryFlat(t *testing.T) {
 	// The parent's own conversation grows too.
 	if growth := kilobytes[batches-1] - kilobytes[1]; growth > 8<<10 {
 		t.Errorf("the heap grew by %d KB", growth)
-	}
-}
-
-func TestSubagentsOfRealFilesGetTheToolsThatTheyName(t *testing.T) {
-	files, err := filepath.Glob(filepath.Join(testbed.Shared(t, "real-files/agents"), "*.md"))
-	if err != nil || len(files) == 0 {
-		t.Fatal(files, err)
-	}
-	var launches []object
-	for i := range files {
-		launches = append(launches, delegation(fmt.Sprint("real", i), strconv.Itoa(i), object{"run_in_background": false}))
-	}
-	f := newFamily(t, steps(delegates(launches...)), says("fine"))
-	f.Write(".pi/agent/extensions/pi-fff.ts", `export default (pi) => ["fffind", "ffgrep", "multi_grep", "ask_user", "ask_user_question"].forEach(
-		(name) => pi.registerTool({name, description: "x", parameters: {type: "object"}, execute() {}}));`)
-	f.addPackages(testbed.Module(t, "@gotgenes/pi-permission-system")) // Three of the files have rules for it.
-	f.Write(".pi/agent/extensions/pi-permission-system/config.json", `{"permission": {"*": "allow"}}`)
-	want := map[string]string{}
-	for i, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		f.Write(fmt.Sprintf(".pi/agent/agents/real%d.md", i), regexp.MustCompile(`(?m)^model: .*`).ReplaceAllString(string(text), "model: inherit"))
-		list := regexp.MustCompile(`(?m)^tools: \[?([^\]\n]*)`).FindStringSubmatch(string(text))[1]
-		tools := strings.Split(strings.ReplaceAll(list, "ext:pi-fff/", ""), ", ")
-		want[strconv.Itoa(i)] = strings.Join(slices.Sorted(slices.Values(tools)), " ")
-	}
-	f.Must(f.Pi("--print", "go"))
-	for _, r := range f.requests(true) {
-		tools := slices.DeleteFunc(r.Tools(), func(name string) bool { return name == "ask_parent" })
-		if got := strings.Join(slices.Sorted(slices.Values(tools)), " "); got == want[heard(r)] {
-			delete(want, heard(r))
-		} else {
-			t.Logf("file %s got %s", heard(r), got)
-		}
-	}
-	if len(want) > 0 {
-		t.Errorf("these did not get their tools: %v\n%s", want, f.parentHeard())
 	}
 }
 
