@@ -11,6 +11,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/agentfile"
 	"github.com/extensionsettings/extension-settings/internal/problem"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
 const untilFixed = "the agent does not start until this is fixed"
@@ -217,7 +218,7 @@ func readIsolation(v agentfile.Value) (Isolation, error) {
 // readPermissionMode reports whether the mode allows only tools that read.
 // Claude Code's other modes say when it asks, which the permission rules decide here.
 func readPermissionMode(v agentfile.Value) (bool, error) {
-	switch strings.NewReplacer("_", "", "-", "").Replace(word(v)) {
+	switch spelling.Letters(v.Text) {
 	case "plan":
 		return true, nil
 	case "default", "manual", "acceptedits", "auto", "dontask", "bypasspermissions":

@@ -2,7 +2,6 @@ package agentfile
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/spelling"
@@ -56,7 +55,7 @@ func KnownKey(key string) (string, bool) {
 // MeantKey returns the restricting key that key is, or was probably meant to be. It is "" for any other.
 func MeantKey(key string) string {
 	key = names.Clean(key)
-	if meant, ok := lookalikes[letters(key)]; ok {
+	if meant, ok := lookalikes[spelling.Letters(key)]; ok {
 		return meant
 	}
 	for _, wanted := range restrictingKeys {
@@ -68,9 +67,4 @@ func MeantKey(key string) string {
 		return "disallowedTools"
 	}
 	return ""
-}
-
-// letters returns a name in lower case and without separators.
-func letters(name string) string {
-	return strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(name))
 }

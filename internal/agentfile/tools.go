@@ -7,6 +7,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
 // Every stands, in a list of names, for all that the parent has.
@@ -108,7 +109,7 @@ func FoldToolName(name string) string {
 	if names.HasWildcard(name) {
 		return name
 	}
-	switch folded := letters(name); folded {
+	switch folded := spelling.Letters(name); folded {
 	case "glob":
 		return "find"
 	case "multiedit":

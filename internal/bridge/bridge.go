@@ -11,6 +11,7 @@ import (
 	"embed"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -70,9 +71,13 @@ func sources(yield func(name, text string) bool) {
 // and a host is private, so the two must be of one revision.
 func Revision() string {
 	sum := crc32.NewIEEE()
-	for name, text := range sources {
-		fmt.Fprint(sum, name, text)
-	}
+	buffer := make([]byte, 4<<10) // Each host does this, and whole copies of the files would stay in its memory.
+	_ = fs.WalkDir(embedded, ".", func(name string, _ fs.DirEntry, _ error) error {
+		file, _ := embedded.Open(name) // Embedded files cannot fail to be read, and a folder adds nothing.
+		fmt.Fprint(sum, name)
+		_, _ = io.CopyBuffer(sum, file, buffer)
+		return nil
+	})
 	return fmt.Sprintf("%08x", sum.Sum32())
 }
 

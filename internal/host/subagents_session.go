@@ -68,7 +68,7 @@ func (p *subagentsPart) runSession(ctx context.Context, parent *session, run *ru
 	serving.Go(func() { _ = s.conn.Run(served) }) // A tunnel cannot fail to be read.
 
 	err := p.host.ws.MakeOwnFolder()
-	if err == nil {
+	if err == nil && run.MayWrite() { // Any other run has no shell, and need not wait for the disk.
 		err = authz.SaveShellRules(run.Spec().Conversation, s.caller(callContext{}).Caller)
 	}
 	if err == nil {

@@ -90,5 +90,8 @@ func (run *Run) CheckTool(tool toolset.Tool) error {
 	return nil
 }
 
+// MayWrite reports whether the run may come by a tool that changes something, as a shell does.
+func (run *Run) MayWrite() bool { return run.plan.tools.Writes }
+
 // Restrictions returns what the run is forbidden of MCP tools.
 func (run *Run) Restrictions() []*policy.Restriction { return run.plan.tools.Restrictions() }

@@ -4,6 +4,7 @@ package spelling
 import (
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // longest bounds the work. Nobody types a longer name by hand.
@@ -73,4 +74,14 @@ func letters(word string) []rune {
 		}
 		return r
 	}, strings.ToLower(word)))
+}
+
+// Letters returns a name in lower case and without separators, so that Drop-Table is the same as drop_table.
+func Letters(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || r == ' ' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
 }

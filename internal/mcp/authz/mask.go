@@ -13,6 +13,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
 const (
@@ -126,7 +127,7 @@ func keyNamesSecret(key string) bool {
 	}
 	const identified = "issue project space epic parent board ticket idor sort partition primary foreign range row cache object item field flag group"
 	kind, isKey := strings.CutSuffix(strings.TrimSuffix(strings.ToLower(key), "s"), "key")
-	kind = strings.NewReplacer("_", "", "-", "").Replace(kind)
+	kind = spelling.Letters(kind)
 	identifies := slices.ContainsFunc(strings.Fields(identified), func(word string) bool { return strings.HasSuffix(kind, word) })
 	return !isKey || !identifies || config.NamesSecret(kind)
 }

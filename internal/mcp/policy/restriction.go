@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
 // A Restriction is a list of rules from outside the policy, such as excludeTools
@@ -63,7 +64,7 @@ func Letters(name string) string {
 	if names.HasWildcard(name) {
 		return name
 	}
-	return strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(name))
+	return spelling.Letters(name)
 }
 
 // Rules returns the restriction's rules. A nil restriction has none.

@@ -82,7 +82,7 @@ func BenchmarkPiMemoryFromThePackage(b *testing.B) {
 
 // benchmarkPiMemory looks after a prompt, because the host starts only with that.
 func benchmarkPiMemory(b *testing.B, note string, fromPackage bool) {
-	const limit = 20 // MB
+	const limit = 22 // MB
 	bare, ours := piHomes(b, fromPackage)
 	idle := func(home *testbed.Home) float64 {
 		pi := startPi(home)

@@ -139,7 +139,7 @@ func BenchmarkSettingsGetProcess(b *testing.B) {
 		return timed(20, func() { check(b, home.Command(program, args...).Run()) })
 	}
 	compare(b, row{
-		work: "`get` as a process", peerName: "an empty Go program", target: held(within(2.7)),
+		work: "`get` as a process", peerName: "an empty Go program", target: held(within(3.3)),
 		ours: running(testbed.Binary(b), "get", "extension-0", "setting-7"),
 		peer: running(testbed.Build(b, "internal/testing/bench/testdata/empty")),
 

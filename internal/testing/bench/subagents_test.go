@@ -90,18 +90,16 @@ func (l *launcher) addedMB(n int) float64 {
 }
 
 func BenchmarkSubagents(b *testing.B) {
-	const peerName, mostMB = "@tintinweb/pi-subagents", 40
+	const peerName = "@tintinweb/pi-subagents"
 	ours, peer := newLauncher(b, false), newLauncher(b, true)
 	for _, c := range []struct {
-		n    int
-		work string
-	}{{1, "One subagent"}, {mostAtOnce, "Eight subagents at once"}} {
+		n      int
+		work   string
+		mostMB float64
+	}{{1, "One subagent", 1.5}, {mostAtOnce, "Eight subagents at once", 40}} {
 		ourMB, peerMB := ours.addedMB(c.n), peer.addedMB(c.n)
-		target, met := "no more than the peer", ourMB <= peerMB
-		if c.n > 1 {
-			target, met = fmt.Sprintf("+%d MB at most", mostMB), ourMB <= mostMB
-		}
-		record(c.work+": memory", fmt.Sprintf("%+.1f MB", ourMB), peerName, fmt.Sprintf("%+.1f MB", peerMB), fmt.Sprintf("%+.1f MB", ourMB-peerMB), target, met)
+		target := fmt.Sprintf("+%g MB at most", c.mostMB)
+		record(c.work+": memory", fmt.Sprintf("%+.1f MB", ourMB), peerName, fmt.Sprintf("%+.1f MB", peerMB), fmt.Sprintf("%+.1f MB", ourMB-peerMB), target, ourMB <= c.mostMB)
 
 		ours.pi, peer.pi = ours.home.StartRPC(), peer.home.StartRPC()
 		compare(b, row{

@@ -118,7 +118,7 @@ func findJSON(blocks []block) jsonPart {
 // startOfJSON tells a damaged value, such as one that is cut short or has NaN in it, from a sentence such as "[3 results omitted]".
 var startOfJSON = sync.OnceValue(func() *regexp.Regexp {
 	const scalar = `(-?\d[\d.]*([eE][+-]?\d+)?|true|false|null|NaN|-?Infinity)`
-	return regexp.MustCompile(`^[\s\x{feff}]*(\{|\[[\s\[]*([{"]|$|` + scalar + `\s*(,|\]?\s*$)))`)
+	return regexp.MustCompile(`^[\s\x{feff}]*(\{\s*(["'}]|\w+\s*:|$)|\[[\s\[]*([{"]|$|` + scalar + `\s*(,|\]?\s*$)))`)
 })
 
 // otherText returns the texts that are not JSON, which the model gets as they are.

@@ -48,6 +48,8 @@ func TestAFilterDoesNotSkipADamagedRecord(t *testing.T) {
 	for _, damaged := range []string{`{"n":NaN}`, `[{"n":1},`, `[1, NaN]`, `[3,4`, `["a","b`, `[true,false`, `[NaN, 1]`, `[NaN]`} {
 		assert.Equal(t, strings.Contains(filterInput(resultOf("", `{"n":1}`, damaged)), damaged), true, damaged)
 	}
+	assert.Equal(t, filterInput(resultOf(`{"content":"hello"}`, "hello")), `{"content":"hello"}`)
+	assert.Equal(t, filterInput(resultOf("", "{name} was not set", "[1]")), "[1]")
 	input, sentences := JSON(resultOf("", `{"n":1}`, "[3 results omitted]"))
 	assert.Equal(t, input+" "+sentences, `{"n":1} [3 results omitted]`)
 }
@@ -89,6 +91,12 @@ func TestStructuredContentThatDiffersReachesTheModel(t *testing.T) {
 		got := Text(ForModel(resultOf(structured, text)))
 		assert.Equal(t, strings.Contains(got, structured), true, got)
 	}
+}
+
+func TestSearchGivesEachOfSeveralNearbyMatches(t *testing.T) {
+	guard, _ := newGuard(t, 50<<10, 2000)
+	got := guard.readMatches("failed E1, failed E2, failed E3", query{Search: "failed"}, NewReader(false, nil))
+	assert.Equal(t, strings.Count(got, "[A match"), 3, got)
 }
 
 func TestSearchSeesThroughJSONEscapes(t *testing.T) {

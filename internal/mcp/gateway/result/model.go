@@ -2,6 +2,9 @@ package result
 
 import (
 	"bytes"
+	"sync"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
@@ -11,10 +14,10 @@ import (
 // and each image gets the type and the encoding that providers insist on.
 func ForModel(raw []byte) []byte { return complete(raw, false) }
 
-// ForFilter is [ForModel] for a result that a filter reads. Structured content that is added is added whole.
+// ForFilter is [ForModel] for a result that a filter reads. If no text is JSON, the filter gets all the structured content.
 func ForFilter(raw []byte) []byte { return complete(raw, true) }
 
-func complete(raw []byte, wholeStructure bool) []byte {
+func complete(raw []byte, forFilter bool) []byte {
 	// Searching for the rare end of a word is many times quicker than walking the JSON.
 	if !bytes.Contains(raw, []byte(`Content"`)) && !bytes.Contains(raw, []byte(`mage"`)) {
 		return raw
@@ -22,6 +25,13 @@ func complete(raw []byte, wholeStructure bool) []byte {
 	r := read(raw)
 	blocks := r.blocks()
 	missing := missingData(r.structured, blocks)
+	hasJSON := sync.OnceValue(func() bool { return findJSON(blocks).document != nil })
+	switch {
+	case forFilter && r.structured.Type == gjson.JSON && !hasJSON():
+		missing = r.structured.Raw
+	case missing != "" && hasJSON():
+		missing = structuredLabel + missing
+	}
 	changed := missing != ""
 	var items []string
 	for _, b := range blocks {
@@ -38,11 +48,6 @@ func complete(raw []byte, wholeStructure bool) []byte {
 		return raw
 	}
 	if missing != "" {
-		if findJSON(blocks).document != nil {
-			missing = structuredLabel + missing
-		} else if wholeStructure {
-			missing = r.structured.Raw
-		}
 		items = append(items, textBlock(missing))
 	}
 	return r.withContent(raw, items)

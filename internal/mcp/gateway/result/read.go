@@ -146,7 +146,6 @@ func (g *Guard) readMatches(text string, q query, reader *Reader) string {
 	position := runeStart(text, q.Offset)
 	line := 1 + strings.Count(text[:position], "\n") // of position
 	excerpts := 0
-	shownTo := 0
 	for {
 		match := pattern.FindStringIndex(text[position:])
 		if match == nil {
@@ -157,9 +156,6 @@ func (g *Guard) readMatches(text string, q query, reader *Reader) string {
 		matchLine := line + strings.Count(text[position:matchStart], "\n")
 		line += strings.Count(text[position:matchEnd], "\n")
 		position = matchEnd
-		if matchEnd <= shownTo {
-			continue
-		}
 		start, end := excerptAround(text, matchStart, matchEnd)
 		excerpt := fmt.Sprintf("[A match in line %d, shown from offset %d]\n%s\n", matchLine, start, text[start:end])
 		isFull := page.Len()+len(excerpt) > matchesBytes || !g.isSmall(page.String()+excerpt)
@@ -169,7 +165,6 @@ func (g *Guard) readMatches(text string, q query, reader *Reader) string {
 		}
 		page.WriteString(excerpt)
 		excerpts++
-		shownTo = end
 	}
 	if excerpts == 0 {
 		return `[No match. "search" takes a plain text, not a pattern.]`

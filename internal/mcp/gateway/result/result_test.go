@@ -100,7 +100,7 @@ func TestAModelGetsStructuredDataOnce(t *testing.T) {
 		{[]string{"b", "a"}, `{"result":["a","b"]}`, `{"result":["a","b"]}`},
 		{[]string{"5"}, `{"result":[5,5,5]}`, `{"result":[5,5,5]}`},
 		{[]string{`{"id":1}`, `{"id":2}`}, `{"rejected":[{"id":2}]}`, structuredLabel + `{"rejected":[{"id":2}]}`},
-		{[]string{`[{"id":1}]`}, `{"entities":[{"id":1}]}`, ""},
+		{[]string{`[{"id":1}]`}, `{"failed":[{"id":1}]}`, structuredLabel + `{"failed":[{"id":1}]}`},
 		{[]string{"{\n  \"b\": 1.0,\n  \"a\": \"\\u00e9\"\n}"}, `{"a":"é","b":1}`, ""},
 		{[]string{"Result:\n```json\n{\"a\": [1], \"b\": 2}\n```"}, `{"a":[1],"b":2}`, ""},
 		{[]string{"the file"}, `{"content":"the file"}`, ""},

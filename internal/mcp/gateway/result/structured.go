@@ -56,7 +56,7 @@ func missingData(structured gjson.Result, blocks []block) string {
 // isWrapper reports whether the key of an object's only member adds nothing to its value.
 // SDKs wrap data that way. But in {"failed": 5} or {"failed": ["a.txt"]} the key is the news.
 func isWrapper(only rawjson.Member) bool {
-	return only.Key == "result" || only.Key == "content" || len(only.Value) >= longMember || strings.Contains(only.Value, `":`)
+	return only.Key == "result" || only.Key == "content"
 }
 
 // repeatsExactly reports whether the block's text is the structured content, or the
@@ -72,7 +72,7 @@ func (b block) repeatsExactly(structured gjson.Result) bool {
 		return true
 	}
 	members := rawjson.ParseObject(structured.Raw)
-	return len(members) == 1 && members[0].Key == "content" && members[0].Value == b.text.Raw
+	return len(members) == 1 && isWrapper(members[0]) && members[0].Value == b.text.Raw
 }
 
 // shownValues are the JSON values that blocks show, each in its canonical form.
