@@ -214,6 +214,8 @@ func TestAPermissionRuleThatWouldBeLostStopsTheAgent(t *testing.T) {
 		front("permission:", "  bash:", `    "curl https://*": deny`):  "would misread",
 		"\n" + front("permission:", "  bash: ask"):                     "would not find",
 		front("sandbox_mode: read-only"):                               "permissionMode",
+		front(`tools: "*, !bash"`):                                     "without a sign",
+		front("disallowedTools: ext:*"):                                "cannot have a wildcard",
 		front("steps: 1"):                                              "max_turns",
 		front("permission: {write: deny, mcp: {db: deny}} # ours"):     "",
 		front("permission:", "  bash:", "    '*': allow # most", `    "rm *":`, "      action: deny", "      reason: no"): "",

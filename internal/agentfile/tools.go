@@ -43,8 +43,10 @@ func ToolNames(v Value) ([]string, error) {
 		switch folded := FoldToolName(name); {
 		case strings.ContainsAny(name, "()"):
 			return nil, fmt.Errorf("the parentheses in %q do not pair up", name)
-		case name[0] == '+' || name[0] == '-':
-			// Pi would read these as changes to its default tools, which can write.
+		case strings.HasPrefix(name, "ext:") && names.HasWildcard(strings.Split(name, "/")[0]):
+			return nil, fmt.Errorf(`%q cannot have a wildcard: name each extension, or use "extensions"`, name)
+		case strings.ContainsAny(name[:1], "+-!"):
+			// Pi would read + and - as changes to its default tools, which can write.
 			return nil, fmt.Errorf(`%q is not a tool's name: write each name without a sign, under "tools" or "disallowedTools"`, name)
 		case folded == "none":
 			continue

@@ -41,8 +41,10 @@ type Spec struct {
 	Folder       string `json:"folder"`
 	InWorktree   bool   `json:"inWorktree"`
 	Trusted      bool   `json:"trusted"`
-	// ShellEnv has the variables that its commands get as well.
+	// ShellEnv has further variables for its commands.
 	ShellEnv map[string]string `json:"shellEnv"`
+	// ShellPath, if it is set, goes at the front of their PATH.
+	ShellPath string `json:"shellPath"`
 	Choice
 
 	Extensions []string `json:"extensions"`

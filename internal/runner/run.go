@@ -116,16 +116,17 @@ func (run *Run) execute() error {
 	if err != nil {
 		return err
 	}
-	var shellEnv map[string]string
+	spec := run.plan.spec
 	if worktree != nil {
-		shellEnv, err = worktree.ShellEnv()
-		if err != nil {
+		var pathErr error
+		spec.ShellEnv, err = worktree.ShellEnv()
+		spec.ShellPath, pathErr = worktree.ShellPath()
+		if err = errors.Join(err, pathErr); err != nil {
 			return err
 		}
 	}
 	run.change(func(c *child) {
-		run.spec = run.plan.spec
-		run.spec.ShellEnv = shellEnv
+		run.spec = spec
 		run.spec.ID = c.ID
 		run.spec.Conversation = c.conversationPath()
 		run.spec.Folder = folder

@@ -128,7 +128,7 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 	checkout := newFolders(w.Root)
 	for _, folder := range found.emptyFolders { // A repository is not valid without its empty folders.
 		if !isSkipped(folder) && checkout.obstacle(folder) == "" {
-			err = errors.Join(err, os.MkdirAll(filepath.Join(w.Root, folder), 0o777))
+			err = errors.Join(err, w.makeFolder(folder))
 		}
 	}
 	if err != nil || len(applied.Conflicts)+len(applied.Skipped) > 0 || w.Marked {
@@ -397,7 +397,7 @@ func (w *Worktree) write(name string, f file) error {
 		}
 		return err
 	}
-	err := os.MkdirAll(filepath.Dir(target), 0o777)
+	err := w.makeFolder(path.Dir(name))
 	if err != nil {
 		return err
 	}
@@ -409,6 +409,19 @@ func (w *Worktree) write(name string, f file) error {
 		return err
 	}
 	return os.Rename(temporary, target)
+}
+
+// makeFolder gives the user a folder and those above it, each as private as it is in the worktree.
+func (w *Worktree) makeFolder(name string) error {
+	if exists(filepath.Join(w.Root, name)) {
+		return nil
+	}
+	info, err := os.Stat(filepath.Join(w.Path, name))
+	err = errors.Join(err, w.makeFolder(path.Dir(name)))
+	if err != nil {
+		return err
+	}
+	return os.Mkdir(filepath.Join(w.Root, name), info.Mode().Perm()|0o700)
 }
 
 // removeEmptyFolders removes root if it is a folder with nothing but folders in it.

@@ -1,7 +1,11 @@
 package checkout
 
 import (
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -23,7 +27,9 @@ type repository struct {
 	folder string // from the top of the checkout
 	// clean has the files that git knows to be as in HEAD.
 	clean map[string]bool
-	dirty bool
+	// objects has the id of each tracked file in the index.
+	objects map[string]string
+	dirty   bool
 }
 
 // An inventory lists what a worktree gets.
@@ -45,9 +51,23 @@ func (v *inventory) ignores(name string) bool {
 	return name != "." && (v.ignored[name] || v.ignores(path.Dir(name)))
 }
 
-// isCommitted reports whether git can give the file back as it is.
+// isCommitted reports whether git can give the file back as it is. A file can be clean
+// and still hold more than its object, as a notebook does whose outputs a filter takes out.
 func (v *inventory) isCommitted(name string) bool {
-	return slices.ContainsFunc(v.repositories, func(r repository) bool { return r.clean[r.nameOf(name)] })
+	f, err := readFile(filepath.Join(v.root, name))
+	return err == nil && f.data != nil && slices.ContainsFunc(v.repositories, func(r repository) bool {
+		return r.clean[r.nameOf(name)] && isObject(r.objects[r.nameOf(name)], f.data)
+	})
+}
+
+// isObject reports whether id is the name that git gives to content.
+func isObject(id string, content []byte) bool {
+	hash := sha1.New()
+	if len(id) == 2*sha256.Size {
+		hash = sha256.New()
+	}
+	fmt.Fprintf(hash, "blob %d\x00%s", len(content), content)
+	return hex.EncodeToString(hash.Sum(nil)) == id
 }
 
 // nameOf returns the repository's own name for a file of the checkout, or "" for a file outside it.
@@ -82,12 +102,13 @@ func (v *inventory) addRepository(folder string) error {
 		return err
 	}
 
-	r := repository{folder: folder, clean: make(map[string]bool, len(tracked))}
+	r := repository{folder: folder, clean: make(map[string]bool, len(tracked)), objects: make(map[string]string, len(tracked))}
 	var inner []string
 	for _, line := range tracked { // "FLAG MODE OBJECT STAGE\tNAME"
 		details, name, _ := strings.Cut(line, "\t")
 		r.clean[name] = details[0] == 'H' // Git does not look at a file with any other flag.
 		r.dirty = r.dirty || !r.clean[name]
+		r.objects[name] = details[len("H 100644 ") : len(details)-len(" 0")]
 		if strings.HasPrefix(details[len("H "):], "160000") {
 			inner = append(inner, path.Join(folder, name))
 		} else {

@@ -87,7 +87,8 @@ func (w *Worktree) guardDrafts(b *baseline, top repository, included []string) e
 	if err != nil {
 		return err
 	}
-	list := strings.Join(slices.Concat(drafts, included, objects), "\n") + "\n"
+	lines := slices.DeleteFunc(slices.Concat(drafts, included, objects), func(name string) bool { return strings.Contains(name, "\n") })
+	list := strings.Join(lines, "\n") + "\n"
 	err = os.WriteFile(filepath.Join(hooks, "drafts"), []byte(list), 0o600)
 	for name := range strings.FieldsSeq(hookNames) {
 		err = errors.Join(err, os.WriteFile(filepath.Join(hooks, name), hookScript, 0o700))

@@ -365,3 +365,22 @@ func TestHooksThatGitIgnoresRunInAWorktree(t *testing.T) {
 		printf '#!/bin/sh\necho checked' >.husky/_/pre-commit; chmod +x .husky/_/pre-commit`)
 	assert.Equal(t, u.sh(u.add("one", "").Path, "git commit -q --allow-empty -m work"), "checked\n")
 }
+
+func TestApplyBacksUpWhatAFilterKeepsOutOfGit(t *testing.T) {
+	u := newUser(t, `git config filter.f.clean "sed /^OUT/d"; echo "*.nb filter=f" >.gitattributes; echo OUT >x.nb; git add .; git commit -qm nb`)
+	applied := u.apply(u.add("one", "rm x.nb src/b.txt; umask 077; mkdir private; echo k >private/k"), false)
+	assert.Equal(t, u.sh(applied.Backup, "ls; cat x.nb"), "x.nb\nOUT\n")
+	assert.Equal(t, u.sh(u.root, "ls -ld private")[:10], "drwx------")
+}
+
+func TestASubagentLeavesTheUsersStashAlone(t *testing.T) {
+	u := newUser(t, "echo mine >>src/b.txt; git stash -q")
+	w := u.add("one", "")
+	folder, err := w.ShellPath()
+	assert.NoError(t, err)
+	output := u.sh(w.Path, "PATH="+printable.ShellArgument(folder)+`:$PATH; set +e
+		git -C src stash drop; git --no-pager -c color.ui=false stash pop; sh -c 'git stash clear'; git stash list
+		git init -q other; cd other; echo a >a; git add a; git commit -qm stash; echo b >a; git stash -q; cat a`)
+	assert.Equal(t, strings.Count(output, "git stash is refused"), 3, output)
+	assert.Equal(t, strings.Contains(output, "stash@{0}") && strings.HasSuffix(output, "\na\n"), true, output)
+}

@@ -1,6 +1,7 @@
 package toolset
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ type Parent struct {
 	Unlisted map[string]string `json:"-"`
 
 	// Absent says that a person starts the child from the shell. The child then
-	// takes Pi's default tools, and nothing but its file limits it.
+	// takes Pi's default tools, less any that an extension switches off, and its file limits it.
 	Absent bool `json:"-"`
 	// MayExceed is the setting agentsMayExceedParent.
 	MayExceed bool `json:"-"`
@@ -97,9 +98,6 @@ type ceiling struct {
 }
 
 func newCeiling(p Parent) ceiling {
-	if p.Absent {
-		return ceiling{}
-	}
 	c := ceiling{args: p.Args, tools: map[string]Tool{}, switchedOff: map[string]bool{}}
 	for _, t := range p.Tools {
 		c.tools[t.Name] = t
@@ -111,6 +109,12 @@ func newCeiling(p Parent) ceiling {
 	}
 	wasTakenAway := func(name string) bool { return c.switchedOff[name] && p.startedWith(name) }
 	c.readOnlyMode = (wasTakenAway("edit") || wasTakenAway("write")) && !slices.ContainsFunc(p.Tools, isActiveEditor)
+	if p.Absent {
+		maps.DeleteFunc(c.switchedOff, func(name string, _ bool) bool {
+			return !slices.Contains([]string{"read", "bash", "edit", "write"}, name) || !p.startedWith(name)
+		})
+		return c
+	}
 	c.rules = c.mcpRules(p)
 	return c
 }

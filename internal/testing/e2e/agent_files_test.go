@@ -142,3 +142,12 @@ func TestAnAgentWhoseRulesNothingEnforcesDoesNotStart(t *testing.T) {
 	f.expect(f.parentHeard(), "careful.md:3:3: without pi-permission-system")
 	assert.Equal(t, len(f.requests(true)), 0)
 }
+
+func TestARunFromTheShellLacksAToolThatAnExtensionSwitchesOff(t *testing.T) {
+	f := newFamily(t, says("unused"), says("fine"))
+	f.Write(".pi/agent/extensions/no-bash.ts", `export default (pi) =>
+		void pi.on("session_start", () => pi.setActiveTools(pi.getActiveTools().filter((name) => name !== "bash")));`)
+	f.WithNode().Run("subagents", "run", "worker", "work", "--model", "scripted/m")
+	tools := f.requests(true)[0].Tools()
+	assert.Equal(t, slices.Contains(tools, "read") && !slices.Contains(tools, "bash"), true, tools)
+}

@@ -34,6 +34,7 @@ export interface Spec extends Choice {
 	folder: string;
 	inWorktree: boolean;
 	shellEnv: Record<string, string> | null;
+	shellPath: string;
 	trusted: boolean;
 	extensions: string[];
 	skills: string[] | null;

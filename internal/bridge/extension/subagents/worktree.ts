@@ -84,6 +84,7 @@ function guardCalls(pi: ExtensionAPI, host: Peer, spec: Spec, parent: ExtensionC
 			const shell = shells.get(toolName);
 			if (!shell) return undefined;
 			const variables = Object.entries(spec.shellEnv ?? {}).map(([name, value]) => shell.setVariable(name, value));
+			if (spec.shellPath && toolName === "bash") variables.push(`PATH=${quoteForBash(spec.shellPath)}:$PATH`);
 			input.command = [...(isReplaced ? [shell.enter(spec.folder)] : []), ...variables, command].join("\n");
 			return undefined;
 		} catch (error) {
@@ -128,7 +129,8 @@ function pathsIn(command: string, folder: string): { named: string[]; targets: s
 		const unquoted = word.replace(/\\(.)|["']/g, "$1");
 		const name = unquoted.replace(/^(~|\$HOME)(?=\/)/, homedir);
 		const path = resolve(current, name);
-		const enters = words[i - 1] === "cd" || words[i - 1] === "pushd";
+		const program = words.slice(Math.max(i - 3, 0), i).findLast((earlier) => !earlier.startsWith("-"));
+		const enters = (program === "cd" || program === "pushd") && !word.startsWith("-");
 		if (enters || words[i - 1] === ">") targets.push(path);
 		if (enters) current = path;
 		// A `cd` may have failed, or have been in a subshell.
