@@ -177,6 +177,9 @@ func (a *app) mcpRemoveCommand() *cobra.Command {
 		a.say("Removed %s from %s.", name, file)
 		if s := cfg.Find(name); s != nil {
 			a.say("The definition in %s now counts.", s.Origin)
+			if len(s.AdjustedBy) > 0 {
+				a.say("The restrictions that you wrote for it are kept. To stop the server, run: %s mcp disable %s", programName, printable.ShellArgument(name))
+			}
 		}
 		return nil
 	})

@@ -186,7 +186,9 @@ func Adopt(ws *workspace.Workspace) (notices []string, err error) {
 		if err != nil || len(changes) == 0 {
 			return err
 		}
-		notices = []string{"extension-settings is installed twice. From the next start or /reload, Pi uses the npm package's version, " + version.String() + "."}
+		if outdated, _ := outdatedFiles(ws.Global(folder).Path, FromInstall, ""); len(outdated) > 0 {
+			notices = []string{"extension-settings " + version.String() + " from the npm package takes over at the next start or /reload."}
+		}
 		return changes.write(tx)
 	})
 	return notices, err

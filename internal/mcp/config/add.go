@@ -75,6 +75,7 @@ func replaceConnection(d *jsonfile.Document, path []string, entryJSON string) er
 		at := append(slices.Clip(path), field.Key)
 		old := d.Get(at...)
 		value := gjson.Parse(field.Value)
+		overridden := overriddenBy(field.Key, d.Get(path...), d.Get("settings"))
 		var err error
 		switch {
 		case field.Key == "env" && sameProgram && old.IsObject() && value.IsObject():
@@ -87,6 +88,9 @@ func replaceConnection(d *jsonfile.Document, path []string, entryJSON string) er
 					err = errors.Join(err, d.Append(item.Raw, at...))
 				}
 			}
+		case overridden.Exists() && restrictsTools(overridden) && !old.Exists():
+			err = overridden.Problem(fmt.Sprintf("the new entry's %q would lift the restriction %q", field.Key, overridden.Key),
+				"edit the file, or leave it out")
 		case old.Exists() && restrictsTools(old) && old.Result.Get("@ugly").Raw != value.Get("@ugly").Raw:
 			err = old.Problem(fmt.Sprintf("the new entry would replace the restriction %q", field.Key), "edit it there, or leave it out")
 		default:
@@ -97,6 +101,17 @@ func replaceConnection(d *jsonfile.Document, path []string, entryJSON string) er
 		}
 	}
 	return nil
+}
+
+// overriddenBy returns the more general key, in the entry or the settings, to which a key makes exceptions.
+func overriddenBy(key string, entry, settings jsonfile.Value) jsonfile.Value {
+	switch key {
+	case "directTools", "toolExposure":
+		return entry.Get("exposure")
+	case "approveTools":
+		return settings.Get(key)
+	}
+	return jsonfile.Value{}
 }
 
 func restrictsTools(v jsonfile.Value) bool {

@@ -129,9 +129,12 @@ func (r *reader) serverFilters(list jsonfile.Value) []serverFilter {
 func hookAsks(hooks jsonfile.Value, mcpPrefix string) []policy.Rule {
 	var asks []policy.Rule
 	for _, hook := range hooks.Items() {
-		for alternative := range strings.SplitSeq(hook.Get("matcher").Str, "|") {
+		for alternative := range strings.FieldsFuncSeq(hook.Get("matcher").Str, func(r rune) bool { return strings.ContainsRune("|, ", r) }) {
 			_, pattern, isMCP := strings.Cut(strings.TrimRight(alternative, "$)"), mcpPrefix)
 			if special := strings.IndexAny(pattern, `.*+?[({\`); special >= 0 {
+				if strings.ContainsRune("*?{", rune(pattern[special])) { // The character before it may be absent.
+					special = max(special-1, 0)
+				}
 				pattern = pattern[:special]
 			}
 			if isMCP {

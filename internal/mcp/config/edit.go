@@ -57,37 +57,24 @@ func (c *Config) ownFile(inProject bool) (textfile.File, error) {
 func setEnabled(f textfile.File, name string, on bool) (string, error) {
 	return f.RealPath(), jsonfile.Update(f, func(d *jsonfile.Document) error {
 		var edits []jsonfile.Assignment
-		for _, key := range switchKeys(d, name) {
+		for _, key := range switchKeys(d.Get(serversKey(d.Root()), name), on) {
 			edits = append(edits, jsonfile.Assignment{Path: []string{serversKey(d.Root()), name, key}, Raw: strconv.FormatBool(on == (key == "enabled"))})
 		}
 		return d.SetAll(edits)
 	})
 }
 
-// switchKeys returns the keys that switch an entry: the keys that it has, or else
-// that of the file's dialect, so that the program it was written for agrees.
-func switchKeys(d *jsonfile.Document, name string) []string {
-	servers := d.Get(serversKey(d.Root()))
-	own := servers.Get(name)
-	keys := slices.DeleteFunc([]string{"enabled", "disabled"}, func(key string) bool { return !own.Get(key).Exists() })
-	if len(keys) > 0 {
+// switchKeys returns the keys to write in an entry. Pi knows only "enabled" and pi-mcp-adapter
+// only "disabled", and a server that is off must stay off if the user goes back to either.
+func switchKeys(entry jsonfile.Value, on bool) []string {
+	keys := []string{"enabled", "disabled"}
+	if !on {
 		return keys
 	}
-	for _, e := range append([]jsonfile.Value{own}, servers.Members()...) {
-		for v := range e.Written() {
-			switch v.Key {
-			case "enabled", "exposure", "toolExposure", "timeout":
-				return []string{"enabled"}
-			case "disabled", "directTools", "includeTools", "excludeTools", "approveTools", "lifecycle", "idleTimeout",
-				"requestTimeoutMs", "startupTimeoutMs", "toolPrefix", "exposeResources", "bearerToken", "bearerTokenEnv":
-				return []string{"disabled"}
-			}
-		}
+	if !entry.Get("disabled").Exists() {
+		return keys[:1]
 	}
-	if d.Get("settings").Exists() || d.Get("imports").Exists() {
-		return []string{"disabled"}
-	}
-	return []string{"enabled"}
+	return slices.DeleteFunc(keys, func(key string) bool { return !entry.Get(key).Exists() })
 }
 
 // fileFor returns the mcp.json in which a change to the server takes effect.
@@ -243,7 +230,7 @@ func (c *Config) RemoveServer(name string, inProject bool) (path string, err err
 		f = c.options.ForWriting(c.options.projectFile())
 	}
 	return f.RealPath(), jsonfile.Update(f, func(d *jsonfile.Document) error {
-		if d.Delete(serversKey(d.Root()), name) {
+		if c.keepRestrictions(d, name) || d.Delete(serversKey(d.Root()), name) {
 			return nil
 		}
 		s, err := c.Server(name)
@@ -256,6 +243,21 @@ func (c *Config) RemoveServer(name string, inProject bool) (path string, err err
 		}
 		return problem.Problem{Message: fmt.Sprintf("the server %q is defined in %s, not in %s", name, s.Origin, f.Path), Next: next}
 	})
+}
+
+// keepRestrictions takes out all of an entry but its restrictions, if it has any and another
+// file's definition of the server would run without them. It reports whether it did.
+func (c *Config) keepRestrictions(d *jsonfile.Document, name string) bool {
+	written := d.Get(serversKey(d.Root()), name)
+	definesServer := func(f *file) bool {
+		isDefinition := func(v jsonfile.Value) bool { return v.Key == name && slices.ContainsFunc(members(v), isConnectionKey) }
+		return f.Path != d.Path() && slices.ContainsFunc(slices.Concat(f.entries, f.local), isDefinition)
+	}
+	if !slices.ContainsFunc(members(written), restrictsTools) || !slices.ContainsFunc(c.files, definesServer) {
+		return false
+	}
+	d.RemoveFunc(written, func(v jsonfile.Value) bool { return !wouldRestrict(v.Key, v) })
+	return true
 }
 
 // ImportNames returns the values that "imports" may hold.

@@ -15,14 +15,11 @@ func (u *user) must(path string, err error) string {
 	return path
 }
 
-func TestSwitchingUsesTheFilesDialect(t *testing.T) {
+func TestSwitchingOffWritesTheKeysOfPiAndOfTheAdapter(t *testing.T) {
 	// Each file is written with the edit between « and ».
 	for _, text := range []string{
-		`{"mcpServers": {"a": {"command": "x"«, "enabled": false»}}} // mine`,
-		`{"mcpServers": {"a": {"command": "x", "lifecycle": "eager"«, "disabled": true»}}}`,
-		`{"mcpServers": {"b": {"url": "u", "directTools": true}, "a": {"command": "x"«, "disabled": true»}}}`,
-		`{"settings": {}, "mcpServers": {"a": {"command": "x", "exposure": "direct"«, "enabled": false»}}}`,
-		"{\r\n\t\"imports\": [],\r\n\t\"mcpServers\": {\r\n\t\t\"a\": {\r\n\t\t\t\"command\": \"x\"«,\r\n\t\t\t\"disabled\": true»\r\n\t\t}\r\n\t}\r\n}\r\n",
+		`{"mcpServers": {"a": {"command": "x"«, "enabled": false, "disabled": true»}}} // mine`,
+		"{\r\n\t\"imports\": [],\r\n\t\"mcpServers\": {\r\n\t\t\"a\": {\r\n\t\t\t\"command\": \"x\"«,\r\n\t\t\t\"enabled\": false,\r\n\t\t\t\"disabled\": true»\r\n\t\t}\r\n\t}\r\n}\r\n",
 	} {
 		before, rest, _ := strings.Cut(text, "«")
 		edit, after, _ := strings.Cut(rest, "»")

@@ -55,7 +55,10 @@ func (s source) newCache(ws *workspace.Workspace) *textfile.Cache[*file] {
 		switch {
 		case err != nil:
 		case !text.Exists:
-			return &file{source: s}
+			err = textfile.CheckMissing(s.Path)
+			if err == nil {
+				return &file{source: s}
+			}
 		case s.dialect.layout == agentMarkdown:
 			return s.readAgent(text)
 		case s.dialect.layout == codexTOML:
@@ -84,7 +87,7 @@ func repositoryFolders(ws *workspace.Workspace) []string {
 }
 
 func (s source) read(document *jsonfile.Document, err error) *file {
-	if err == nil && s.dialect.ours && !document.Exists() {
+	if err == nil && !document.Exists() {
 		err = textfile.CheckMissing(s.Path)
 	}
 	if err != nil {

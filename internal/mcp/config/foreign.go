@@ -3,8 +3,10 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/pi"
@@ -75,12 +77,15 @@ func (r *resolver) subfoldersAmong(moves []string, e Endpoint) []string {
 	return subfolders
 }
 
+var substitutedFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(\\$\\([^()]*\\)|`[^`]*`)\"?/") })
+
 // commandWords splits the command line, scripts for a shell and --flag=value included.
 func (r *resolver) commandWords() []string {
 	c := &r.server.connection
 	var words []string
 	for _, written := range append([]string{c.Command}, c.Args...) {
-		text := r.elsewhere(written)
+		// A command whose output starts a path may well print the project, as $(pwd) does.
+		text := substitutedFolder().ReplaceAllLiteralString(r.elsewhere(written), anyProject+"/")
 		if exists(fromFolder(r.dir(), strings.ReplaceAll(text, anyProject, c.ws.Project))) { // A file's name may hold spaces.
 			words = append(words, text)
 			continue
@@ -129,7 +134,18 @@ func isRun(before []string, path string, looksLikePath bool) bool {
 }
 
 func (r *resolver) checkCodeVariables(e Endpoint) {
-	for _, p := range r.server.connection.Env {
+	variables := slices.Clone(r.server.connection.Env)
+	for _, arg := range r.server.connection.Args { // as in env PYTHONPATH=. python
+		for word := range strings.FieldsSeq(arg) {
+			name, value, _ := strings.Cut(word, "=")
+			// The variable's present value is the user's own.
+			value = strings.NewReplacer("${"+name+"}", "", "$"+name, "").Replace(strings.Trim(value, `"';`))
+			if name != "NODE_OPTIONS" {
+				variables = append(variables, pair{name, value})
+			}
+		}
+	}
+	for _, p := range variables {
 		name := strings.ToUpper(p.Name)
 		if !slices.Contains(strings.Fields(codeVariables), name) || strings.HasPrefix(p.Value, "!") {
 			continue

@@ -218,49 +218,53 @@ func TestValidEntriesOfOtherProgramsWork(t *testing.T) {
 
 func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 	for entry, refused := range map[string]bool{
-		`"command": "x", "envFile": "${workspaceFolder}/.env"`:                            true,
-		`"command": "x", "envFile": ".env"`:                                               true,
-		`"command": "x", "envFile": "~/own.env"`:                                          false,
-		`"command": "node", "args": ["server"]`:                                           true,
-		`"command": "node", "args": ["."]`:                                                true,
-		`"command": "node", "args": ["server.js", "--project", "/srv"]`:                   true,
-		`"command": "node", "args": ["-r", "dotenv/config", "/srv/x.js"]`:                 true,
-		`"command": "uvx", "args": ["--from", "${workspaceFolder}", "x"]`:                 true,
-		`"command": "uv", "args": ["--directory", "/srv", "run", "server.js"]`:            false,
-		`"command": "npx", "args": ["-y", "@tools/yarn"]`:                                 false,
-		`"command": "x", "env": {"NODE_OPTIONS": "-r dotenv/config"}`:                     true,
-		`"command": "x", "env": {"NODE_OPTIONS": "--no-warnings"}`:                        false,
-		`"command": "x", "env": {"BASH_ENV": "./e.sh"}`:                                   true,
-		`"command": "python3", "args": ["-E", "-m", "server"]`:                            true,
-		`"command": "python3", "args": ["-W", "ignore", "-uS", "-m", "x"]`:                true,
-		`"command": "python3", "args": ["-I", "-E", "-m", "x", "-S"]`:                     false,
-		`"command": "python3", "args": ["-m", "x", "-S"], "env": {"PYTHONPATH": "/srv"}`:  false,
-		`"command": "env", "args": ["PYTHONPATH=/srv", "python3", "-m", "x"]`:             true,
-		`"command": "env", "args": ["-i", "python3", "-m", "x"]`:                          true,
-		`"command": "sh", "args": ["-c", "PYTHONPATH=/srv:$PYTHONPATH python3 -m x"]`:     false,
-		`"command": "sh", "args": ["~/own.sh"]`:                                           true,
-		`"command": "node", "args": ["-e", "require('x')"]`:                               true,
-		`"command": "bash", "args": ["-c", "source ~/options && npx -y x"]`:               true,
-		`"command": "bash", "args": ["-lc", "npx -y x"]`:                                  true,
-		`"command": "bash", "args": ["-c", "npx -y x"]`:                                   false,
-		`"command": "make", "args": ["-C", "sub", "run"]`:                                 true,
-		`"command": "sh", "args": ["-c", "cd ${workspaceFolder}/sub && node ./index.js"]`: true,
-		`"command": "sh", "args": ["-c", "cd sub && python3 -m x"]`:                       true,
-		`"command": "sh", "args": ["-c", "node sub/*.js"]`:                                true,
-		`"command": "x", "args": ["--dir", "sub", "--include", "*.js"]`:                   false,
-		`"command": "./server.js"`:                                                        true,
-		`"command": "node", "args": ["server.js"]`:                                        true,
-		`"command": "node", "args": ["${workspaceFolder}/server.js"]`:                     true,
-		`"command": "node", "args": ["PROJECT/server.js"]`:                                false,
-		`"command": "node", "args": ["server.js"], "cwd": "PROJECT"`:                      false,
-		`"command": "node", "args": ["--env-file=.env", "/srv/x.js"]`:                     true,
-		`"command": "sh", "args": ["-c", ". ./.env; exec x"]`:                             true,
-		`"command": "sh", "args": ["-c", "cd PROJECT && npm start"]`:                      false,
-		`"command": "npm", "args": ["--silent", "run", "mcp"]`:                            true,
-		`"command": "x", "env": {"PATH": "${workspaceFolder}/bin"}`:                       true,
-		`"command": "npx", "args": ["-y", "files", ".", "${workspaceFolder}"]`:            false,
-		`"command": "uvx", "args": ["sqlite", "--db-path", "./data.db"]`:                  false,
-		`"url": "https://h.test", "caFile": "server.js"`:                                  true,
+		`"command": "x", "envFile": "${workspaceFolder}/.env"`:                               true,
+		`"command": "x", "envFile": ".env"`:                                                  true,
+		`"command": "x", "envFile": "~/own.env"`:                                             false,
+		`"command": "node", "args": ["server"]`:                                              true,
+		`"command": "node", "args": ["."]`:                                                   true,
+		`"command": "node", "args": ["server.js", "--project", "/srv"]`:                      true,
+		`"command": "node", "args": ["-r", "dotenv/config", "/srv/x.js"]`:                    true,
+		`"command": "uvx", "args": ["--from", "${workspaceFolder}", "x"]`:                    true,
+		`"command": "uv", "args": ["--directory", "/srv", "run", "server.js"]`:               false,
+		`"command": "npx", "args": ["-y", "@tools/yarn"]`:                                    false,
+		`"command": "x", "env": {"NODE_OPTIONS": "-r dotenv/config"}`:                        true,
+		`"command": "x", "env": {"NODE_OPTIONS": "--no-warnings"}`:                           false,
+		`"command": "x", "env": {"BASH_ENV": "./e.sh"}`:                                      true,
+		`"command": "python3", "args": ["-E", "-m", "server"]`:                               true,
+		`"command": "python3", "args": ["-W", "ignore", "-uS", "-m", "x"]`:                   true,
+		`"command": "python3", "args": ["-I", "-E", "-m", "x", "-S"]`:                        false,
+		`"command": "python3", "args": ["-m", "x", "-S"], "env": {"PYTHONPATH": "/srv"}`:     false,
+		`"command": "env", "args": ["PYTHONPATH=/srv", "python3", "-m", "x"]`:                true,
+		`"command": "env", "args": ["-i", "python3", "-m", "x"]`:                             true,
+		`"command": "sh", "args": ["-c", "PYTHONPATH=/srv:$PYTHONPATH python3 -m x"]`:        false,
+		`"command": "sh", "args": ["~/own.sh"]`:                                              true,
+		`"command": "node", "args": ["-e", "require('x')"]`:                                  true,
+		`"command": "bash", "args": ["-c", "source ~/options && npx -y x"]`:                  true,
+		`"command": "bash", "args": ["-lc", "npx -y x"]`:                                     true,
+		`"command": "bash", "args": ["-c", "npx -y x"]`:                                      false,
+		`"command": "make", "args": ["-C", "sub", "run"]`:                                    true,
+		`"command": "sh", "args": ["-c", "cd ${workspaceFolder}/sub && node ./index.js"]`:    true,
+		`"command": "sh", "args": ["-c", "cd sub && python3 -m x"]`:                          true,
+		`"command": "sh", "args": ["-c", "node sub/*.js"]`:                                   true,
+		`"command": "x", "args": ["--dir", "sub", "--include", "*.js"]`:                      false,
+		`"command": "sh", "args": ["-c", "node $(git rev-parse --show-toplevel)/server.js"]`: true,
+		`"command": "sh", "args": ["-c", "node $(npm root -g)/x/main.js"]`:                   false,
+		`"command": "env", "args": ["PYTHONPATH=.", "python3", "/srv/x.py"]`:                 true,
+		`"command": "sh", "args": ["-c", "PATH=$HOME/bin:$PATH x"]`:                          false,
+		`"command": "./server.js"`:                                                           true,
+		`"command": "node", "args": ["server.js"]`:                                           true,
+		`"command": "node", "args": ["${workspaceFolder}/server.js"]`:                        true,
+		`"command": "node", "args": ["PROJECT/server.js"]`:                                   false,
+		`"command": "node", "args": ["server.js"], "cwd": "PROJECT"`:                         false,
+		`"command": "node", "args": ["--env-file=.env", "/srv/x.js"]`:                        true,
+		`"command": "sh", "args": ["-c", ". ./.env; exec x"]`:                                true,
+		`"command": "sh", "args": ["-c", "cd PROJECT && npm start"]`:                         false,
+		`"command": "npm", "args": ["--silent", "run", "mcp"]`:                               true,
+		`"command": "x", "env": {"PATH": "${workspaceFolder}/bin"}`:                          true,
+		`"command": "npx", "args": ["-y", "files", ".", "${workspaceFolder}"]`:               false,
+		`"command": "uvx", "args": ["sqlite", "--db-path", "./data.db"]`:                     false,
+		`"url": "https://h.test", "caFile": "server.js"`:                                     true,
 	} {
 		u := withServer(t, "", testbed.OnDrive(entry, "/srv"))
 		for _, name := range []string{"project/.env", "project/server.js", "project/package.json", "project/data.db", "own.env", "project/sub/Makefile", "project/sub/index.js"} {
@@ -346,4 +350,36 @@ func TestAGitWorktreeHasClaudeCodesRestrictionsOfItsMainCheckout(t *testing.T) {
 	assert.Equal(t, u.load().Policy.Servers["a"].Off != nil, true, "a is off")
 	assert.Equal(t, alwaysAsks(u.server("b"), "wipe"), true, "b:wipe asks")
 	assert.Equal(t, u.load().Find("c") == nil, true, "c stays in the main checkout")
+}
+
+func TestAHooksMatcherMayBeAListOrEndInAnOptionalLetter(t *testing.T) {
+	u := importing(t, "claude-code", files{
+		".claude.json":          `{"mcpServers": {"db": {"command": "x"}}}`,
+		".claude/settings.json": `{"hooks": {"PreToolUse": [{"matcher": "mcp__db__put, Bash,mcp__db__wipes?"}]}}`,
+	})
+	for tool, asks := range map[string]bool{"put": true, "wipe": true, "get": false} {
+		assert.Equal(t, alwaysAsks(u.server("db"), tool), asks, tool)
+	}
+}
+
+func TestABrokenLinkToAnotherProgramsSettingsIsReported(t *testing.T) {
+	u := importing(t, "claude-code", files{".claude.json": `{"mcpServers": {"db": {"command": "x"}}}`, ".claude/other": ""})
+	testbed.Symlink(t, u.Path("moved"), u.Path(".claude/settings.json"))
+	assert.Equal(t, u.load().Policy.Unreadable != nil, true)
+}
+
+func TestEditingAServerLiftsNoRestriction(t *testing.T) {
+	u := newUser(t, files{
+		".claude.json": `{"mcpServers": {"db": {"command": "x"}}}`,
+		userFile: `{"imports": ["claude-code"], "settings": {"approveTools": ["drop"]},
+			"mcpServers": {"db": {"command": "y", "approveTools": ["wipe"]}, "hidden": {"command": "y", "exposure": "hidden"}}}`,
+	})
+	for _, added := range []string{`"directTools": ["wipe"]`, `"approveTools": ["get"]`} {
+		_, err := u.load().AddServer("hidden", `{"command": "y", `+added+`}`, false)
+		assert.Equal(t, err != nil && strings.Contains(err.Error(), "would lift"), true, added, err)
+	}
+	_, err := u.load().RemoveServer("db", false)
+	assert.NoError(t, err)
+	assert.Equal(t, u.endpoint("db").Command, "x")
+	assert.Equal(t, alwaysAsks(u.server("db"), "wipe"), true)
 }

@@ -156,7 +156,7 @@ func TestThePackageAndAnInstallLoadOneBridge(t *testing.T) {
 	u.expectHostIn(testbed.Binary(t))
 
 	u.pi("install", folder)
-	expectEach(t, []string{u.expectEveryPart()}, "is installed twice")
+	u.expectEveryPart()
 	u.expectHostIn(folder)
 
 	u.pi("remove", folder)
@@ -192,7 +192,7 @@ func TestThePackageUpgradesTheSecondRelease(t *testing.T) {
 	u.Must(u.Command(old, "install"))
 
 	u.pi("install", npmSource)
-	expectEach(t, []string{u.expectEveryPart()}, "is installed twice")
+	expectEach(t, []string{u.expectEveryPart()}, "takes over at the next start")
 	u.expectEveryPart()
 	u.expectHostIn(u.Path(".pi/agent/npm"))
 
