@@ -89,11 +89,12 @@ type rewrite struct {
 	result *jsonfile.Document
 	gone   []Missing
 	// unchanged counts the values that are as they were.
-	unchanged int
+	unchanged            int
+	hadJavaScriptsLayout bool
 }
 
 func compare(earlier, current *jsonfile.Document) rewrite {
-	change := rewrite{result: current}
+	change := rewrite{result: current, hadJavaScriptsLayout: isAsJavaScriptWrites(earlier.Content())}
 	content := settingsfile.New(current, nil)
 	sections := content.Extensions()
 	noticed := now()
@@ -131,7 +132,9 @@ func (r rewrite) isErasure(wasUnreadable bool) bool {
 		return wasUnreadable || lostSection
 	}
 	// The program may have saved a value that the file already had.
-	return wasUnreadable && lostSection && len(r.gone) >= r.unchanged && isAsJavaScriptWrites(r.result.Content())
+	// It then writes one section in its own layout, which an editor would not have changed.
+	wasRewritten := len(sections) == 1 && !r.hadJavaScriptsLayout
+	return (wasUnreadable || wasRewritten) && lostSection && len(r.gone) >= r.unchanged && isAsJavaScriptWrites(r.result.Content())
 }
 
 // isAsJavaScriptWrites reports whether text is laid out as by JSON.stringify with tabs.
