@@ -111,6 +111,8 @@ func (g *Gateway) Call(ctx context.Context, caller Caller, call Call) (Result, e
 	if err := checkRequired(now, r); err != nil {
 		return Result{}, err
 	}
+	turns := g.turnsOf(r.asked.Server)
+	writesBefore := turns.writes.Load()
 	permit, err := now.Authorize(ctx, r.Call)
 	if err != nil {
 		return Result{}, err
@@ -127,7 +129,16 @@ func (g *Gateway) Call(ctx context.Context, caller Caller, call Call) (Result, e
 		if err != nil {
 			return err
 		}
-		if r.server.Listing() != r.listing { // The server has started since, or has changed its tools.
+		if permit.Decision.ReadsPaths {
+			endTurn, err := turns.take(ctx, r.Tool)
+			if err != nil {
+				return err
+			}
+			defer endTurn()
+		}
+		hasNewListing := r.server.Listing() != r.listing // The server has started since, or has changed its tools.
+		pathsMayHaveMoved := permit.Decision.ReadsPaths && turns.writes.Load() != writesBefore
+		if hasNewListing || pathsMayHaveMoved {
 			r, permit, err = g.reconsider(ctx, now, r, permit)
 			if err != nil {
 				return err
@@ -153,7 +164,7 @@ func (g *Gateway) Call(ctx context.Context, caller Caller, call Call) (Result, e
 	return answer, r.server.Explain(err)
 }
 
-// reconsider authorizes a call again after the server's listing has changed. The user is
+// reconsider authorizes a call again after the server's listing or its files have changed. The user is
 // not asked twice about the same tool and arguments, but a deny rule still applies. The
 // permit is nil if the call is refused.
 func (g *Gateway) reconsider(ctx context.Context, now snapshot, old request, permit *authz.Permit) (request, *authz.Permit, error) {

@@ -39,6 +39,7 @@ type Gateway struct {
 	pool       *pool.Pool
 	report     func(error)
 	results    *result.Store
+	turns      sync.Map // by the server's name, a *pathTurns
 
 	mu       sync.Mutex
 	current  *setup

@@ -117,7 +117,7 @@ func (c Command) callMenu(tool string, e authz.Entry) *menu {
 }
 
 // waysToAllow returns the row that saves an allow for a refused call's tool. Where
-// that would not help, it returns the row of the rule that stands in the way.
+// that would not help, or would erase a deny, it returns the row of the rule that stands in the way.
 func (c Command) waysToAllow(e authz.Entry) []row {
 	status := c.statusOf(e.Server)
 	// In another project, the same name may be another server, under other rules.
@@ -132,11 +132,16 @@ func (c Command) waysToAllow(e authz.Entry) []row {
 	rule := ruleFor(status.Server, ":"+e.Tool, policy.Allow)
 	decision, wouldAllow := c.Gateway.Preview(call, rule)
 	namesOneTool := !strings.ContainsAny(e.Tool, names.Wildcards+"()")
+	replacesDeny := decision.Rule != nil && decision.Rule.Action == policy.Deny && decision.Rule.Pattern == rule.Pattern
+	where := "in every project"
+	if rule.Scope == policy.Project {
+		where = "in this project"
+	}
 	switch {
 	case decision.Action == policy.Allow:
 		return nil
-	case namesOneTool && wouldAllow:
-		return []row{{label: "Allow calls like this", note: rule.Pattern + ", with any arguments", run: c.saving(rule)}}
+	case namesOneTool && wouldAllow && !replacesDeny:
+		return []row{{label: "Allow calls like this", note: "any arguments, " + where, run: c.saving(rule)}}
 	case decision.Rule != nil && decision.Rule.Key == "":
 		r := c.ruleRow(*decision.Rule)
 		r.group = "The rule that decides"

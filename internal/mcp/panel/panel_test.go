@@ -143,6 +143,15 @@ func TestAGrantIsTakenBack(t *testing.T) {
 	u.expect(u.walk("Allowed for this session | db:wipe", "Take it back"), "Tools | db:wipe | ask")
 }
 
+func TestAllowingARefusedCallErasesNoDeny(t *testing.T) {
+	u := newUser(t, `{"db:wipe":"deny"}`)
+	_, err := u.gateway.Call(t.Context(), gateway.Caller{}, gateway.Call{Name: "db:wipe"})
+	u.expect(err.Error(), "refused")
+	screen := u.walk("Recent calls | db:wipe")
+	u.expect(screen, "The rule that decides | db:wipe")
+	assert.Equal(t, strings.Contains(screen, "Allow calls"), false, screen)
+}
+
 func TestARefusedCallCanBeAllowedUnlessALimitRefusesIt(t *testing.T) {
 	u := newUser(t, `{"db:read(text!=a)":"deny"}`)
 	for _, tool := range []string{"db:wipe", "db:read"} {

@@ -190,6 +190,11 @@ func (a *arguments) addValue(at place, text string) {
 	arg.values = append(arg.values, &value{text: text, origin: at.origin, declared: at.shape != nil})
 }
 
+// hasFollowedPaths reports whether a condition has looked up the call's paths on the disk.
+func (a *arguments) hasFollowedPaths() bool {
+	return a != nil && a.files.reader != nil && slices.ContainsFunc(a.list, func(arg *argument) bool { return arg.isPath })
+}
+
 // has reports whether the call gives a value for the condition's argument.
 func (a *arguments) has(c condition, tool names.Tool) bool {
 	return c.isForAnyArgument() || slices.ContainsFunc(a.read(tool), func(arg *argument) bool { return c.selects(arg.name) })
@@ -283,7 +288,7 @@ func IsPathArgument(name string, shape *schema.Shape) bool {
 		return true
 	}
 	description := " " + strings.ToLower(shape.Text("description"))
-	phrases := []string{" path to the ", " path of the ", " file path", " directory path", " absolute path"}
+	phrases := []string{" path to the ", " path of the ", " file path", " directory path", " absolute path", " where to write", " where to save"}
 	return !strings.Contains(description, "pattern") && slices.ContainsFunc(phrases, func(phrase string) bool {
 		// Further on, a description is often about another argument.
 		at := strings.Index(description, phrase)
@@ -292,7 +297,7 @@ func IsPathArgument(name string, shape *schema.Shape) bool {
 }
 
 var pathWords = strings.Fields("path file filepath filename dir dirname directory directorie folder " +
-	"cwd workdir root source src destination dest dst")
+	"infile outfile indir outdir cwd workdir root source src destination dest dst")
 
 // isPathName goes by the last word of a name, such as outputPath or work_dir.
 func isPathName(name string) bool { return endsInOneOf(name, pathWords) }

@@ -39,6 +39,9 @@ type Decision struct {
 	// Doubt is set for an ask because Rule cannot be checked. It says why.
 	Doubt string `json:"doubt,omitempty"`
 
+	// ReadsPaths says that the decision rests on where the call's paths lead now.
+	ReadsPaths bool `json:"-"`
+
 	// how says how Rule matches the call, where that is not obvious.
 	how string
 }

@@ -139,11 +139,17 @@ func (l *layer) readPermission(permission node) {
 			l.readMisspelled(member, key, func() { l.readMCP(member) })
 		case slices.Contains([]string{"mcps", "mpc", "mcpservers", "mcp_servers", "mcp-servers"}, key) && member.restricts():
 			l.breakAt(member, "is not read", `rename it "mcp"`)
-		case member.listsRestrictedTools():
-			l.breakAt(member, "is a list, which is not read", `write each tool under "mcp", as in "db:wipe": "deny"`)
 		default:
+			l.checkShape(member)
 			l.readBesideMCP(member)
 		}
+	}
+}
+
+// checkShape refuses a member that would be read as a rule for a tool named "deny" or "tools".
+func (l *layer) checkShape(member node) {
+	if member.listsRestrictedTools() || !permsys.IsSurface(member.key) && member.groupsRules() {
+		l.breakAt(member, "holds restrictions in a form that is not read", `write each directly under "mcp", as in "db:wipe": "deny"`)
 	}
 }
 
@@ -184,6 +190,7 @@ func (l *layer) readMCP(mcp node) {
 		l.rules = append(l.rules, l.rule("*", mcp))
 	case mcp.isMap:
 		for _, member := range mcp.members {
+			l.checkShape(member)
 			rule := l.rule(member.key, member)
 			l.checkConditions(rule)
 			l.rules = append(l.rules, rule)

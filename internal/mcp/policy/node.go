@@ -8,6 +8,7 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/pi/permsys"
+	"github.com/extensionsettings/extension-settings/internal/spelling"
 )
 
 // A node is a value in a policy, whether that is JSON or front matter.
@@ -100,10 +101,25 @@ func (n node) restrictsMCP() bool {
 
 // listsRestrictedTools recognizes Claude Code's form, as in "deny": ["mcp__db__wipe"].
 func (n node) listsRestrictedTools() bool {
-	key := normalKey(n.key)
-	isRestriction := strings.HasPrefix(key, "den") || strings.HasPrefix(key, "ask") || strings.HasPrefix(key, "disallow")
-	return isRestriction && slices.ContainsFunc(n.items, func(item string) bool {
+	if !slices.Contains(strings.Fields("deny denied denylist ask disallow disallowed disallowedtools deniedtools"), spelling.Letters(normalKey(n.key))) {
+		return false
+	}
+	listed := n.items
+	var action Action
+	if n.isText && action.UnmarshalText([]byte(n.text)) != nil {
+		listed = []string{n.text}
+	}
+	return slices.ContainsFunc(listed, func(item string) bool {
 		name, _, _ := strings.Cut(item, "(")
 		return name == "mcp" || !permsys.IsSurface(strings.ToLower(name)) && (maySpellTool(name) || name == strings.ToLower(name))
+	})
+}
+
+// groupsRules recognizes a map whose key is no server's name, but a heading over rules, as in "tools": {"mcp__db__wipe": "deny"}.
+func (n node) groupsRules() bool {
+	isHeading := slices.Contains(strings.Fields("tools rules servers permission permissions"), normalKey(n.key))
+	return !n.isOneAction() && slices.ContainsFunc(n.members, func(member node) bool {
+		isWholeRule := normalKey(member.key) == "mcp" || strings.HasPrefix(member.key, names.PiPrefix) || isHeading && maySpellTool(member.key)
+		return isWholeRule && member.restricts() || member.listsRestrictedTools()
 	})
 }

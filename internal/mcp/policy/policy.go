@@ -106,6 +106,7 @@ func (p *Policy) judge(call Call) judgement {
 	j.asks = append(o.conditionalAsks(), byResources.asks()...)
 	j.singledOut = o.action == Ask && o.singlesOut(op.tool.Server, p.configuration.Spellings)
 	d := &j.decision
+	d.ReadsPaths = op.arguments.hasFollowedPaths()
 	broken := p.broken(op)
 	switch {
 	case d.Action == Deny:

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -107,6 +108,28 @@ func TestTheRealServerCannotReachAProtectedFile(t *testing.T) {
 			assert.Equal(t, home.Read("notes/renamed.md"), "new")
 		})
 	}
+}
+
+func TestAWriteThatIsSentWithAMoveCannotFollowTheMovedLink(t *testing.T) {
+	t.Parallel()
+	home := testbed.NewHome(t).WithNode()
+	protected := home.Write("outside/file", protectedText)
+	home.Write("notes/0/keep", "")
+	testbed.Symlink(t, home.Path("outside"), home.Path("notes/0/link"))
+	home.Write(".pi/agent/mcp.json", object{"mcpServers": object{"files": object{"command": "mcp-server-filesystem", "args": []string{"~"}}}})
+	home.Run("mcp", "allow", "*")
+	home.Run("mcp", "confine", "files", "~/notes")
+	call := serveTools(t, home)
+	for i := range 100 {
+		from := home.Path(fmt.Sprint("notes/", i))
+		to := home.Path(fmt.Sprint("notes/", i+1))
+		var calls sync.WaitGroup
+		calls.Go(func() { call("move_file", object{"source": from, "destination": to}) })
+		calls.Go(func() { call("write_file", object{"path": to + "/link/file", "content": "changed"}) })
+		calls.Wait()
+	}
+	assert.Equal(t, home.Read("notes/100/link/file"), protectedText)
+	assert.Equal(t, home.Read(protected), protectedText)
 }
 
 // serveTools starts mcp serve, and returns a function that calls a tool of the server files and returns its text.
