@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/gateway/result/jq"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 )
@@ -48,7 +49,8 @@ func TestAFilterDoesNotSkipADamagedRecord(t *testing.T) {
 	for _, damaged := range []string{`{"n":NaN}`, `[{"n":1},`, `[1, NaN]`, `[3,4`, `["a","b`, `[true,false`, `[NaN, 1]`, `[NaN]`} {
 		assert.Equal(t, strings.Contains(filterInput(resultOf("", `{"n":1}`, damaged)), damaged), true, damaged)
 	}
-	assert.Equal(t, filterInput(resultOf(`{"content":"hello"}`, "hello")), `{"content":"hello"}`)
+	assert.Equal(t, filterInput(resultOf(`{"result":[{"id":1}]}`, `{"id": 1}`)), `[{"id":1}]`)
+	assert.Equal(t, filterInput(resultOf(`{"result":[]}`)), `[]`)
 	assert.Equal(t, filterInput(resultOf("", "{name} was not set", "[1]")), "[1]")
 	input, sentences := JSON(resultOf("", `{"n":1}`, "[3 results omitted]"))
 	assert.Equal(t, input+" "+sentences, `{"n":1} [3 results omitted]`)
@@ -61,6 +63,13 @@ func TestLargeJSONGetsAnOverviewBesideLongProse(t *testing.T) {
 	got := Text(guard.Apply(t.Context(), raw, Delivery{Reader: NewReader(false, nil)}))
 	assert.Equal(t, strings.Count(got, "Words."), 4000)
 	assert.Equal(t, strings.Contains(got, "9000 ×"), true)
+}
+
+func TestDigitsThatAreNoNumbersAreNotJSON(t *testing.T) {
+	for text, isJSON := range map[string]bool{"2024-10-15": false, "02134": false, "1\n007": false, "1 -2\n3.5": true, "12": true} {
+		_, err := jq.Run(t.Context(), ".", text)
+		assert.Equal(t, err == nil, isJSON, text)
+	}
 }
 
 func TestResourcesKeepTheirURIsWhenTheyBecomeText(t *testing.T) {

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"sync"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
@@ -14,7 +12,7 @@ import (
 // and each image gets the type and the encoding that providers insist on.
 func ForModel(raw []byte) []byte { return complete(raw, false) }
 
-// ForFilter is [ForModel] for a result that a filter reads. If no text is JSON, the filter gets all the structured content.
+// ForFilter is [ForModel] for a result that a filter reads. Structured content that is added is added whole.
 func ForFilter(raw []byte) []byte { return complete(raw, true) }
 
 func complete(raw []byte, forFilter bool) []byte {
@@ -24,10 +22,13 @@ func complete(raw []byte, forFilter bool) []byte {
 	}
 	r := read(raw)
 	blocks := r.blocks()
+	if forFilter && wrapsShortList(r.structured, blocks) {
+		return r.withContent(raw, []string{textBlock(r.structured.Get("result").Raw)})
+	}
 	missing := missingData(r.structured, blocks)
 	hasJSON := sync.OnceValue(func() bool { return findJSON(blocks).document != nil })
 	switch {
-	case forFilter && r.structured.Type == gjson.JSON && !hasJSON():
+	case forFilter && missing != "" && !hasJSON():
 		missing = r.structured.Raw
 	case missing != "" && hasJSON():
 		missing = structuredLabel + missing

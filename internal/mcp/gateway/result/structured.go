@@ -59,6 +59,16 @@ func isWrapper(only rawjson.Member) bool {
 	return only.Key == "result" || only.Key == "content"
 }
 
+// wrapsShortList reports whether the structured content is a list of at most one item, as the Python SDK sends
+// it with a block for each. The blocks alone would give a filter an object, or nothing, in place of the list.
+func wrapsShortList(structured gjson.Result, blocks []block) bool {
+	list := structured.Get("result")
+	if len(blocks) > 1 || !list.IsArray() || len(structured.Map()) > 1 || len(list.Array()) != len(blocks) {
+		return false
+	}
+	return len(blocks) == 0 || blocks[0].hasText() && shownIn(blocks).isAll(list.Raw)
+}
+
 // repeatsExactly reports whether the block's text is the structured content, or the
 // value that it wraps. This fast path saves decoding most results.
 func (b block) repeatsExactly(structured gjson.Result) bool {

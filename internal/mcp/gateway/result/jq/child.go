@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"time"
+	"unicode"
 
 	"github.com/itchyny/gojq"
 
@@ -123,7 +124,10 @@ func decode(in io.Reader) (any, error) {
 	for {
 		var value any
 		err := decoder.Decode(&value)
+		_, isNumber := value.(json.Number)
 		switch {
+		case err == nil && isNumber && runsOn(decoder.Buffered()):
+			return nil, errors.New("the result is not JSON")
 		case err == nil:
 			values = append(values, value)
 		case !errors.Is(err, io.EOF) || len(values) == 0:
@@ -134,4 +138,11 @@ func decode(in io.Reader) (any, error) {
 			return values, nil
 		}
 	}
+}
+
+// runsOn reports whether more text follows a number at once. The decoder would take 2024-10-15 for three numbers, and 007 too.
+func runsOn(rest io.Reader) bool {
+	var next [1]byte
+	n, _ := rest.Read(next[:]) // To find the number's end, the decoder has read the byte after it, if there is one.
+	return n > 0 && !unicode.IsSpace(rune(next[0]))
 }
