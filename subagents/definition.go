@@ -33,7 +33,11 @@ func (a *Agent) refine(folder folder) {
 	for _, field := range definition.Front.Members() {
 		key, known := agentfile.KnownKey(field.Key)
 		if !known {
-			if meant := agentfile.MeantKey(field.Key); meant != "" {
+			meant := agentfile.MeantKey(field.Key)
+			if value := spelling.Letters(field.Text); value == "readonly" || value == "plan" { // as in "access: read-only"
+				meant = cmp.Or(meant, "permissionMode")
+			}
+			if meant != "" {
 				a.Problems = append(a.Problems, field.Problem(fmt.Sprintf("unknown key %q: did you mean %q?", field.Key, meant), untilFixed))
 			}
 		}

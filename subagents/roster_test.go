@@ -216,6 +216,7 @@ func TestAPermissionRuleThatWouldBeLostStopsTheAgent(t *testing.T) {
 		front("sandbox_mode: read-only"):                               "permissionMode",
 		front(`tools: "*, !bash"`):                                     "without a sign",
 		front("disallowedTools: ext:*"):                                "cannot have a wildcard",
+		front("access: read-only"):                                     "permissionMode",
 		front("steps: 1"):                                              "max_turns",
 		front("permission: {write: deny, mcp: {db: deny}} # ours"):     "",
 		front("permission:", "  bash:", "    '*': allow # most", `    "rm *":`, "      action: deny", "      reason: no"): "",

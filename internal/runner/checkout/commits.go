@@ -74,23 +74,27 @@ func (g git) isAncestor(ancestor, commit string) bool {
 	return err == nil
 }
 
-// keepDetachedCommits gives a ref to each commit that the subagent made on a detached HEAD
-// and then left. Only the worktree's reflog knows such a commit, and the reflog goes with the worktree.
+// keepDetachedCommits gives a ref to each commit that the subagent made on a detached HEAD.
+// Only the worktree's HEAD and reflog know such a commit, and they go with the worktree.
 func (w *Worktree) keepDetachedCommits() (refs []string, err error) {
 	copied := git{dir: w.Path}
 	reflog, _ := copied.run("reflog", "--format=%gs") // There is none if the user has turned reflogs off.
 	// Git writes this line when it leaves a detached HEAD. For a branch, it has the name in place of the commit.
 	leftDetached := regexp.MustCompile(`(?m)^checkout: moving from ([0-9a-f]{40,}) to `)
-	for i, match := range leftDetached.FindAllStringSubmatch(reflog, -1) {
-		unreachable, err := copied.line("rev-list", "--max-count=1", match[1], "--not", "--all")
+	tips := []string{copied.commit("HEAD")}
+	for _, match := range leftDetached.FindAllStringSubmatch(reflog, -1) {
+		tips = append(tips, match[1])
+	}
+	for _, tip := range slices.DeleteFunc(tips, func(tip string) bool { return tip == "" }) {
+		unreachable, err := copied.line("rev-list", "--max-count=1", tip, "--not", "--glob=refs/*")
 		if err != nil {
 			return nil, err
 		}
 		if unreachable == "" {
 			continue
 		}
-		ref := fmt.Sprintf("refs/subagents/%s/detached-%d", w.ID, i+1)
-		_, err = copied.run("update-ref", ref, match[1])
+		ref := fmt.Sprintf("refs/subagents/%s/detached-%d", w.ID, len(refs)+1)
+		_, err = copied.run("update-ref", ref, tip)
 		if err != nil {
 			return nil, err
 		}

@@ -87,13 +87,27 @@ func (w *Worktree) guardDrafts(b *baseline, top repository, included []string) e
 	if err != nil {
 		return err
 	}
-	lines := slices.DeleteFunc(slices.Concat(drafts, included, objects), func(name string) bool { return strings.Contains(name, "\n") })
-	list := strings.Join(lines, "\n") + "\n"
-	err = os.WriteFile(filepath.Join(hooks, "drafts"), []byte(list), 0o600)
+	// A tracked file that the user has deleted or changed is a draft too, but its name is no secret.
+	untracked := slices.DeleteFunc(slices.Clone(drafts), func(name string) bool { return top.objects[name] != "" })
+	err = errors.Join(
+		writeLines(filepath.Join(hooks, "drafts"), slices.Concat(drafts, included, objects)),
+		writeLines(filepath.Join(hooks, "untracked"), untracked),
+	)
 	for name := range strings.FieldsSeq(hookNames) {
 		err = errors.Join(err, os.WriteFile(filepath.Join(hooks, name), hookScript, 0o700))
 	}
 	return err
+}
+
+// writeLines leaves out a name with a line break, which would read as two other names.
+func writeLines(path string, lines []string) error {
+	var text strings.Builder
+	for _, line := range lines {
+		if !strings.Contains(line, "\n") {
+			text.WriteString(line + "\n")
+		}
+	}
+	return os.WriteFile(path, []byte(text.String()), 0o600)
 }
 
 // newObjects returns the ids that the files' contents would have in git, less the

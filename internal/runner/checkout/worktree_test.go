@@ -327,6 +327,7 @@ func TestNoCommitHasADraft(t *testing.T) {
 		{"git read-tree HEAD; echo edit >>src/b.txt; git add src", "src/b.txt"},
 		{"cp my*ft copy; git add --all", "copy"},
 		{"git checkout -q --detach; cp .env .env.example; git add --all", ".env.example"},
+		{"mv my*ft docs; sed -i.log s/secret/still/ docs/my*ft; git add --all", "docs/my drä ft"},
 		{": >__init__.py; cp docs/d.txt again; git add --all", ""},
 		{"git init -q other; cp my*ft other; cd other; git add --all", ""},
 	} {
@@ -383,4 +384,10 @@ func TestASubagentLeavesTheUsersStashAlone(t *testing.T) {
 		git init -q other; cd other; echo a >a; git add a; git commit -qm stash; echo b >a; git stash -q; cat a`)
 	assert.Equal(t, strings.Count(output, "git stash is refused"), 3, output)
 	assert.Equal(t, strings.Contains(output, "stash@{0}") && strings.HasSuffix(output, "\na\n"), true, output)
+}
+
+func TestACommitOnTheDetachedHeadThatARunEndsOnIsKept(t *testing.T) {
+	u := newUser(t)
+	u.apply(u.add("one", "git checkout -q --detach; echo z >z; git add z; git commit -qm detached"), false)
+	assert.Equal(t, u.sh(u.root, "git log -1 --format=%s refs/subagents/one/detached-1"), "detached\n")
 }
