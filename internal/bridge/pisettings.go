@@ -10,6 +10,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/pi"
+	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
@@ -38,6 +39,12 @@ func unlist(settings *jsonfile.Document) {
 func switchOff(settings *userFile, dirs pi.Dirs, other pi.Extension) error {
 	if other.Origin == pi.FromPath {
 		return settings.appendTo("extensions", exclusion(dirs, other.Source))
+	}
+	if pi.IsSingleFile(other.Source) {
+		return problem.Problem{
+			File: settings.Path(), Message: "Pi cannot switch off " + other.Source + ", which is installed as a single file, so nothing was changed",
+			Next: `take it out of "packages", as pi remove does, and install again`,
+		}
 	}
 	for _, item := range settings.Get("packages").Items() {
 		if pi.PackageSource(item) != other.Source || isOff(item) {

@@ -1,6 +1,7 @@
 package pi
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/extensionsettings/extension-settings/internal/jsonfile"
+	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/textfile"
 )
 
@@ -55,34 +57,67 @@ func configuredBy(file textfile.File) []Extension {
 	settings, _ := jsonfile.Read(file) // Pi reports a malformed file, and takes nothing from it either.
 	var extensions []Extension
 	add := func(source string, origin Origin) {
-		extensions = append(extensions, Extension{ExtensionName(source), source, origin, file.Project != ""})
+		name := ExtensionName(source)
+		if origin == FromPath {
+			name = cmp.Or(packageNameIn(locate(source, file)), name)
+		}
+		extensions = append(extensions, Extension{name, source, origin, file.Project != ""})
 	}
 	for _, entry := range settings.Get("packages").Items() {
-		if filter := entry.Get("extensions"); !filter.IsArray() || slices.ContainsFunc(filter.Items(), includes) {
+		filter := entry.Get("extensions")
+		if !filter.IsArray() || slices.ContainsFunc(filter.Items(), includes) || IsSingleFile(PackageSource(entry)) {
 			add(PackageSource(entry), FromPackages)
 		}
 	}
-	var paths, excluded []string
+	var sources, excluded []string
 	for _, entry := range settings.Get("extensions").Items() {
 		if includes(entry) {
-			paths = append(paths, strings.TrimPrefix(entry.Str, "+"))
+			sources = append(sources, strings.TrimPrefix(entry.Str, "+"))
 		} else {
 			excluded = append(excluded, ExtensionName(entry.Str[1:]))
 		}
 	}
-	folder := filepath.Join(filepath.Dir(file.Path), "extensions")
-	children, _ := os.ReadDir(folder) // It need not exist.
-	for _, child := range children {
-		if holdsCode(filepath.Join(folder, child.Name())) {
-			paths = append(paths, "extensions/"+child.Name())
+	for _, folder := range append(slices.Clone(sources), "extensions") {
+		place := locate(folder, file)
+		children, _ := os.ReadDir(place) // It need not exist, or be a folder.
+		for _, child := range children {
+			if (folder == "extensions" || !holdsCode(place)) && holdsCode(filepath.Join(place, child.Name())) {
+				sources = append(sources, path.Join(filepath.ToSlash(folder), child.Name()))
+			}
 		}
 	}
-	for _, source := range paths {
+	for _, source := range sources {
 		if !slices.Contains(excluded, ExtensionName(source)) {
 			add(source, FromPath)
 		}
 	}
 	return extensions
+}
+
+// locate returns the place of a path that is written in a settings file.
+func locate(written string, settings textfile.File) string {
+	home, _ := os.UserHomeDir() // Without one, a ~ stays as it is.
+	written = paths.ExpandHome(written, home)
+	if filepath.IsAbs(written) {
+		return written
+	}
+	return filepath.Join(filepath.Dir(settings.Path), written)
+}
+
+// packageNameIn returns the name of the Pi package that was copied to a folder of any name, or "".
+func packageNameIn(folder string) string {
+	manifest, _ := jsonfile.Read(textfile.File{Path: filepath.Join(folder, "package.json")}) // Most have none.
+	name := ExtensionName(manifest.Get("name").Str)
+	if !strings.HasPrefix(name, "pi-") {
+		return ""
+	}
+	return name
+}
+
+// IsSingleFile reports whether a package's source is a file. Pi loads that whatever its entry's filter says.
+func IsSingleFile(source string) bool {
+	isCode := filepath.Ext(source) == ".ts" || filepath.Ext(source) == ".js"
+	return isCode && !strings.HasPrefix(source, "npm:") && !strings.HasPrefix(source, "git:") && !strings.Contains(source, "://")
 }
 
 // holdsCode reports whether an entry of the extensions folder is an extension, and not a

@@ -80,18 +80,19 @@ func TestExtensionsAreThoseThatPiWouldLoad(t *testing.T) {
 	dirs := newDirs(t)
 	assert.NoError(t, dirs.Global("settings.json").Write(`{
 		"packages": ["npm:plain", {"source": "npm:object"}, {"source": "npm:none", "extensions": []},
-			{"source": "npm:unticked", "extensions": ["-index.ts"]}],
-		"extensions": ["~/listed.ts", "-extensions/excluded.ts"]}`))
+			{"source": "npm:unticked", "extensions": ["-index.ts"]}, {"source": "file/index.ts", "extensions": []}],
+		"extensions": ["~/listed.ts", "more", "-extensions/excluded.ts"]}`))
 	assert.NoError(t, dirs.Global("extensions/excluded.ts").Write("//"))
 	assert.NoError(t, dirs.Global("extensions/loose/index.ts").Write("//"))
 	assert.NoError(t, dirs.Global("extensions/data/config.json").Write("{}"))
+	assert.NoError(t, dirs.Global("more/copy/package.json").Write(`{"name": "@scope/pi-copied"}`))
 	assert.NoError(t, dirs.Local("settings.json").Write(`{"packages": ["npm:local"]}`))
 	for _, c := range []struct {
 		args []string
 		want []string
 	}{
-		{nil, []string{"plain", "object", "listed", "loose", "local"}},
-		{[]string{"-na"}, []string{"plain", "object", "listed", "loose"}},
+		{nil, []string{"plain", "object", "file", "listed", "more", "pi-copied", "loose", "local"}},
+		{[]string{"-na"}, []string{"plain", "object", "file", "listed", "more", "pi-copied", "loose"}},
 		{[]string{"-ne", "-e", "flag.ts"}, []string{"flag"}},
 	} {
 		args := pi.ParseArgs(c.args)

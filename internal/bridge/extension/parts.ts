@@ -12,12 +12,15 @@ import { attachHeadless, attachSubagents, headlessChannel } from "./subagents/su
 
 export function attach(pi: ExtensionAPI, binary: string, answer: string | Error): void {
 	keepOuterSession();
+	const plan: Plan = typeof answer === "string" ? JSON.parse(answer) : planWithoutBinary(answer);
 	if (process.argv.includes(`--${headlessChannel}`)) {
 		serve(pi, binary);
+		// The shell command is the host of the subagent alone. This Pi's own extensions need their settings too.
+		const { settings } = plan.parts;
+		if (settings) attachSettings(pi, new Host(pi, binary, toProcess(binary, ["settings"])), settings);
 		attachHeadless(pi, binary, attachParts);
 		return;
 	}
-	const plan: Plan = typeof answer === "string" ? JSON.parse(answer) : planWithoutBinary(answer);
 	if (plan.oldBridgeServes) {
 		standBy(pi, oldBridge(pi), answer);
 		return;

@@ -192,7 +192,7 @@ function keepCopies(pi: ExtensionAPI, host: Host): void {
 	pi.on("session_shutdown", stop);
 }
 
-/** The stores of the user's session. The Pi of `subagents run` has none. */
+/** The stores of the user's session. */
 let parentStores: SessionStores | undefined;
 
 /**

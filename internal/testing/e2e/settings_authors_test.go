@@ -127,7 +127,7 @@ func TestASubagentOfTheShellHasAStore(t *testing.T) {
 	f.Write(".pi/agent/extensions/counter.ts", counter)
 	f.Write(".pi/agent/agents/explore.md", "---\nextensions: counter\n---\n")
 	f.WithNode().Run("subagents", "run", "explore", "look", "--model", "scripted/m")
-	assert.Equal(t, f.Run("get", "counter", "n"), "1\n")
+	assert.Equal(t, f.Run("get", "counter", "n"), "2\n", "Pi's own session, and the subagent's")
 }
 
 // withHelper writes an extension that has defineSettings, and returns its folder.
@@ -146,6 +146,16 @@ func TestASecretThatOnlyASubagentDeclaresIsMasked(t *testing.T) {
 	f.Write(".pi/agent/agents/explore.md", "---\nextensions: vault\n---\n")
 	f.WithNode().Run("subagents", "run", "explore", "look", "--model", "scripted/m")
 	f.expect(f.Run("list", "vault"), "********")
+}
+
+func TestTheMainInstanceHasAStoreUnderSubagentsRun(t *testing.T) {
+	f := exploringFamily(t)
+	f.Write(globalSettings, `{"main": {"city": "Lima"}}`)
+	withHelper(t, f.Home, ".pi/agent/extensions/main", `const text = { type: "string", default: "Oslo" };
+		const settings = defineSettings(pi, "main", { city: text, seen: text });
+		if (!inSubagent(pi)) pi.on("session_start", () => settings.set("seen", settings.get("city")));`)
+	f.WithNode().Run("subagents", "run", "explore", "look", "--model", "scripted/m")
+	assert.Equal(t, f.Run("get", "main", "seen"), "Lima\n")
 }
 
 func TestDefineSettingsOnTheFirstStartAndTwiceUnderOneName(t *testing.T) {

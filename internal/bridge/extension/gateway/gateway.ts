@@ -36,7 +36,10 @@ export interface GatewayPlan extends Definitions, ReadDefinition {
 
 export function attachGateway(pi: ExtensionAPI, host: Host, plan: GatewayPlan): void {
 	const gateway = new Gateway(pi, host, plan);
-	pi.registerFlag("mcp-config", { type: "string", description: "Read this file in place of the global mcp.json" });
+	// Pi exits if two extensions register one flag, and pi-mcp-adapter may be loaded in a way that the plan missed.
+	if (process.argv.some((arg) => /^(--mcp-config(=|$)|--help$|-h$)/.test(arg))) {
+		pi.registerFlag("mcp-config", { type: "string", description: "Read this file in place of the global mcp.json" });
+	}
 	pi.registerCommand("mcp", {
 		description: "Show, reconnect, sign in to and switch MCP servers",
 		getArgumentCompletions: (typed) => gateway.complete(typed),
@@ -148,6 +151,7 @@ class Gateway {
 		const lines = typed.includes(" ")
 			? this.plan.actions.flatMap((action) => this.view.servers.map(({ name }) => `${action} ${name}`))
 			: ["status", ...this.plan.actions];
+		if (typed.includes(" ") && lines.includes(typed)) return []; // Enter would only pick the completion.
 		return lines.filter((line) => line.startsWith(typed)).map((line) => ({ value: line, label: line }));
 	}
 
