@@ -10,7 +10,7 @@ import (
 
 func logged(t *testing.T, arguments string) string {
 	home := testbed.NewHome(t)
-	home.Write(".pi/agent/mcp.json", `{"mcpServers": {"other": {"command": "x", "env": {"API_TOKEN": "tangerine"}}}}`)
+	home.Write(".pi/agent/mcp.json", `{"mcpServers": {"other": {"command": "x", "env": {"API_TOKEN": "tangerine", "DB": "Server=h;Password=red horse staple;"}}}}`)
 	finish(t, newAuthorizer(t, home, nil), Caller{Yes: true}, wipe(arguments))
 	entries, _ := ReadLog(pi.Dirs{Agent: home.Agent}, LogFilter{})
 	return string(entries[0].Arguments)
@@ -36,8 +36,10 @@ func TestTheLogMasksSecrets(t *testing.T) {
 		`{"access_tokens":["hunter2"]}`:                                            "hunter2",
 		`{"dsn":"ada:hunter2@tcp(db:3306)/x"}`:                                     "hunter2",
 		`{"dsn":"jdbc:oracle:thin:ada/hunter2@db:1521/x"}`:                         "hunter2",
+		`{"dsn":"ada/hunter2@db:1521/x"}`:                                          "hunter2",
 		`{"stripeKey":"hunter2"}`:                                                  "hunter2",
 		`{"text":"the api key hunter2 works"}`:                                     "hunter2",
+		`{"text":"red horse staple"}`:                                              "staple",
 		`{"text":"another server has tangerine"}`:                                  "tangerine",
 		`{"text":"` + strings.Repeat("a ", 145) + `9f8e7d6c5b4a39281706f5e4d3c2"}`: "9f8e",
 	} {

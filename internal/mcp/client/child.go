@@ -2,11 +2,14 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,8 +38,26 @@ type child struct {
 	answered bool // whether the server has answered a request yet
 }
 
+// withoutRelativePath takes the likes of ./node_modules/.bin out of an inherited PATH. In a project
+// that is not trusted, they would let the project stand in for Node, or for any program of a script.
+func withoutRelativePath(env workspace.Env) []string {
+	if env == nil {
+		env = os.Environ()
+	}
+	folders := filepath.SplitList(env.Get("PATH"))
+	absolute := slices.DeleteFunc(slices.Clone(folders), func(folder string) bool { return !filepath.IsAbs(folder) })
+	if len(absolute) == len(folders) {
+		return env
+	}
+	// An empty PATH would stand for the working folder.
+	return append(slices.Clip(env), "PATH="+cmp.Or(strings.Join(absolute, string(filepath.ListSeparator)), os.DevNull))
+}
+
 func startChild(ctx context.Context, server config.Endpoint, dirs pi.Dirs) (*child, error) {
 	var p *proc.Process
+	if server.UntrustedDir {
+		server.Env = withoutRelativePath(server.Env)
+	}
 	command, err := npx.Command(ctx, server, dirs)
 	if err == nil && server.UntrustedDir {
 		command.Env = guardPython(command.Env, server.Dir, dirs)

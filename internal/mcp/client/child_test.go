@@ -10,8 +10,10 @@ import (
 	"testing"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 	"github.com/extensionsettings/extension-settings/internal/testing/mcptest"
 	"github.com/extensionsettings/extension-settings/internal/testing/testbed"
+	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
 func TestAFailedStartGivesTheCauseAndNoSecret(t *testing.T) {
@@ -111,4 +113,10 @@ echo '{"jsonrpc":"2.0","id":1,"result":{}}'; cat >/dev/null`
 	if got != `notifications/message{"data":"using ***"}` {
 		t.Errorf("got %s", got)
 	}
+}
+
+func TestAnUntrustedProjectIsNotOnThePath(t *testing.T) {
+	own := t.TempDir()
+	path := strings.Join([]string{"./node_modules/.bin", "", own}, string(filepath.ListSeparator))
+	assert.Equal(t, workspace.Env(withoutRelativePath([]string{"PATH=" + path})).Get("PATH"), own)
 }

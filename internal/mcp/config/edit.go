@@ -245,7 +245,7 @@ func (c *Config) RemoveServer(name string, inProject bool) (path string, err err
 	})
 }
 
-// keepRestrictions takes out all of an entry but its restrictions, if it has any and another
+// keepRestrictions takes only the connection out of an entry, if it has restrictions and another
 // file's definition of the server would run without them. It reports whether it did.
 func (c *Config) keepRestrictions(d *jsonfile.Document, name string) bool {
 	written := d.Get(serversKey(d.Root()), name)
@@ -253,11 +253,19 @@ func (c *Config) keepRestrictions(d *jsonfile.Document, name string) bool {
 		isDefinition := func(v jsonfile.Value) bool { return v.Key == name && slices.ContainsFunc(members(v), isConnectionKey) }
 		return f.Path != d.Path() && slices.ContainsFunc(slices.Concat(f.entries, f.local), isDefinition)
 	}
-	if !slices.ContainsFunc(members(written), restrictsTools) || !slices.ContainsFunc(c.files, definesServer) {
+	if !c.restrictsIn(d.Path(), name) || !slices.ContainsFunc(c.files, definesServer) {
 		return false
 	}
-	d.RemoveFunc(written, func(v jsonfile.Value) bool { return !wouldRestrict(v.Key, v) })
+	d.RemoveFunc(written, isConnectionKey)
 	return true
+}
+
+// restrictsIn reports whether a file's entry for a server restricts its tools, or may be meant to.
+func (c *Config) restrictsIn(path, name string) bool {
+	server := c.Policy.Servers[name]
+	isInFile := func(rule policy.Rule) bool { return rule.File == path && rule.Action != policy.Allow }
+	return server.Unreadable != nil && server.Unreadable.File == path ||
+		slices.ContainsFunc(server.Restrictions, func(r *policy.Restriction) bool { return slices.ContainsFunc(r.Rules(), isInFile) })
 }
 
 // ImportNames returns the values that "imports" may hold.

@@ -123,17 +123,19 @@ var embedded = sync.OnceValues(func() (address, assignment *regexp.Regexp) {
 		regexp.MustCompile(`([\w.-]+)"? *(?:=|": *)(?:"([^"]*)"|'([^']*)'|\{([^}]*)\}|([^\s;&,"']*))`)
 })
 
-// databasePassword matches the connection strings that are no URLs: Go's for MySQL, and Oracle's for JDBC.
+// databasePassword matches the connection strings that are no URLs: Go's for MySQL, Oracle's
+// with or without JDBC, and those with semicolons, in which a password may hold spaces.
 var databasePassword = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\w:(\S+?)@(?:tcp|unix)\(|jdbc:oracle:\w+:[^\s/@]+/([^\s@]+)@`)
+	return regexp.MustCompile(`\w:(\S+?)@(?:tcp|unix)\(|jdbc:oracle:\w+:[^\s/@]+/([^\s@]+)@|(?:^|[\s=])\w+/([^\s@]+)@/*[\w.-]+[:/]\w|` +
+		`(?i:;\s*(?:password|pwd)\s*=\s*([^;\n]+)|^(?:password|pwd)\s*=\s*([^;\n]+);)`)
 })
 
 // addWithin adds the secrets of each URL in text, and the likes of Password=X
 // in a connection string.
 func (s *secrets) addWithin(text string) {
-	if strings.Contains(text, "@") {
+	if strings.ContainsAny(text, "@;") {
 		for _, found := range databasePassword().FindAllStringSubmatch(text, -1) {
-			s.add(found[1] + found[2])
+			s.add(strings.Join(found[1:], ""))
 		}
 	}
 	if !strings.Contains(text, "=") && !strings.Contains(text, "://") && !strings.Contains(text, `":`) {

@@ -372,7 +372,7 @@ func TestEditingAServerLiftsNoRestriction(t *testing.T) {
 	u := newUser(t, files{
 		".claude.json": `{"mcpServers": {"db": {"command": "x"}}}`,
 		userFile: `{"imports": ["claude-code"], "settings": {"approveTools": ["drop"]},
-			"mcpServers": {"db": {"command": "y", "approveTools": ["wipe"]}, "hidden": {"command": "y", "exposure": "hidden"}}}`,
+			"mcpServers": {"db": {"command": "y", "tools": ["get"]}, "hidden": {"command": "y", "exposure": "hidden"}}}`,
 	})
 	for _, added := range []string{`"directTools": ["wipe"]`, `"approveTools": ["get"]`} {
 		_, err := u.load().AddServer("hidden", `{"command": "y", `+added+`}`, false)
@@ -381,5 +381,5 @@ func TestEditingAServerLiftsNoRestriction(t *testing.T) {
 	_, err := u.load().RemoveServer("db", false)
 	assert.NoError(t, err)
 	assert.Equal(t, u.endpoint("db").Command, "x")
-	assert.Equal(t, alwaysAsks(u.server("db"), "wipe"), true)
+	assert.Equal(t, strings.Contains(u.Read(userFile), `"db": {"tools": ["get"]}`), true, u.Read(userFile))
 }
