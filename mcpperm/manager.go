@@ -102,13 +102,13 @@ func (p *Policy) Rules() []Rule { return publicRules(p.engine.Rules()) }
 // gives way to it. Nothing else in the file changes, and a file that cannot be
 // understood is left as it is.
 func (m *Manager) AddRule(rule Rule) (Rule, error) {
-	added, err := m.engine.AddRules(policy.Rule{
+	added, err := m.engine.AddRule(policy.Rule{
 		Pattern: rule.Pattern, Action: policy.Action(rule.Action), Reason: rule.Reason, ToolRule: rule.ToolRule, Scope: policy.Scope(rule.Scope),
 	})
 	if err != nil {
 		return Rule{}, err
 	}
-	return publicRule(added[0]), nil
+	return publicRule(added), nil
 }
 
 // ErrNoSuchRule is in the error of [Manager.RemoveRule] for a rule that is not there.

@@ -76,7 +76,7 @@ func (a *app) confineCommand() *cobra.Command {
 		Long: `Keep a server to one folder, or to one value of an argument.
 
 It saves a limit: a call that goes outside is refused, and your other rules still decide the calls inside.
-For a folder it finds the arguments that hold paths, and exempts read-only tools that take no arguments.
+For a folder it finds the arguments that hold paths. Read-only tools that take no arguments are exempt.
 It starts the server, and prints which argument limits each tool and which tools are now refused.`,
 		Example:           "  extension-settings mcp confine files ~/notes\n  extension-settings mcp confine github owner=acme --project",
 		Args:              cobra.ExactArgs(2),

@@ -46,7 +46,7 @@ func (g *Gateway) Preview(call Call, rule policy.Rule) (now policy.Decision, all
 // AddRule saves a rule and returns lines that describe its effect. If the rule has
 // conditions, it lists the rule's server to check them.
 func (g *Gateway) AddRule(ctx context.Context, rule policy.Rule) ([]string, error) {
-	saved, err := g.authorizer.Rules().AddRules(rule)
+	saved, err := g.authorizer.Rules().AddRule(rule)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (g *Gateway) AddRule(ctx context.Context, rule policy.Rule) ([]string, erro
 		server, _ := g.Config().Spellings.Owner(strings.TrimSpace(pattern))
 		_ = g.List(ctx, Caller{}, server) // Without its tools there is only less advice.
 	}
-	return append([]string{"Saved " + saved[0].String()}, g.Advice(saved[0])...), nil
+	return append([]string{"Saved " + saved.String()}, g.Advice(saved)...), nil
 }
 
 // Confine saves a limit that restricts a server to a folder or to NAME=GLOB, and returns
@@ -72,17 +72,13 @@ func (g *Gateway) Confine(ctx context.Context, server, limit string, scope polic
 		return nil, fmt.Errorf("nothing was saved, since the tools cannot be listed: %w", s.Explain(err))
 	}
 	tools := g.knownTools()[server]
-	rules, err := now.Confinement(server, tools, limit, scope)
+	rule, err := now.Confinement(server, tools, limit, scope)
 	if err != nil {
 		return nil, err
 	}
-	saved, err := g.authorizer.Rules().AddRules(rules...)
+	saved, err := g.authorizer.Rules().AddRule(rule)
 	if err != nil {
 		return nil, err
 	}
-	var lines []string
-	for _, rule := range saved {
-		lines = append(lines, "Saved "+rule.String())
-	}
-	return append(lines, g.begin(Caller{}).Coverage(saved[0], tools)...), nil
+	return append([]string{"Saved " + saved.String()}, g.begin(Caller{}).Coverage(saved, tools)...), nil
 }

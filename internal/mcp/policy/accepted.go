@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,7 +77,9 @@ func (a *arguments) firstMismatch(c condition, tool names.Tool) string {
 	for _, arg := range a.read(tool) {
 		for _, v := range arg.values {
 			switch {
-			case !c.maySelect(arg.name) || v.origin == derived || a.files.matchesExactly(c.glob, arg, v, mayMove(tool)):
+			case v.origin == absent && slices.Equal(c.names, []string{arg.name}):
+				return fmt.Sprintf("an item has no %.64q", arg.name)
+			case !c.maySelect(arg.name) || v.origin >= derived || a.files.matchesExactly(c.glob, arg, v, mayMove(tool)):
 			case v.origin == byDefault:
 				return fmt.Sprintf("%.64q is missing", arg.name)
 			case c.glob.isAnchored() && a.files.pathGlob(c.glob).untrustedLink:

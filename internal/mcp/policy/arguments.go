@@ -65,6 +65,8 @@ const (
 	// derived is what a server may make of what was given: a key, or what is
 	// inside JSON that was sent as a string.
 	derived
+	// absent stands for an item of a list that is null, or lacks the argument.
+	absent
 )
 
 func newArguments(raw json.RawMessage, folders func() []string, ws *workspace.Workspace) *arguments {
@@ -96,6 +98,7 @@ type place struct {
 	shape  *schema.Shape
 	depth  int
 	origin origin
+	inList bool
 }
 
 func (p place) member(key string) place {
@@ -119,10 +122,17 @@ func (a *arguments) add(at place, v gjson.Result) {
 		a.fail(at, fmt.Sprintf("the arguments are nested more than %d levels deep", maxArgumentDepth))
 	case v.IsArray():
 		at.depth++
+		at.inList = true
 		for _, item := range v.ForEach {
+			if item.Type == gjson.Null && at.origin == given {
+				a.addValue(at.as(absent), "")
+			}
 			a.add(at, item)
 		}
 	case v.IsObject():
+		if at.shape.Takes("string") && !at.shape.Takes("object") { // A database may read {"$ne": "a"} as a query.
+			a.addValue(at, v.Raw)
+		}
 		a.addMembers(at, v)
 	case v.Type == gjson.String:
 		a.addValue(at, v.Str)
@@ -164,6 +174,9 @@ func (a *arguments) addMembers(at place, object gjson.Result) {
 	for _, key := range at.shape.Names() {
 		if !present[key] && at.origin == given {
 			a.addDefaults(at.member(key).as(byDefault), 1)
+			if at.inList && len(at.shape.Property(key).Defaults()) == 0 {
+				a.addValue(at.member(key).as(absent), "")
+			}
 		}
 	}
 }
@@ -211,7 +224,10 @@ func (a *arguments) allMatch(c condition, tool names.Tool) bool {
 		}
 		for _, v := range arg.values {
 			irrelevantDefault := v.origin == byDefault && (c.isForAnyArgument() || v.text == "")
-			if v.origin == derived || irrelevantDefault {
+			if v.origin == absent && slices.Equal(c.names, []string{arg.name}) {
+				return false // One item's value must not carry the others through.
+			}
+			if v.origin >= derived || irrelevantDefault {
 				continue
 			}
 			if !a.files.matchesExactly(c.glob, arg, v, mayMove(tool)) {
@@ -242,9 +258,6 @@ func (a *arguments) anyMatches(c condition, tool names.Tool) match {
 			m := a.files.matchLoosely(c, arg, v, mayMove(tool))
 			switch {
 			case m.certainty == possibleMatch && selected:
-				if m.doubt == "" && arg.isProse() && c.glob.startsLikeFile() {
-					m.doubt = fmt.Sprintf("the text in %.64q matches", arg.name)
-				}
 				return m
 			case m.certainty == possibleMatch:
 				best = unknown(fmt.Sprintf("the tool has no argument %q, and its path %.64q matches", c.name(), arg.name))

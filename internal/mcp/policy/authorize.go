@@ -97,7 +97,7 @@ func (m *Manager) ask(ctx context.Context, person prompt.Prompter, j judgement, 
 		return nil
 	}
 	rule, _ := j.ruleFor(answer.Value)
-	_, err = m.AddRules(rule)
+	_, err = m.AddRule(rule)
 	if err == nil {
 		return nil
 	}
@@ -174,7 +174,7 @@ func (j judgement) denied() *Refusal {
 	case d.BadArguments != "":
 		why = d.BadArguments
 	case d.By == ByConfig && d.Accepted == "":
-		refusal := j.refusal("", "Denied because "+d.Reason)
+		refusal := j.refusal("", "Denied: "+d.Reason)
 		hidden := fmt.Sprintf("there is no tool %.200q: the configuration hides it", j.op.tool)
 		refusal.Message = printable.Line(cmp.Or(d.Rule.Reason, hidden))
 		return refusal
@@ -188,7 +188,7 @@ func (j judgement) denied() *Refusal {
 	if d.how != "" {
 		why += ", because " + d.how
 	}
-	return j.refusal(why, "Denied because "+d.Reason)
+	return j.refusal(why, "Denied: "+d.Reason)
 }
 
 // whatWasWrong returns the end of a refusal's sentence, which says why the arguments

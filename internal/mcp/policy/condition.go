@@ -70,6 +70,8 @@ const (
 // matchLimit decides NAME!=GLOB. A limit is never certain, and so makes no exception to a deny.
 func (c condition) matchLimit(s *spelled) match {
 	switch {
+	case c.glob.isAnchored() && c.glob.url == nil && s.onlyReports():
+		return match{}
 	case s.tool.Schema != nil && !c.isDeclaredBy(s.tool):
 		return match{certainty: possibleMatch}
 	case s.arguments == nil:
@@ -80,6 +82,14 @@ func (c condition) matchLimit(s *spelled) match {
 		return unknown(noSchema)
 	}
 	return match{}
+}
+
+// onlyReports is true of a read-only tool that takes no arguments, such as list_allowed_directories.
+// A limit on a folder does not concern it. A rule to exempt it would also lift other rules.
+func (op operation) onlyReports() bool {
+	tool := op.tool
+	takesNothing := tool.Schema != nil && tool.Resource == "" && len(schema.ShapeOf(tool.Schema).Names()) == 0
+	return takesNothing && names.ReadOnly(tool.Hints) && (op.arguments == nil || len(op.arguments.read(tool)) == 0)
 }
 
 // lacksSchema reports whether an argument that satisfies a rule could be one that the server ignores.

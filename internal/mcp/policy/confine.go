@@ -13,12 +13,10 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/paths"
 )
 
-// Confinement returns the rules that keep a server to a folder, or to NAME=GLOB.
-// The first is the limit. Any others exempt a tool, and allow nothing that the
-// policy does not allow already.
-func (p *Policy) Confinement(server string, tools []names.Tool, limit string, scope Scope) ([]Rule, error) {
+// Confinement returns the limit that keeps a server to a folder, or to NAME=GLOB.
+func (p *Policy) Confinement(server string, tools []names.Tool, limit string, scope Scope) (Rule, error) {
 	if strings.ContainsAny(server, names.Wildcards+"()") {
-		return nil, fmt.Errorf("the name %q could stand for other servers as well; rename the server", server)
+		return Rule{}, fmt.Errorf("the name %q could stand for other servers as well; rename the server", server)
 	}
 	folder := p.workspace.Env.ExpandHome(limit)
 	if !filepath.IsAbs(folder) {
@@ -30,7 +28,7 @@ func (p *Policy) Confinement(server string, tools []names.Tool, limit string, sc
 	}
 	name, glob, isCondition := strings.Cut(limit, "=")
 	if !isCondition {
-		return nil, fmt.Errorf("there is no folder %q; give a folder that exists, or NAME=GLOB", limit)
+		return Rule{}, fmt.Errorf("there is no folder %q; give a folder that exists, or NAME=GLOB", limit)
 	}
 	var limits []string
 	for _, choice := range splitChoices(glob) {
@@ -38,12 +36,12 @@ func (p *Policy) Confinement(server string, tools []names.Tool, limit string, sc
 	}
 	rule := Rule{Pattern: server + "(" + strings.Join(limits, ", ") + ")", Action: Deny, Scope: scope}
 	if err := checkRule(rule); err != nil {
-		return nil, err
+		return Rule{}, err
 	}
 	if mistake := newPattern(&rule).conditions[0].undeclaredAmong(tools); mistake != "" {
-		return nil, fmt.Errorf("nothing was saved, since %s", mistake)
+		return Rule{}, fmt.Errorf("nothing was saved, since %s", mistake)
 	}
-	return []Rule{rule}, nil
+	return rule, nil
 }
 
 // splitChoices reads acme,octo and acme|octo as two globs, unless they are in double quotes.
@@ -66,41 +64,23 @@ func quoteGlob(glob string) string {
 	return glob
 }
 
-func (p *Policy) confineToFolder(server string, tools []names.Tool, folder string, scope Scope) ([]Rule, error) {
+func (p *Policy) confineToFolder(server string, tools []names.Tool, folder string, scope Scope) (Rule, error) {
 	arguments := pathArguments(tools)
 	if len(arguments) == 0 {
-		return nil, fmt.Errorf("no tool of %s has an argument that looks like a path; name the argument, as in NAME=%s",
+		return Rule{}, fmt.Errorf("no tool of %s has an argument that looks like a path; name the argument, as in NAME=%s",
 			server, filepath.Join(folder, "*"))
 	}
 	glob := p.portablePath(folder, scope)
 	if strings.ContainsAny(glob, names.Wildcards+`"|{}[]\`) {
-		return nil, fmt.Errorf(`a rule cannot name the folder %s, which has one of * ? " | { } [ ] \ in its path`, folder)
+		return Rule{}, fmt.Errorf(`a rule cannot name the folder %s, which has one of * ? " | { } [ ] \ in its path`, folder)
 	}
 	glob = strings.TrimSuffix(glob, "/") + "/*"
-	rules := []Rule{{Pattern: server + "(" + strings.Join(arguments, "|") + "!=" + quoteGlob(glob) + ")", Action: Deny, Scope: scope}}
-	if other := p.limitApartFrom(newPattern(&rules[0]), folder); other != nil {
-		return nil, fmt.Errorf("nothing was saved, since no path could satisfy this limit and %s; remove that rule, "+
+	rule := Rule{Pattern: server + "(" + strings.Join(arguments, "|") + "!=" + quoteGlob(glob) + ")", Action: Deny, Scope: scope}
+	if other := p.limitApartFrom(newPattern(&rule), folder); other != nil {
+		return Rule{}, fmt.Errorf("nothing was saved, since no path could satisfy this limit and %s; remove that rule, "+
 			"and confine the server in each project with --project", other)
 	}
-
-	// An exemption is saved with what this scope and those below it decide now.
-	own := *p
-	own.stacks = []stack{p.stacks[0].where(func(l *layer) bool { return l.scope == Global || l.scope == scope })}
-	for _, tool := range tools {
-		takesNothing := len(schema.ShapeOf(tool.Schema).Names()) == 0 && tool.Resource == ""
-		if !takesNothing || !names.ReadOnly(tool.Hints) || strings.ContainsAny(tool.Name, names.Wildcards+"()") {
-			continue
-		}
-		exemption := Rule{Pattern: tool.String(), Action: Ask, Scope: scope}
-		now := own.stacks[0].evaluate(own.resolve(Call{Tool: tool, Arguments: []byte("{}")}))
-		if now.action == Allow {
-			exemption = Rule{Pattern: tool.String() + "(" + readOnly + ")", Action: Allow, Scope: scope}
-		}
-		if now.action != Deny {
-			rules = append(rules, exemption)
-		}
-	}
-	return rules, nil
+	return rule, nil
 }
 
 // limitApartFrom returns a limit on the same server whose folder has nothing in common with folder, or nil.

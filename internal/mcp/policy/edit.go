@@ -12,40 +12,28 @@ import (
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
 
-// AddRules appends the rules to the mcp rules of their scope, which must be the same for
-// all and either Global or Project. It returns them with their file and lines, and saves
-// all or none.
+// AddRule appends a rule to the mcp rules of its scope, which must be Global or Project.
+// It returns the rule with its file and line.
 //
 // An existing rule with the same pattern is replaced, and a new deny without a reason
 // keeps the old rule's reason. Nothing else in the file changes, and a file that cannot
 // be parsed is left as it is.
-func (m *Manager) AddRules(rules ...Rule) ([]Rule, error) {
-	for _, rule := range rules {
-		if err := checkRule(rule); err != nil {
-			return nil, err
-		}
+func (m *Manager) AddRule(rule Rule) (Rule, error) {
+	if err := checkRule(rule); err != nil {
+		return Rule{}, err
 	}
-	added := make([]Rule, len(rules))
-	file := m.workspace.ForWriting(configFile(m.workspace.Dirs, rules[0].Scope))
+	var added Rule
+	file := m.workspace.ForWriting(configFile(m.workspace.Dirs, rule.Scope))
 	err := jsonfile.Update(file, func(document *jsonfile.Document) (err error) {
-		for i, rule := range rules {
-			added[i], err = addRule(document, rule)
-			if err != nil {
-				return err
-			}
-		}
-		for i := range added { // A later rule may have moved an earlier one.
-			added[i].File = file.RealPath()
-			added[i].Line = document.Get("permission", "mcp", added[i].Pattern).Line()
-		}
-		return nil
+		added, err = addRule(document, rule)
+		added.File = file.RealPath()
+		added.Line = document.Get("permission", "mcp", added.Pattern).Line()
+		return err
 	})
 	if err != nil {
-		return nil, err
+		return Rule{}, err
 	}
-	for _, rule := range added {
-		m.acceptEdit(rule, true)
-	}
+	m.acceptEdit(added, true)
 	m.session.changed.Notify()
 	return added, nil
 }

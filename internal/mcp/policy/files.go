@@ -212,7 +212,13 @@ func (f *files) isInside(g glob, v *value, mayMove bool) bool {
 // value may match.
 func (f *files) matchLoosely(c condition, arg *argument, v *value, mayMove bool) match {
 	g := c.glob
+	if v.origin == absent {
+		return match{}
+	}
 	if g.mayMatchText(v, arg.shape) || g.url != nil && g.url.mayMatch(v.text) {
+		if arg.isProse() && g.startsLikeFile() { // The rule's author may have thought only of paths.
+			return match{possibleMatch, fmt.Sprintf("the text in %.64q matches", arg.name)}
+		}
 		return match{certainty: possibleMatch}
 	}
 	isRemoteURL := g.url != nil && g.url.scheme != "file"

@@ -100,7 +100,7 @@ func (f *files) pathsAfterMove(source *argument) []string {
 func (f *files) givenPaths(arg *argument) []reading {
 	var readings []reading
 	for _, v := range arg.values {
-		if v.origin != derived {
+		if v.origin < derived {
 			readings = append(readings, f.readingsOf(v)...)
 		}
 	}

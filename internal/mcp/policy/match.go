@@ -156,10 +156,17 @@ func (s *spelled) hasName(p *pattern, form string) bool {
 		return true
 	case p.ToolRule: // The pattern may also be one of Pi's own tools.
 		return !permsys.IsSurface(form) && slices.Contains(s.serverNames, form)
-	case p.Key != "": // In a server's own list, its name alone is that of a tool.
-		return p.matches(form, s.bareNames...) || s.isServerInPi(form)
+	case p.Key != "":
+		return p.matches(form, s.bareNames...) || s.isServerInPi(form) || s.restrictsWholeServer(p, form)
 	}
 	return p.matches(form, s.serverNames...) || p.matches(form, s.bareNames...)
+}
+
+// restrictsWholeServer reports whether an item of a server's own list means all its tools. The
+// server's name there is that of a tool, if it has such a tool. Otherwise the item would restrict nothing.
+func (s *spelled) restrictsWholeServer(p *pattern, form string) bool {
+	isWhole := form == everyCall || form == string(modeTool) || slices.Contains(s.serverNames, form)
+	return isWhole && p.Action != Allow && p.Key != listKey && s.tool.Siblings != nil && !s.tool.Shares(form)
 }
 
 func (s *spelled) isServerInPi(name string) bool {

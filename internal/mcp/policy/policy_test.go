@@ -118,10 +118,10 @@ func TestOverriding(t *testing.T) {
 		{agent: `{"mcp":{"db:read":"allow"}}`, action: Deny, pattern: "db", want: "db:read"},
 	} {
 		manager := managerOf(t, tt.global, tt.project, tt.agent)
-		rules, err := manager.AddRules(Rule{Pattern: tt.pattern, Action: tt.action, Scope: Global})
+		rule, err := manager.AddRule(Rule{Pattern: tt.pattern, Action: tt.action, Scope: Global})
 		assert.NoError(t, err)
 		var got []string
-		for _, other := range manager.overriding(twoServers, rules[0]) {
+		for _, other := range manager.overriding(twoServers, rule) {
 			got = append(got, other.Pattern)
 		}
 		assert.Equal(t, strings.Join(got, " "), tt.want, tt)

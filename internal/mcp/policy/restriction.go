@@ -89,9 +89,12 @@ type List struct {
 	members *Restriction
 }
 
+// listKey marks the rules of a [List].
+const listKey = "list"
+
 // NewList returns the list of the tools that the patterns name.
 func NewList(patterns ...string) List {
-	return List{patterns, NewRestriction(Rule{Key: "list"}.Each(Deny, patterns...)...)}
+	return List{patterns, NewRestriction(Rule{Key: listKey}.Each(Deny, patterns...)...)}
 }
 
 // Has reports whether the list names the tool, in any spelling.

@@ -103,6 +103,7 @@ func TestTheRealServerCannotReachAProtectedFile(t *testing.T) {
 			for _, name := range []string{usable, "~/notes/todo.md", "~/notes/./x/../todo.md"} {
 				assert.Equal(t, call("read_text_file", object{"path": name}), "the usable text", name)
 			}
+			assert.Equal(t, strings.HasPrefix(call("list_allowed_directories", object{}), "Allowed directories"), true)
 			call("write_file", object{"path": "~/notes/new.md", "content": "new"})
 			call("move_file", object{"source": "~/notes/new.md", "destination": "~/notes/renamed.md"})
 			assert.Equal(t, home.Read("notes/renamed.md"), "new")
