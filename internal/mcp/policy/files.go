@@ -216,10 +216,7 @@ func (f *files) matchLoosely(c condition, arg *argument, v *value, mayMove bool)
 		return match{}
 	}
 	if g.mayMatchText(v, arg.shape) || g.url != nil && g.url.mayMatch(v.text) {
-		if arg.isProse() && g.startsLikeFile() { // The rule's author may have thought only of paths.
-			return match{possibleMatch, fmt.Sprintf("the text in %.64q matches", arg.name)}
-		}
-		return match{certainty: possibleMatch}
+		return match{possibleMatch, explainTextMatch(g, arg)}
 	}
 	isRemoteURL := g.url != nil && g.url.scheme != "file"
 	if isRemoteURL || g.text == "" {
@@ -246,6 +243,14 @@ func (f *files) matchLoosely(c condition, arg *argument, v *value, mayMove bool)
 		return unknown(fmt.Sprintf("%.64q is a relative path, and may lead to what the rule protects", arg.name))
 	}
 	return best
+}
+
+// explainTextMatch says that a glob for a file's name has matched prose, of which its author may not have thought.
+func explainTextMatch(g glob, arg *argument) string {
+	if !arg.isProse() || !g.startsLikeFile() {
+		return ""
+	}
+	return fmt.Sprintf("the text in %.64q matches", arg.name)
 }
 
 // mayMatchFromAbove reports whether a relative path would match from any folder above the

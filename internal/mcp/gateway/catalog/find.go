@@ -83,7 +83,7 @@ func (c *Catalog) selected(selection []string, visible func(*Tool) bool) Found {
 func (c *Catalog) mentioned(query string, visible func(*Tool) bool) []*Tool {
 	var all, unmistakable []*Tool
 	onlyNames := true
-	for word := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+	for word := range strings.FieldsFuncSeq(query, func(r rune) bool { return strings.ContainsRune(",|+;", r) || unicode.IsSpace(r) }) {
 		word = strings.Trim(word, quotes+".;?")
 		if word == "and" || word == "or" {
 			continue
@@ -96,6 +96,9 @@ func (c *Catalog) mentioned(query string, visible func(*Tool) bool) []*Tool {
 		}
 		tools := c.matchName(word, visible, strings.Contains(word, "."))
 		tools = tools[:min(len(tools), bestMatches)]
+		if len(tools) == 0 && strings.Contains(word, "/") { // A slash may be part of a name, or stand between two.
+			tools = c.mentioned(strings.ReplaceAll(word, "/", " "), visible)
+		}
 		all = append(all, tools...)
 		onlyNames = onlyNames && len(tools) > 0
 		if !plain {

@@ -111,6 +111,9 @@ func (g *Guard) Content(ctx context.Context, raw []byte, d Delivery) []byte {
 // model must see the error text. A large result stays JSON, so that it can be filtered.
 func (g *Guard) prepare(ctx context.Context, raw []byte, d Delivery) ([]byte, Delivery) {
 	raw = g.shortenStructured(ctx, raw, d.Reader)
+	if d.Reader != nil && g.isOneLargeItem(raw) {
+		raw = asList(raw) // The overview must show the shape that a call's filter gets.
+	}
 	if d.Filter != "" && IsError(raw) {
 		d.Filter = ""
 	}
@@ -122,6 +125,15 @@ func (g *Guard) prepare(ctx context.Context, raw []byte, d Delivery) ([]byte, De
 		return encoded, d
 	}
 	return raw, d
+}
+
+// isOneLargeItem reports whether a result has structured content, and one block, of JSON that is not small.
+func (g *Guard) isOneLargeItem(raw []byte) bool {
+	if g.isCertainlySmall(raw) || !bytes.Contains(raw, []byte(`Content"`)) {
+		return false
+	}
+	blocks := read(raw).blocks()
+	return len(blocks) == 1 && !g.isSmall(blocks[0].text.Str) && parseDocument(blocks[0].text.Str) != nil
 }
 
 // shortenStructured gives large structured content that stands beside other JSON an overview and an id of its own.

@@ -51,6 +51,7 @@ func TestAFilterDoesNotSkipADamagedRecord(t *testing.T) {
 	}
 	assert.Equal(t, filterInput(resultOf(`{"result":[{"id":1}]}`, `{"id": 1}`)), `[{"id":1}]`)
 	assert.Equal(t, filterInput(resultOf(`{"result":[]}`)), `[]`)
+	assert.Equal(t, filterInput(resultOf(`{"result":["3.10","10115"]}`, "3.10", "10115")), `["3.10","10115"]`)
 	assert.Equal(t, filterInput(resultOf("", "{name} was not set", "[1]")), "[1]")
 	input, sentences := JSON(resultOf("", `{"n":1}`, "[3 results omitted]"))
 	assert.Equal(t, input+" "+sentences, `{"n":1} [3 results omitted]`)
@@ -66,10 +67,17 @@ func TestLargeJSONGetsAnOverviewBesideLongProse(t *testing.T) {
 }
 
 func TestDigitsThatAreNoNumbersAreNotJSON(t *testing.T) {
-	for text, isJSON := range map[string]bool{"2024-10-15": false, "02134": false, "1\n007": false, "1 -2\n3.5": true, "12": true} {
+	for text, isJSON := range map[string]bool{"2024-10-15": false, "02134": false, "1\n007": false, "30 1234": false, "1\n-2\n3.5\n": true, "12": true} {
 		_, err := jq.Run(t.Context(), ".", text)
 		assert.Equal(t, err == nil, isJSON, text)
 	}
+}
+
+func TestTheOverviewOfAListOfOneIsAList(t *testing.T) {
+	guard, _ := newGuard(t, 20<<10, 2000)
+	item := `{"body":"` + strings.Repeat("x", 30_000) + `"}`
+	got := Text(guard.Apply(t.Context(), ForModel(resultOf(`{"result":[`+item+`]}`, item)), Delivery{Reader: NewReader(false, nil)}))
+	assert.Equal(t, strings.Contains(got, "[1 × {body}]"), true, got)
 }
 
 func TestResourcesKeepTheirURIsWhenTheyBecomeText(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 func ForModel(raw []byte) []byte { return complete(raw, false) }
 
 // ForFilter is [ForModel] for a result that a filter reads. Structured content that is added is added whole.
-func ForFilter(raw []byte) []byte { return complete(raw, true) }
+func ForFilter(raw []byte) []byte { return complete(asList(raw), true) }
 
 func complete(raw []byte, forFilter bool) []byte {
 	// Searching for the rare end of a word is many times quicker than walking the JSON.
@@ -22,9 +22,6 @@ func complete(raw []byte, forFilter bool) []byte {
 	}
 	r := read(raw)
 	blocks := r.blocks()
-	if forFilter && wrapsShortList(r.structured, blocks) {
-		return r.withContent(raw, []string{textBlock(r.structured.Get("result").Raw)})
-	}
 	missing := missingData(r.structured, blocks)
 	hasJSON := sync.OnceValue(func() bool { return findJSON(blocks).document != nil })
 	switch {

@@ -59,14 +59,25 @@ func isWrapper(only rawjson.Member) bool {
 	return only.Key == "result" || only.Key == "content"
 }
 
-// wrapsShortList reports whether the structured content is a list of at most one item, as the Python SDK sends
-// it with a block for each. The blocks alone would give a filter an object, or nothing, in place of the list.
-func wrapsShortList(structured gjson.Result, blocks []block) bool {
-	list := structured.Get("result")
-	if len(blocks) > 1 || !list.IsArray() || len(structured.Map()) > 1 || len(list.Array()) != len(blocks) {
-		return false
+// asList returns the result with its blocks made one text of JSON, if the structured content shows them to be
+// the items of a list, as the Python SDK sends it. The blocks alone would give a filter an object
+// for a list of one, nothing for an empty list, and a number for the string "10115".
+func asList(raw []byte) []byte {
+	r := read(raw)
+	list := r.structured.Get("result")
+	if !list.IsArray() || len(r.structured.Map()) > 1 {
+		return raw
 	}
-	return len(blocks) == 0 || blocks[0].hasText() && shownIn(blocks).isAll(list.Raw)
+	blocks := r.blocks()
+	items := rawjson.Elements(list.Raw)
+	isBlockOf := func(b block, item string) bool {
+		value := canonical(item)
+		return b.kind == "text" && (value == canonical(b.text.Str) || value == canonical(b.text.Raw))
+	}
+	if !slices.EqualFunc(blocks, items, isBlockOf) {
+		return raw
+	}
+	return r.withContent(raw, []string{textBlock(list.Raw)})
 }
 
 // repeatsExactly reports whether the block's text is the structured content, or the

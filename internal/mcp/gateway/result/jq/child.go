@@ -11,7 +11,6 @@ import (
 	"runtime/debug"
 	"strconv"
 	"time"
-	"unicode"
 
 	"github.com/itchyny/gojq"
 
@@ -140,9 +139,9 @@ func decode(in io.Reader) (any, error) {
 	}
 }
 
-// runsOn reports whether more text follows a number at once. The decoder would take 2024-10-15 for three numbers, and 007 too.
+// runsOn reports whether more text follows a number on its line. The decoder would take 2024-10-15 for three numbers, and 007 too.
 func runsOn(rest io.Reader) bool {
 	var next [1]byte
 	n, _ := rest.Read(next[:]) // To find the number's end, the decoder has read the byte after it, if there is one.
-	return n > 0 && !unicode.IsSpace(rune(next[0]))
+	return n > 0 && next[0] != '\n' && next[0] != '\r'
 }
