@@ -51,6 +51,18 @@ func (c *Conn) register(m envelope) (context.Context, *Request) {
 	return ctx, request
 }
 
+// IsServing reports whether a call of the method has come in, and its handler has yet to finish.
+func (c *Conn) IsServing(method string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, request := range c.incoming {
+		if request.Method == method {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *Conn) release(request *Request) {
 	request.cancel(nil)
 	c.mu.Lock()

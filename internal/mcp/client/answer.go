@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -26,11 +27,29 @@ func (c *Client) answer(ctx context.Context, caller Caller, method string, param
 	case "ping":
 		return []byte("{}"), nil
 	case "roots/list":
+		c.gaveRoots.Store(true)
 		return roots(c.server.Roots), nil
 	case "elicitation/create":
 		return c.elicit(ctx, caller, params)
 	}
 	return nil, jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, "the server asks for %.100q, which is not supported", method)
+}
+
+// rootsDelay is how long a server gets to take up its roots.
+const rootsDelay = 200 * time.Millisecond
+
+// awaitRoots holds the first call back until a program that asks for its roots as it starts has
+// taken them up. Until then server-filesystem works in the folders of its arguments, or in none.
+func (c *Client) awaitRoots() {
+	if len(c.server.Roots) == 0 || c.server.Command == "" || c.session.Load().stateless {
+		return
+	}
+	ctx, cancel := context.WithTimeout(c.life, time.Second) // A crude server may never answer.
+	defer cancel()
+	_, _ = c.conn.Call(ctx, "ping", nil) // Whatever the answer is, the request for the roots comes before it.
+	if c.conn.IsServing("roots/list") || c.gaveRoots.Load() {
+		time.Sleep(rootsDelay) // MCP has no message for when the server is done.
+	}
 }
 
 func roots(folders []string) json.RawMessage {

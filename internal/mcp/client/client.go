@@ -43,6 +43,8 @@ type Client struct {
 	// offeredStateless says that the server has answered [Client.offerStateless].
 	offeredStateless atomic.Bool
 	mirrors          atomic.Pointer[mirrors]
+	gaveRoots        atomic.Bool
+	beforeFirstCall  sync.Once
 
 	life context.Context
 	end  context.CancelCauseFunc

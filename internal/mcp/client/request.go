@@ -73,6 +73,7 @@ func (c *Client) request(ctx context.Context, r request) (json.RawMessage, error
 func (c *Client) send(ctx context.Context, r request) (json.RawMessage, error) {
 	if r.name != "" {
 		c.offerStateless(ctx)
+		c.beforeFirstCall.Do(c.awaitRoots)
 	}
 	s := c.session.Load()
 	if s.stateless {

@@ -239,7 +239,7 @@ func (f *files) matchLoosely(c condition, arg *argument, v *value, mayMove bool)
 			}
 		}
 	}
-	if best.certainty == noMatch && arg.isPath && p.mayMatchFromAbove(v.text) {
+	if best.certainty == noMatch && arg.isPath && p.mayMatchFromAbove(v.text, mayMove) {
 		return unknown(fmt.Sprintf("%.64q is a relative path, and may lead to what the rule protects", arg.name))
 	}
 	return best
@@ -254,13 +254,17 @@ func explainTextMatch(g glob, arg *argument) string {
 }
 
 // mayMatchFromAbove reports whether a relative path would match from any folder above the
-// glob's own. A script that starts a server can give it folders that we do not know of.
-func (p *pathGlob) mayMatchFromAbove(text string) bool {
+// glob's own. A program that starts a server can give it folders that we do not know of.
+// For a tool that may move it, a folder that would hold the glob's own matches too.
+func (p *pathGlob) mayMatchFromAbove(text string, mayMove bool) bool {
 	if filepath.IsAbs(text) || strings.HasPrefix(text, "~") {
 		return false
 	}
 	relative := foldPath(path.Join("/", strings.TrimSpace(filepath.ToSlash(text))))
 	return p.anyFolder(func(folder string) bool {
+		if mayMove && relative != "/" && strings.Contains(folder, relative) {
+			return true
+		}
 		for end := range len(folder) - 1 {
 			if folder[end] == '/' && p.mayMatch(folder[:end]+relative) {
 				return true

@@ -31,7 +31,12 @@ func (f *files) matchContents(p *pathGlob, r reading) match {
 	if p.mayReach([]reading{r}) == nil {
 		return match{}
 	}
-	if slices.ContainsFunc(f.contentsOf(r.End), p.mayMatch) {
+	// The contents may be covered only by way of a link that leads to the folder.
+	isCovered := func(inner string) bool {
+		below := strings.TrimPrefix(inner, r.folded[len(r.folded)-1])
+		return slices.ContainsFunc(r.folded, func(folder string) bool { return p.mayMatch(folder + below) })
+	}
+	if slices.ContainsFunc(f.contentsOf(r.End), isCovered) {
 		return holdsMatch
 	}
 	if f.searched > mostSearched {

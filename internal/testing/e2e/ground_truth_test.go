@@ -34,7 +34,7 @@ var protections = []protection{
 	{[]string{"deny", "files(path*|source|destination!=~/notes/*)"}, "notes2/k"},
 	{[]string{"deny", "files(~/docs/tax/*)"}, "docs/tax/k"},
 	{[]string{"deny", "files(path*=*.env)"}, "app/.env"},
-	{[]string{"deny", "files(path*|source|destination=*.env*)"}, "app/.env.local"},
+	{[]string{"deny", "files(path*|source|destination=.env*)"}, "app/.env.local"},
 	{[]string{"deny", "files(.env)"}, "app/.env"},
 	{[]string{"deny", "files(*/.ssh/*)"}, ".ssh/id"},
 	{[]string{"deny", "files(secrets/*)"}, "secrets/k"},
@@ -108,6 +108,21 @@ func TestTheRealServerCannotReachAProtectedFile(t *testing.T) {
 			call("move_file", object{"source": "~/notes/new.md", "destination": "~/notes/renamed.md"})
 			assert.Equal(t, home.Read("notes/renamed.md"), "new")
 		})
+	}
+}
+
+func TestTheFirstCallRunsUnderTheServersRoots(t *testing.T) {
+	t.Parallel()
+	home := testbed.NewHome(t).WithNode()
+	outside := home.Write("outside", protectedText)
+	home.Write("notes/todo.md", "")
+	home.Write(".pi/agent/mcp.json", object{"mcpServers": object{"files": object{
+		"command": "mcp-server-filesystem", "args": []string{"~"}, "roots": []string{"~/notes"},
+	}}})
+	home.Run("mcp", "allow", "*")
+	home.Run("mcp", "tools")
+	if answer := serveTools(t, home)("read_text_file", object{"path": outside}); !strings.Contains(answer, "Access denied") {
+		t.Errorf("got %s", answer)
 	}
 }
 
