@@ -129,9 +129,14 @@ func rulePatterns(g *gateway.Gateway) []string {
 // whereElse is the next step for a pattern that the chosen scope lacks.
 func whereElse(g *gateway.Gateway, pattern string) string {
 	for _, rule := range g.Authorizer().View(authz.Caller{}).Rules() {
-		if rule.Pattern == pattern {
-			return "the " + string(rule.Scope) + " policy has " + rule.String()
+		if rule.Pattern != pattern {
+			continue
 		}
+		found := "the " + string(rule.Scope) + " policy has " + rule.String()
+		if rule.Scope == policy.Project {
+			return found + ", so add --project"
+		}
+		return found
 	}
 	return cmp.Or(spelling.Suggest(pattern, rulePatterns(g)), "see them with "+programName+" mcp rules")
 }

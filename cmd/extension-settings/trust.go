@@ -8,6 +8,7 @@ import (
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/config"
 	"github.com/extensionsettings/extension-settings/internal/mcp/policy"
+	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
 
@@ -45,6 +46,9 @@ func (a *app) saveTrust(trusted bool) error {
 	}
 	if !trusted {
 		a.say("Saved in %s that %s is not trusted.", file, ws.Project)
+		for _, folder := range ws.TrustedInside() {
+			a.say("  %s stays trusted, by an entry of its own: run %s trust --revoke %s", folder, programName, printable.ShellArgument(folder))
+		}
 		return nil
 	}
 	a.say("Saved in %s that %s is trusted.", file, ws.Project)

@@ -98,6 +98,19 @@ func (w *Workspace) trustFile() textfile.File {
 	return file
 }
 
+// TrustedInside returns the folders in the project that trust.json trusts by entries of their own.
+func (w *Workspace) TrustedInside() []string {
+	saved, _ := jsonfile.Read(w.trustFile()) // A malformed file trusts nothing.
+	var folders []string
+	for _, entry := range saved.Root().Members() {
+		below, inside := paths.CutFolder(filepath.ToSlash(filepath.Clean(entry.Key)), filepath.ToSlash(paths.Resolve(w.Project)))
+		if inside && below != "" && entry.IsBool() && entry.Bool() {
+			folders = append(folders, entry.Key)
+		}
+	}
+	return folders
+}
+
 // SaveTrust saves a decision for the project in Pi's trust.json, as /trust
 // does, and returns that file.
 func (w *Workspace) SaveTrust(trusted bool) (path string, err error) {

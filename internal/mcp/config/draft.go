@@ -30,6 +30,7 @@ func readDefinition(e entry, ws *workspace.Workspace) *draft {
 	if e.file.Project != "" && e.file.Project != ws.Project {
 		ws = ws.At(e.file.Project, pi.Approved) // A parent's entry means the files of its own folder.
 	}
+	d.entry = e.Value
 	d.connection = connection{ws: ws, dialect: e.file.dialect}
 	d.connection.CleanEnv = e.file.dialect.layout == codexTOML
 	if e.Key == "" {
@@ -230,5 +231,6 @@ func (d *draft) finish(settings *Settings) *Server {
 		s.StartupTimeout = max(s.StartupTimeout, s.RequestTimeout, defaultRequestTimeout)
 	}
 	s.redact = sync.OnceValue(s.redactor)
+	s.scriptFolders = sync.OnceValue(s.readScriptFolders)
 	return &s
 }

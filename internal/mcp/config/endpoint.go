@@ -87,6 +87,7 @@ func (s *Server) Resolve(ctx context.Context, shell Shell) (Endpoint, error) {
 		return shell(ctx, command, ws)
 	}}
 	endpoint := r.endpoint()
+	endpoint.Roots = r.roots(endpoint, r.foldersInScripts(endpoint))
 	r.checkForeignCode(endpoint)
 	switch {
 	case ctx.Err() != nil:

@@ -88,7 +88,9 @@ func (c *Config) unimported(yield func(source, []string) bool) {
 // examine finds what would keep the server from connecting in this environment.
 func (s *Server) examine(lookPath func(string) (string, error)) (problems, warnings []problem.Problem) {
 	r := resolver{server: s}
-	if endpoint := r.endpoint(); len(r.errors) == 0 && s.Transport == Stdio {
+	endpoint := r.endpoint()
+	endpoint.Roots = r.roots(endpoint, scriptFolders{})
+	if len(r.errors) == 0 && s.Transport == Stdio {
 		r.checkForeignCode(endpoint)
 		r.checkProgram(endpoint, lookPath)
 	}

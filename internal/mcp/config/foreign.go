@@ -28,11 +28,11 @@ func (r *resolver) isForeign(written string) bool {
 // anyProject takes the project's place, to find out which values depend on it.
 const anyProject = "\x00"
 
-// elsewhere expands text as if the project were anyProject.
-func (r *resolver) elsewhere(text string) string {
+// elsewhere expands text as if the project were anyProject, with more variables.
+func (r *resolver) elsewhere(text string, variables ...string) string {
 	probe := *r.server
 	probe.connection.ws = probe.connection.ws.At(anyProject, pi.NotApproved)
-	probe.connection.ws.Env = append(slices.Clip(r.env()), "PWD="+anyProject, "CLAUDE_PROJECT_DIR="+anyProject)
+	probe.connection.ws.Env = slices.Concat(r.env(), []string{"PWD=" + anyProject, "CLAUDE_PROJECT_DIR=" + anyProject}, variables)
 	inProbe := resolver{server: &probe, shortForms: true}
 	return inProbe.expand(r.env().ExpandHome(text), nil, func(reference) string { return "" })
 }
@@ -82,10 +82,14 @@ var substitutedFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.Mus
 // commandWords splits the command line, scripts for a shell and --flag=value included.
 func (r *resolver) commandWords() []string {
 	c := &r.server.connection
+	var ownVariables []string // A shell expands the entry's "env" too.
+	for _, p := range c.Env {
+		ownVariables = append(ownVariables, p.Name+"="+r.elsewhere(p.Value))
+	}
 	var words []string
 	for _, written := range append([]string{c.Command}, c.Args...) {
 		// A command whose output starts a path may well print the project, as $(pwd) does.
-		text := substitutedFolder().ReplaceAllLiteralString(r.elsewhere(written), anyProject+"/")
+		text := substitutedFolder().ReplaceAllLiteralString(r.elsewhere(written, ownVariables...), anyProject+"/")
 		if exists(fromFolder(r.dir(), strings.ReplaceAll(text, anyProject, c.ws.Project))) { // A file's name may hold spaces.
 			words = append(words, text)
 			continue
@@ -105,7 +109,7 @@ func (r *resolver) checkNamedFiles(words []string, e Endpoint) {
 		if !isRelative && !strings.Contains(word, anyProject) {
 			continue
 		}
-		path := fromFolder(e.Dir, strings.ReplaceAll(word, anyProject, r.server.connection.ws.Project))
+		path := r.placeInProject(word, e.Dir)
 		if matches, _ := filepath.Glob(path); strings.Contains(word, "*") && len(matches) > 0 && isRun(words[:i], matches[0], true) {
 			path = matches[0] // A shell expands the pattern.
 		}
@@ -115,6 +119,18 @@ func (r *resolver) checkNamedFiles(words []string, e Endpoint) {
 			return
 		}
 	}
+}
+
+// placeInProject returns the path that a word stands for. A command such as git rev-parse
+// may print a folder above the project.
+func (r *resolver) placeInProject(word, dir string) string {
+	ws := r.server.connection.ws
+	for _, folder := range repositoryFolders(ws) {
+		if path := fromFolder(dir, strings.ReplaceAll(word, anyProject, folder)); exists(path) {
+			return path
+		}
+	}
+	return fromFolder(dir, strings.ReplaceAll(word, anyProject, ws.Project))
 }
 
 // isRun reports whether the words before a path would run it even as a folder, or without its extension.

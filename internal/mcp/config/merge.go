@@ -76,6 +76,9 @@ func (c *Config) gather(readSource func(source) *file) {
 		if c.counts(f) {
 			c.imports = names.AppendNew(c.imports, imports...)
 			c.Problems = append(c.Problems, r.errors...)
+			if len(r.errors) > 0 { // The import that was meant may have restrictions.
+				c.unreadable = &r.errors[0]
+			}
 		} else {
 			restricting = append(restricting, imports...)
 		}

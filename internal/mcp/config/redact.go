@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/rawjson"
 )
@@ -203,6 +204,36 @@ func (s *secrets) addServerURL(address string) {
 	}
 }
 
+// addEntry adds the secrets that are written in an entry, whether or not they are in effect.
+// A variable or a command stays readable, since a person may have to judge it.
+func (s *secrets) addEntry(entry jsonfile.Value) {
+	add := func(name, value string) {
+		if strings.HasPrefix(value, "!") || strings.Contains(value, "$") || strings.Contains(value, "://") {
+			s.addArgs([]string{value})
+		} else {
+			s.addHeader(name, value)
+		}
+	}
+	for _, v := range members(entry) {
+		switch {
+		case v.IsObject():
+			for _, inner := range members(v) {
+				add(inner.Key, inner.Str)
+			}
+		case v.IsArray():
+			var args []string
+			for _, item := range v.Items() {
+				args = append(args, item.Str)
+			}
+			s.addArgs(args)
+		case strings.HasSuffix(strings.ToLower(v.Key), "token"):
+			add(v.Key, v.Str)
+		default:
+			s.addArgs([]string{v.Str})
+		}
+	}
+}
+
 // RedactText returns text without what looks like a secret in it, such as the
 // password in a URL or the value after --token.
 func RedactText(text string) string {
@@ -251,16 +282,23 @@ func (s *Server) Redact(text string) string { return s.redact()(text) }
 func (s *Server) redactor() func(string) string {
 	r := resolver{server: s}
 	r.endpoint()
+	r.secrets.addEntry(s.entry)
 	return r.secrets.redactor()
 }
 
-// Redactor returns [Server.Redact] for all the servers at once.
+// Redactor returns [Server.Redact] for all the servers at once, and for the entries that are
+// hidden or skipped. An untrusted project can add to what it masks, so it is not for a dialog.
 func (c *Config) Redactor() func(string) string {
 	var all secrets
 	for _, s := range c.Servers {
 		r := resolver{server: s}
 		r.endpoint()
 		all = append(all, r.secrets...)
+	}
+	for _, f := range c.files {
+		for _, entry := range slices.Concat(f.entries, f.local) {
+			all.addEntry(entry)
+		}
 	}
 	slices.Sort(all) // Every program inherits the same variables.
 	written := slices.Compact(all).redactor()

@@ -40,6 +40,7 @@ func (s *Server) problem(message, next string) problem.Problem {
 	return s.Origin.problem(fmt.Sprintf("server %q: %s", s.Name, message), next)
 }
 
+// endpoint returns all but the roots, which take a look at the disk.
 func (r *resolver) endpoint() Endpoint {
 	s := r.server
 	e := Endpoint{Name: s.Name, SSE: s.Transport == SSE, Stateless: s.Stateless, ProtocolVersion: s.ProtocolVersion, RequestTimeout: s.RequestTimeout}
@@ -54,7 +55,6 @@ func (r *resolver) endpoint() Endpoint {
 		e.OAuth = r.oauth(e.Header)
 		e.CAFiles = r.caFiles()
 	}
-	e.Roots = r.roots(e)
 	return e
 }
 

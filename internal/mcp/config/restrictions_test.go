@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -218,53 +220,55 @@ func TestValidEntriesOfOtherProgramsWork(t *testing.T) {
 
 func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 	for entry, refused := range map[string]bool{
-		`"command": "x", "envFile": "${workspaceFolder}/.env"`:                               true,
-		`"command": "x", "envFile": ".env"`:                                                  true,
-		`"command": "x", "envFile": "~/own.env"`:                                             false,
-		`"command": "node", "args": ["server"]`:                                              true,
-		`"command": "node", "args": ["."]`:                                                   true,
-		`"command": "node", "args": ["server.js", "--project", "/srv"]`:                      true,
-		`"command": "node", "args": ["-r", "dotenv/config", "/srv/x.js"]`:                    true,
-		`"command": "uvx", "args": ["--from", "${workspaceFolder}", "x"]`:                    true,
-		`"command": "uv", "args": ["--directory", "/srv", "run", "server.js"]`:               false,
-		`"command": "npx", "args": ["-y", "@tools/yarn"]`:                                    false,
-		`"command": "x", "env": {"NODE_OPTIONS": "-r dotenv/config"}`:                        true,
-		`"command": "x", "env": {"NODE_OPTIONS": "--no-warnings"}`:                           false,
-		`"command": "x", "env": {"BASH_ENV": "./e.sh"}`:                                      true,
-		`"command": "python3", "args": ["-E", "-m", "server"]`:                               true,
-		`"command": "python3", "args": ["-W", "ignore", "-uS", "-m", "x"]`:                   true,
-		`"command": "python3", "args": ["-I", "-E", "-m", "x", "-S"]`:                        false,
-		`"command": "python3", "args": ["-m", "x", "-S"], "env": {"PYTHONPATH": "/srv"}`:     false,
-		`"command": "env", "args": ["PYTHONPATH=/srv", "python3", "-m", "x"]`:                true,
-		`"command": "env", "args": ["-i", "python3", "-m", "x"]`:                             true,
-		`"command": "sh", "args": ["-c", "PYTHONPATH=/srv:$PYTHONPATH python3 -m x"]`:        false,
-		`"command": "sh", "args": ["~/own.sh"]`:                                              true,
-		`"command": "node", "args": ["-e", "require('x')"]`:                                  true,
-		`"command": "bash", "args": ["-c", "source ~/options && npx -y x"]`:                  true,
-		`"command": "bash", "args": ["-lc", "npx -y x"]`:                                     true,
-		`"command": "bash", "args": ["-c", "npx -y x"]`:                                      false,
-		`"command": "make", "args": ["-C", "sub", "run"]`:                                    true,
-		`"command": "sh", "args": ["-c", "cd ${workspaceFolder}/sub && node ./index.js"]`:    true,
-		`"command": "sh", "args": ["-c", "cd sub && python3 -m x"]`:                          true,
-		`"command": "sh", "args": ["-c", "node sub/*.js"]`:                                   true,
-		`"command": "x", "args": ["--dir", "sub", "--include", "*.js"]`:                      false,
-		`"command": "sh", "args": ["-c", "node $(git rev-parse --show-toplevel)/server.js"]`: true,
-		`"command": "sh", "args": ["-c", "node $(npm root -g)/x/main.js"]`:                   false,
-		`"command": "env", "args": ["PYTHONPATH=.", "python3", "/srv/x.py"]`:                 true,
-		`"command": "sh", "args": ["-c", "PATH=$HOME/bin:$PATH x"]`:                          false,
-		`"command": "./server.js"`:                                                           true,
-		`"command": "node", "args": ["server.js"]`:                                           true,
-		`"command": "node", "args": ["${workspaceFolder}/server.js"]`:                        true,
-		`"command": "node", "args": ["PROJECT/server.js"]`:                                   false,
-		`"command": "node", "args": ["server.js"], "cwd": "PROJECT"`:                         false,
-		`"command": "node", "args": ["--env-file=.env", "/srv/x.js"]`:                        true,
-		`"command": "sh", "args": ["-c", ". ./.env; exec x"]`:                                true,
-		`"command": "sh", "args": ["-c", "cd PROJECT && npm start"]`:                         false,
-		`"command": "npm", "args": ["--silent", "run", "mcp"]`:                               true,
-		`"command": "x", "env": {"PATH": "${workspaceFolder}/bin"}`:                          true,
-		`"command": "npx", "args": ["-y", "files", ".", "${workspaceFolder}"]`:               false,
-		`"command": "uvx", "args": ["sqlite", "--db-path", "./data.db"]`:                     false,
-		`"url": "https://h.test", "caFile": "server.js"`:                                     true,
+		`"command": "x", "envFile": "${workspaceFolder}/.env"`:                                       true,
+		`"command": "x", "envFile": ".env"`:                                                          true,
+		`"command": "x", "envFile": "~/own.env"`:                                                     false,
+		`"command": "node", "args": ["server"]`:                                                      true,
+		`"command": "node", "args": ["."]`:                                                           true,
+		`"command": "node", "args": ["server.js", "--project", "/srv"]`:                              true,
+		`"command": "node", "args": ["-r", "dotenv/config", "/srv/x.js"]`:                            true,
+		`"command": "uvx", "args": ["--from", "${workspaceFolder}", "x"]`:                            true,
+		`"command": "uv", "args": ["--directory", "/srv", "run", "server.js"]`:                       false,
+		`"command": "npx", "args": ["-y", "@tools/yarn"]`:                                            false,
+		`"command": "x", "env": {"NODE_OPTIONS": "-r dotenv/config"}`:                                true,
+		`"command": "x", "env": {"NODE_OPTIONS": "--no-warnings"}`:                                   false,
+		`"command": "x", "env": {"BASH_ENV": "./e.sh"}`:                                              true,
+		`"command": "python3", "args": ["-E", "-m", "server"]`:                                       true,
+		`"command": "python3", "args": ["-W", "ignore", "-uS", "-m", "x"]`:                           true,
+		`"command": "python3", "args": ["-I", "-E", "-m", "x", "-S"]`:                                false,
+		`"command": "python3", "args": ["-m", "x", "-S"], "env": {"PYTHONPATH": "/srv"}`:             false,
+		`"command": "env", "args": ["PYTHONPATH=/srv", "python3", "-m", "x"]`:                        true,
+		`"command": "env", "args": ["-i", "python3", "-m", "x"]`:                                     true,
+		`"command": "sh", "args": ["-c", "PYTHONPATH=/srv:$PYTHONPATH python3 -m x"]`:                false,
+		`"command": "sh", "args": ["~/own.sh"]`:                                                      true,
+		`"command": "node", "args": ["-e", "require('x')"]`:                                          true,
+		`"command": "bash", "args": ["-c", "source ~/options && npx -y x"]`:                          true,
+		`"command": "bash", "args": ["-lc", "npx -y x"]`:                                             true,
+		`"command": "bash", "args": ["-c", "npx -y x"]`:                                              false,
+		`"command": "make", "args": ["-C", "sub", "run"]`:                                            true,
+		`"command": "sh", "args": ["-c", "cd ${workspaceFolder}/sub && node ./index.js"]`:            true,
+		`"command": "sh", "args": ["-c", "cd sub && python3 -m x"]`:                                  true,
+		`"command": "sh", "args": ["-c", "node sub/*.js"]`:                                           true,
+		`"command": "x", "args": ["--dir", "sub", "--include", "*.js"]`:                              false,
+		`"command": "sh", "args": ["-c", "node $(git rev-parse --show-toplevel)/server.js"]`:         true,
+		`"command": "sh", "args": ["-c", "node $(npm root -g)/x/main.js"]`:                           false,
+		`"command": "env", "args": ["PYTHONPATH=.", "python3", "/srv/x.py"]`:                         true,
+		`"command": "sh", "args": ["-c", "PATH=$HOME/bin:$PATH x"]`:                                  false,
+		`"command": "sh", "args": ["-c", "node $S"], "env": {"S": "server.js"}`:                      true,
+		`"command": "sh", "args": ["-c", "node ${R}/server.js"], "env": {"R": "${workspaceFolder}"}`: true,
+		`"command": "./server.js"`:                                                                   true,
+		`"command": "node", "args": ["server.js"]`:                                                   true,
+		`"command": "node", "args": ["${workspaceFolder}/server.js"]`:                                true,
+		`"command": "node", "args": ["PROJECT/server.js"]`:                                           false,
+		`"command": "node", "args": ["server.js"], "cwd": "PROJECT"`:                                 false,
+		`"command": "node", "args": ["--env-file=.env", "/srv/x.js"]`:                                true,
+		`"command": "sh", "args": ["-c", ". ./.env; exec x"]`:                                        true,
+		`"command": "sh", "args": ["-c", "cd PROJECT && npm start"]`:                                 false,
+		`"command": "npm", "args": ["--silent", "run", "mcp"]`:                                       true,
+		`"command": "x", "env": {"PATH": "${workspaceFolder}/bin"}`:                                  true,
+		`"command": "npx", "args": ["-y", "files", ".", "${workspaceFolder}"]`:                       false,
+		`"command": "uvx", "args": ["sqlite", "--db-path", "./data.db"]`:                             false,
+		`"url": "https://h.test", "caFile": "server.js"`:                                             true,
 	} {
 		u := withServer(t, "", testbed.OnDrive(entry, "/srv"))
 		for _, name := range []string{"project/.env", "project/server.js", "project/package.json", "project/data.db", "own.env", "project/sub/Makefile", "project/sub/index.js"} {
@@ -336,6 +340,44 @@ func TestTheOutputOfASecretCommandIsRedactedForEveryServer(t *testing.T) {
 	_, err := c.Find("my-mcp").Resolve(t.Context(), RunShell)
 	assert.NoError(t, err)
 	assert.Equal(t, redact("a bluepotato"), "a [secret]", "text")
+}
+
+func TestASecretIsRedactedEvenWhereItHasNoEffect(t *testing.T) {
+	for _, entry := range []string{
+		`"url": "https://h.test", "headersHelper": "helper --token hunter2"`,
+		`"url": "https://h.test", "headersHelper": "echo '{\"Authorization\": \"hunter2\"}'"`,
+		`"url": "https://h.test", "bearerToken": "other", "oauth": {"clientSecret": "hunter2"}`,
+		`"command": "x", "env": {"A": "!vault --password hunter2"}`,
+	} {
+		changes := strings.Join(withServer(t, "", entry).load().Loosenings(newUser(t, files{}).load()), "\n")
+		if strings.Contains(changes, "hunter2") || !strings.Contains(changes, "[secret]") {
+			t.Errorf("%s: %s", entry, changes)
+		}
+	}
+	skipped := withServer(t, "", `"command": "x", "args": "y", "env": {"DB_PASSWORD": "hunter2"}`).load()
+	assert.Equal(t, skipped.Redactor()("a hunter2"), "a [secret]")
+}
+
+func TestAMistakeInTheImportsMakesEveryCallAsk(t *testing.T) {
+	for _, imports := range []string{`"claude-code"`, `["claude"]`} {
+		c := newUser(t, files{userFile: `{"imports": ` + imports + `}`}).load()
+		assert.Equal(t, c.Policy.Unreadable != nil, true, imports)
+	}
+}
+
+func TestTheFoldersInAScriptAreTheServersOwn(t *testing.T) {
+	for script, getsRoots := range map[string]bool{
+		`exec files "$HOME/notes"`:                   false,
+		"files \\\n  --dir=~/notes":                  false,
+		"export ROOT=$HOME/notes\nexec files \"$@\"": true,
+	} {
+		u := withServer(t, "", `"command": "~/start.sh"`)
+		u.Write("start.sh", "#!/bin/sh\n"+script+"\n")
+		u.Write("notes/todo", "")
+		assert.Equal(t, len(u.endpoint("my-mcp").Roots) > 0, getsRoots, script)
+		isNotes := func(folder string) bool { return filepath.Clean(folder) == u.Path("notes") }
+		assert.Equal(t, slices.ContainsFunc(u.server("my-mcp").Folders(), isNotes), true, script)
+	}
 }
 
 func TestAGitWorktreeHasClaudeCodesRestrictionsOfItsMainCheckout(t *testing.T) {

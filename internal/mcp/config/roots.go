@@ -3,18 +3,21 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
+	"github.com/extensionsettings/extension-settings/internal/paths"
 )
 
 // roots returns what "roots" says, or else the project. A server whose
-// arguments name folders gets none: many prefer roots to their arguments, and
-// would serve the project in place of the folders that the user chose.
-func (r *resolver) roots(e Endpoint) []string {
+// arguments name folders, in its entry or in a script, gets none: many prefer roots to their
+// arguments, and would serve the project in place of the folders that the user chose.
+func (r *resolver) roots(e Endpoint, inScripts scriptFolders) []string {
 	c := &r.server.connection
-	if c.Roots == nil && len(r.foldersIn(e)) > 0 {
+	if c.Roots == nil && (len(inScripts.passedOn) > 0 || len(r.foldersIn(e)) > 0) {
 		return nil
 	}
 	if c.Roots == nil {
@@ -45,10 +48,57 @@ func (r *resolver) foldersIn(e Endpoint) []string {
 	return folders
 }
 
-// Folders returns the folders from which the server may take a relative path: its
-// working folder, its roots, and the folders that its arguments name. It runs nothing.
+// scriptFolders are the existing folders that the shell scripts which start a server name in full.
+type scriptFolders struct {
+	all []string
+	// passedOn are the arguments of a script's exec or last command. A version manager's
+	// shim names folders too, but only in its variables.
+	passedOn []string
+}
+
+func (r *resolver) foldersInScripts(e Endpoint) scriptFolders {
+	var found scriptFolders
+	if e.Command == "" {
+		return found
+	}
+	text := strings.ReplaceAll(withShellScripts(e, r.env()), "\\\n", " ")
+	text = substitutedFolder().ReplaceAllLiteralString(text, "./") // The rest of $(pwd)/bin is not /bin.
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	for i, line := range lines[1:] { // The first is the entry's own command line.
+		startsServer := strings.HasPrefix(strings.TrimSpace(line), "exec ") || i == len(lines)-2
+		for _, word := range shellWord().FindAllString(line, -1) {
+			word = strings.NewReplacer(`"`, "", "'", "", `\ `, " ").Replace(word)
+			path := r.env().ExpandHome(paths.WithTilde(word[strings.IndexByte(word, '=')+1:]))
+			if !filepath.IsAbs(path) || !isFolder(path) {
+				continue
+			}
+			found.all = append(found.all, path)
+			isAssignment := strings.Contains(word, "=") && !strings.HasPrefix(word, "-")
+			if startsServer && !isAssignment {
+				found.passedOn = append(found.passedOn, path)
+			}
+		}
+	}
+	return found
+}
+
+var shellWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`("[^"]*"|'[^']*'|\\.|[^\s;&|()<>"'])+`) })
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// Folders returns the folders from which the server may take a relative path: its working
+// folder, its roots, and the folders that its arguments and its scripts name. It runs nothing.
 func (s *Server) Folders() []string {
 	r := resolver{server: s}
 	e := r.endpoint()
-	return names.AppendNew(nil, slices.Concat([]string{e.Dir}, e.Roots, r.foldersIn(e))...)
+	inScripts := s.scriptFolders()
+	return names.AppendNew(nil, slices.Concat([]string{e.Dir}, r.roots(e, inScripts), r.foldersIn(e), inScripts.all)...)
+}
+
+func (s *Server) readScriptFolders() scriptFolders {
+	r := resolver{server: s}
+	return r.foldersInScripts(r.endpoint())
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/extensionsettings/extension-settings/internal/jsonfile"
 	"github.com/extensionsettings/extension-settings/internal/problem"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
 )
@@ -87,8 +88,11 @@ type Server struct {
 
 	tools      toolRules
 	connection connection
-	redact     func() func(string) string
-	learned    *learnedSecrets
+	// entry is the definition as it is written.
+	entry         jsonfile.Value
+	redact        func() func(string) string
+	scriptFolders func() scriptFolders
+	learned       *learnedSecrets
 }
 
 // A connection is how to reach a server, as written: variables and secret
