@@ -45,7 +45,7 @@ type job struct {
 func (p Part) job() job {
 	switch p {
 	case Settings:
-		return job{"Settings menu", "/extension-settings and load-time registration", "pi-extension-settings' menu", []string{"pi-extension-settings"}}
+		return job{"Settings menu", "/extension-settings and the extensions' live settings", "pi-extension-settings' menu", []string{"pi-extension-settings"}}
 	case Permissions:
 		return job{"MCP permissions", "the gate on Pi's own MCP and on pi-mcp-adapter", permsys.Name + "'s mcp rules", nil}
 	case Gateway:

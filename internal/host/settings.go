@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -28,6 +30,8 @@ type settingsPart struct {
 	host *Host
 
 	mu sync.Mutex
+	// registered has the latest registration of each of this Pi's extensions, by name.
+	registered map[string]registry.Extension
 	// feed is nil, until an extension uses its store.
 	feed     *tsstore.Feed
 	stopFeed context.CancelFunc
@@ -142,7 +146,12 @@ func (p *settingsPart) attach(s *session) {
 		return nil, p.register(s, payloads)
 	})
 	s.calls["settings/list"] = jsonrpc.Handle(p.list)
-	s.calls["settings/flags"] = jsonrpc.Handle(func(context.Context, struct{}) ([]string, error) { return p.flags(), nil })
+	s.calls["settings/flags"] = jsonrpc.Handle(func(context.Context, struct{}) ([]string, error) {
+		if definitions, err := builtin.Registry(p.host.ws); err == nil {
+			p.registerAgain(definitions)
+		}
+		return p.flags(), nil
+	})
 
 	var subscribed sync.Once
 	s.calls["settings/store"] = jsonrpc.Handle(func(_ context.Context, request tsstore.Request) ([]string, error) {
@@ -210,7 +219,23 @@ func (p *settingsPart) register(s *session, payloads []json.RawMessage) error {
 			extensions = append(extensions, extension)
 		}
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.registered == nil {
+		p.registered = map[string]registry.Extension{}
+	}
+	for _, extension := range extensions {
+		p.registered[extension.Name] = extension
+	}
 	return definitions.Register(extensions...)
+}
+
+// registerAgain makes the menu show this Pi's definitions. A Pi in another project may
+// have registered another version of an extension since.
+func (p *settingsPart) registerAgain(definitions *registry.Registry) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_ = definitions.Register(slices.Collect(maps.Values(p.registered))...) // The first attempt has reported a failure.
 }
 
 type listParams struct {
@@ -222,6 +247,7 @@ func (p *settingsPart) list(_ context.Context, params listParams) (string, error
 	if err != nil {
 		return "", err
 	}
+	p.registerAgain(definitions)
 	var text strings.Builder
 	line := func(format string, args ...any) {
 		text.WriteString(printable.Line(fmt.Sprintf(format, args...)) + "\n")

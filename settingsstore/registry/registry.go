@@ -92,7 +92,7 @@ func (r *Registry) Path() string { return r.file.Path }
 func (r *Registry) Builtin(extension string) bool { return r.builtin[extension] != nil }
 
 // Register replaces the definitions of each extension, all in one write. A secret stays
-// defined until [Registry.Unregister], so that no other version of an extension unmasks it. If the
+// one until [Registry.Unregister], so that no other version of an extension unmasks it. If the
 // global file holds the value of a secret, Register makes that file private.
 func (r *Registry) Register(extensions ...Extension) error {
 	if len(extensions) == 0 {
@@ -104,7 +104,7 @@ func (r *Registry) Register(extensions ...Extension) error {
 		if err := extension.Check(); err != nil {
 			return err
 		}
-		definitions := slices.Concat(extension.Settings, droppedSecrets(earlier.Definitions(extension.Name), extension.Settings))
+		definitions := withEarlierSecrets(extension.Settings, earlier.Definitions(extension.Name))
 		raw, err := rawjson.Marshal(withoutSecretDefaults(definitions))
 		if err != nil {
 			return err
@@ -120,11 +120,18 @@ func (r *Registry) Register(extensions ...Extension) error {
 	return nil
 }
 
-// droppedSecrets returns the secrets among the earlier definitions that the later ones lack.
-func droppedSecrets(earlier, later []Definition) []Definition {
-	return slices.DeleteFunc(slices.Clone(earlier), func(old Definition) bool {
-		return !old.Secret || slices.ContainsFunc(later, func(d Definition) bool { return d.ID == old.ID })
-	})
+// withEarlierSecrets returns the later definitions, in which each earlier secret is still one.
+func withEarlierSecrets(later, earlier []Definition) []Definition {
+	merged := slices.Clone(later)
+	for _, old := range earlier {
+		i := slices.IndexFunc(later, func(d Definition) bool { return d.ID == old.ID })
+		if old.Secret && i < 0 {
+			merged = append(merged, old)
+		} else if old.Secret && !later[i].Secret {
+			merged[i] = old
+		}
+	}
+	return merged
 }
 
 // withoutSecretDefaults keeps a default such as process.env.TOKEN out of the registry's file.

@@ -151,7 +151,8 @@ class Gateway {
 		const lines = typed.includes(" ")
 			? this.plan.actions.flatMap((action) => this.view.servers.map(({ name }) => `${action} ${name}`))
 			: ["status", ...this.plan.actions];
-		if (typed.includes(" ") && lines.includes(typed)) return []; // Enter would only pick the completion.
+		const isWhole = typed === "status" || (typed.includes(" ") && lines.includes(typed));
+		if (isWhole) return []; // Enter would only pick the completion.
 		return lines.filter((line) => line.startsWith(typed)).map((line) => ({ value: line, label: line }));
 	}
 
