@@ -33,11 +33,7 @@ func (a *Agent) refine(folder folder) {
 	for _, field := range definition.Front.Members() {
 		key, known := agentfile.KnownKey(field.Key)
 		if !known {
-			meant := agentfile.MeantKey(field.Key)
-			if value := spelling.Letters(field.Text); value == "readonly" || value == "plan" { // as in "access: read-only"
-				meant = cmp.Or(meant, "permissionMode")
-			}
-			if meant != "" {
+			if meant := meantRestriction(field); meant != "" {
 				a.Problems = append(a.Problems, field.Problem(fmt.Sprintf("unknown key %q: did you mean %q?", field.Key, meant), untilFixed))
 			}
 		}
@@ -59,6 +55,18 @@ func (a *Agent) refine(folder folder) {
 	maps.Copy(a.fields, written)
 }
 
+// meantRestriction returns the key to write in place of an unknown one that was meant to restrict, or "".
+func meantRestriction(field agentfile.Value) string {
+	meant := agentfile.MeantKey(field.Key)
+	switch value := spelling.Letters(field.Text); {
+	case value == "readonly", value == "plan": // as in "access: read-only"
+		return cmp.Or(meant, "permissionMode")
+	case agentfile.IsToolName(field.Key) && value != "true" && value != "allow": // as in "write: false"
+		return cmp.Or(meant, "disallowedTools")
+	}
+	return meant
+}
+
 // set applies one key of the front matter. A null brings back what a new agent has.
 func (a *Agent) set(key string, field agentfile.Value) error {
 	cleared := newAgent(a.ID)
@@ -75,7 +83,7 @@ func (a *Agent) set(key string, field agentfile.Value) error {
 		}
 		return assign(&a.Tools, cleared.Tools, field, agentfile.AllowedTools)
 	case "disallowedTools":
-		return assign(&a.DisallowedTools, cleared.DisallowedTools, field, agentfile.ToolNames)
+		return assign(&a.DisallowedTools, cleared.DisallowedTools, field, agentfile.DisallowedTools)
 	case "extensions":
 		if field.Blank() {
 			cleared.Extensions = []string{}

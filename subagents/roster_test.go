@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/extensionsettings/extension-settings/internal/testing/assert"
 	"github.com/extensionsettings/extension-settings/subagents"
 )
 
@@ -202,6 +203,11 @@ func TestAgentsInSubfoldersAndByOtherNames(t *testing.T) {
 	}
 }
 
+func TestAnotherProgramsNameForAToolDisallowsPisTool(t *testing.T) {
+	roster := rosterOf(t, false, map[string]string{global + "a.md": front("excludeTools: [run_shell_command, write_file]")})
+	assert.Equal(t, mustFind(t, roster, "a").DisallowedTools, []string{"run_shell_command", "write_file", "bash", "write"})
+}
+
 func TestAPermissionRuleThatWouldBeLostStopsTheAgent(t *testing.T) {
 	for file, want := range map[string]string{
 		front("permission: deny"):                                      "not a map of rules",
@@ -217,6 +223,8 @@ func TestAPermissionRuleThatWouldBeLostStopsTheAgent(t *testing.T) {
 		front(`tools: "*, !bash"`):                                     "without a sign",
 		front("disallowedTools: ext:*"):                                "cannot have a wildcard",
 		front("access: read-only"):                                     "permissionMode",
+		front("write: false"):                                          "disallowedTools",
+		"+++\ntools = [\"read\"]\n+++\n":                               "is not read",
 		front("steps: 1"):                                              "max_turns",
 		front("permission: {write: deny, mcp: {db: deny}} # ours"):     "",
 		front("permission:", "  bash:", "    '*': allow # most", `    "rm *":`, "      action: deny", "      reason: no"): "",

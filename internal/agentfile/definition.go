@@ -92,7 +92,7 @@ func plainSpace(r rune) rune {
 }
 
 var restrictingKey = lazyPattern(`^(?:[Pp]ermissions?|permissionMode|tools|disallowed_?[Tt]ools|deny-tools|excludeTools|` +
-	`turnBudget|timeoutMs|enabled|max_?[Tt]urns|max_?[Cc]ost|timeout|isolation) *:`)
+	`turnBudget|timeoutMs|enabled|max_?[Tt]urns|max_?[Cc]ost|timeout|isolation) *[:=]`)
 
 // checkMisplaced refuses a file with no front matter at its start, but with a
 // restriction that was meant to be in one: after a line of dashes, or on the
@@ -112,7 +112,7 @@ func checkMisplaced(path, content string) error {
 		case strings.Trim(trimmed, "-–—+") == "" || isFence(trimmed):
 			afterDashes = true
 		case (afterDashes || atStart) && restrictingKey().MatchString(strings.Map(plainSpace, line)):
-			key, _, _ := strings.Cut(trimmed, ":")
+			key := strings.TrimSpace(trimmed[:strings.IndexAny(trimmed, ":=")])
 			return problem.Problem{
 				File: path, Line: number, Message: strconv.Quote(key) + " is not read, because the file does not start with front matter",
 				Next: `make "---" the first line, and move anything above it below the closing "---"`,

@@ -60,6 +60,32 @@ func ToolNames(v Value) ([]string, error) {
 	return Distinct(tools), nil
 }
 
+// counterparts has Pi's tools for those of Gemini, Codex, OpenCode and Copilot, by their folded names.
+var counterparts = map[string]string{
+	"runshellcommand": "bash", "shell": "bash", "execcommand": "bash", "execute": "bash", "runcommands": "bash", "runinterminal": "bash",
+	"writefile": "write", "createfile": "write", "replace": "edit", "patch": "edit write", "applypatch": "edit write", "editfiles": "edit write",
+	"readfile": "read", "readmanyfiles": "read", "listdirectory": "ls", "searchfilecontent": "grep", "grepsearch": "grep",
+}
+
+// DisallowedTools reads the value of "disallowedTools". Another program's name for a tool takes
+// Pi's tool away too. The name itself stays, since an MCP tool may have it.
+func DisallowedTools(v Value) ([]string, error) {
+	tools, err := ToolNames(v)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range tools {
+		tools = append(tools, strings.Fields(counterparts[FoldToolName(name)])...)
+	}
+	return Distinct(tools), nil
+}
+
+// IsToolName reports whether name is one of Pi's own tools, by its name here or in another program.
+func IsToolName(name string) bool {
+	folded := FoldToolName(name)
+	return slices.Contains(pi.BuiltInTools(), folded) || counterparts[folded] != ""
+}
+
 // Selection reads a list of extensions or skills, which the noun says. True or
 // "all" gives [Every], and false or "none" an empty list.
 func Selection(v Value, noun string) ([]string, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/jsonrpc"
 	"github.com/extensionsettings/extension-settings/internal/printable"
 	"github.com/extensionsettings/extension-settings/internal/runner"
 )
@@ -29,6 +30,9 @@ func (p *subagentsPart) attachWorktrees(s *session) {
 		applied, err := r.ApplyForModel(ctx, c.ID)
 		lines := applied.Lines("the user can use /subagents. Or merge by hand from " + applied.Path)
 		return toolResult{Text: strings.Join(lines, "\n"), IsError: len(applied.Conflicts) > 0}, err
+	})
+	s.calls["subagents/originals"] = jsonrpc.Handle(func(_ context.Context, copies []string) ([]string, error) {
+		return runner.Worktrees{Dirs: p.host.ws.Dirs}.Originals(copies), nil
 	})
 	s.calls["subagents/loss"] = withRunner(p, func(_ context.Context, r *runner.Runner, c childParams) (string, error) {
 		loss, err := r.Worktrees().Loss(c.ID)

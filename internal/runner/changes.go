@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,14 +107,17 @@ func (run *Run) CheckWrite(path string) error {
 	return nil
 }
 
-// Originals returns, for each of the absolute paths, the path in the user's checkout
-// that it is a copy of, or "".
-func (run *Run) Originals(copies []string) []string {
+// Originals is like [Worktrees.Originals]. For a run in a worktree, a path in the user's
+// checkout is its own original: the run's folder is elsewhere, so relative rules miss that path.
+func (run *Run) Originals(named []string) []string {
+	originals := run.runner.Worktrees().Originals(named)
 	worktree := run.result().Worktree
-	originals := make([]string, len(copies))
-	for i, path := range copies {
-		if name, inside := checkout.Relative(run.root, path); inside && worktree != nil {
-			originals[i] = filepath.Join(worktree.Root, name)
+	if worktree == nil {
+		return originals
+	}
+	for i, path := range named {
+		if _, inCheckout := checkout.Relative(worktree.Root, path); inCheckout {
+			originals[i] = cmp.Or(originals[i], path)
 		}
 	}
 	return originals

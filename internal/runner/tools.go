@@ -51,6 +51,9 @@ func (r *Runner) chooseTools(ctx context.Context, p *plan, parent Parent, settin
 	if len(missing) > 0 && len(p.tools.Active) == 0 {
 		return errors.New(strings.Join(missing, "; "))
 	}
+	if p.agent.Shipped && len(p.agent.Tools) > 0 && len(p.tools.Active) == 0 {
+		return fmt.Errorf("the agent %s needs %s, and this Pi has none of them", p.agent.ID, listFiles(p.agent.Tools))
+	}
 	p.notes = append(p.notes, missing...)
 	if len(p.tools.Unknown) > 0 {
 		p.notes = append(p.notes, fmt.Sprintf("the agent %s names tools that do not exist here: %s",

@@ -66,6 +66,29 @@ func (s Worktrees) List() (worktrees []*checkout.Worktree, problems []error) {
 	return worktrees, problems
 }
 
+// Originals returns, for each of the absolute paths, the path in a user's checkout
+// that it is a worktree's copy of, or "".
+func (s Worktrees) Originals(copies []string) []string {
+	originals := make([]string, len(copies))
+	roots := map[string]string{}
+	for i, path := range copies {
+		below, inside := checkout.Relative(s.Dirs.Own("worktrees").Path, path)
+		if !inside {
+			continue
+		}
+		id, name, _ := strings.Cut(below, "/")
+		if roots[id] == "" {
+			worktree, err := s.open(id)
+			if err != nil {
+				continue
+			}
+			roots[id] = worktree.Root
+		}
+		originals[i] = filepath.Join(roots[id], name)
+	}
+	return originals
+}
+
 // ErrRunning is for a worktree whose subagent is at work in it.
 var ErrRunning = errors.New("is still running")
 
@@ -125,7 +148,7 @@ func (s Worktrees) Loss(id string) (string, error) {
 	case err != nil:
 		return "It may have work that was never applied (" + err.Error() + ")", nil //nolint:nilerr // The user decides.
 	case len(work.Files) > 0:
-		return "It has work that was never applied: " + listFiles(work.Files), nil
+		return "It has work that was never applied, or only with conflicts: " + listFiles(work.Files), nil
 	case work.Commits:
 		return "It has commits of its own", nil
 	}
@@ -179,7 +202,11 @@ func (a Applied) Lines(withMarkers string) []string {
 	if a.Removed {
 		return append(lines, "The worktree is removed.")
 	}
-	return append(lines, "The worktree is kept: "+printable.Line(a.Path), "To remove it: "+worktreeCommand("discard", a.ID))
+	removal := "To remove it: " + worktreeCommand("discard", a.ID)
+	if len(a.Conflicts) > 0 {
+		removal = "To remove it, once you have resolved the conflicts: " + worktreeCommand("discard", a.ID) + " --force"
+	}
+	return append(lines, "The worktree is kept: "+printable.Line(a.Path), removal)
 }
 
 func worktreeCommand(verb, id string) string {

@@ -89,6 +89,13 @@ test("a path that is denied in the checkout is denied in the worktree", async (t
 	assert.equal(await refusal("read", { path: "main.go" }), "");
 });
 
+test("a path in the checkout itself is held to the parent's rules, which may be relative", async (t) => {
+	withPathRules(t, { [join(checkout, "key")]: "deny", [join(checkout, "notes")]: "ask" });
+	const { refusal } = child();
+	assert.match(await refusal("bash", { command: `rm ${join(checkout, "key")}` }), /denies/);
+	assert.match(await refusal("read", { path: join(checkout, "notes") }), /did not allow/);
+});
+
 test("the user is asked about the original, unless the copy is asked about anyway", async (t) => {
 	withPathRules(t, { [join(checkout, "a")]: "ask", [join(checkout, "b")]: "ask", [join(folder, "b")]: "ask" });
 	const { refusal, questions } = child();

@@ -112,16 +112,16 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 	applied.Spared = namesOf(steps, func(s step) bool { return s.spared })
 	written := namesOf(steps, func(s step) bool { return s.result != nil })
 	applied.Backup, err = w.backUp(namesOf(steps, func(s step) bool { return s.replaces && !userFiles.isCommitted(s.name) }))
-	if err == nil && len(applied.Marked) > 0 {
-		w.Marked = true
-		err = w.save()
-	}
 	if err != nil {
 		return applied, err
 	}
 	applied.Files = append(applied.Files, b.summarize(written)...)
 	applied.Tied = namesOf(steps, func(s step) bool { return s.tied })
-	err = errors.Join(w.carryOut(b, steps), b.save())
+	err = w.carryOut(b, steps)
+	// The user may back out of a conflict, and the worktree then has the only copy of the work.
+	if len(applied.Conflicts) == 0 {
+		err = errors.Join(err, b.save())
+	}
 	if err != nil {
 		return applied, fmt.Errorf("the work is only partly applied: %w; correct that, and apply it again", err)
 	}
@@ -131,7 +131,7 @@ func (w *Worktree) Apply(markers bool) (Applied, error) {
 			err = errors.Join(err, w.makeFolder(folder))
 		}
 	}
-	if err != nil || len(applied.Conflicts)+len(applied.Skipped) > 0 || w.Marked {
+	if err != nil || len(applied.Conflicts)+len(applied.Skipped) > 0 {
 		return applied, err
 	}
 	b.close() // Windows removes no open file.
@@ -300,7 +300,7 @@ func (w *Worktree) merge(name string, base, ours, theirs file) (step, error) {
 		}
 		s.result = &theirs
 		return s, nil
-	case !ours.Mode.IsRegular(), !theirs.Mode.IsRegular(), !ours.exists(), !theirs.exists():
+	case !ours.Mode.IsRegular(), !theirs.Mode.IsRegular(), !ours.exists(), !theirs.exists(), ours.hasMarkers() && !base.hasMarkers():
 		s.conflict = true
 		return s, nil
 	}
@@ -324,6 +324,9 @@ func (w *Worktree) merge(name string, base, ours, theirs file) (step, error) {
 	return s, err
 }
 
+// hasMarkers reports whether f has the conflict markers that Apply writes.
+func (f file) hasMarkers() bool { return bytes.Contains(f.data, []byte("\n>>>>>>> subagent")) }
+
 func (w *Worktree) mergeLines(base, ours, theirs []byte) (merged []byte, conflict bool, err error) {
 	scratch, err := os.MkdirTemp(w.recordDir(), "merge")
 	if err != nil {
@@ -338,7 +341,7 @@ func (w *Worktree) mergeLines(base, ours, theirs []byte) (merged []byte, conflic
 	}
 	output, err := git{dir: scratch}.run("merge-file", "--stdout", "yours", "base", "subagent")
 	merged = append([]byte{}, output...)
-	if err != nil && bytes.Contains(merged, []byte(">>>>>>> subagent")) {
+	if err != nil && (file{data: merged}).hasMarkers() {
 		return merged, true, nil
 	}
 	return merged, false, err

@@ -39,9 +39,6 @@ type Worktree struct {
 	Missing []string `json:"missing,omitempty"`
 	// Merged is the newest of the subagent's commits that the user is known to have merged.
 	Merged string `json:"merged,omitempty"`
-	// Marked says that Apply has written conflict markers. The user may undo them, and
-	// the worktree then has the only copy of the work, so only Discard removes it.
-	Marked bool `json:"marked,omitempty"`
 
 	store Store
 }

@@ -191,7 +191,7 @@ func TestNearbyEditsMergeAndAConflictChangesNothing(t *testing.T) {
 	assert.Equal(t, cmp.Diff(before, u.files(u.root)), "")
 	assert.Equal(t, u.apply(rival, true).Removed, false)
 	assert.Equal(t, u.sh(u.root, "sed -n 10,14p src/a.txt; cat new binary"), "<<<<<<< yours\nten\n=======\nTEN\n>>>>>>> subagent\nnew\n\x00a")
-	assert.Equal(t, strings.Join(u.apply(rival, true).Conflicts, " "), "binary") // No marker is written twice.
+	assert.Equal(t, u.apply(rival, true).Marked, []string{}, "markers that are written twice")
 }
 
 func TestApplyNeverOverwritesWhatTheUserDidMeanwhile(t *testing.T) {
@@ -309,14 +309,14 @@ func TestACommitThatWasLeftOnADetachedHeadIsKept(t *testing.T) {
 
 func TestTheWorkOutlivesMarkersThatAreUndone(t *testing.T) {
 	u := newUser(t)
-	w := u.add("one", "echo theirs >src/b.txt")
+	w := u.add("one", "echo theirs >src/b.txt; echo more >docs/d.txt")
 	u.sh(u.root, "echo mine >src/b.txt")
 	u.apply(w, true)
 	u.sh(u.root, "git checkout -q .")
 	reopened, err := u.store.Open("one")
 	assert.NoError(t, err)
-	assert.Equal(t, u.apply(reopened, false).Removed, false)
-	assert.Equal(t, u.sh(w.Path, "cat src/b.txt"), "theirs\n")
+	assert.Equal(t, u.apply(reopened, false).Removed, true)
+	assert.Equal(t, u.sh(u.root, "cat src/b.txt docs/d.txt"), "theirs\nmore\n")
 }
 
 func TestNoCommitHasADraft(t *testing.T) {

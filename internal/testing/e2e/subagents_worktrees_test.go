@@ -79,6 +79,8 @@ func TestFourWorkersAreMergedFromTheList(t *testing.T) {
 		term.Type("m")
 		look("Resolve the conflict")
 		term.Type("d")
+		term.Await("y discard")
+		term.Type("y")
 		term.Await("Discarded")
 		f.expect(f.Read("project/shared.txt"), "ten\n=======\nTEN\n")
 		assert.Equal(t, f.sh("git status --short; git branch --list 'subagent*'"), " M shared.txt\n?? draft.txt\n?? new.txt\n")
@@ -159,6 +161,26 @@ func TestAPathThatIsDeniedInTheCheckoutIsDeniedInTheWorktree(t *testing.T) {
 	f.expect(f.parentHeard(), "nothing changed")
 }
 
+func TestARelativePathRuleHoldsForTheCheckoutAndForAKeptCopy(t *testing.T) {
+	var f family
+	readsCopy := func(testbed.Request) testbed.Reply {
+		return testbed.Call("read", object{"path": f.worktrees("0.path") + "/secrets/key"})
+	}
+	f = newFamily(t, steps(delegates(delegation("worker", "work", inWorktree())), readsCopy), testbed.Script(testbed.Reply{Calls: []testbed.ToolCall{
+		{Name: "read", Arguments: object{"path": "~/project/secrets/key"}},
+		{Name: "bash", Arguments: object{"command": "rm ~/project/secrets/key"}},
+		{Name: "write", Arguments: object{"path": "new", "content": "keeps the worktree"}},
+	}}))
+	f.addPackages(testbed.Module(t, "@gotgenes/pi-permission-system"))
+	f.Write(".pi/agent/extensions/pi-permission-system/config.json", `{"permission": {"*": "allow", "path": {"secrets/*": "deny"}}}`)
+	f.Write("project/secrets/key", "hunter2")
+	f.initRepository()
+	f.Must(f.Pi("--print", "go"))
+	f.expectNone(heard(f.requests(true)[1])+f.parentHeard(), "hunter2")
+	f.expect(f.parentHeard(), "and so its copy too")
+	assert.Equal(t, f.Read("project/secrets/key"), "hunter2")
+}
+
 func TestLeavingASessionAsksAndNamesItsWorktrees(t *testing.T) {
 	for command, confirmation := range map[string]string{"/new": "Stop them?", "/fork": "Stop them?", "/reload": "Press Enter again"} {
 		launch := delegation("worker", "work", object{"isolation": "worktree", "run_in_background": true})
@@ -214,7 +236,7 @@ func TestTheReleasesWorktreesAreListedAppliedAndResumed(t *testing.T) {
 
 	refused := f.Try(f.Product("subagents", "discard", forgotten))
 	assert.Equal(t, refused.Status, 1)
-	f.expect(refused.Stderr, "never applied: made.log, shared.txt", "--force")
+	f.expect(refused.Stderr, "never applied, or only with conflicts: made.log, shared.txt", "--force")
 	f.Run("subagents", "apply", forgotten)
 	f.Run("subagents", "apply", resumed)
 	f.expect(f.sh("cat shared.txt draft.txt made.log again"), "\nten\n11\ntwelve\n", "40\ndraft\nmore\nmade\nagain\n")

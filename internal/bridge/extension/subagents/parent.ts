@@ -4,6 +4,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { matchesKey } from "@earendil-works/pi-tui";
 import type { Host } from "../host.ts";
 import { attachNotifications } from "./notifications.ts";
+import { guardCopies } from "./originals.ts";
 import type { Runner } from "./runner.ts";
 import { registerTools, toolNames } from "./tools.ts";
 import type { Status } from "./widget.ts";
@@ -145,6 +146,7 @@ export function attachParent(pi: ExtensionAPI, host: Host, ctx: ExtensionContext
 	const { sessionManager } = ctx;
 	const runner = new RunnerClient(host, sessionManager.getSessionFile() ? sessionManager.getSessionId() : "");
 	registerTools(pi, runner);
+	guardCopies(pi, { parent: ctx, findOriginals: (paths) => host.request("subagents/originals", paths) });
 	pi.registerCommand("subagents", {
 		description: "Show, steer and start subagents",
 		handler: async (line, ctx) => (await import("./viewer.ts")).runCommand(runner, ctx, line),
