@@ -84,8 +84,8 @@ type jsonPart struct {
 	start, end int
 	document   document // nil if there is no JSON
 	// text is the JSON as the server sent it. between has the other texts from start
-	// to end, each labelled with its position. around has the texts outside that range.
-	text, between, around string
+	// to end, each labelled with its position. before and after have the texts outside that range.
+	text, before, between, after string
 }
 
 func findJSON(blocks []block) jsonPart {
@@ -111,7 +111,8 @@ func findJSON(blocks []block) jsonPart {
 	}
 	part.text = joinTexts(jsonBlocks)
 	part.between = between.String()
-	part.around = joinTexts(slices.Concat(blocks[:part.start], blocks[part.end:]))
+	part.before = joinTexts(blocks[:part.start])
+	part.after = joinTexts(blocks[part.end:])
 	return part
 }
 
@@ -122,11 +123,19 @@ var startOfJSON = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // otherText returns the texts that are not JSON, which the model gets as they are.
-func (p jsonPart) otherText() string { return p.between + p.around }
+func (p jsonPart) otherText() string {
+	if p.before == "" || p.between+p.after == "" {
+		return p.before + p.between + p.after
+	}
+	return p.before + "\n" + p.between + p.after
+}
 
 // replaceWith puts text in the place of the JSON, and keeps the sentences between its blocks.
 func (p jsonPart) replaceWith(text string) *replacement {
-	return &replacement{p.start, p.end, p.between + text}
+	if p.between != "" { // A sentence may end in lines that look like a filter's output.
+		text = p.between + "[End of the sentences. From the JSON:]\n" + text
+	}
+	return &replacement{p.start, p.end, text}
 }
 
 // withShortSentences returns the part with all the result's sentences shortened into one text before it, if they are long.
@@ -138,7 +147,8 @@ func (g *Guard) withShortSentences(ctx context.Context, part jsonPart, blocks []
 	part.start = slices.IndexFunc(blocks, block.hasText)
 	part.end = len(blocks)
 	part.between = g.shortenText(ctx, sentences, reader) + "\n\n"
-	part.around = ""
+	part.before = ""
+	part.after = ""
 	return part
 }
 

@@ -57,6 +57,13 @@ func TestAFilterDoesNotSkipADamagedRecord(t *testing.T) {
 	assert.Equal(t, input+" "+sentences, `{"n":1} [3 results omitted]`)
 }
 
+func TestSentencesKeepTheirOrderAndEndBeforeAFiltersOutput(t *testing.T) {
+	blocks := []string{"Warning", `{"id":1}`, "Skipped:\n7", `{"id":2}`}
+	expectParts(t, newModel(t).get(".[].id", blocks...), "7\n[End of the sentences. From the JSON:]\n1\n2")
+	_, sentences := JSON(resultOf("", blocks...))
+	assert.Equal(t, strings.HasPrefix(sentences, "Warning\n"), true, sentences)
+}
+
 func TestLargeJSONGetsAnOverviewBesideLongProse(t *testing.T) {
 	guard, _ := newGuard(t, 50<<10, 2000)
 	guard.limits.BytesSet = false
