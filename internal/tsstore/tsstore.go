@@ -101,6 +101,7 @@ func open(settings *registry.Registry, request Request) (store, error) {
 	if err != nil {
 		return store{}, err
 	}
+	extension.Settings = settings.Read().KeepSecrets(extension)
 	adaptToStore(extension.Settings)
 	if settings.Builtin(extension.Name) {
 		extension.Settings = settings.Read().Definitions(extension.Name)

@@ -40,6 +40,16 @@ func TestValuesAreMergedUnderTheSessionsOwnDefinitions(t *testing.T) {
 	}
 }
 
+func TestASecretOfAnotherVersionStaysOutOfTheProject(t *testing.T) {
+	settings, _ := newRegistry(t)
+	assert.NoError(t, settings.Register(registry.Extension{Name: "weather", Settings: []registry.Definition{{ID: "days", Secret: true}}}))
+	change := tsstore.Change{ID: "days", Value: new("5"), Scope: "project"}
+	_, err := tsstore.Answer(settings, tsstore.Request{Registration: weather, Change: &change})
+	if err == nil || !strings.Contains(err.Error(), "nothing was saved") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestARefusedWriteChangesNothing(t *testing.T) {
 	settings, home := newRegistry(t)
 	for want, change := range map[string]tsstore.Change{

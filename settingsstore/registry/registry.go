@@ -104,7 +104,7 @@ func (r *Registry) Register(extensions ...Extension) error {
 		if err := extension.Check(); err != nil {
 			return err
 		}
-		definitions := withEarlierSecrets(extension.Settings, earlier.Definitions(extension.Name))
+		definitions := earlier.KeepSecrets(extension)
 		raw, err := rawjson.Marshal(withoutSecretDefaults(definitions))
 		if err != nil {
 			return err
@@ -118,20 +118,6 @@ func (r *Registry) Register(extensions ...Extension) error {
 		return settingsfile.MakePrivate(r.store.Path(settingsstore.Global))
 	}
 	return nil
-}
-
-// withEarlierSecrets returns the later definitions, in which each earlier secret is still one.
-func withEarlierSecrets(later, earlier []Definition) []Definition {
-	merged := slices.Clone(later)
-	for _, old := range earlier {
-		i := slices.IndexFunc(later, func(d Definition) bool { return d.ID == old.ID })
-		if old.Secret && i < 0 {
-			merged = append(merged, old)
-		} else if old.Secret && !later[i].Secret {
-			merged[i] = old
-		}
-	}
-	return merged
 }
 
 // withoutSecretDefaults keeps a default such as process.env.TOKEN out of the registry's file.

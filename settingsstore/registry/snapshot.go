@@ -30,6 +30,23 @@ func (s Snapshot) Definitions(extension string) []Definition {
 	return nil
 }
 
+// KeepSecrets returns the definitions of another version of an extension, in which each
+// setting that is registered as a secret is still one.
+func (s Snapshot) KeepSecrets(version Extension) []Definition {
+	merged := slices.Clone(version.Settings)
+	for _, registered := range s.Definitions(version.Name) {
+		if !registered.Secret {
+			continue
+		}
+		if i := slices.IndexFunc(merged, func(d Definition) bool { return d.ID == registered.ID }); i >= 0 {
+			merged[i].Secret = true
+		} else {
+			merged = append(merged, registered)
+		}
+	}
+	return merged
+}
+
 // Extensions returns every name that is registered or has a section, sorted.
 func (s Snapshot) Extensions() []string {
 	names := slices.Concat(s.Project.Extensions(), s.Global.Extensions())
