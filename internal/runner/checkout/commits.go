@@ -74,27 +74,42 @@ func (g git) isAncestor(ancestor, commit string) bool {
 	return err == nil
 }
 
-// keepDetachedCommits gives a ref to each commit that the subagent made on a detached HEAD.
-// Only the worktree's HEAD and reflog know such a commit, and they go with the worktree.
-func (w *Worktree) keepDetachedCommits() (refs []string, err error) {
-	copied := git{dir: w.Path}
-	reflog, _ := copied.run("reflog", "--format=%gs") // There is none if the user has turned reflogs off.
-	// Git writes this line when it leaves a detached HEAD. For a branch, it has the name in place of the commit.
-	leftDetached := regexp.MustCompile(`(?m)^checkout: moving from ([0-9a-f]{40,}) to `)
-	tips := []string{copied.commit("HEAD")}
-	for _, match := range leftDetached.FindAllStringSubmatch(reflog, -1) {
-		tips = append(tips, match[1])
+// leftDetached returns the commits at which the repository's HEAD was detached when it moved on.
+func (g git) leftDetached() []string {
+	reflog, _ := g.run("reflog", "--format=%gs") // There is none if the user has turned reflogs off.
+	// For a branch, this line has the name in place of the commit.
+	line := regexp.MustCompile(`(?m)^checkout: moving from ([0-9a-f]{40,}) to `)
+	var commits []string
+	for _, match := range line.FindAllStringSubmatch(reflog, -1) {
+		commits = append(commits, match[1])
 	}
+	return commits
+}
+
+// hasLeftCommits reports whether only the reflog knows some commit of a detached HEAD.
+func (g git) hasLeftCommits() bool {
+	left := g.leftDetached()
+	if len(left) == 0 {
+		return false
+	}
+	unreachable, err := g.line(slices.Concat([]string{"rev-list", "--max-count=1"}, left, []string{"--not", "--all"})...)
+	return err != nil || unreachable != ""
+}
+
+// keepDetachedCommits gives a ref below prefix to each commit that the subagent made on a detached
+// HEAD. Only HEAD and its reflog know such a commit, and they go with the worktree.
+func (g git) keepDetachedCommits(prefix string) (refs []string, err error) {
+	tips := append([]string{g.commit("HEAD")}, g.leftDetached()...)
 	for _, tip := range slices.DeleteFunc(tips, func(tip string) bool { return tip == "" }) {
-		unreachable, err := copied.line("rev-list", "--max-count=1", tip, "--not", "--glob=refs/*")
+		unreachable, err := g.line("rev-list", "--max-count=1", tip, "--not", "--glob=refs/*")
 		if err != nil {
 			return nil, err
 		}
 		if unreachable == "" {
 			continue
 		}
-		ref := fmt.Sprintf("refs/subagents/%s/detached-%d", w.ID, len(refs)+1)
-		_, err = copied.run("update-ref", ref, tip)
+		ref := fmt.Sprintf("%sdetached-%d", prefix, len(refs)+1)
+		_, err = g.run("update-ref", ref, tip)
 		if err != nil {
 			return nil, err
 		}
@@ -119,8 +134,21 @@ func (w *Worktree) copySubmodule(folder string) error {
 	return nil
 }
 
+// fetchCommits gives the user's repository in folder all that its copy has, as refs below prefix.
+func (w *Worktree) fetchCommits(folder, prefix string) error {
+	copied := git{dir: filepath.Join(w.Path, folder)}
+	_, err := copied.keepDetachedCommits("refs/")
+	if err != nil {
+		return err
+	}
+	_, err = git{dir: filepath.Join(w.Root, folder)}.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head",
+		copied.dir, "+HEAD:"+prefix+"HEAD", "+refs/*:"+prefix+"*")
+	return err
+}
+
 // removeApplied removes the worktree, but first saves the commits that would go with it.
 func (w *Worktree) removeApplied(applied *Applied, submodules []string) error {
+	prefix := "refs/subagents/" + w.ID + "/"
 	moved := w.movedRepositories()
 	for _, folder := range submodules {
 		if isRepository(filepath.Join(w.Root, folder)) {
@@ -133,15 +161,13 @@ func (w *Worktree) removeApplied(applied *Applied, submodules []string) error {
 		}
 	}
 	for _, folder := range moved {
-		prefix := "refs/subagents/" + w.ID + "/"
-		_, err := git{dir: filepath.Join(w.Root, folder)}.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head",
-			filepath.Join(w.Path, folder), "+HEAD:"+prefix+"HEAD", "+refs/*:"+prefix+"*")
+		err := w.fetchCommits(folder, prefix)
 		if err != nil {
 			return fmt.Errorf("the files are applied, but the worktree is kept for its commits in %s: %w", folder, err)
 		}
-		applied.Kept = append(applied.Kept, prefix+"HEAD in "+folder)
+		applied.Kept = append(applied.Kept, prefix+"* in "+folder)
 	}
-	detached, err := w.keepDetachedCommits()
+	detached, err := git{dir: w.Path}.keepDetachedCommits(prefix)
 	if err != nil {
 		return fmt.Errorf("the files are applied, but the worktree is kept for its commits: %w", err)
 	}

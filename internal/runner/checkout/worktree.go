@@ -160,11 +160,11 @@ func refs(repository string) string {
 	return list
 }
 
-// movedRepositories returns the nested repositories whose refs have changed.
+// movedRepositories returns the nested repositories whose refs have changed, or that have commits which no ref names.
 func (w *Worktree) movedRepositories() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.Nested)), func(folder string) bool {
 		repository := filepath.Join(w.Path, folder)
-		return !isRepository(repository) || refs(repository) == w.Nested[folder]
+		return !isRepository(repository) || refs(repository) == w.Nested[folder] && !git{dir: repository}.hasLeftCommits()
 	})
 }
 

@@ -307,6 +307,16 @@ func TestACommitThatWasLeftOnADetachedHeadIsKept(t *testing.T) {
 	assert.Equal(t, u.sh(u.root, "git show refs/subagents/one/detached-1:aside"), "aside\n")
 }
 
+func TestACommitThatWasLeftInANestedRepositoryIsKept(t *testing.T) {
+	u := newUser(t, "git init -q inner; cd inner; git commit -q --allow-empty -m first")
+	w := u.add("one", "cd inner; git checkout -q --detach; echo aside >aside; git add aside; git commit -qm aside; git checkout -q -")
+	work, err := w.Work()
+	assert.NoError(t, err)
+	assert.Equal(t, work.Empty(), false)
+	u.apply(w, false)
+	assert.Equal(t, u.sh(u.root, "git -C inner show refs/subagents/one/detached-1:aside"), "aside\n")
+}
+
 func TestTheWorkOutlivesMarkersThatAreUndone(t *testing.T) {
 	u := newUser(t)
 	w := u.add("one", "echo theirs >src/b.txt; echo more >docs/d.txt")
