@@ -125,10 +125,11 @@ var embedded = sync.OnceValues(func() (address, assignment *regexp.Regexp) {
 })
 
 // databasePassword matches the connection strings that are no URLs: Go's for MySQL, Oracle's
-// with or without JDBC, and those with semicolons, in which a password may hold spaces.
+// with or without JDBC, and those with semicolons, in which a password may hold spaces or be quoted.
 var databasePassword = sync.OnceValue(func() *regexp.Regexp {
+	const value = `("(?:[^"]|"")*"|'(?:[^']|'')*'|\{(?:[^}]|\}\})*\}|[^;\n]+)`
 	return regexp.MustCompile(`\w:(\S+?)@(?:tcp|unix)\(|jdbc:oracle:\w+:[^\s/@]+/([^\s@]+)@|(?:^|[\s=])\w+/([^\s@]+)@/*[\w.-]+[:/]\w|` +
-		`(?i:;\s*(?:password|pwd)\s*=\s*([^;\n]+)|^(?:password|pwd)\s*=\s*([^;\n]+);)`)
+		`(?i:;\s*(?:password|pwd)\s*=\s*` + value + `|^(?:password|pwd)\s*=\s*` + value + `;)`)
 })
 
 // addWithin adds the secrets of each URL in text, and the likes of Password=X

@@ -152,6 +152,8 @@ func TestRedact(t *testing.T) {
 		`"command": "x", "args": ["--api-key", "hunter2"]`:                  "hunter2",
 		`"command": "x", "args": ["-H", "Authorization: Bearer hunter2"]`:   "hunter2",
 		`"command": "x", "env": {"MODE": "stdio", "DATA": "/var/lib/data"}`: "inherited-hunter2",
+		`"command": "x", "env": {"DB": "Server=h;Password=\"hun;ter2\";"}`:  `"hun;ter2"`,
+		`"command": "x", "env": {"DB": "Server=h;Pwd={hun;t}}er2}"}`:        "{hun;t}}er2}",
 		`"command": "x --token hunter2"`:                                    "hunter2",
 		`"command": "TOKEN=hunter2 x"`:                                      "hunter2",
 		`"command": "sh", "args": ["-c", "x --token hunter2 -v"]`:           "hunter2",

@@ -115,9 +115,15 @@ func (p *Policy) explainArguments(d *Decision, op operation, o outcome) {
 		d.Missed = append(d.Missed, Miss{*rule.Rule, rule.conditions.whyUnsatisfied(false, op)})
 		accepted = append(accepted, strings.Join(rule.conditions.accepted(false, op, p.workspace), " and "))
 	}
-	if len(accepted) > 0 {
-		d.Accepted = cmp.Or(op.tool.Server, op.tool.Name) + " is limited to " + strings.Join(slices.Compact(accepted), ", or ")
+	if len(accepted) == 0 {
+		return
 	}
+	phrase := " is limited to "
+	// A rule about some values leaves the others alone.
+	if decided >= 0 && !o.active[decided].isLimit() && o.active[decided].conditions.onArguments() {
+		phrase = " has an exception for "
+	}
+	d.Accepted = cmp.Or(op.tool.Server, op.tool.Name) + phrase + strings.Join(slices.Compact(accepted), ", or ")
 }
 
 func (o outcome) decider() Decider {
