@@ -39,17 +39,17 @@ func newDecoder(text string) *jsontext.Decoder {
 	return jsontext.NewDecoder(bytes.NewBuffer(rawjson.Bytes(text)), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
-// parseDocument returns nil unless the text has nothing but objects and arrays.
+// parseDocument returns nil unless the text has nothing but objects and arrays, and perhaps nulls among them.
 // A row of numbers or of quoted words is more likely plain text.
 func parseDocument(text string) document {
 	text = jq.TrimBOM(text)
 	var values document
 	for decoder := newDecoder(text); ; {
-		if kind := decoder.PeekKind(); kind != '{' && kind != '[' && kind != 0 {
+		if kind := decoder.PeekKind(); kind != '{' && kind != '[' && kind != 'n' && kind != 0 {
 			return nil
 		}
 		value, err := decoder.ReadValue()
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) && slices.ContainsFunc(values, func(value string) bool { return value != "null" }) {
 			return values
 		}
 		if err != nil {

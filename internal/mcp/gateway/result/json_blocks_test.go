@@ -64,6 +64,10 @@ func TestSentencesKeepTheirOrderAndEndBeforeAFiltersOutput(t *testing.T) {
 	assert.Equal(t, strings.HasPrefix(sentences, "Warning\n"), true, sentences)
 }
 
+func TestANullAmongAFiltersValuesStillGivesAnOverview(t *testing.T) {
+	expectParts(t, newModel(t).get("null, .[]", issues(100)), "only an overview", "[101 × ")
+}
+
 func TestLargeJSONGetsAnOverviewBesideLongProse(t *testing.T) {
 	guard, _ := newGuard(t, 50<<10, 2000)
 	guard.limits.BytesSet = false
