@@ -135,18 +135,33 @@ func (r *resolver) placeInProject(word, dir string) string {
 
 // isRun reports whether the words before a path would run it even as a folder, or without its extension.
 func isRun(before []string, path string, looksLikePath bool) bool {
-	for _, word := range slices.Backward(before) {
+	for i, word := range slices.Backward(before) {
 		name := strings.TrimRight(strings.TrimSuffix(filepath.Base(word), ".exe"), "0123456789.")
 		switch {
 		case slices.Contains(strings.Fields("node tsx python ruby perl php sh bash zsh"), name):
-			return exists(path) || exists(path+".js")
+			return slices.ContainsFunc([]string{"", ".js", ".ts", ".node", ".rb"}, func(extension string) bool { return exists(path + extension) })
 		case slices.Contains(strings.Fields("npx uvx --from --with-editable --spec -cp -classpath"), name):
 			return looksLikePath && exists(path)
-		case word != "-y" && word != "--yes" && word != "-u":
+		case !leadsToScript(before[:i], word):
 			return false
 		}
 	}
 	return false
+}
+
+// leadsToScript reports whether a word is an option, or an option's value, after which a script may still come.
+func leadsToScript(before []string, word string) bool {
+	if strings.HasPrefix(word, "-") {
+		takesProgram := word == "-m" || !strings.HasPrefix(word, "--") && strings.HasSuffix(word, "c")
+		return !takesProgram
+	}
+	if len(before) == 0 {
+		return false
+	}
+	const takeValues = preloadOptions + " --env-file --conditions --title --unhandled-rejections --dns-result-order --disable-warning -W -X"
+	option := before[len(before)-1]
+	isNumber := strings.Trim(word, "0123456789.:") == "" && word != "."
+	return slices.Contains(strings.Fields(takeValues), option) || strings.HasPrefix(option, "--") && isNumber
 }
 
 func (r *resolver) checkCodeVariables(e Endpoint) {
@@ -180,11 +195,13 @@ func (r *resolver) checkCodeVariables(e Endpoint) {
 	}
 }
 
+const preloadOptions = "-r --require --import --loader --experimental-loader"
+
 // preloadedModules returns the modules that Node's options load before the program.
 func preloadedModules(options string) (modules []string) {
 	words := strings.FieldsFunc(options, func(c rune) bool { return strings.ContainsRune(" =\"", c) })
 	for i, word := range words[:max(len(words)-1, 0)] {
-		if slices.Contains(strings.Fields("-r --require --import --loader --experimental-loader"), word) {
+		if slices.Contains(strings.Fields(preloadOptions), word) {
 			modules = append(modules, words[i+1])
 		}
 	}
