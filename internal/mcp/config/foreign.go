@@ -90,11 +90,17 @@ func (r *resolver) commandWords() []string {
 	for _, written := range append([]string{c.Command}, c.Args...) {
 		// A command whose output starts a path may well print the project, as $(pwd) does.
 		text := substitutedFolder().ReplaceAllLiteralString(r.elsewhere(written, ownVariables...), anyProject+"/")
+		text = strings.ReplaceAll(text, "file://"+anyProject, anyProject)
 		if exists(fromFolder(r.dir(), strings.ReplaceAll(text, anyProject, c.ws.Project))) { // A file's name may hold spaces.
 			words = append(words, text)
 			continue
 		}
 		words = append(words, strings.FieldsFunc(text, isShellSeparator)...)
+		for _, word := range shellWord().FindAllString(text, -1) {
+			if strings.Contains(word, " ") { // The quotes may hold a file's name.
+				words = append(words, unquoted(word))
+			}
+		}
 	}
 	return words
 }

@@ -260,6 +260,8 @@ func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 		`"command": "node", "args": ["--no-warnings", "/srv/x.js", "."]`:                             false,
 		`"command": "perl", "args": ["-I", "sub", "/srv/x.pl"]`:                                      true,
 		`"command": "python3", "args": ["-u", "-m", "sub", "."]`:                                     false,
+		`"command": "sh", "args": ["-c", "node 'my server/a.js'"]`:                                   true,
+		`"command": "x", "args": ["file://${workspaceFolder}/server.js"]`:                            true,
 		`"command": "./server.js"`:                                                                   true,
 		`"command": "node", "args": ["server.js"]`:                                                   true,
 		`"command": "node", "args": ["${workspaceFolder}/server.js"]`:                                true,
@@ -278,6 +280,7 @@ func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 		for _, name := range []string{"project/.env", "project/server.js", "project/package.json", "project/data.db", "own.env", "project/sub/Makefile", "project/sub/index.js"} {
 			u.Write(name, "")
 		}
+		u.Write("project/my server/a.js", "")
 		u.Write("options", "export NODE_OPTIONS=--no-warnings\n")
 		u.Write(".bash_profile", ". $HOME/options\n")
 		u.Write("own.sh", "export NODE_OPTIONS=--no-warnings\nexec npx -y x\n")

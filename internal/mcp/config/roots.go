@@ -67,7 +67,7 @@ func (r *resolver) foldersInScripts(e Endpoint) scriptFolders {
 	for i, line := range lines[1:] { // The first is the entry's own command line.
 		startsServer := strings.HasPrefix(strings.TrimSpace(line), "exec ") || i == len(lines)-2
 		for _, word := range shellWord().FindAllString(line, -1) {
-			word = strings.NewReplacer(`"`, "", "'", "", `\ `, " ").Replace(word)
+			word = unquoted(word)
 			path := r.env().ExpandHome(paths.WithTilde(word[strings.IndexByte(word, '=')+1:]))
 			if !filepath.IsAbs(path) || !isFolder(path) {
 				continue
@@ -83,6 +83,10 @@ func (r *resolver) foldersInScripts(e Endpoint) scriptFolders {
 }
 
 var shellWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`("[^"]*"|'[^']*'|\\.|[^\s;&|()<>"'])+`) })
+
+func unquoted(word string) string {
+	return strings.NewReplacer(`"`, "", "'", "", `\ `, " ").Replace(word)
+}
 
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
