@@ -111,15 +111,14 @@ func pythonOptions(words []string) string {
 	var letters strings.Builder
 	inOptions := false
 	for i, word := range words {
-		isOption := strings.HasPrefix(word, "-")
 		switch {
-		case !isOption && strings.Contains(strings.ToLower(filepath.Base(word)), "python"):
+		case !isOption(word) && strings.Contains(strings.ToLower(filepath.Base(word)), "python"):
 			inOptions = true
-		case inOptions && isOption && !strings.HasPrefix(word, "--"):
+		case inOptions && isOption(word) && !strings.HasPrefix(word, "--"):
 			end := strings.IndexAny(word+"W", "mcWX") // What follows one of these is its value.
 			letters.WriteString((word + "W")[:end+1])
 			inOptions = !strings.ContainsAny((word + "W")[:end+1], "mc")
-		case inOptions && !isOption:
+		case inOptions && !isOption(word):
 			inOptions = words[i-1] == "-W" || words[i-1] == "-X"
 		}
 	}

@@ -148,8 +148,7 @@ func (r *resolver) serverExpands(ref reference, inScript bool) bool {
 
 // isScriptFlag reports whether the argument after flag is a script for a POSIX shell.
 func isScriptFlag(program, flag string) bool {
-	return slices.Contains([]string{"sh", "bash", "zsh", "dash"}, filepath.Base(program)) &&
-		strings.HasPrefix(flag, "-") && !strings.HasPrefix(flag, "--") && strings.HasSuffix(flag, "c")
+	return slices.Contains([]string{"sh", "bash", "zsh", "dash"}, filepath.Base(program)) && isInlineFlag(flag)
 }
 
 // splitCommand splits a command line at the spaces outside double quotes,

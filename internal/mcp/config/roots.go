@@ -3,10 +3,8 @@ package config
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/paths"
@@ -62,7 +60,7 @@ func (r *resolver) foldersInScripts(e Endpoint) scriptFolders {
 		return found
 	}
 	text := strings.ReplaceAll(withShellScripts(e, r.env()), "\\\n", " ")
-	text = substitutedFolder().ReplaceAllLiteralString(text, "./") // The rest of $(pwd)/bin is not /bin.
+	text = substitution().ReplaceAllLiteralString(text, ".") // The rest of $(pwd)/bin is not /bin.
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	for i, line := range lines[1:] { // The first is the entry's own command line.
 		startsServer := strings.HasPrefix(strings.TrimSpace(line), "exec ") || i == len(lines)-2
@@ -80,12 +78,6 @@ func (r *resolver) foldersInScripts(e Endpoint) scriptFolders {
 		}
 	}
 	return found
-}
-
-var shellWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`("[^"]*"|'[^']*'|\\.|[^\s;&|()<>"'])+`) })
-
-func unquoted(word string) string {
-	return strings.NewReplacer(`"`, "", "'", "", `\ `, " ").Replace(word)
 }
 
 func isFolder(path string) bool {

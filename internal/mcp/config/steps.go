@@ -1,0 +1,213 @@
+package config
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A step is one simple command of a server's command line: the line itself, or a
+// command in an argument that may be a script. Its paths have anyProject for the project.
+type step struct {
+	words []string
+	dir   string
+}
+
+// An assignment is a variable that the entry's "env" or its command line sets for the steps in dir.
+type assignment struct {
+	pair
+	dir string
+}
+
+// A stepReader follows a command line as a shell would, without running any of it.
+// It knows no wrapper by name: any argument with a space may be a script.
+type stepReader struct {
+	resolver    *resolver
+	steps       []step
+	assignments []assignment
+	variables   []string // as NAME=value
+}
+
+func (r *resolver) readSteps() *stepReader {
+	c := &r.server.connection
+	reader := &stepReader{resolver: r}
+	dir := within(anyProject, r.elsewhere(c.Dir))
+	for _, p := range c.Env {
+		if !strings.HasPrefix(p.Value, "!") {
+			reader.assign(p.Name, r.elsewhere(withoutOwnValue(p)), dir)
+		}
+	}
+	reader.addCommand(append([]string{c.Command}, c.Args...), dir, 0)
+	return reader
+}
+
+// within returns the path that a word stands for in dir.
+func within(dir, word string) string {
+	if filepath.IsAbs(word) || strings.HasPrefix(word, anyProject) {
+		return word
+	}
+	return dir + "/" + word // Join would clean anyProject/.. away.
+}
+
+// withoutOwnValue drops $PATH from PATH=x:$PATH, since the present value is the user's own.
+func withoutOwnValue(p pair) string {
+	return strings.NewReplacer("${"+p.Name+"}", "", "$"+p.Name, "").Replace(p.Value)
+}
+
+func (s *stepReader) assign(name, value, dir string) {
+	s.variables = append(s.variables, name+"="+value)
+	s.assignments = append(s.assignments, assignment{pair{name, value}, dir})
+}
+
+// expand leaves a variable that nothing sets as it is written. A loop may set it.
+func (s *stepReader) expand(word string) string {
+	expanded := s.resolver.expandElsewhere(word, s.variables, func(ref reference) string { return ref.written })
+	return strings.TrimPrefix(expanded, "file://")
+}
+
+// addCommand adds a simple command and the scripts in it, and returns the folder that it leaves a shell in.
+func (s *stepReader) addCommand(written []string, dir string, depth int) string {
+	const deepest = 4 // A variable's value may name the variable again.
+	current := step{dir: dir}
+	for _, word := range written {
+		name, value, hasValue := strings.Cut(word, "=")
+		startsScript := strings.ContainsAny(value, " ;") && len(current.words) > 0 && isInlineFlag(current.words[len(current.words)-1])
+		if hasValue && nameLength(name) == len(name) && !startsScript {
+			s.assign(name, s.expand(withoutOwnValue(pair{name, value})), dir)
+		}
+		current.words = append(current.words, s.expand(word))
+	}
+	s.steps = append(s.steps, current)
+	for i, word := range current.words {
+		folder := current.dirAt(i)
+		isFile := exists(s.resolver.placeInProject(within(folder, word))) // A file's name may hold spaces.
+		switch {
+		case isFile || depth == deepest:
+		case mayBeScript(written[i]):
+			s.addScript(written[i], folder, depth+1)
+		case mayBeScript(word):
+			s.addScript(word, folder, depth+1)
+		}
+	}
+	return s.dirAfter(current)
+}
+
+// dirAfter follows cd. After a cd that fails, a script goes on where it was.
+func (s *stepReader) dirAfter(command step) string {
+	at := slices.IndexFunc(command.words, func(word string) bool { return word == "cd" || word == "pushd" })
+	if at < 0 || at == len(command.words)-1 {
+		return command.dir
+	}
+	target := within(command.dir, command.words[len(command.words)-1])
+	if !isFolder(s.resolver.placeInProject(target)) {
+		return command.dir
+	}
+	return target
+}
+
+func (s *stepReader) addScript(script, dir string, depth int) {
+	defer func(outer []string) { s.variables = outer }(s.variables) // A script's variables end with it.
+	for substitution().MatchString(script) {
+		script = substitution().ReplaceAllStringFunc(script, func(match string) string {
+			inner := strings.Trim(match, "$()`")
+			s.addScript(inner, dir, depth)
+			if strings.HasPrefix(inner, "which ") || strings.HasPrefix(inner, "command -v ") {
+				return s.resolver.env().Home() + "/" + inner[strings.LastIndex(inner, " ")+1:]
+			}
+			return anyProject // It may well print the project, as $(pwd) does.
+		})
+	}
+	var words []string
+	var outerDirs []string // of the subshells that are open
+	for _, token := range shellToken().FindAllString(script+";", -1) {
+		if !strings.Contains(";&|()\n", token) {
+			words = append(words, unquoted(token))
+			continue
+		}
+		if len(words) > 0 {
+			dir = s.addCommand(words, dir, depth)
+		}
+		words = nil
+		if token == "(" {
+			outerDirs = append(outerDirs, dir)
+		}
+		if last := len(outerDirs) - 1; token == ")" && last >= 0 {
+			dir = outerDirs[last]
+			outerDirs = outerDirs[:last]
+		}
+	}
+}
+
+// dirAt returns the folder in which the word at an index is read. Only a runner and env are known
+// to move there: a server's own --dir says nothing about where its other files are.
+func (s step) dirAt(index int) string {
+	dir := s.dir
+	for i, word := range s.words[:index] {
+		if runnerNamed(word) != nil || programName(word) == "env" {
+			dir = movedBy(s.words[i:index], folderOptions, dir)
+		}
+	}
+	return dir
+}
+
+// folderOptions make a runner move to a folder.
+const folderOptions = "-C --chdir --directory --prefix --cwd --dir"
+
+// movedBy returns the folder that one of the options names among a runner's own arguments, or else dir.
+func movedBy(command []string, options, dir string) string {
+	operands := 0
+	for i := 1; i < len(command) && command[i] != "--"; i++ {
+		option, value, hasValue := strings.Cut(command[i], "=")
+		if !hasValue && i+1 < len(command) {
+			value = command[i+1]
+		}
+		if value != "" && slices.Contains(strings.Fields(options), option) {
+			return within(dir, value)
+		}
+		if !isOption(command[i]) && !isOption(command[i-1]) {
+			operands++
+		}
+		// After the verb and its command, options are the command's. npm takes its own anywhere.
+		if operands == 2 && programName(command[0]) != "npm" {
+			break
+		}
+	}
+	return dir
+}
+
+func isOption(word string) bool { return strings.HasPrefix(word, "-") }
+
+// isInlineFlag reports whether a word may be the -c of sh -c or of bash -lc.
+func isInlineFlag(word string) bool {
+	return isOption(word) && !strings.HasPrefix(word, "--") && strings.HasSuffix(word, "c")
+}
+
+// programName returns "python" for /usr/bin/python3.12, and "" for a package or an image, such as @tools/yarn.
+func programName(word string) string {
+	name := filepath.Base(word)
+	if name != word && !filepath.IsAbs(word) {
+		return ""
+	}
+	for _, extension := range []string{".exe", ".cmd", ".bat"} {
+		name = strings.TrimSuffix(name, extension)
+	}
+	return strings.TrimRight(name, "0123456789.")
+}
+
+func isShellSeparator(c rune) bool { return strings.ContainsRune(" \t\n;&|()<>='\"", c) }
+
+func mayBeScript(word string) bool { return strings.ContainsAny(word, " \t\n;&|(<`") }
+
+const wordPattern = `("[^"]*"|'[^']*'|\\.|[^\s;&|()<>"'])+`
+
+var (
+	shellWord    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(wordPattern) })
+	shellToken   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(wordPattern + `|[;&|()\n]`) })
+	substitution = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\\$\\([^()]*\\)|`[^`]*`") })
+)
+
+func unquoted(word string) string {
+	return strings.NewReplacer(`"`, "", "'", "", `\ `, " ").Replace(word)
+}
