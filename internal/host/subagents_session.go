@@ -143,7 +143,7 @@ func attachRun(s *session, run *runner.Run) {
 		return struct{}{}, run.CheckWrite(path)
 	})
 	s.calls["originals"] = jsonrpc.Handle(func(_ context.Context, copies []string) ([]string, error) {
-		return run.Originals(copies), nil
+		return run.Originals(copies)
 	})
 	s.calls["takeLock"] = jsonrpc.Handle(func(ctx context.Context, _ any) (struct{}, error) { return struct{}{}, run.TakeLock(ctx) })
 }

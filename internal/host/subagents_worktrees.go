@@ -32,7 +32,7 @@ func (p *subagentsPart) attachWorktrees(s *session) {
 		return toolResult{Text: strings.Join(lines, "\n"), IsError: len(applied.Conflicts) > 0}, err
 	})
 	s.calls["subagents/originals"] = jsonrpc.Handle(func(_ context.Context, copies []string) ([]string, error) {
-		return runner.Worktrees{Dirs: p.host.ws.Dirs}.Originals(copies), nil
+		return runner.Worktrees{Dirs: p.host.ws.Dirs}.Originals(copies)
 	})
 	s.calls["subagents/loss"] = withRunner(p, func(_ context.Context, r *runner.Runner, c childParams) (string, error) {
 		loss, err := r.Worktrees().Loss(c.ID)

@@ -109,18 +109,18 @@ func (run *Run) CheckWrite(path string) error {
 
 // Originals is like [Worktrees.Originals]. For a run in a worktree, a path in the user's
 // checkout is its own original: the run's folder is elsewhere, so relative rules miss that path.
-func (run *Run) Originals(named []string) []string {
-	originals := run.runner.Worktrees().Originals(named)
+func (run *Run) Originals(named []string) ([]string, error) {
+	originals, err := run.runner.Worktrees().Originals(named)
 	worktree := run.result().Worktree
-	if worktree == nil {
-		return originals
+	if err != nil || worktree == nil {
+		return originals, err
 	}
 	for i, path := range named {
 		if _, inCheckout := checkout.Relative(worktree.Root, path); inCheckout {
 			originals[i] = cmp.Or(originals[i], path)
 		}
 	}
-	return originals
+	return originals, nil
 }
 
 // TakeLock waits until a run in a worktree holds the writer's lock, which it keeps until

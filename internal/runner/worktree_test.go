@@ -138,3 +138,18 @@ func TestLockCoversTheWholeCheckout(t *testing.T) {
 		w.expect("queued", w.foreground("worker"))
 	})
 }
+
+func TestACopyWhoseOriginalIsNotKnownIsRefused(t *testing.T) {
+	inRepository(t, func(t *testing.T, w *world, root string) {
+		session := w.inWorktree()
+		copies := []string{filepath.Join(session.Spec().Folder, "kept"), root}
+		originals, err := w.Worktrees().Originals(copies)
+		w.must(err)
+		assert.Equal(t, originals, []string{filepath.Join(root, "app", "kept"), ""})
+
+		record := w.Worktrees().Dirs.Own("worktree-records/" + session.Spec().ID + "/record.json")
+		w.must(record.Write("{"))
+		_, err = w.Worktrees().Originals(copies)
+		contains(t, err, "cannot tell which rules hold")
+	})
+}

@@ -67,8 +67,9 @@ func (s Worktrees) List() (worktrees []*checkout.Worktree, problems []error) {
 }
 
 // Originals returns, for each of the absolute paths, the path in a user's checkout
-// that it is a worktree's copy of, or "".
-func (s Worktrees) Originals(copies []string) []string {
+// that it is a worktree's copy of, or "". It fails for a worktree whose checkout is not
+// known, since the rules for the original cannot be checked then.
+func (s Worktrees) Originals(copies []string) ([]string, error) {
 	originals := make([]string, len(copies))
 	roots := map[string]string{}
 	for i, path := range copies {
@@ -79,14 +80,19 @@ func (s Worktrees) Originals(copies []string) []string {
 		id, name, _ := strings.Cut(below, "/")
 		if roots[id] == "" {
 			worktree, err := s.open(id)
-			if err != nil {
+			switch {
+			case errors.Is(err, checkout.ErrNotFound):
 				continue
+			case err != nil:
+				return nil, fmt.Errorf("cannot tell which rules hold for %s: %w", path, err)
+			case worktree.Root == "":
+				return nil, fmt.Errorf("cannot tell which rules hold for %s: the checkout that it was copied from is gone", path)
 			}
 			roots[id] = worktree.Root
 		}
 		originals[i] = filepath.Join(roots[id], name)
 	}
-	return originals
+	return originals, nil
 }
 
 // ErrRunning is for a worktree whose subagent is at work in it.
@@ -150,7 +156,7 @@ func (s Worktrees) Loss(id string) (string, error) {
 	case len(work.Files) > 0:
 		return "It has work that was never applied, or only with conflicts: " + listFiles(work.Files), nil
 	case work.Commits:
-		return "It has commits of its own", nil
+		return "It has commits or staged changes of its own", nil
 	}
 	return "", nil
 }

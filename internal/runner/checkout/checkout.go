@@ -74,6 +74,8 @@ var locatingVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "
 
 func (g git) run(args ...string) (string, error) {
 	options := []string{"--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"}
+	// Only a reflog knows the commits that a subagent leaves behind. Git writes to one that exists, even if the user has turned them off.
+	options = append(options, "-c", "core.logAllRefUpdates=true")
 	if g.whole {
 		options = append(options, "-c", "core.sparseCheckout=false")
 	}

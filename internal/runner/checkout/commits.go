@@ -76,7 +76,7 @@ func (g git) isAncestor(ancestor, commit string) bool {
 
 // leftDetached returns the commits at which the repository's HEAD was detached when it moved on.
 func (g git) leftDetached() []string {
-	reflog, _ := g.run("reflog", "--format=%gs") // There is none if the user has turned reflogs off.
+	reflog, _ := g.run("reflog", "--format=%gs") // A repository without a commit has none.
 	// For a branch, this line has the name in place of the commit.
 	line := regexp.MustCompile(`(?m)^checkout: moving from ([0-9a-f]{40,}) to `)
 	var commits []string

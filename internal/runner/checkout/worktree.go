@@ -115,7 +115,7 @@ func (w *Worktree) Folder(project string) (string, error) {
 type Work struct {
 	// Files were added, changed or deleted. A new folder with many files stands for them, as "folder/".
 	Files []string
-	// Commits says that a repository in the worktree has moved to a commit of its own.
+	// Commits says that a repository in the worktree has moved to a commit of its own, or has staged one.
 	Commits bool
 }
 
@@ -151,7 +151,8 @@ func (w *Worktree) hasCommits() bool {
 		return true
 	}
 	moved := slices.ContainsFunc(strings.Fields(visited+tips), func(commit string) bool { return commit != w.Base })
-	return moved || len(w.movedRepositories()) > 0
+	_, stagedErr := git{dir: w.Path}.run("diff", "--cached", "--quiet", "--ignore-submodules") // A difference is a failure.
+	return moved || stagedErr != nil || len(w.movedRepositories()) > 0
 }
 
 // refs lists the commits that a repository's HEAD and refs name.

@@ -301,14 +301,14 @@ func TestMergedCommitsAreNotAppliedAgain(t *testing.T) {
 }
 
 func TestACommitThatWasLeftOnADetachedHeadIsKept(t *testing.T) {
-	u := newUser(t)
+	u := newUser(t, "git config core.logAllRefUpdates false")
 	w := u.add("one", "git checkout -q --detach; echo aside >aside; git add aside; git commit -qm aside; git checkout -q -")
 	assert.Equal(t, strings.Join(u.apply(w, false).Kept, " "), "refs/subagents/one/detached-1")
 	assert.Equal(t, u.sh(u.root, "git show refs/subagents/one/detached-1:aside"), "aside\n")
 }
 
 func TestACommitThatWasLeftInANestedRepositoryIsKept(t *testing.T) {
-	u := newUser(t, "git init -q inner; cd inner; git commit -q --allow-empty -m first")
+	u := newUser(t, "git config --global core.logAllRefUpdates false; git init -q inner; cd inner; git commit -q --allow-empty -m first")
 	w := u.add("one", "cd inner; git checkout -q --detach; echo aside >aside; git add aside; git commit -qm aside; git checkout -q -")
 	work, err := w.Work()
 	assert.NoError(t, err)
@@ -400,4 +400,10 @@ func TestACommitOnTheDetachedHeadThatARunEndsOnIsKept(t *testing.T) {
 	u := newUser(t)
 	u.apply(u.add("one", "git checkout -q --detach; echo z >z; git add z; git commit -qm detached"), false)
 	assert.Equal(t, u.sh(u.root, "git log -1 --format=%s refs/subagents/one/detached-1"), "detached\n")
+}
+
+func TestWorkThatIsOnlyStagedIsWork(t *testing.T) {
+	work, err := newUser(t).add("one", "echo z >z; git add z; rm z").Work()
+	assert.NoError(t, err)
+	assert.Equal(t, work.Empty(), false)
 }
