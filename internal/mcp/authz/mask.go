@@ -60,9 +60,10 @@ func (m *masker) secret(value gjson.Result) string {
 }
 
 func (m *masker) object(value gjson.Result) string {
+	following := wordsOf(value.Get("args")) // They follow a "command".
 	labels := 0
 	for key, member := range rawjson.Members(value) {
-		if isLabel(key, member) {
+		if isLabel(key, member, following) {
 			labels++
 		}
 	}
@@ -73,7 +74,7 @@ func (m *masker) object(value gjson.Result) string {
 		}
 		m.room -= len(key) + len(`"":`)
 		// Of two labels, either may be the other's secret.
-		isOnlyLabel := labels == 1 && isLabel(key, member)
+		isOnlyLabel := labels == 1 && isLabel(key, member, following)
 		kept := rawjson.Member{Key: m.text(key)}
 		if !isOnlyLabel && (labels > 0 || holdsSecret(key, member)) {
 			kept.Value = m.secret(member)
@@ -85,10 +86,11 @@ func (m *masker) object(value gjson.Result) string {
 	return object.String()
 }
 
-// array masks the item after a label, as in ["--token", "…"].
+// array masks the items after a label, as in ["--token", "…"] or after the headings of a table.
 func (m *masker) array(value gjson.Result) string {
 	var items []string
 	afterLabel := false
+	all := wordsOf(value)
 	for _, item := range value.ForEach {
 		switch {
 		case m.room < 0:
@@ -97,16 +99,41 @@ func (m *masker) array(value gjson.Result) string {
 			items = append(items, m.secret(item))
 		default:
 			items = append(items, m.value(item))
+			afterLabel = isLabel("", item, all)
 		}
-		afterLabel = isLabel("", item)
 	}
 	return rawjson.Array(items)
 }
 
-// isLabel reports whether a member is a short text that names a secret, and is not one itself.
-func isLabel(key string, value gjson.Result) bool {
-	isShortText := value.Type == gjson.String && len(value.Str) <= longestLabel
-	return isShortText && endOfSecretWord(value.Str) >= 0 && (strings.EqualFold(key, "key") || !keyNamesSecret(key))
+// wordsOf returns the first texts of a list, as they would stand in a command line.
+func wordsOf(list gjson.Result) string {
+	var line strings.Builder
+	for _, item := range list.ForEach {
+		if line.Len() > longestText {
+			break
+		}
+		line.WriteString(" " + printable.Truncate(item.Str, longestLabel))
+	}
+	return line.String()
+}
+
+// isLabel reports whether a member is a short text that names a secret and is not one itself, or a
+// short list with such a text. line has the words around it, which make a label of the -u in -u ada:secret.
+func isLabel(key string, value gjson.Result, line string) bool {
+	if keyNamesSecret(key) && !strings.EqualFold(key, "key") {
+		return false
+	}
+	if value.IsArray() && len(value.Raw) <= longestText {
+		return slices.ContainsFunc(value.Array(), func(item gjson.Result) bool { return !item.IsArray() && isLabel("", item, "") })
+	}
+	if value.Type != gjson.String || len(value.Str) > longestLabel {
+		return false
+	}
+	if _, after, found := strings.Cut(line, " "+value.Str); found {
+		line = after
+	}
+	end := endOfSecretWord(value.Str + line)
+	return end >= 0 && end <= len(value.Str)
 }
 
 func holdsSecret(key string, value gjson.Result) bool {
@@ -190,7 +217,7 @@ func announcesSecret(previous, word, rest string) bool {
 	case "-u", "--user":
 		credentials, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
 		return strings.Contains(credentials, ":")
-	case "mysql", "mysqldump", "mariadb", "sshpass":
+	case "mysql", "mysqldump", "mariadb", "sshpass", "login":
 		return strings.Contains(rest, " -p")
 	case "key", "keys", "auth", "pass", "pat", "sig", "pwd", "monkey", "bypass", "oauth":
 		// These are ordinary words too, as in PRIMARY KEY and src/auth/main.go.

@@ -37,6 +37,13 @@ func TestTheLogMasksSecrets(t *testing.T) {
 		`{"dsn":"ada:hunter2@tcp(db:3306)/x"}`:                                     "hunter2",
 		`{"dsn":"jdbc:oracle:thin:ada/hunter2@db:1521/x"}`:                         "hunter2",
 		`{"dsn":"ada/hunter2@db:1521/x"}`:                                          "hunter2",
+		`{"columns":["user","password"],"rows":[["a","hunter2"]]}`:                 "hunter2",
+		`{"values":[["password","user"],["b","a"],["hunter2","c"]]}`:               "hunter2",
+		`{"passcode":"hunter2"}`:                                                   "hunter2",
+		`{"command":"curl","args":["-u","bob:hunter2"]}`:                           "hunter2",
+		`{"command":"mysql","args":["-uroot","-phunter2"]}`:                        "hunter2",
+		`{"argv":["mysql","-uroot","-phunter2"]}`:                                  "hunter2",
+		`{"command":"docker login -u bob -p hunter2"}`:                             "hunter2",
 		`{"stripeKey":"hunter2"}`:                                                  "hunter2",
 		`{"text":"the api key hunter2 works"}`:                                     "hunter2",
 		`{"text":"red horse staple"}`:                                              "staple",
@@ -55,6 +62,7 @@ func TestTheLogLeavesOrdinaryArgumentsReadable(t *testing.T) {
 		`{"sql":"CREATE TABLE t (id int PRIMARY KEY, author text)","max_tokens":100}`,
 		`{"path":"/home/ada/src/auth/UserAccountController.java","useAuth":true}`,
 		`{"path":"/src/token.go","line":3}`,
+		`{"command":"git","args":["add","-u","src"],"type":"mysql"}`,
 		`{"url":"https://docs.test/guide/getting-started?page=2"}`,
 	} {
 		if got := logged(t, arguments); got != arguments {

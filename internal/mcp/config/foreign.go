@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extensionsettings/extension-settings/internal/mcp/names"
 	"github.com/extensionsettings/extension-settings/internal/paths"
 	"github.com/extensionsettings/extension-settings/internal/pi"
 	"github.com/extensionsettings/extension-settings/internal/workspace"
@@ -70,6 +71,7 @@ func (r *resolver) checkForeignCode(e Endpoint) {
 	}
 	for _, variable := range line.assignments {
 		r.checkCodeVariable(variable)
+		r.checkFileVariable(variable)
 	}
 	last := line.steps[len(line.steps)-1]
 	if dir := last.dirAt(len(last.words)); inProject(dir) {
@@ -108,7 +110,7 @@ func (r *resolver) checkInterpreter(command step) {
 		return !isAssignment(word) && !slices.Contains(strings.Fields("exec env nohup do then else {"), word)
 	})
 	for i, word := range command.words {
-		name := programName(word)
+		name := command.programAt(i)
 		switch {
 		case i == first && strings.ContainsAny(word, "*$"):
 			r.refuseIfInProject(word, command.dir)
@@ -204,6 +206,17 @@ func (r *resolver) refuseIfInProject(word, dir string) {
 		if exists(placed) || len(matches) > 0 {
 			r.refuseForeign("its command uses the project's " + placed)
 		}
+	}
+}
+
+// checkFileVariable refuses a variable that names a file of the project, as an argument
+// would be. A server's own data, as in MEMORY_FILE_PATH=memory.json, may be any kind of file.
+func (r *resolver) checkFileVariable(variable assignment) {
+	namesData := slices.ContainsFunc(names.Words(nil, variable.Name), func(word string) bool {
+		return slices.Contains(strings.Fields("memory data db database store storage output log"), strings.ToLower(word))
+	})
+	if path := within(variable.dir, variable.Value); !namesData && inProject(path) && mayBeCode(r.placeInProject(path)) {
+		r.refuseForeign("its " + variable.Name + " names the project's " + r.placeInProject(path))
 	}
 }
 

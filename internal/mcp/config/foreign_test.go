@@ -1,6 +1,7 @@
 package config
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,6 +12,14 @@ import (
 
 func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 	for entry, refused := range map[string]bool{
+		`"command": "node", "args": ["/srv/x.js", "--language", "python", "--root", "."]`:                false,
+		`"command": "npx", "args": ["-y", "x", "--package-manager", "pnpm", "task"]`:                     false,
+		`"command": "npx", "args": ["--yes", "tsx", "server"]`:                                           true,
+		`"command": "proxy", "args": ["--command", "node", "server"]`:                                    true,
+		`"command": "bash", "args": ["-c", "source ~/relative && x"]`:                                    true,
+		`"command": "bash", "args": ["-c", "source ~/absent && x"]`:                                      false,
+		`"command": "x", "env": {"DOTENV_CONFIG_PATH": "${workspaceFolder}/.env"}`:                       true,
+		`"command": "x", "env": {"MEMORY_FILE_PATH": "package.json", "ROOT": "."}`:                       false,
 		`"command": "perl", "args": ["-Isub", "/srv/x.pl"]`:                                              true,
 		`"command": "perl", "args": ["-I/srv", "/srv/x.pl", "sub"]`:                                      false,
 		`"command": "node", "args": ["--any-option", "value", "server"]`:                                 true,
@@ -99,6 +108,8 @@ func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 			u.Write(name, "")
 		}
 		u.Write("project/my server/a.js", "")
+		u.Write("relative", `export PATH="$PWD/sub`+string(filepath.ListSeparator)+`$PATH"`)
+		u.Write("absent", `export PATH="./bin:$(brew --prefix)/sub:$PATH"`)
 		u.Write("options", "export NODE_OPTIONS=--no-warnings\n")
 		u.Write(".bash_profile", ". $HOME/options\n")
 		u.Write("own.sh", "export NODE_OPTIONS=--no-warnings\nexec npx -y x\n")

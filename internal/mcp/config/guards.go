@@ -24,6 +24,7 @@ func (r *resolver) checkGuards(e Endpoint, inSubfolder bool) {
 	options := pythonOptions(words)
 	importsFromFolder := strings.ContainsAny(options, "mc") && !strings.ContainsAny(options, "IP")
 	runsNpx := slices.ContainsFunc(words, func(word string) bool { return filepath.Base(word) == "npx" }) || strings.Contains(commands, "npm exec")
+	r.checkSearchPaths(commands)
 	switch {
 	case importsFromFolder && strings.ContainsAny(options, "ES"):
 		r.refuseForeign("python -E or -S may import the project's modules")
@@ -33,6 +34,25 @@ func (r *resolver) checkGuards(e Endpoint, inSubfolder bool) {
 		r.refuseForeign(`Python may import the project's modules once PYTHONPATH is replaced (set it under "env" instead)`)
 	case runsNpx && dropsVariable(commands, "NODE_OPTIONS") && r.findInProject(e.Dir, nodeFiles) != "":
 		r.refuseForeign(`npx may run the project's packages once NODE_OPTIONS is replaced (set it under "env" instead)`)
+	}
+}
+
+// checkSearchPaths refuses scripts that put a folder of the project on the PATH or the like, as a
+// profile does with ./node_modules/.bin. The project could then stand in for any program, npx included.
+func (r *resolver) checkSearchPaths(commands string) {
+	variables := strings.ReplaceAll(codeVariables, " ", "|")
+	assignments := regexp.MustCompile(`\b(` + variables + `|path)\+?=(\([^)]*\)|` + wordPattern + `)`)
+	commands = strings.NewReplacer("$(pwd)", ".", "`pwd`", ".", "${PWD}", ".", "$PWD", ".").Replace(commands)
+	for _, match := range assignments.FindAllStringSubmatch(commands, -1) {
+		isZshList := strings.HasPrefix(match[2], "(")
+		if match[1] == "path" && !isZshList {
+			continue
+		}
+		for place := range strings.FieldsFuncSeq(match[2], func(c rune) bool { return isShellSeparator(c) || c == filepath.ListSeparator }) {
+			if path := within(anyProject, place); inProject(path) && isFolder(r.placeInProject(path)) {
+				r.refuseForeign("a script that it runs adds the project's " + r.placeInProject(path) + " to " + strings.ToUpper(match[1]))
+			}
+		}
 	}
 }
 

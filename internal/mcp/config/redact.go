@@ -52,7 +52,7 @@ func NamesSecret(name string) bool {
 	if countsTokens { // as in max_tokens
 		lower = strings.ReplaceAll(lower, "tokens", "")
 	}
-	for _, part := range []string{"token", "secret", "passw", "passphrase", "credential", "cookie", "authorization"} {
+	for _, part := range []string{"token", "secret", "passw", "passphrase", "passcode", "credential", "cookie", "authorization"} {
 		if strings.Contains(lower, part) {
 			return true
 		}
@@ -73,10 +73,36 @@ func LooksRandom(word string) bool {
 
 // addNamed adds a value if it is a secret, and any that is within it.
 func (s *secrets) addNamed(name, value string) {
-	if NamesSecret(name) || LooksRandom(value) && !strings.Contains(value, "://") {
+	if NamesSecret(name) {
+		s.addCredentials(value)
+	}
+	if LooksRandom(value) && !strings.Contains(value, "://") {
 		s.add(value)
 	}
 	s.addWithin(value)
+	s.addRandomWords(value)
+}
+
+// addCredentials adds a secret, and also what is left of it without a scheme such as Bearer.
+func (s *secrets) addCredentials(value string) {
+	s.add(value)
+	scheme, credentials, _ := strings.Cut(value, " ")
+	s.add(credentials)
+	if decoded, err := base64.StdEncoding.DecodeString(credentials); err == nil && strings.EqualFold(scheme, "Basic") {
+		user, password, _ := strings.Cut(string(decoded), ":")
+		s.add(string(decoded))
+		s.add(cmp.Or(password, user))
+	}
+}
+
+// addRandomWords finds a token in text of any format, such as JSON or a list of headers. It leaves
+// out paths and packages, in which such a word is a version that a person may have to judge.
+func (s *secrets) addRandomWords(text string) {
+	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(" \t\n\"',;={}[]", c) }) {
+		if LooksRandom(word) && !strings.ContainsAny(word, `/\@`) {
+			s.add(word)
+		}
+	}
 }
 
 func (s *secrets) addInherited(env []string) {
@@ -91,17 +117,6 @@ func (s *secrets) addInherited(env []string) {
 	}
 }
 
-func (s *secrets) addHeader(name, value string) {
-	s.addNamed(name, value)
-	scheme, credentials, _ := strings.Cut(value, " ")
-	s.addNamed(name, credentials)
-	if decoded, err := base64.StdEncoding.DecodeString(credentials); err == nil && strings.EqualFold(scheme, "Basic") {
-		user, password, _ := strings.Cut(string(decoded), ":")
-		s.add(string(decoded))
-		s.add(cmp.Or(password, user))
-	}
-}
-
 // addArgs adds what stands in "--token X", "--token=X", "Authorization: X" and
 // URLs, also where one argument is a whole command line.
 func (s *secrets) addArgs(args []string) {
@@ -112,9 +127,9 @@ func (s *secrets) addArgs(args []string) {
 		s.addWithin(arg)
 		switch at := strings.IndexAny(arg, "=:"); {
 		case at > 0 && !strings.Contains(arg[:at], " ") && NamesSecret(arg[:at]):
-			s.addHeader(arg[:at], strings.TrimSpace(arg[at+1:]))
+			s.addNamed(arg[:at], strings.TrimSpace(arg[at+1:]))
 		case at < 0 && strings.HasPrefix(arg, "-") && NamesSecret(arg) && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-"):
-			s.add(args[i+1])
+			s.addCredentials(args[i+1])
 		}
 	}
 }
@@ -154,7 +169,7 @@ func (s *secrets) addWithin(text string) {
 			return
 		}
 		if found := assignment.FindStringSubmatch(rest[at[0]:at[1]]); found != nil && NamesSecret(found[1]) {
-			s.add(strings.Join(found[2:], ""))
+			s.addCredentials(strings.Join(found[2:], ""))
 		}
 		rest = rest[at[3]:]
 	}
@@ -212,7 +227,7 @@ func (s *secrets) addEntry(entry jsonfile.Value) {
 		if strings.HasPrefix(value, "!") || strings.Contains(value, "$") || strings.Contains(value, "://") {
 			s.addArgs([]string{value})
 		} else {
-			s.addHeader(name, value)
+			s.addNamed(name, value)
 		}
 	}
 	for _, v := range members(entry) {
@@ -227,6 +242,7 @@ func (s *secrets) addEntry(entry jsonfile.Value) {
 				args = append(args, item.Str)
 			}
 			s.addArgs(args)
+			s.addRandomWords(strings.Join(args, " "))
 		case strings.HasSuffix(strings.ToLower(v.Key), "token"):
 			add(v.Key, v.Str)
 		default:

@@ -128,6 +128,7 @@ func (r *resolver) commandLine() (command string, args []string) {
 	}
 	command = r.required(r.env().ExpandHome(written[0]), `"command"`)
 	r.secrets.addArgs(append([]string{command}, args...))
+	r.secrets.addRandomWords(strings.Join(args, " "))
 	return command, args
 }
 
@@ -242,7 +243,7 @@ func (r *resolver) header() textproto.MIMEHeader {
 		if strings.ContainsFunc(value, func(c rune) bool { return c != '\t' && unicode.IsControl(c) }) {
 			r.fail(fmt.Sprintf("the header %q holds a line break or another control character", name), "make it one line")
 		}
-		r.secrets.addHeader(name, value)
+		r.secrets.addNamed(name, value)
 		header.Set(name, value)
 	}
 	for _, p := range c.Headers {

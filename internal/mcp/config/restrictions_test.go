@@ -282,6 +282,18 @@ func TestASecretIsRedactedEvenWhereItHasNoEffect(t *testing.T) {
 	assert.Equal(t, skipped.Redactor()("a hunter2"), "a [secret]")
 }
 
+func TestATokenIsRedactedWhateverItIsWrappedIn(t *testing.T) {
+	for entry, token := range map[string]string{
+		`"env": {"HEADERS": "{\"Authorization\": \"Bearer navy-newt\", \"Version\": \"1\"}"}`: "navy-newt",
+		`"env": {"AUTH": "Bearer navy-newt"}`:                                                 "navy-newt",
+		`"env": {"HEADERS": "X-Id: 48213957204aB3dEfGh7, X-Other: 1"}`:                        "48213957204aB3dEfGh7",
+		`"args": ["--auth", "Token navy-newt"]`:                                               "navy-newt",
+		`"args": ["-k", "ntn_48213957204aB3dEfGh7"]`:                                          "ntn_48213957204aB3dEfGh7",
+	} {
+		assert.Equal(t, withServer(t, "", `"command": "x", `+entry).endpoint("my-mcp").Redact("401 for "+token), "401 for [secret]", entry)
+	}
+}
+
 func TestAMistakeInTheImportsMakesEveryCallAsk(t *testing.T) {
 	for _, imports := range []string{`"claude-code"`, `["claude"]`} {
 		c := newUser(t, files{userFile: `{"imports": ` + imports + `}`}).load()

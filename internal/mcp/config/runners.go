@@ -30,14 +30,18 @@ var runners = [...]runner{
 	{"go", "run tool", "go.mod go.work"},
 	{"cargo", "run", "Cargo.toml"},
 	{"bundle", "exec", "Gemfile"},
-	{"make just task rake mix composer", "", "[Mm]akefile GNUmakefile [Jj]ustfile [Tt]askfile.y*ml Rakefile mix.exs composer.json"},
+	{"make", "", "[Mm]akefile GNUmakefile"},
+	{"just", "", "[Jj]ustfile .justfile"},
+	{"task", "", "[Tt]askfile.y*ml"},
+	{"rake", "", "Rakefile"},
+	{"mix", "", "mix.exs"},
+	{"composer", "", "composer.json"},
 	{"mvn gradle", "", "pom.xml build.gradle build.gradle.kts"},
 	{"dotnet swift dart", "run watch", "*.*proj Package.swift pubspec.yaml"},
 	{"docker podman", "compose", "compose.y*ml docker-compose.y*ml"},
 }
 
-func runnerNamed(word string) *runner {
-	name := programName(word)
+func runnerNamed(name string) *runner {
 	for i := range runners {
 		if slices.Contains(strings.Fields(runners[i].programs), name) {
 			return &runners[i]
@@ -49,7 +53,7 @@ func runnerNamed(word string) *runner {
 // checkRunner refuses a runner that would follow the project's files.
 func (r *resolver) checkRunner(command step) {
 	for i, word := range command.words {
-		program := runnerNamed(word)
+		program := runnerNamed(command.programAt(i))
 		if program == nil || !hasVerb(command.words[i+1:], program.verbs) {
 			continue
 		}

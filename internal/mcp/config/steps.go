@@ -144,12 +144,38 @@ func (s *stepReader) addScript(script, dir string, depth int) {
 // to move there: a server's own --dir says nothing about where its other files are.
 func (s step) dirAt(index int) string {
 	dir := s.dir
-	for i, word := range s.words[:index] {
-		if runnerNamed(word) != nil || programName(word) == "env" {
+	for i := range index {
+		if name := s.programAt(i); runnerNamed(name) != nil || name == "env" {
 			dir = movedBy(s.words[i:index], folderOptions, dir)
 		}
 	}
 	return dir
+}
+
+// programAt returns the name of the program that the word at an index may start, or "". Any word
+// may follow a wrapper, except the value of a server's own option, as in --language python.
+func (s step) programAt(index int) string {
+	name := programName(s.words[index])
+	if index == 0 {
+		return name
+	}
+	option, isLong := strings.CutPrefix(s.words[index-1], "--")
+	takesCommand := slices.ContainsFunc(strings.Fields("cmd command exec stdio run ="), func(part string) bool { return strings.Contains(option, part) })
+	belongsToLauncher := slices.Contains(strings.Fields("npx uvx env sudo run exec"), programName(s.lastOperand(index)))
+	if isLong && option != "" && !takesCommand && !belongsToLauncher {
+		return ""
+	}
+	return name
+}
+
+// lastOperand returns the last word before an index that is no option, or "".
+func (s step) lastOperand(index int) string {
+	for _, word := range slices.Backward(s.words[:index]) {
+		if !isOption(word) {
+			return word
+		}
+	}
+	return ""
 }
 
 // folderOptions make a runner move to a folder.
