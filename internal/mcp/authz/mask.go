@@ -76,7 +76,7 @@ func (m *masker) object(value gjson.Result) string {
 		// Of two labels, either may be the other's secret.
 		isOnlyLabel := labels == 1 && isLabel(key, member, following)
 		kept := rawjson.Member{Key: m.text(key)}
-		if !isOnlyLabel && (labels > 0 || holdsSecret(key, member)) {
+		if !isOnlyLabel && (labels > 0 || holdsSecret(key, member)) || member.IsArray() && keyNamesSecret(key) {
 			kept.Value = m.secret(member)
 		} else {
 			kept.Value = m.value(member)
@@ -120,7 +120,7 @@ func wordsOf(list gjson.Result) string {
 // isLabel reports whether a member is a short text that names a secret and is not one itself, or a
 // short list with such a text. line has the words around it, which make a label of the -u in -u ada:secret.
 func isLabel(key string, value gjson.Result, line string) bool {
-	if keyNamesSecret(key) && !strings.EqualFold(key, "key") {
+	if keyNamesSecret(key) && !strings.EqualFold(key, "key") && !strings.EqualFold(key, "keys") {
 		return false
 	}
 	if value.IsArray() && len(value.Raw) <= longestText {
@@ -217,8 +217,10 @@ func announcesSecret(previous, word, rest string) bool {
 	case "-u", "--user":
 		credentials, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
 		return strings.Contains(credentials, ":")
-	case "mysql", "mysqldump", "mariadb", "sshpass", "login":
-		return strings.Contains(rest, " -p")
+	case "mysql", "mysqldump", "mariadb", "sshpass", "login", "mongo", "mongosh", "sqlcmd":
+		return strings.Contains(strings.ToLower(rest), " -p")
+	case "redis-cli":
+		return strings.Contains(rest, " -a ")
 	case "key", "keys", "auth", "pass", "pat", "sig", "pwd", "monkey", "bypass", "oauth":
 		// These are ordinary words too, as in PRIMARY KEY and src/auth/main.go.
 		isAssigned := strings.IndexAny(strings.TrimLeft(rest, ` "'`), "=:") == 0 || strings.HasPrefix(rest, " is ")

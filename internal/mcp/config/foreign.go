@@ -84,13 +84,31 @@ func (r *resolver) checkNamedFiles(command step) {
 	for i, word := range command.words {
 		_, value, _ := strings.Cut(word, "=")
 		for _, name := range []string{word, value} {
+			name = leadingVariable().ReplaceAllLiteralString(name, anyProject+"/") // Its value is not known.
 			path := within(command.dirAt(i), strings.TrimPrefix(name, "@"))
-			looksLikePath := strings.ContainsAny(name, `./\`+anyProject)
-			if looksLikePath && inProject(path) && mayBeCode(r.placeInProject(path)) {
-				r.refuseForeign("its command uses the project's " + r.placeInProject(path))
+			if !strings.ContainsAny(name, `./\*`+anyProject) || !inProject(path) {
+				continue
+			}
+			candidates := []string{r.placeInProject(path)}
+			if command.inScript {
+				candidates = append(candidates, r.matchesInProject(path)...)
+			}
+			if at := slices.IndexFunc(candidates, mayBeCode); at >= 0 {
+				r.refuseForeign("its command uses the project's " + candidates[at])
 			}
 		}
 	}
+}
+
+// matchesInProject returns the files that a shell may expand a pattern to.
+func (r *resolver) matchesInProject(pattern string) (matches []string) {
+	ws := r.server.connection.ws
+	for _, folder := range slices.Concat([]string{ws.Project}, repositoryFolders(ws)) {
+		literal := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(folder)
+		found, _ := filepath.Glob(strings.ReplaceAll(braces().ReplaceAllString(pattern, "*"), anyProject, literal)) // A malformed pattern is just a name.
+		matches = append(matches, found...)
+	}
+	return matches
 }
 
 // interpreters run a file or a folder that an argument names, even without its extension.
@@ -112,7 +130,7 @@ func (r *resolver) checkInterpreter(command step) {
 	for i, word := range command.words {
 		name := command.programAt(i)
 		switch {
-		case i == first && strings.ContainsAny(word, "*$"):
+		case i == first && strings.ContainsAny(word, "*$"+anyProject):
 			r.refuseIfInProject(word, command.dir)
 		case word == "." || word == "source":
 			if i == first && i+1 < len(command.words) {
@@ -197,13 +215,12 @@ func (r *resolver) refuseIfInProject(word, dir string) {
 		return
 	}
 	isArguments := slices.Contains(strings.Fields("$@ $* $0"), word) // They are words of the outer command.
-	if strings.Contains(word, "$") && !isArguments || strings.HasPrefix(word, "sys.path") {
+	if strings.ContainsAny(word, "$"+anyProject) && !isArguments || strings.HasPrefix(word, "sys.path") {
 		r.refuseForeign(strings.ReplaceAll(word, anyProject, "…") + " in its command may lead to the project's code")
 	}
 	for _, extension := range []string{"", ".js", ".ts", ".node", ".rb", ".lua", ".class"} {
 		placed := r.placeInProject(path + extension)
-		matches, _ := filepath.Glob(placed) // A shell expands a pattern, and a malformed one is just a name.
-		if exists(placed) || len(matches) > 0 {
+		if exists(placed) || strings.Contains(word, "*") && len(r.matchesInProject(path)) > 0 {
 			r.refuseForeign("its command uses the project's " + placed)
 		}
 	}

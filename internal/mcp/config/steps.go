@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,6 +14,8 @@ import (
 type step struct {
 	words []string
 	dir   string
+	// inScript says that a shell may expand the patterns among the words.
+	inScript bool
 }
 
 // An assignment is a variable that the entry's "env" or its command line sets for the steps in dir.
@@ -28,11 +31,13 @@ type stepReader struct {
 	steps       []step
 	assignments []assignment
 	variables   []string // as NAME=value
+	// substitutions are the scripts of $(…) and `…`, by the mark that holds the place of each.
+	substitutions map[string]string
 }
 
 func (r *resolver) readSteps() *stepReader {
 	c := &r.server.connection
-	reader := &stepReader{resolver: r}
+	reader := &stepReader{resolver: r, substitutions: map[string]string{}}
 	dir := within(anyProject, r.elsewhere(c.Dir))
 	for _, p := range c.Env {
 		if !strings.HasPrefix(p.Value, "!") {
@@ -70,7 +75,7 @@ func (s *stepReader) expand(word string) string {
 // addCommand adds a simple command and the scripts in it, and returns the folder that it leaves a shell in.
 func (s *stepReader) addCommand(written []string, dir string, depth int) string {
 	const deepest = 4 // A variable's value may name the variable again.
-	current := step{dir: dir}
+	current := step{dir: dir, inScript: depth > 0}
 	for _, word := range written {
 		name, value, hasValue := strings.Cut(word, "=")
 		startsScript := strings.ContainsAny(value, " ;") && len(current.words) > 0 && isInlineFlag(current.words[len(current.words)-1])
@@ -109,21 +114,18 @@ func (s *stepReader) dirAfter(command step) string {
 
 func (s *stepReader) addScript(script, dir string, depth int) {
 	defer func(outer []string) { s.variables = outer }(s.variables) // A script's variables end with it.
-	for substitution().MatchString(script) {
+	for substitution().MatchString(script) {                        // The innermost go first.
 		script = substitution().ReplaceAllStringFunc(script, func(match string) string {
-			inner := strings.Trim(match, "$()`")
-			s.addScript(inner, dir, depth)
-			if strings.HasPrefix(inner, "which ") || strings.HasPrefix(inner, "command -v ") {
-				return s.resolver.env().Home() + "/" + inner[strings.LastIndex(inner, " ")+1:]
-			}
-			return anyProject // It may well print the project, as $(pwd) does.
+			mark := fmt.Sprintf("\x01%d\x01", len(s.substitutions))
+			s.substitutions[mark] = strings.Trim(match, "$()`")
+			return mark
 		})
 	}
 	var words []string
 	var outerDirs []string // of the subshells that are open
 	for _, token := range shellToken().FindAllString(script+";", -1) {
 		if !strings.Contains(";&|()\n", token) {
-			words = append(words, unquoted(token))
+			words = append(words, s.substitute(unquoted(token), dir, depth))
 			continue
 		}
 		if len(words) > 0 {
@@ -138,6 +140,23 @@ func (s *stepReader) addScript(script, dir string, depth int) {
 			outerDirs = outerDirs[:last]
 		}
 	}
+}
+
+// substitute adds the scripts of a word's substitutions, and puts a guess at their output in their place.
+func (s *stepReader) substitute(word, dir string, depth int) string {
+	return substitutionMark().ReplaceAllStringFunc(word, func(mark string) string {
+		script := s.substitutions[mark]
+		delete(s.substitutions, mark)
+		s.addScript(script, dir, depth)
+		words := strings.Fields(script)
+		findsInstalled := slices.ContainsFunc(words, func(word string) bool {
+			return slices.Contains(strings.Fields("which command brew -g --global GOPATH"), word)
+		})
+		if findsInstalled {
+			return s.resolver.env().Home() + "/" + words[len(words)-1]
+		}
+		return anyProject // It may well print the project, as $(pwd) does.
+	})
 }
 
 // dirAt returns the folder in which the word at an index is read. Only a runner and env are known
@@ -232,6 +251,10 @@ var (
 	shellWord    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(wordPattern) })
 	shellToken   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(wordPattern + `|[;&|()\n]`) })
 	substitution = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\\$\\([^()]*\\)|`[^`]*`") })
+
+	substitutionMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x01\d+\x01`) })
+	braces           = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[^{}]*\}`) })
+	leadingVariable  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\$\{?\w+\}?/`) })
 )
 
 func unquoted(word string) string {
