@@ -23,7 +23,7 @@ func (f File) replace(target, content string, before snapshot) error {
 		// On Windows this is retried, since it fails while a reader has the file open.
 		err = robustio.Rename(temporary, target)
 	}
-	if err == nil {
+	if err == nil && !f.Disposable {
 		err = syncFolder(folder)
 	}
 	if err != nil {
@@ -42,9 +42,9 @@ func (f File) writeReplacement(temporary, target, content string) error {
 		return err
 	}
 	if old == nil {
-		return writeSynced(temporary, content, f.mode(0o666), nil)
+		return f.create(temporary, content, f.mode(0o666), nil)
 	}
-	return writeSynced(temporary, content, f.mode(old.Mode().Perm()), old)
+	return f.create(temporary, content, f.mode(old.Mode().Perm()), old)
 }
 
 // replaceable returns the file at target, or nil if there is none. It fails if
@@ -62,9 +62,9 @@ func replaceable(target string) (old fs.FileInfo, err error) {
 	return old, err
 }
 
-// writeSynced creates a file. One that replaces old gets the exact mode and
+// create makes a file, and syncs it. One that replaces old gets the exact mode and
 // old's owner; a new one gets the mode less the umask.
-func writeSynced(path, content string, mode fs.FileMode, old fs.FileInfo) (err error) {
+func (f File) create(path, content string, mode fs.FileMode, old fs.FileInfo) (err error) {
 	// O_EXCL never follows a link that someone left under this name.
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	created, err := os.OpenFile(path, flags, mode)
@@ -85,7 +85,8 @@ func writeSynced(path, content string, mode fs.FileMode, old fs.FileInfo) (err e
 			return err
 		}
 	}
-	if _, err := created.WriteString(content); err != nil {
+	_, err = created.WriteString(content)
+	if err != nil || f.Disposable {
 		return err
 	}
 	return created.Sync()

@@ -38,6 +38,10 @@ type File struct {
 	// the owner alone.
 	Private bool
 
+	// Disposable spares a write the wait for the disk. It is for a cache whose
+	// reader notices a file that a crash has damaged.
+	Disposable bool
+
 	// Unversioned, if set, is a folder above the file that Update keeps out of git.
 	Unversioned string
 

@@ -40,6 +40,9 @@ func (r *resolver) checkGuards(e Endpoint, inSubfolder bool) {
 // checkSearchPaths refuses scripts that put a folder of the project on the PATH or the like, as a
 // profile does with ./node_modules/.bin. The project could then stand in for any program, npx included.
 func (r *resolver) checkSearchPaths(commands string) {
+	if !strings.Contains(commands, "=") {
+		return
+	}
 	variables := strings.ReplaceAll(codeVariables, " ", "|")
 	assignments := regexp.MustCompile(`\b(` + variables + `|path)\+?=(\([^)]*\)|` + wordPattern + `)`)
 	commands = strings.NewReplacer("$(pwd)", ".", "`pwd`", ".", "${PWD}", ".", "$PWD", ".").Replace(commands)

@@ -116,16 +116,26 @@ func (r *resolver) secret(text, place string, plain func(text, place string) str
 	return output
 }
 
-func (r *resolver) commandLine() (command string, args []string) {
+// writtenCommand returns the program and its arguments, with nothing expanded.
+func (r *resolver) writtenCommand() []string {
 	c := &r.server.connection
-	written := append([]string{c.Command}, c.Args...)
 	if c.dialect.commandLine {
-		written = append(splitCommand(c.Command, c.ws), c.Args...)
+		return append(splitCommand(c.Command, c.ws), c.Args...)
 	}
+	return append([]string{c.Command}, c.Args...)
+}
+
+func (r *resolver) arguments(written []string) (args []string) {
 	for i, arg := range written[1:] {
 		keep := func(ref reference) bool { return r.serverExpands(ref, isScriptFlag(written[0], written[i])) }
 		args = append(args, r.expand(r.env().ExpandHome(arg), keep, func(ref reference) string { return ref.written }))
 	}
+	return args
+}
+
+func (r *resolver) commandLine() (command string, args []string) {
+	written := r.writtenCommand()
+	args = r.arguments(written)
 	command = r.required(r.env().ExpandHome(written[0]), `"command"`)
 	r.secrets.addArgs(append([]string{command}, args...))
 	r.secrets.addRandomWords(strings.Join(args, " "))

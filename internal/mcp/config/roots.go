@@ -89,7 +89,11 @@ func isFolder(path string) bool {
 // folder, its roots, and the folders that its arguments and its scripts name. It runs nothing.
 func (s *Server) Folders() []string {
 	r := resolver{server: s}
-	e := r.endpoint()
+	var e Endpoint
+	if s.Transport == Stdio { // A decision needs neither the environment nor the secrets, which would take most of its time.
+		e.Args = r.arguments(r.writtenCommand())
+		e.Dir = r.dir()
+	}
 	inScripts := s.scriptFolders()
 	return names.AppendNew(nil, slices.Concat([]string{e.Dir}, r.roots(e, inScripts), r.foldersIn(e), inScripts.all)...)
 }

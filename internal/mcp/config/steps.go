@@ -44,7 +44,7 @@ func (r *resolver) readSteps() *stepReader {
 			reader.assign(p.Name, r.elsewhere(withoutOwnValue(p)), dir)
 		}
 	}
-	reader.addCommand(append([]string{c.Command}, c.Args...), dir, 0)
+	reader.addCommand(r.writtenCommand(), dir, 0)
 	return reader
 }
 

@@ -30,6 +30,7 @@ type cacheFile struct {
 func (c cache) file(server *config.Server) textfile.File {
 	file := c.Dirs.Own("mcp-cache/" + server.Hash() + ".json")
 	file.Private = true
+	file.Disposable = true
 	return file
 }
 
