@@ -47,6 +47,10 @@ func (a *app) withWorkspace(cmd *cobra.Command) *cobra.Command {
 
 // workspace returns what the shared flags select.
 func (a *app) workspace() (*workspace.Workspace, error) {
+	if a.approve && workspace.Env(os.Environ()).InModelShell() {
+		a.note("--approve does not count here, because a model's shell started this command")
+		a.approve = false
+	}
 	ws, err := workspace.New(workspace.Options{
 		AgentDir: a.agentDir, ProjectDir: a.projectDir, Approval: pi.FlagApproval(a.approve, a.noApprove), MCPConfig: a.mcpConfig,
 	})

@@ -36,7 +36,7 @@ The exit status is 1 if the call is refused or the tool reports an error.`,
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: a.completeFromCache(toolReferences),
 	}, func(ctx context.Context, g *gateway.Gateway, caller gateway.Caller, args []string) error {
-		caller.Yes = yes && !g.Authorizer().InModelShell()
+		caller.Yes = yes && !g.Authorizer().Workspace().Env.InModelShell()
 		if yes && !caller.Yes {
 			a.note("--yes does not count here, because a model's shell started this command")
 		}

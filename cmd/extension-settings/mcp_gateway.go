@@ -130,8 +130,9 @@ through the client's elicitation, or else refuses and says on stderr how to allo
 			a.note("waiting for an MCP client on stdin; this command is for a client to start")
 		}
 		authorizer := g.Authorizer()
-		authorizer.Watch(authz.WatchOptions{AgentRules: caller.Agent != "" || authorizer.InModelShell()})
-		if authorizer.InModelShell() {
+		inModelShell := authorizer.Workspace().Env.InModelShell()
+		authorizer.Watch(authz.WatchOptions{AgentRules: caller.Agent != "" || inModelShell})
+		if inModelShell {
 			authorizer.IgnoreAnswers() // The client is a program of the model's.
 		}
 		ctx, release := proc.WhileParentLives(ctx)

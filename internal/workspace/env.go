@@ -67,3 +67,6 @@ func (e Env) ShortenHome(text string) string {
 	}
 	return text[1:]
 }
+
+// InModelShell reports whether a model's shell command started this process. Pi sets the variable for no other command.
+func (e Env) InModelShell() bool { return e.Get("PI_SESSION_ID") != "" }

@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	sessionIDVariable   = "PI_SESSION_ID"
 	sessionFileVariable = "PI_SESSION_FILE"
 	// A Pi that was started from a model's shell replaces Pi's variables for its own
 	// shell. Its bridge keeps the earlier session files in this list.
@@ -65,15 +64,12 @@ func readShellRules(env workspace.Env) []shellRules {
 	return all
 }
 
-// InModelShell reports whether a model's shell command started this process.
-func (a *Authorizer) InModelShell() bool { return a.workspace.Env.Get(sessionIDVariable) != "" }
-
 // IgnoreAnswers is for a process whose questions would be answered by a model. Its callers have nobody to ask.
 func (a *Authorizer) IgnoreAnswers() { a.ignoresAnswers = true }
 
 // underShellRules returns the caller as it counts in this process.
 func (a *Authorizer) underShellRules(caller Caller) Caller {
-	if a.InModelShell() && a.workspace.Env.Get(sessionFileVariable) == "" { // Pi runs with --no-session.
+	if a.workspace.Env.InModelShell() && a.workspace.Env.Get(sessionFileVariable) == "" { // Pi runs with --no-session.
 		caller.NoSession = true
 	}
 	subagents := a.shellRules()

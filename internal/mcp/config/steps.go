@@ -124,7 +124,8 @@ func (s *stepReader) addScript(script, dir string, depth int) {
 	var words []string
 	var outerDirs []string // of the subshells that are open
 	for _, token := range shellToken().FindAllString(script+";", -1) {
-		if !strings.Contains(";&|()\n", token) {
+		endsCommand := len(token) == 1 && strings.ContainsAny(token, ";&|()\n")
+		if !endsCommand {
 			words = append(words, s.substitute(unquoted(token), dir, depth))
 			continue
 		}
