@@ -57,7 +57,8 @@ func (r *resolver) checkRunner(command step) {
 		if program == nil || !hasVerb(command.words[i+1:], program.verbs) {
 			continue
 		}
-		dir := movedBy(command.words[i:], folderOptions+" --project --manifest-path", command.dirAt(i))
+		folder, _ := folderOption(command.words[i:], folderOptions+" --project --manifest-path")
+		dir := within(command.dirs[i], folder)
 		if !inProject(dir) {
 			return
 		}

@@ -13,7 +13,8 @@ import (
 // command in an argument that may be a script. Its paths have anyProject for the project.
 type step struct {
 	words []string
-	dir   string
+	// dirs has the folder in which each word is read, and then the folder in which the program runs.
+	dirs []string
 	// inScript says that a shell may expand the patterns among the words.
 	inScript bool
 }
@@ -31,8 +32,9 @@ type stepReader struct {
 	steps       []step
 	assignments []assignment
 	variables   []string // as NAME=value
-	// substitutions are the scripts of $(…) and `…`, by the mark that holds the place of each.
+	// substitutions are the scripts of $(…) and `…` that are yet to be read, by the mark that holds the place of each.
 	substitutions map[string]string
+	marks         int
 }
 
 func (r *resolver) readSteps() *stepReader {
@@ -75,7 +77,7 @@ func (s *stepReader) expand(word string) string {
 // addCommand adds a simple command and the scripts in it, and returns the folder that it leaves a shell in.
 func (s *stepReader) addCommand(written []string, dir string, depth int) string {
 	const deepest = 4 // A variable's value may name the variable again.
-	current := step{dir: dir, inScript: depth > 0}
+	current := step{inScript: depth > 0}
 	for _, word := range written {
 		name, value, hasValue := strings.Cut(word, "=")
 		startsScript := strings.ContainsAny(value, " ;") && len(current.words) > 0 && isInlineFlag(current.words[len(current.words)-1])
@@ -84,12 +86,17 @@ func (s *stepReader) addCommand(written []string, dir string, depth int) string 
 		}
 		current.words = append(current.words, s.expand(word))
 	}
+	current.followOptions(dir)
 	s.steps = append(s.steps, current)
 	for i, word := range current.words {
-		folder := current.dirAt(i)
+		folder := current.dirs[i]
 		isFile := exists(s.resolver.placeInProject(within(folder, word))) // A file's name may hold spaces.
 		switch {
-		case isFile || depth == deepest:
+		case isFile:
+		case depth == deepest:
+			if strings.Contains(word, " ") {
+				s.resolver.refuseForeign("its scripts are nested too deeply to be checked")
+			}
 		case mayBeScript(written[i]):
 			s.addScript(written[i], folder, depth+1)
 		case mayBeScript(word):
@@ -101,22 +108,26 @@ func (s *stepReader) addCommand(written []string, dir string, depth int) string 
 
 // dirAfter follows cd. After a cd that fails, a script goes on where it was.
 func (s *stepReader) dirAfter(command step) string {
-	at := slices.IndexFunc(command.words, func(word string) bool { return word == "cd" || word == "pushd" })
-	if at < 0 || at == len(command.words)-1 {
-		return command.dir
+	operands := slices.DeleteFunc(slices.Clone(command.words), isOption)
+	at := slices.IndexFunc(operands, func(word string) bool { return word == "cd" || word == "pushd" })
+	dir := command.dirs[0]
+	if at < 0 || at == len(operands)-1 {
+		return dir
 	}
-	target := within(command.dir, command.words[len(command.words)-1])
-	if !isFolder(s.resolver.placeInProject(target)) {
-		return command.dir
+	if target := within(dir, operands[at+1]); isFolder(s.resolver.placeInProject(target)) {
+		return target
 	}
-	return target
+	return dir
 }
 
 func (s *stepReader) addScript(script, dir string, depth int) {
 	defer func(outer []string) { s.variables = outer }(s.variables) // A script's variables end with it.
-	for substitution().MatchString(script) {                        // The innermost go first.
+
+	// The innermost go first.
+	for substitution().MatchString(script) {
 		script = substitution().ReplaceAllStringFunc(script, func(match string) string {
-			mark := fmt.Sprintf("\x01%d\x01", len(s.substitutions))
+			s.marks++
+			mark := fmt.Sprintf("\x01%d\x01", s.marks)
 			s.substitutions[mark] = strings.Trim(match, "$()`")
 			return mark
 		})
@@ -160,16 +171,22 @@ func (s *stepReader) substitute(word, dir string, depth int) string {
 	})
 }
 
-// dirAt returns the folder in which the word at an index is read. Only a runner and env are known
-// to move there: a server's own --dir says nothing about where its other files are.
-func (s step) dirAt(index int) string {
-	dir := s.dir
-	for i := range index {
-		if name := s.programAt(i); runnerNamed(name) != nil || name == "env" {
-			dir = movedBy(s.words[i:index], folderOptions, dir)
+// followOptions fills in dirs for a step that starts in dir. Only a runner and env are known
+// to move: a server's own --dir says nothing about where its other files are.
+func (s *step) followOptions(dir string) {
+	s.dirs = slices.Repeat([]string{dir}, len(s.words)+1)
+	for i := range s.words {
+		if name := s.programAt(i); runnerNamed(name) == nil && name != "env" {
+			continue
+		}
+		folder, end := folderOption(s.words[i:], folderOptions)
+		if folder == "" {
+			continue
+		}
+		for later := i + end; later < len(s.dirs); later++ {
+			s.dirs[later] = within(s.dirs[i], folder)
 		}
 	}
-	return dir
 }
 
 // programAt returns the name of the program that the word at an index may start, or "". Any word
@@ -201,16 +218,19 @@ func (s step) lastOperand(index int) string {
 // folderOptions make a runner move to a folder.
 const folderOptions = "-C --chdir --directory --prefix --cwd --dir"
 
-// movedBy returns the folder that one of the options names among a runner's own arguments, or else dir.
-func movedBy(command []string, options, dir string) string {
+// folderOption returns the folder that one of the options names among a runner's own
+// arguments, or "", and the index of the word after it.
+func folderOption(command []string, options string) (folder string, end int) {
 	operands := 0
 	for i := 1; i < len(command) && command[i] != "--"; i++ {
 		option, value, hasValue := strings.Cut(command[i], "=")
-		if !hasValue && i+1 < len(command) {
-			value = command[i+1]
+		end = i + 1
+		if !hasValue && end < len(command) {
+			value = command[end]
+			end++
 		}
 		if value != "" && slices.Contains(strings.Fields(options), option) {
-			return within(dir, value)
+			return value, end
 		}
 		if !isOption(command[i]) && !isOption(command[i-1]) {
 			operands++
@@ -220,7 +240,7 @@ func movedBy(command []string, options, dir string) string {
 			break
 		}
 	}
-	return dir
+	return "", 0
 }
 
 func isOption(word string) bool { return strings.HasPrefix(word, "-") }
