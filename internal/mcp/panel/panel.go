@@ -94,7 +94,7 @@ func (c Command) callRows() []row {
 func (c Command) callMenu(tool string, e authz.Entry) *menu {
 	lines := []string{
 		fmt.Sprintf("Outcome: %s, after %d ms", e.Outcome, e.MS),
-		"Decided by: " + e.By,
+		"Decided by: " + e.Decider(),
 		"Time: " + e.Time.Local().Format(time.DateTime),
 		"Project: " + c.shorten(e.Project),
 	}

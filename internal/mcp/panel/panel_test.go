@@ -158,6 +158,7 @@ func TestARefusedCallCanBeAllowedUnlessALimitRefusesIt(t *testing.T) {
 		_, err := u.gateway.Call(t.Context(), gateway.Caller{}, gateway.Call{Name: tool, Arguments: []byte(`{"text":"b"}`)})
 		u.expect(err.Error(), "refused")
 	}
+	u.expect(u.walk("Recent calls | db:wipe"), "Decided by: default; nobody was there to ask")
 	u.walk("Recent calls | db:wipe", "Allow calls like this")
 	u.expectRules(`{"db:read(text!=a)":"deny","db:wipe":"allow"}`)
 	screen := u.walk("Recent calls | db:read")
