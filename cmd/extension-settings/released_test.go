@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -63,7 +62,7 @@ func (h releasedHome) moveServer() {
 	routes := http.NewServeMux()
 	target, err := url.Parse(strings.TrimSuffix(remote.URL, "/mcp"))
 	h.check(err)
-	routes.Handle("/mcp", httputil.NewSingleHostReverseProxy(target))
+	routes.Handle("/mcp", mcptest.Proxy(target))
 	routes.HandleFunc("POST /t", func(w http.ResponseWriter, r *http.Request) {
 		if r.FormValue("refresh_token") != gjson.Get(recorded, "refreshToken").Str || r.FormValue("client_id") != gjson.Get(recorded, "client.id").Str {
 			http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)

@@ -294,8 +294,7 @@ func TestABusyServerIsWaitedForWhenConnecting(t *testing.T) {
 func TestAPrivateCertificateAuthority(t *testing.T) {
 	g := guard(t)
 	target, _ := url.Parse(strings.TrimSuffix(g.URL, "/mcp"))
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	proxy := mcptest.Proxy(target)
 	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/.well-known/oauth-authorization-server" {
 			fmt.Fprintf(w, `{"issuer":"https://%s","authorization_endpoint":"%s/a","token_endpoint":"https://%[1]s/t","registration_endpoint":"https://%[1]s/r",`+
@@ -304,7 +303,7 @@ func TestAPrivateCertificateAuthority(t *testing.T) {
 			proxy.ServeHTTP(w, r)
 		}
 	}))
-	front.Config.ErrorLog = proxy.ErrorLog
+	front.Config.ErrorLog = log.New(io.Discard, "", 0)
 	front.StartTLS()
 	t.Cleanup(front.Close)
 	g.server.URL = front.URL + "/mcp"
