@@ -4,7 +4,9 @@ package stress
 
 import (
 	"fmt"
+	"os"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
@@ -58,6 +60,11 @@ func TestFiltersThatRunAwayFailAlone(t *testing.T) {
 func TestAFilterHasACapOfItsOwn(t *testing.T) {
 	home := testbed.NewHome(t)
 	home.Write(".pi/agent/mcp.json", object{"mcpServers": object{"s": fakeServer(t)}})
+	// Linux starts a child's peak at its parent's, which the other tests have raised.
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+		t.Fatal(err)
+	}
 	call := home.Product("mcp", "call", "--yes", "s:echo", `{"text":"{}"}`, "--jq", `"x" * 2000000000 | length`)
 	if got := home.Try(call); !strings.Contains(got.Stderr, "memory") {
 		t.Errorf("got %+v", got)

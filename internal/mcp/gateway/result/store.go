@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,9 @@ const (
 	textExtension = ".txt"
 	idPrefix      = "r"
 )
+
+// hugeFile is the size from which earlier copies of a result are collected before it is read again.
+const hugeFile = 16 << 20
 
 // maxFilters is how many filters run at once, which bounds the memory of them all.
 const maxFilters = 4
@@ -95,6 +99,10 @@ func (s *Store) load(id string) ([]byte, error) {
 	}
 	path := filepath.Join(s.folder, filePrefix+number+textExtension)
 	_ = os.Chtimes(path, time.Time{}, time.Now()) // A result that is in use is the last to be swept.
+	if info, err := os.Stat(path); err == nil && info.Size() > hugeFile {
+		// The collector goes by the peak at which the result came in, and would let a copy for each read pile up.
+		runtime.GC()
+	}
 	return os.ReadFile(path)
 }
 
