@@ -73,11 +73,16 @@ func LooksRandom(word string) bool {
 
 // addNamed adds a value if it is a secret, and any that is within it.
 func (s *secrets) addNamed(name, value string) {
+	scheme, credentials, _ := strings.Cut(value, " ")
 	if NamesSecret(name) {
 		s.addCredentials(value)
+	} else if strings.EqualFold(scheme, "Basic") {
+		s.addBasic(credentials)
 	}
-	if LooksRandom(value) && !strings.Contains(value, "://") {
-		s.add(value)
+	for _, text := range []string{value, credentials} {
+		if LooksRandom(text) && !strings.Contains(text, "://") {
+			s.add(text)
+		}
 	}
 	s.addWithin(value)
 	s.addRandomWords(value)
@@ -88,7 +93,13 @@ func (s *secrets) addCredentials(value string) {
 	s.add(value)
 	scheme, credentials, _ := strings.Cut(value, " ")
 	s.add(credentials)
-	if decoded, err := base64.StdEncoding.DecodeString(credentials); err == nil && strings.EqualFold(scheme, "Basic") {
+	if strings.EqualFold(scheme, "Basic") {
+		s.addBasic(credentials)
+	}
+}
+
+func (s *secrets) addBasic(encoded string) {
+	if decoded, err := base64.StdEncoding.DecodeString(encoded); err == nil {
 		user, password, _ := strings.Cut(string(decoded), ":")
 		s.add(string(decoded))
 		s.add(cmp.Or(password, user))

@@ -287,10 +287,15 @@ func TestATokenIsRedactedWhateverItIsWrappedIn(t *testing.T) {
 		`"env": {"HEADERS": "{\"Authorization\": \"Bearer navy-newt\", \"Version\": \"1\"}"}`: "navy-newt",
 		`"env": {"AUTH": "Bearer navy-newt"}`:                                                 "navy-newt",
 		`"env": {"HEADERS": "X-Id: 48213957204aB3dEfGh7, X-Other: 1"}`:                        "48213957204aB3dEfGh7",
+		`"url": "https://h.test", "headers": {"X-Upstream": "Basic dXNlcjpodW50ZXIy"}`:        "hunter2",
+		`"url": "https://h.test", "headers": {"X-Upstream": "Bearer 48213957204aB3dEfGh7/x"}`: "48213957204aB3dEfGh7/x",
 		`"args": ["--auth", "Token navy-newt"]`:                                               "navy-newt",
 		`"args": ["-k", "ntn_48213957204aB3dEfGh7"]`:                                          "ntn_48213957204aB3dEfGh7",
 	} {
-		assert.Equal(t, withServer(t, "", `"command": "x", `+entry).endpoint("my-mcp").Redact("401 for "+token), "401 for [secret]", entry)
+		if !strings.Contains(entry, `"url"`) {
+			entry += `, "command": "x"`
+		}
+		assert.Equal(t, withServer(t, "", entry).endpoint("my-mcp").Redact("401 for "+token), "401 for [secret]", entry)
 	}
 }
 
