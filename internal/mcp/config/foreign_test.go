@@ -12,6 +12,7 @@ import (
 
 func TestAUsersServerUsesNoFileOfAnUntrustedProject(t *testing.T) {
 	for entry, refused := range map[string]bool{
+		`"command": "uv", "args": ["run", "--project", "/srv", "npm", "start"]`:                                   true,
 		`"command": "sh", "args": ["-c", "cd sub 2>/dev/null && node index.js"]`:                                  true,
 		`"command": "sh", "args": ["-c", "cd PROJECT >/dev/null && npm start"]`:                                   false,
 		`"command": "sh", "args": ["-c", "R=$(git rev-parse --show-toplevel); export $(cat $R/.env | xargs); x"]`: true,

@@ -60,7 +60,7 @@ func (r *resolver) checkRunner(command step) {
 		folder, _ := folderOption(command.words[i:], folderOptions+" --project --manifest-path")
 		dir := within(command.dirs[i], folder)
 		if !inProject(dir) {
-			return
+			continue
 		}
 		if path := r.findInProject(r.placeInProject(dir), program.files); path != "" {
 			r.refuseForeign(filepath.Base(word) + " would follow the project's " + path)
