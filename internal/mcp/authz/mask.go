@@ -75,8 +75,10 @@ func (m *masker) object(value gjson.Result) string {
 		m.room -= len(key) + len(`"":`)
 		// Of two labels, either may be the other's secret.
 		isOnlyLabel := labels == 1 && isLabel(key, member, following)
+		mayBeSecret := !isOnlyLabel && (labels > 0 || holdsSecret(key, member))
+		listsKeys := member.IsArray() && keyNamesSecret(key) // "keys" may hold labels and secrets alike.
 		kept := rawjson.Member{Key: m.text(key)}
-		if !isOnlyLabel && (labels > 0 || holdsSecret(key, member)) || member.IsArray() && keyNamesSecret(key) {
+		if mayBeSecret || listsKeys {
 			kept.Value = m.secret(member)
 		} else {
 			kept.Value = m.value(member)

@@ -47,7 +47,7 @@ func (r *resolver) expandElsewhere(text string, variables []string, unset func(r
 // may print a folder above the project.
 func (r *resolver) placeInProject(path string) string {
 	ws := r.server.connection.ws
-	for _, folder := range slices.Concat([]string{ws.Project}, repositoryFolders(ws)) {
+	for _, folder := range repositoryFolders(ws) {
 		if placed := strings.ReplaceAll(path, anyProject, folder); exists(placed) {
 			return filepath.Clean(placed)
 		}
@@ -103,8 +103,7 @@ func (r *resolver) checkNamedFiles(command step) {
 
 // matchesInProject returns the files that a shell may expand a pattern to.
 func (r *resolver) matchesInProject(pattern string) (matches []string) {
-	ws := r.server.connection.ws
-	for _, folder := range slices.Concat([]string{ws.Project}, repositoryFolders(ws)) {
+	for _, folder := range repositoryFolders(r.server.connection.ws) {
 		literal := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(folder)
 		found, _ := filepath.Glob(strings.ReplaceAll(braces().ReplaceAllString(pattern, "*"), anyProject, literal)) // A malformed pattern is just a name.
 		matches = append(matches, found...)
